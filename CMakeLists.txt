@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.25)
+project(ptsb VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Intel PT sideband and exact reconstruction of perf recordings")
+
+option(PTSB_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(PTSB_BUILD_TOOL "Build the ptsb command" ON)
+option(PTSB_WERROR "Treat warnings as errors" OFF)
+set(PTSB_SANITIZE "" CACHE STRING "What to pass to -fsanitize=")
+
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_SHARED_LIBS "Build shared libraries" ON)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+endif()
+
+include(GNUInstallDirs)
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(PtsbCompiler)
+include(PtsbDependencies)
+include(PtsbTargets)
+
+add_subdirectory(pevent)
+add_subdirectory(sideband)
+if(PTSB_BUILD_TOOL OR PTSB_BUILD_TESTS)
+  add_subdirectory(tools/ptsb)
+endif()
+if(PTSB_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,23 @@
+# Finds the system libraries, as ptsb_dep::NAME.
+function(ptsb_find_library name header library package)
+  if(TARGET ptsb_dep::${name})
+    return()
+  endif()
+  find_path(PTSB_${name}_INCLUDE_DIR ${header})
+  find_library(PTSB_${name}_LIBRARY ${library})
+  if(NOT PTSB_${name}_INCLUDE_DIR OR NOT PTSB_${name}_LIBRARY)
+    message(FATAL_ERROR "ptsb needs ${header} and lib${library}. On Debian, install ${package}.")
+  endif()
+  add_library(ptsb_dep::${name} UNKNOWN IMPORTED GLOBAL)
+  set_target_properties(ptsb_dep::${name} PROPERTIES
+    IMPORTED_LOCATION ${PTSB_${name}_LIBRARY}
+    INTERFACE_INCLUDE_DIRECTORIES ${PTSB_${name}_INCLUDE_DIR})
+endfunction()
+
+ptsb_find_library(ipt intel-pt.h ipt libipt-dev)
+ptsb_find_library(zstd zstd.h zstd libzstd-dev)
+ptsb_find_library(elf libelf.h elf libelf-dev)
+ptsb_find_library(dw elfutils/libdw.h dw libdw-dev)
+ptsb_find_library(zydis Zydis/Zydis.h Zydis libzydis-dev)
+ptsb_find_library(fmt fmt/format.h fmt libfmt-dev)
+find_package(Threads REQUIRED)

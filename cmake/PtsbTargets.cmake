@@ -1,0 +1,21 @@
+# ptsb_component(NAME FOLDERS ... [USES components...] [LINKS libraries...])
+#
+# Compiles every source below FOLDERS once, as NAME_objects. The installed libraries are made of
+# those objects. The command and the tests link the archive NAME, which also shows private symbols.
+function(ptsb_component name)
+  cmake_parse_arguments(arg "" "" "FOLDERS;USES;LINKS" ${ARGN})
+  list(TRANSFORM arg_FOLDERS APPEND /*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${arg_FOLDERS})
+  if(NOT sources)
+    add_library(${name} INTERFACE)
+    target_include_directories(${name} INTERFACE include src)
+    target_link_libraries(${name} INTERFACE ${arg_USES} ${arg_LINKS})
+    return()
+  endif()
+  add_library(${name}_objects OBJECT ${sources})
+  add_library(${name} STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:${name}_objects>)
+  foreach(target ${name} ${name}_objects)
+    target_include_directories(${target} PUBLIC include src)
+    target_link_libraries(${target} PUBLIC ${arg_USES} ${arg_LINKS})
+  endforeach()
+endfunction()
