@@ -1,0 +1,67 @@
+// Reconstructs what each thread of a recording executed.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "sideband/items.hpp"
+#include "sideband/recording.hpp"
+
+namespace ptsb {
+
+enum class Walker : std::uint8_t { graph, libipt };
+
+struct FlowOptions {
+  // What to decode. An empty list selects all. Trace that cannot hold any of it is not read.
+  std::vector<Pid> pids;
+  std::vector<Tid> tids;
+  std::vector<Cpu> cpus;
+  std::vector<std::string> comms;
+  std::optional<Time> from, to;  // inclusive
+  // Only about this many bytes from the end of each thread's trace; see Flow::skipped_start().
+  std::optional<std::uint64_t> last_bytes;
+
+  bool sideband_events = false;
+  Walker walker = Walker::graph;
+  unsigned jobs = 0;  // threads, the caller's included; 0 is one for each core
+};
+
+struct FlowProgress {
+  std::uint64_t total_bytes = 0;    // of trace
+  std::uint64_t done_bytes = 0;     // delivered or skipped
+  std::uint64_t decoded_bytes = 0;  // of those, the ones that were not skipped
+  std::uint64_t libipt_bytes = 0;   // of those, the ones that went to libipt's decoders
+};
+
+// Items come in program order for each thread, and close to time order between threads. The order
+// is the same for any number of jobs.
+class PTSB_EXPORT Flow {
+ public:
+  explicit Flow(const Recording& recording, const FlowOptions& options = {});
+  Flow(Flow&&) noexcept;
+  Flow& operator=(Flow&&) noexcept;
+  ~Flow();
+
+  // Null at the end. The item and its runs are valid until the next call.
+  const Item* next();
+
+  // Turns all remaining items into text on every job. Each job gets a Format of its own from
+  // `make_format`; it appends to the string, and sees only some of the items. The calling thread
+  // runs `observe` on each item, and `write` on the text, both in order.
+  using Format = std::function<void(const Item&, std::string&)>;
+  void render(const std::function<Format()>& make_format,
+              const std::function<void(std::string_view)>& write,
+              const std::function<void(const Item&)>& observe = {});
+
+  [[nodiscard]] FlowProgress progress() const;
+  // Whether FlowOptions::last_bytes left out the start of this thread's trace.
+  [[nodiscard]] bool skipped_start(const Thread& thread) const;
+
+ private:
+  class Pipeline;
+  std::unique_ptr<Pipeline> pipeline_;
+};
+
+}  // namespace ptsb

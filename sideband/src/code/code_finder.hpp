@@ -1,0 +1,79 @@
+// Finds the bytes behind a mapping, or says why there are none.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/mapping.hpp"
+#include "sideband/recording.hpp"
+
+namespace ptsb::code {
+
+// What the recording says about its code.
+struct RecordedFacts {
+  struct BuildId {
+    std::string name;
+    std::string id;  // raw bytes
+  };
+
+  std::vector<BuildId> build_ids;
+  std::string folder;     // that holds the recording; empty for standard input and raw buffers
+  std::string kcore_dir;  // of a recording made with --kcore
+  std::string kernel_release;
+};
+
+struct Missing {
+  GapCause cause = GapCause::file_missing;
+  std::string file;    // as the recording names it
+  std::string detail;  // for example the build id wanted and the one found
+};
+
+// The answer for [begin, end), which holds the address asked for. Either `file` is set, and
+// `offset` is where `begin` lies in it, or `missing` is. Both live as long as the finder.
+struct Located {
+  Address begin{}, end{};
+  const CodeFile* file = nullptr;
+  std::uint64_t offset = 0;
+  const Missing* missing = nullptr;
+};
+
+// Code that a JIT compiler put at an address, by loading or by moving it.
+struct JitLoad {
+  std::shared_ptr<const model::Origin> origin;  // Backing::jit
+  Tid tid = no_tid;
+  std::optional<Tsc> tsc;  // missing if the dump's clock is not the TSC
+};
+
+// Safe to use from several threads. Files are opened when first needed, and once.
+class CodeFinder {
+ public:
+  CodeFinder(const CodeSearch& search, RecordedFacts facts);
+  ~CodeFinder();
+
+  // `address` lies in the origin, and the answer never reaches beyond the origin or the file. The
+  // mode picks the vdso. `process` is the one that runs the code, which after a fork is not the
+  // origin's; `last` says that the origin is still mapped there when the recording ends, so that a
+  // core file may hold its bytes.
+  [[nodiscard]] Located locate(const model::Origin& origin, Address address, Mode mode, Pid process,
+                               bool last) const;
+  // For a kernel address that no record maps. A kcore may hold it all the same.
+  [[nodiscard]] Located locate_in_kernel(Address address) const;
+
+  // In file order, the loads of the jitdump that this mapping announces; none if it is no jitdump.
+  [[nodiscard]] std::vector<JitLoad> jit_loads(const model::Origin& origin) const;
+  // The bytes that Backing::patch origins count in. Called at most once, before locate().
+  void set_patches(const std::vector<std::uint8_t>& bytes);
+  // The run-time address of a kernel function. `kernel` is the Backing::kernel origin.
+  [[nodiscard]] std::optional<Address> kernel_symbol(const model::Origin& kernel,
+                                                     std::string_view symbol) const;
+
+  [[nodiscard]] std::vector<std::string> warnings() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace ptsb::code

@@ -1,0 +1,123 @@
+// A persistent AVL tree, changed only by split and join, so that its depth is bounded whatever
+// addresses a recording holds.
+#include "model/address_space.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace ptsb::model {
+
+struct AddressSpace::Node {
+  std::shared_ptr<const Node> left;
+  Mapping mapping;
+  std::shared_ptr<const Node> right;
+  int height;
+};
+
+namespace {
+
+using Node = AddressSpace::Node;
+using Tree = std::shared_ptr<const Node>;
+
+int height(const Tree& tree) { return tree ? tree->height : 0; }
+
+Tree node(Tree left, Mapping mapping, Tree right) {
+  const int depth = 1 + std::max(height(left), height(right));
+  return std::make_shared<const Node>(
+      Node{std::move(left), std::move(mapping), std::move(right), depth});
+}
+
+// The sides differ in height by at most two.
+Tree balanced(const Tree& left, const Mapping& mapping, const Tree& right) {
+  if (height(left) > height(right) + 1) {
+    const Tree& inner = left->right;
+    if (height(left->left) >= height(inner)) {
+      return node(left->left, left->mapping, node(inner, mapping, right));
+    }
+    return node(node(left->left, left->mapping, inner->left), inner->mapping,
+                node(inner->right, mapping, right));
+  }
+  if (height(right) > height(left) + 1) {
+    const Tree& inner = right->left;
+    if (height(right->right) >= height(inner)) {
+      return node(node(left, mapping, inner), right->mapping, right->right);
+    }
+    return node(node(left, mapping, inner->left), inner->mapping,
+                node(inner->right, right->mapping, right->right));
+  }
+  return node(left, mapping, right);
+}
+
+Tree join(const Tree& left, const Mapping& mapping, const Tree& right) {
+  if (height(left) > height(right) + 1) {
+    return balanced(left->left, left->mapping, join(left->right, mapping, right));
+  }
+  if (height(right) > height(left) + 1) {
+    return balanced(join(left, mapping, right->left), right->mapping, right->right);
+  }
+  return node(left, mapping, right);
+}
+
+Tree below(const Tree& tree, Address cut) {
+  if (!tree) return {};
+  const Mapping& mapping = tree->mapping;
+  if (cut <= mapping.begin) return below(tree->left, cut);
+  if (cut < mapping.end) return join(tree->left, {mapping.begin, cut, mapping.origin}, {});
+  return join(tree->left, mapping, below(tree->right, cut));
+}
+
+Tree above(const Tree& tree, Address cut) {
+  if (!tree) return {};
+  const Mapping& mapping = tree->mapping;
+  if (cut >= mapping.end) return above(tree->right, cut);
+  if (cut > mapping.begin) return join({}, {cut, mapping.end, mapping.origin}, tree->right);
+  return join(above(tree->left, cut), mapping, tree->right);
+}
+
+void visit_range(const Tree& tree, const std::function<void(const Mapping&)>& visit, Address begin,
+                 Address end) {
+  if (!tree) return;
+  const Mapping& mapping = tree->mapping;
+  if (begin < mapping.begin) visit_range(tree->left, visit, begin, end);
+  if (begin < mapping.end && mapping.begin < end) visit(mapping);
+  if (mapping.end < end) visit_range(tree->right, visit, begin, end);
+}
+
+}  // namespace
+
+AddressSpace AddressSpace::with(std::shared_ptr<const Origin> origin) const {
+  const Address begin = origin->begin;
+  const Address end = origin->end;
+  if (begin >= end) return *this;
+  return AddressSpace(
+      join(below(root_, begin), {begin, end, std::move(origin)}, above(root_, end)));
+}
+
+AddressSpace AddressSpace::without(Address begin, Address end) const {
+  if (begin >= end) return *this;
+  const Tree right = above(root_, end);
+  if (!right) return AddressSpace(below(root_, begin));
+  const Node* first = right.get();
+  while (first->left) first = first->left.get();
+  return AddressSpace(join(below(root_, begin), first->mapping, above(right, first->mapping.end)));
+}
+
+const Mapping* AddressSpace::find(Address address) const {
+  for (const Node* at = root_.get(); at != nullptr;) {
+    if (address < at->mapping.begin) {
+      at = at->left.get();
+    } else if (address >= at->mapping.end) {
+      at = at->right.get();
+    } else {
+      return &at->mapping;
+    }
+  }
+  return nullptr;
+}
+
+void AddressSpace::for_each(const std::function<void(const Mapping&)>& visit, Address begin,
+                            Address end) const {
+  visit_range(root_, visit, begin, end);
+}
+
+}  // namespace ptsb::model

@@ -1,0 +1,55 @@
+// What a range of addresses holds.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "pevent/types.hpp"
+
+namespace ptsb::model {
+
+using pevent::Address;
+using pevent::Pid;
+using pevent::raw;
+using pevent::Tid;
+
+enum class Backing : std::uint8_t {
+  file,
+  deleted_file,  // the name ends in " (deleted)"
+  vdso,
+  anonymous,  // also [heap], [stack], memfds, and files whose name the kernel could not give
+  kernel,
+  module,
+  kernel_symbol,  // a BPF program or trampoline
+  patch,          // kernel text that was changed; `offset` counts in the recording's patch bytes
+  jit,            // code in the jitdump that `name` names
+};
+
+// What backs a user-space mapping of this name.
+Backing backing_of(std::string_view name);
+
+// A mapping as it was announced. Its fragments share it, in every process that inherits them.
+struct Origin {
+  Address begin{}, end{};
+  std::uint64_t offset = 0;  // the record's pgoff
+  std::string name;
+  Backing backing = Backing::file;
+  bool executable = true;
+  std::string build_id;  // raw bytes, if the record had one
+  Pid pid = pevent::no_pid;
+  pevent::Time time{};
+  std::uint64_t record_offset = 0;
+};
+
+// The part of an origin that later mappings have left.
+struct Mapping {
+  Address begin{}, end{};
+  std::shared_ptr<const Origin> origin;
+
+  [[nodiscard]] std::uint64_t offset_of(Address address) const {
+    return origin->offset + (address - origin->begin);
+  }
+};
+
+}  // namespace ptsb::model
