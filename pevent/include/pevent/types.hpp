@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string_view>
 #include <type_traits>
 
 #define PEVENT_EXPORT __attribute__((visibility("default")))
@@ -33,5 +34,16 @@ constexpr Address operator+(Address address, std::uint64_t bytes) {
 constexpr std::uint64_t operator-(Address end, Address begin) { return raw(end) - raw(begin); }
 
 using Bytes = std::span<const std::uint8_t>;
+
+enum class ByteOrder : std::uint8_t { little, big };
+inline constexpr ByteOrder host_order =
+    __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? ByteOrder::big : ByteOrder::little;
+
+inline Bytes as_bytes(std::string_view text) {
+  return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
+}
+inline std::string_view as_text(Bytes bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
 
 }  // namespace pevent

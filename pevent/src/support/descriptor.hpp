@@ -1,0 +1,40 @@
+// Owns a file descriptor, and words the system's errors.
+#pragma once
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <string>
+#include <system_error>
+#include <utility>
+
+#include "pevent/error.hpp"
+
+namespace pevent::support {
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor() {
+    if (number_ >= 0) ::close(number_);
+  }
+
+  explicit operator bool() const { return number_ >= 0; }
+  [[nodiscard]] int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+// "FILE: cannot open: No such file or directory", from errno.
+inline Error system_error(const std::string& file, const char* action) {
+  const std::string reason = std::generic_category().message(errno);
+  return {ErrorCode::io, file, {}, std::string("cannot ") + action + ": " + reason};
+}
+
+}  // namespace pevent::support

@@ -1,0 +1,160 @@
+#include "support/output_file.hpp"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/stat.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+
+namespace pevent::support {
+namespace {
+
+constexpr std::size_t output_buffer_size = std::size_t{64} * 1024;
+
+// Holds off Ctrl-C while a file has a provisional name.
+class SignalsHeld {
+ public:
+  SignalsHeld() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before_);
+  }
+  SignalsHeld(const SignalsHeld&) = delete;
+  SignalsHeld& operator=(const SignalsHeld&) = delete;
+  ~SignalsHeld() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+Descriptor open_nameless(const std::string& folder) {
+  Descriptor file(::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666));
+  if (file || errno != EOPNOTSUPP) return file;
+  // NFS and FAT have no O_TMPFILE.
+  const SignalsHeld held;
+  std::string name = folder + "/.ptsb-XXXXXX";
+  file = Descriptor(::mkostemp(name.data(), O_CLOEXEC));
+  if (file) ::unlink(name.c_str());
+  return file;
+}
+
+std::string folder_of(const std::string& path) {
+  const std::string folder = std::filesystem::path(path).parent_path();
+  return folder.empty() ? "." : folder;
+}
+
+}  // namespace
+
+OutputFile::OutputFile(Descriptor file, std::string name, std::string target, bool stream)
+    : file_(std::move(file)), name_(std::move(name)), target_(std::move(target)), stream_(stream) {}
+
+Result<OutputFile> OutputFile::create(const std::string& path) {
+  const bool standard = path == "-" || path == "/dev/stdout";
+  struct stat status {};
+  const bool exists = !standard && ::stat(path.c_str(), &status) == 0;
+  if (standard || (exists && !S_ISREG(status.st_mode))) {
+    const std::string name = standard ? "standard output" : path;
+    Descriptor file(standard ? ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                             : ::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY));
+    if (!file) return system_error(name, "write");
+    return OutputFile(std::move(file), name, "", true);
+  }
+
+  std::error_code unresolved;
+  std::string target = std::filesystem::canonical(path, unresolved);
+  if (unresolved) target = path;
+  Descriptor file = open_nameless(folder_of(target));
+  if (!file) return system_error(path, "create");
+  // Recordings are private by default; replacing one must not publish it.
+  if (exists) ::fchmod(file.get(), status.st_mode & 0777);
+  return OutputFile(std::move(file), path, std::move(target), false);
+}
+
+Result<OutputFile> OutputFile::temporary() {
+  const char* chosen = std::getenv("TMPDIR");
+  const std::string folder = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+  const std::string name = "temporary file in " + folder;
+  Descriptor file = open_nameless(folder);
+  if (!file) return system_error(name, "create");
+  return OutputFile(std::move(file), name, "", false);
+}
+
+void OutputFile::write(Bytes bytes) {
+  size_ += bytes.size();
+  if (buffer_.size() + bytes.size() > output_buffer_size) drain();
+  if (bytes.size() >= output_buffer_size) return write_through(bytes);
+  buffer_.insert(buffer_.end(), bytes.begin(), bytes.end());
+}
+
+void OutputFile::drain() {
+  write_through(buffer_);
+  buffer_.clear();
+}
+
+void OutputFile::write_through(Bytes bytes) {
+  while (!bytes.empty() && !error_) {
+    const ssize_t written = ::write(file_.get(), bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes = bytes.subspan(static_cast<std::size_t>(written));
+    } else if (errno != EINTR) {
+      error_ = system_error(name_, "write");
+    }
+  }
+}
+
+void OutputFile::overwrite(std::uint64_t offset, Bytes bytes) {
+  drain();
+  if (::lseek(file_.get(), static_cast<off_t>(offset), SEEK_SET) < 0 && !error_) {
+    error_ = system_error(name_, "seek");
+  }
+  write_through(bytes);
+  ::lseek(file_.get(), 0, SEEK_END);
+}
+
+Result<void> OutputFile::flush() {
+  drain();
+  if (error_) return *error_;
+  return {};
+}
+
+Result<MappedFile> OutputFile::map() {
+  if (auto flushed = flush(); !flushed) return flushed.error();
+  return MappedFile::map(file_.get(), name_);
+}
+
+Result<void> OutputFile::copy_to(const std::string& path) {
+  const auto content = map();
+  if (!content) return content.error();
+  Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!file) return system_error(name_, "create");
+  OutputFile copy(std::move(file), name_, "", true);
+  copy.write(content->bytes());
+  if (auto flushed = copy.flush(); !flushed) return flushed;
+  if (::fsync(copy.file_.get()) != 0) return system_error(name_, "write");
+  return {};
+}
+
+Result<void> OutputFile::commit() {
+  if (auto flushed = flush(); !flushed || target_.empty()) return flushed;
+
+  // A link cannot replace a file, so link under another name and rename that.
+  const SignalsHeld held;
+  const std::string number = std::to_string(file_.get());
+  const std::string provisional =
+      folder_of(target_) + "/.ptsb-" + std::to_string(::getpid()) + "-" + number;
+  Result<void> result;
+  if (::linkat(AT_FDCWD, ("/proc/self/fd/" + number).c_str(), AT_FDCWD, provisional.c_str(),
+               AT_SYMLINK_FOLLOW) != 0) {
+    result = copy_to(provisional);
+  }
+  if (result && std::rename(provisional.c_str(), target_.c_str()) != 0) {
+    result = system_error(name_, "create");
+  }
+  if (!result) ::unlink(provisional.c_str());
+  return result;
+}
+
+}  // namespace pevent::support
