@@ -15,6 +15,7 @@ struct Json::State {
     std::string& out;
     void Put(char character) { out.push_back(character); }
     void Flush() {}
+    friend void PutUnsafe(Sink& sink, char character) { sink.Put(character); }
   };
 
   explicit State(std::string& out) : sink{out}, writer(sink) {}
