@@ -1,0 +1,68 @@
+// Names and source lines for the code that ran.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "sideband/recording.hpp"
+
+namespace ptsb {
+
+// An instruction, both in memory and in its file. Without a file, only the address is known.
+struct CodePoint {
+  Address address{};
+  const CodeFile* file = nullptr;
+  std::uint64_t offset = 0;
+
+  friend CodePoint operator+(const CodePoint& point, std::uint64_t bytes) {
+    return {point.address + bytes, point.file, point.offset + bytes};
+  }
+};
+
+inline CodePoint first_instruction(const Run& run) {
+  return {run.address, run.block->file, run.block->offset};
+}
+inline CodePoint last_instruction(const Run& run) {
+  const Block& block = *run.block;
+  return first_instruction(run) + (std::uint64_t{block.size} - block.lengths[block.count - 1]);
+}
+
+// Lives as long as the Symbols that found it.
+struct Function {
+  std::string name;    // demangled; untrusted bytes
+  bool named = false;  // if not, `name` is made of the file's name and a place in it
+};
+
+struct Symbol {
+  const Function* function = nullptr;  // never null in an answer
+  std::uint64_t offset = 0;            // of the instruction, in the function
+};
+
+// All text is untrusted bytes.
+struct SourceLine {
+  std::string function;
+  std::string file;
+  std::uint32_t line = 0;
+};
+
+// Reads symbol tables, debug files, jitdumps, perf map files and kallsyms, each when it is first
+// needed. Safe to use from several threads.
+class PTSB_EXPORT Symbols {
+ public:
+  explicit Symbols(const Recording& recording);
+
+  [[nodiscard]] Symbol symbol(const CodePoint& point) const;
+  // The line of the instruction, then each line that it was inlined at, outwards. Empty without
+  // debug information.
+  [[nodiscard]] std::vector<SourceLine> source(const CodePoint& point) const;
+
+  class Index;  // private to the library
+  explicit Symbols(std::shared_ptr<Index> index) : index_(std::move(index)) {}
+  [[nodiscard]] Index& index() const { return *index_; }
+
+ private:
+  std::shared_ptr<Index> index_;
+};
+
+}  // namespace ptsb

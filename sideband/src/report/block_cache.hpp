@@ -1,0 +1,65 @@
+// Remembers what was worked out for a block. A lookup has to cost less than the run it serves.
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <vector>
+
+#include "sideband/items.hpp"
+
+namespace ptsb::report {
+
+template <class Value>
+class BlockCache {
+ public:
+  // `address` is part of the key for values that depend on it. The result is valid until the
+  // next call.
+  template <class Make>
+  const Value& get(const Block* block, Address address, Make&& make) {
+    const Slot& slot = slot_for(block, address);
+    if (slot.block != nullptr) [[likely]] {
+      return *slot.value;
+    }
+    return insert(block, address, make());
+  }
+
+ private:
+  struct Slot {
+    const Block* block = nullptr;
+    Address address{};
+    const Value* value = nullptr;
+  };
+  static constexpr std::size_t most_slots = std::size_t{1} << 19;
+
+  Slot& slot_for(const Block* block, Address address) {
+    const std::uint64_t key = reinterpret_cast<std::uintptr_t>(block) ^ raw(address);
+    for (std::size_t at = (key * 0x9e3779b97f4a7c15) >> 40;; ++at) {
+      Slot& slot = slots_[at & mask_];
+      if ((slot.block == block && slot.address == address) || slot.block == nullptr) return slot;
+    }
+  }
+
+  [[gnu::noinline]] const Value& insert(const Block* block, Address address, Value value) {
+    if (values_.size() * 2 >= slots_.size()) make_room();
+    slot_for(block, address) = {block, address, &values_.emplace_back(std::move(value))};
+    return values_.back();
+  }
+
+  // Grows, or at the limit starts afresh.
+  void make_room() {
+    const bool full = slots_.size() == most_slots;
+    std::vector<Slot> old(full ? most_slots : slots_.size() * 2);
+    old.swap(slots_);
+    mask_ = slots_.size() - 1;
+    if (full) return values_.clear();
+    for (const Slot& slot : old) {
+      if (slot.block != nullptr) slot_for(slot.block, slot.address) = slot;
+    }
+  }
+
+  std::vector<Slot> slots_{1024};
+  std::size_t mask_ = 1023;
+  std::deque<Value> values_;
+};
+
+}  // namespace ptsb::report

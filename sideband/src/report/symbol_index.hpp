@@ -1,0 +1,43 @@
+// What call stacks and listings need to know about code.
+#pragma once
+
+#include "sideband/symbols.hpp"
+
+namespace ptsb::report {
+
+// What a function's name or place says about the control flow through it.
+enum class Role : std::uint8_t {
+  ordinary,
+  stub,           // a PLT entry or a retpoline: a call passes through it
+  return_thunk,   // returns on behalf of the function that jumps to it
+  saves_context,  // setjmp
+  unwinds,        // longjmp, or the throwing of an exception
+  entry_point,    // where exec starts a program
+  unbounded,      // code between known functions; it may hold many
+};
+
+// A function, or a piece of one.
+struct Routine : Function {
+  std::uint64_t size = 0;
+  Role role = Role::ordinary;
+  const Routine* whole = this;  // for a cold part, the function it was split from
+};
+
+struct Position {
+  const Routine* routine = nullptr;  // never null in an answer
+  std::uint64_t offset = 0;
+};
+
+}  // namespace ptsb::report
+
+class ptsb::Symbols::Index {
+ public:
+  virtual ~Index() = default;
+
+  virtual report::Position position(const CodePoint& point) = 0;
+  // Names a function that is known only because a call went to `point`.
+  virtual const Function* called_at(const CodePoint& point) = 0;
+  // Whether an exception that passes the instruction `call` lands at `pad`.
+  virtual bool lands_at(const CodePoint& call, Address pad) = 0;
+  virtual std::vector<SourceLine> source(const CodePoint& point) = 0;
+};

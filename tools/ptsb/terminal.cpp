@@ -1,0 +1,63 @@
+#include "terminal.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+namespace ptsb::cli {
+namespace {
+
+bool takes_escape_codes(int descriptor) {
+  const char* terminal = std::getenv("TERM");
+  return ::isatty(descriptor) != 0 && (terminal == nullptr || std::string_view(terminal) != "dumb");
+}
+
+}  // namespace
+
+Results::Results(const std::string& path)
+    : file_(pevent::support::OutputFile::create(path).value()), standard_(path == "-") {}
+
+void Results::write(std::string_view text) {
+  file_.write(text);
+  if (file_.failed()) file_.flush().value();
+}
+
+bool Results::wants_colour() const {
+  const char* refusal = std::getenv("NO_COLOR");
+  return standard_ && takes_escape_codes(STDOUT_FILENO) && (refusal == nullptr || *refusal == '\0');
+}
+
+bool Results::may_be_watched() const {
+  struct stat status {};
+  return standard_ && (::isatty(STDOUT_FILENO) != 0 ||
+                       (::fstat(STDOUT_FILENO, &status) == 0 && S_ISFIFO(status.st_mode)));
+}
+
+ProgressBar::ProgressBar(bool wanted)
+    : enabled_(wanted && takes_escape_codes(STDERR_FILENO)),
+      due_(std::chrono::steady_clock::now() + std::chrono::milliseconds(500)) {}
+
+void ProgressBar::draw(const Flow& flow) {
+  const auto now = std::chrono::steady_clock::now();
+  if (now < due_) return;
+  due_ = now + std::chrono::milliseconds(100);
+
+  constexpr std::size_t width = 40;
+  const FlowProgress progress = flow.progress();
+  const std::uint64_t total = std::max<std::uint64_t>(progress.total_bytes, 1);
+  std::string bar(progress.done_bytes * width / total, '#');
+  bar.resize(width, '.');
+  std::fprintf(stderr, "\rdecoding [%s] %3d%% of %.1f MB", bar.c_str(),
+               static_cast<int>(progress.done_bytes * 100 / total),
+               static_cast<double>(total) / 1e6);
+  visible_ = true;
+}
+
+void ProgressBar::erase() {
+  if (std::exchange(visible_, false)) std::fputs("\r\x1b[K", stderr);
+}
+
+}  // namespace ptsb::cli

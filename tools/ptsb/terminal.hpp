@@ -1,0 +1,52 @@
+// Where results and progress go.
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "sideband/flow.hpp"
+#include "support/output_file.hpp"
+
+namespace ptsb::cli {
+
+// Standard output for "-"; else a file that appears at commit(). Throws when it cannot write.
+class Results {
+ public:
+  explicit Results(const std::string& path);
+
+  void write(std::string_view text);
+  void commit() { file_.commit().value(); }
+
+  [[nodiscard]] bool wants_colour() const;
+  // A terminal, or a pipe that may lead to a pager. A progress bar would get in their way.
+  [[nodiscard]] bool may_be_watched() const;
+
+ private:
+  pevent::support::OutputFile file_;
+  bool standard_;
+};
+
+// Shows on standard error, if that is a terminal and the work is long.
+class ProgressBar {
+ public:
+  explicit ProgressBar(bool wanted = true);
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar() { erase(); }
+
+  // Cheap enough to call for each item.
+  void update(const Flow& flow) {
+    if (enabled_ && ++calls_ % 64 == 0) draw(flow);
+  }
+  void erase();
+
+ private:
+  void draw(const Flow& flow);
+
+  bool enabled_;
+  bool visible_ = false;
+  unsigned calls_ = 0;
+  std::chrono::steady_clock::time_point due_;
+};
+
+}  // namespace ptsb::cli
