@@ -26,8 +26,34 @@ struct RecordedFacts {
 
 struct Missing {
   GapCause cause = GapCause::file_missing;
-  std::string file;    // as the recording names it
-  std::string detail;  // for example the build id wanted and the one found
+  std::string file;        // as the recording names it
+  std::string detail;      // for example the build id wanted and the one found
+  std::string build_id{};  // the one wanted, as raw bytes, if the recording has it
+};
+
+// How sure it is that a file holds the code that ran.
+enum class Proof : std::uint8_t {
+  build_id,    // it has the recorded id
+  snapshot,    // it was written from the running code, as a kcore, a core or a jitdump is
+  unverified,  // the recording has no id for it
+  forced,      // the user turned the check off
+};
+
+struct File;
+class Kallsyms;
+
+// A file that the finder handed out.
+struct Use {
+  CodeFile code;
+  const File* source = nullptr;
+  Proof proof = Proof::unverified;
+  std::string build_id;  // the recorded one, as raw bytes, if there is one
+  std::string place;     // where a sysroot keeps it; empty if it is part of the recording
+};
+
+struct Function {
+  std::string_view name;     // untrusted bytes that live as long as the finder
+  std::uint64_t offset = 0;  // of the place asked for, in the function
 };
 
 // The answer for [begin, end), which holds the address asked for. Either `file` is set, and
@@ -49,7 +75,8 @@ struct JitLoad {
 // Safe to use from several threads. Files are opened when first needed, and once.
 class CodeFinder {
  public:
-  CodeFinder(const CodeSearch& search, RecordedFacts facts);
+  // Throws std::runtime_error if something that `search` names is not there, or is the wrong kind.
+  CodeFinder(const CodeSearch& search, const RecordedFacts& facts);
   ~CodeFinder();
 
   // `address` lies in the origin, and the answer never reaches beyond the origin or the file. The
@@ -69,7 +96,29 @@ class CodeFinder {
   [[nodiscard]] std::optional<Address> kernel_symbol(const model::Origin& kernel,
                                                      std::string_view symbol) const;
 
+  // The Backing::kernel origin tells which boot was recorded, which modules and symbols depend on.
+  // Called before locate(); without it, the first such origin that the finder sees is taken.
+  void set_kernel(const model::Origin& kernel);
+
   [[nodiscard]] std::vector<std::string> warnings() const;
+  // What has been handed out so far, by name.
+  [[nodiscard]] std::vector<const Use*> uses() const;
+
+  // For symbol lookup. A CodeFile must come from this finder, and results live as long as it.
+  // See files.hpp, elf_file.hpp and kallsyms.hpp.
+  [[nodiscard]] const File& source(const CodeFile& file) const;
+  // The separate file with its symbols and DWARF, or null.
+  [[nodiscard]] const File* debug_file(const CodeFile& file) const;
+  // From kallsyms, or else from vmlinux. May be empty.
+  [[nodiscard]] const Kallsyms& kernel_symbols() const;
+  // For Kind::kernel. Also knows the ranges that KSYMBOL records name, and module files.
+  [[nodiscard]] std::optional<Function> kernel_function(const CodeFile& file,
+                                                        Address address) const;
+  // For Kind::jit. `offset` counts in the file.
+  [[nodiscard]] std::optional<Function> jit_function(const CodeFile& file,
+                                                     std::uint64_t offset) const;
+  // /tmp/perf-PID.map, or null.
+  [[nodiscard]] const File* perf_map(Pid pid) const;
 
  private:
   struct State;

@@ -1,0 +1,180 @@
+#include "code/elf_file.hpp"
+
+#include <gelf.h>
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+
+namespace ptsb::code {
+namespace {
+
+using ElfHandle = std::unique_ptr<Elf, decltype(&elf_end)>;
+
+ElfHandle open_elf(pevent::Bytes bytes) {
+  [[maybe_unused]] static const unsigned version = elf_version(EV_CURRENT);
+  // libelf only reads an image whose byte order is the host's.
+  char* image = const_cast<char*>(as_text(bytes).data());
+  return {elf_memory(image, bytes.size()), &elf_end};
+}
+
+// As much of the range as there is.
+pevent::Bytes clipped(pevent::Bytes bytes, std::uint64_t offset, std::uint64_t size) {
+  if (offset >= bytes.size()) return {};
+  return bytes.subspan(offset, std::min<std::uint64_t>(size, bytes.size() - offset));
+}
+
+std::string_view string_at(pevent::Bytes table, std::uint64_t offset) {
+  const std::string_view rest = as_text(clipped(table, offset, table.size()));
+  return rest.substr(0, rest.find('\0'));
+}
+
+}  // namespace
+
+class ElfFile::Reader {
+ public:
+  Reader(Elf* elf, ElfFile& file) : elf_(elf), file_(file) {}
+
+  void read_segments() {
+    std::size_t count = 0;
+    if (elf_getphdrnum(elf_, &count) != 0) return;
+    GElf_Phdr header;
+    for (std::size_t i = 0; i < count && gelf_getphdr(elf_, static_cast<int>(i), &header); ++i) {
+      const pevent::Bytes bytes = clipped(file_.bytes_, header.p_offset, header.p_filesz);
+      if (header.p_type == PT_NOTE) read_notes(bytes, header.p_align);
+      if (header.p_type != PT_LOAD) continue;
+      const bool executable = (header.p_flags & PF_X) != 0;
+      if (executable) {
+        describes_code_ = true;
+        holds_code_ |= header.p_filesz != 0;
+        file_.cut_ |= bytes.size() < header.p_filesz;
+      }
+      const std::uint64_t size = std::min<std::uint64_t>(bytes.size(), ~header.p_vaddr);
+      if (size != 0) file_.segments_.push_back({header.p_vaddr, header.p_offset, size, executable});
+    }
+    std::ranges::stable_sort(file_.segments_, {}, &Segment::address);
+  }
+
+  void read_sections() {
+    std::size_t names_index = 0;
+    GElf_Shdr header;
+    pevent::Bytes names;
+    if (elf_getshdrstrndx(elf_, &names_index) == 0 &&
+        gelf_getshdr(elf_getscn(elf_, names_index), &header) != nullptr) {
+      names = clipped(file_.bytes_, header.sh_offset, header.sh_size);
+    }
+    bool any_code = false;
+    bool any_code_bytes = false;
+    const bool notes_read = !file_.notes_.empty() && find_build_id();
+    for (std::size_t i = 0; gelf_getshdr(elf_getscn(elf_, i), &header) != nullptr; ++i) {
+      const bool in_file = header.sh_type != SHT_NOBITS;
+      const auto bytes = clipped(file_.bytes_, header.sh_offset, in_file ? header.sh_size : 0);
+      file_.sections_.push_back({string_at(names, header.sh_name), header.sh_type, header.sh_info,
+                                 header.sh_flags, header.sh_addr, header.sh_addralign,
+                                 header.sh_size, bytes});
+      if (header.sh_type == SHT_NOTE && !notes_read) read_notes(bytes, header.sh_addralign);
+      if ((header.sh_flags & SHF_EXECINSTR) != 0 && header.sh_size != 0) {
+        any_code = true;
+        any_code_bytes |= in_file;
+      }
+    }
+    find_build_id();
+    // eu-strip leaves the program headers of a debug file as they were, so sections decide.
+    file_.debug_only_ = any_code ? !any_code_bytes : describes_code_ && !holds_code_;
+  }
+
+ private:
+  void read_notes(pevent::Bytes rest, std::uint64_t alignment) {
+    const std::uint64_t mask = alignment == 8 ? 7 : 3;
+    GElf_Nhdr header;
+    // Headers can name the same bytes many times; a file cannot hold more notes than this.
+    const std::size_t most_notes = file_.bytes_.size() / sizeof header;
+    while (rest.size() >= sizeof header && file_.notes_.size() < most_notes) {
+      std::memcpy(&header, rest.data(), sizeof header);
+      const std::uint64_t start = (sizeof header + header.n_namesz + mask) & ~mask;
+      if (start + header.n_descsz > rest.size()) return;
+      file_.notes_.push_back({string_at(rest.subspan(sizeof header, header.n_namesz), 0),
+                              header.n_type, rest.subspan(start, header.n_descsz)});
+      rest = clipped(rest, (start + header.n_descsz + mask) & ~mask, rest.size());
+    }
+  }
+
+  bool find_build_id() {
+    const auto note = std::ranges::find_if(file_.notes_, [](const Note& candidate) {
+      return candidate.type == NT_GNU_BUILD_ID && candidate.owner == "GNU";
+    });
+    if (note != file_.notes_.end()) file_.build_id_ = as_text(note->bytes);
+    return !file_.build_id_.empty();
+  }
+
+  Elf* elf_;
+  ElfFile& file_;
+  bool describes_code_ = false, holds_code_ = false;
+};
+
+std::optional<ElfFile> ElfFile::read(pevent::Bytes bytes) {
+  if (bytes.size() < sizeof(Elf32_Ehdr) || bytes[EI_DATA] != ELFDATA2LSB ||
+      !as_text(bytes).starts_with(ELFMAG)) {
+    return {};
+  }
+  const ElfHandle elf = open_elf(bytes);
+  GElf_Ehdr header;
+  if (gelf_getehdr(elf.get(), &header) == nullptr) return {};
+  ElfFile file;
+  file.bytes_ = bytes;
+  file.is_64_bit_ = header.e_ident[EI_CLASS] == ELFCLASS64;
+  if (header.e_type == ET_REL) file.type_ = Type::relocatable;
+  if (header.e_type == ET_CORE) file.type_ = Type::core;
+  Reader reader(elf.get(), file);
+  reader.read_segments();
+  reader.read_sections();
+  return file;
+}
+
+const ElfFile::Section* ElfFile::section(std::string_view name) const {
+  const auto found = std::ranges::find(sections_, name, &Section::name);
+  return found == sections_.end() ? nullptr : &*found;
+}
+
+std::optional<std::uint64_t> ElfFile::address_of(std::uint64_t offset) const {
+  std::optional<std::uint64_t> address;
+  for (const Segment& segment : segments_) {
+    if (offset - segment.offset >= segment.size) continue;
+    address = segment.address + (offset - segment.offset);
+    if (segment.executable) break;
+  }
+  return address;
+}
+
+std::optional<std::uint64_t> ElfFile::offset_of(std::uint64_t address) const {
+  const Segment* segment = segment_at(address);
+  if (segment == nullptr) return {};
+  return segment->offset + (address - segment->address);
+}
+
+const ElfFile::Segment* ElfFile::segment_at(std::uint64_t address) const {
+  const auto found = std::ranges::find_if(
+      segments_, [&](const Segment& segment) { return address - segment.address < segment.size; });
+  return found == segments_.end() ? nullptr : &*found;
+}
+
+std::vector<ElfFile::Symbol> ElfFile::symbols(std::uint32_t table_type) const {
+  std::vector<Symbol> symbols;
+  const auto table = std::ranges::find(sections_, table_type, &Section::type);
+  if (table == sections_.end()) return symbols;
+  const ElfHandle elf = open_elf(bytes_);
+  Elf_Scn* section = elf_getscn(elf.get(), static_cast<std::size_t>(table - sections_.begin()));
+  GElf_Shdr header;
+  if (gelf_getshdr(section, &header) == nullptr || header.sh_link >= sections_.size()) return {};
+  Elf_Data* data = elf_getdata(section, nullptr);
+  GElf_Sym entry;
+  for (int i = 0; gelf_getsym(data, i, &entry) != nullptr; ++i) {
+    symbols.push_back({string_at(sections_[header.sh_link].bytes, entry.st_name), entry.st_value,
+                       entry.st_size, entry.st_shndx,
+                       static_cast<std::uint8_t>(GELF_ST_TYPE(entry.st_info)),
+                       static_cast<std::uint8_t>(GELF_ST_BIND(entry.st_info))});
+  }
+  return symbols;
+}
+
+}  // namespace ptsb::code

@@ -1,0 +1,82 @@
+// What reconstruction needs to know about an ELF file.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pevent/types.hpp"
+
+namespace ptsb::code {
+
+using pevent::as_text;
+
+// Immutable, so safe to use from several threads. Views point into the bytes that it was read from.
+class ElfFile {
+ public:
+  enum class Type : std::uint8_t { loadable, relocatable, core };
+
+  struct Segment {
+    std::uint64_t address = 0, offset = 0;
+    std::uint64_t size = 0;  // of the part that the file really holds
+    bool executable = false;
+  };
+
+  struct Section {
+    std::string_view name;
+    std::uint32_t type = 0, info = 0;
+    std::uint64_t flags = 0, address = 0, alignment = 0, size = 0;
+    pevent::Bytes bytes;  // empty if they are not in the file
+  };
+
+  struct Note {
+    std::string_view owner;
+    std::uint32_t type = 0;
+    pevent::Bytes bytes;
+  };
+
+  struct Symbol {
+    std::string_view name;
+    std::uint64_t value = 0, size = 0;
+    std::uint16_t section = 0;
+    std::uint8_t type = 0, binding = 0;  // STT_*, STB_*
+  };
+
+  // Nothing unless the bytes start a little-endian ELF file.
+  static std::optional<ElfFile> read(pevent::Bytes bytes);
+
+  [[nodiscard]] Type type() const { return type_; }
+  [[nodiscard]] bool is_64_bit() const { return is_64_bit_; }
+  [[nodiscard]] const std::string& build_id() const { return build_id_; }  // raw; may be empty
+  [[nodiscard]] const std::vector<Segment>& segments() const { return segments_; }  // by address
+  [[nodiscard]] const std::vector<Section>& sections() const { return sections_; }  // by index
+  [[nodiscard]] const std::vector<Note>& notes() const { return notes_; }
+  [[nodiscard]] const Section* section(std::string_view name) const;
+
+  // It describes code but holds none.
+  [[nodiscard]] bool is_debug_only() const { return debug_only_; }
+  // It ends before its code does.
+  [[nodiscard]] bool is_cut() const { return cut_; }
+
+  // Addresses are the ones that the file was linked for.
+  [[nodiscard]] std::optional<std::uint64_t> address_of(std::uint64_t offset) const;
+  [[nodiscard]] std::optional<std::uint64_t> offset_of(std::uint64_t address) const;
+  [[nodiscard]] const Segment* segment_at(std::uint64_t address) const;
+
+  // Every entry, by index, of the table of this type (SHT_SYMTAB or SHT_DYNSYM). Read at each call.
+  [[nodiscard]] std::vector<Symbol> symbols(std::uint32_t table_type) const;
+
+ private:
+  class Reader;
+
+  pevent::Bytes bytes_;
+  Type type_ = Type::loadable;
+  bool is_64_bit_ = true, debug_only_ = false, cut_ = false;
+  std::string build_id_;
+  std::vector<Segment> segments_;
+  std::vector<Section> sections_;
+  std::vector<Note> notes_;
+};
+
+}  // namespace ptsb::code

@@ -1,0 +1,47 @@
+// The files that code and symbols are read from. Each is opened once, and keeps no descriptor.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "code/elf_file.hpp"
+#include "code/location.hpp"
+#include "support/descriptor.hpp"
+#include "support/mapped_file.hpp"
+
+namespace ptsb::code {
+
+struct File {
+  std::string path;  // opens `bytes` on this machine
+  pevent::Bytes bytes;
+  std::optional<ElfFile> elf;
+
+  [[nodiscard]] std::string_view build_id() const {
+    return elf ? std::string_view(elf->build_id()) : std::string_view();
+  }
+};
+
+struct Opened {
+  const File* file = nullptr;
+  std::string problem;  // why there is none; empty if the name simply does not exist
+};
+
+class Files {
+ public:
+  Opened open(const Location& location);
+  // Gives bytes a path, which libipt needs. This alone costs a descriptor.
+  const File& hold(pevent::Bytes bytes);
+
+ private:
+  const File& keep(std::string path, pevent::support::MappedFile mapped);
+
+  std::map<std::string, Opened> by_path_;
+  std::deque<File> files_;
+  std::vector<pevent::support::MappedFile> mappings_;
+  std::vector<pevent::support::Descriptor> memory_files_;
+};
+
+}  // namespace ptsb::code

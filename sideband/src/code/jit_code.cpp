@@ -1,0 +1,75 @@
+#include "code/jit_code.hpp"
+
+#include "code/user_files.hpp"
+
+namespace ptsb::code {
+
+JitCode::JitCode(Search& search, const std::string& recording_folder) : search_(search) {
+  if (!recording_folder.empty()) folder_ = given_location(recording_folder, "recording's folder");
+}
+
+const JitCode::Dump& JitCode::dump(const std::string& name) {
+  const auto [slot, fresh] = dumps_.try_emplace(name);
+  Dump& found = slot->second;
+  if (!fresh) return found;
+
+  const std::string path(without_deleted_mark(name));
+  std::vector locations{search_.places().at_path(path)};
+  if (folder_) locations.push_back(below(*folder_, base_name(path)));
+  Missing& missing = found.choice.missing;
+  missing = {GapCause::file_missing, name, "this jitdump holds the code that the process compiled"};
+  for (const Location& location : locations) {
+    const auto [file, problem] = search_.files().open(location);
+    if (!problem.empty()) missing.detail += "; " + problem;
+    if (file == nullptr) continue;
+    found.choice.use = use_file(*file, CodeFile::Kind::jit, name, Proof::snapshot, path);
+    found.content = Jitdump::read(file->bytes);
+    if (found.content.fault.empty()) break;
+    missing.cause = GapCause::no_code_in_file;
+    missing.detail = file->path + ": " + found.content.fault;
+    search_.warn(missing.detail + "; code that was compiled after that is missing");
+    break;
+  }
+  return found;
+}
+
+std::vector<JitLoad> JitCode::loads(const model::Origin& announcement) {
+  std::vector<JitLoad> all;
+  if (!is_jitdump_name(announcement.name)) return all;
+  const Dump& found = dump(announcement.name);
+  if (!found.choice || !found.content.fault.empty()) {
+    shortfalls_[announcement.pid] = &search_.keep(found.choice.missing);
+  }
+  all.reserve(found.content.placements.size());
+  for (const Jitdump::Placement& placed : found.content.placements) {
+    JitLoad& load = all.emplace_back();
+    load.origin = std::make_shared<const model::Origin>(
+        model::Origin{.begin = placed.address,
+                      .end = placed.address + placed.size,
+                      .offset = placed.offset,
+                      .name = announcement.name,
+                      .backing = model::Backing::jit,
+                      .pid = announcement.pid,
+                      .time = announcement.time,
+                      .record_offset = announcement.record_offset});
+    // In another pid namespace the dump's ids mean nothing to the recording.
+    if (placed.pid == announcement.pid) load.tid = placed.tid;
+    if (found.content.clock_is_tsc) load.tsc = Tsc{placed.timestamp};
+  }
+  return all;
+}
+
+Answer JitCode::file(const std::string& name) { return search_.keep(dump(name).choice); }
+
+const Missing* JitCode::shortfall(Pid pid) const {
+  const auto found = shortfalls_.find(pid);
+  return found == shortfalls_.end() ? nullptr : found->second;
+}
+
+std::optional<Function> JitCode::function_at(const std::string& name, std::uint64_t offset) {
+  const Jitdump::Function* function = dump(name).content.function_at(offset);
+  if (function == nullptr) return {};
+  return Function{function->name, offset - function->offset};
+}
+
+}  // namespace ptsb::code

@@ -1,0 +1,35 @@
+// Finds the jitdumps that processes announce, and the code in them.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "code/jitdump.hpp"
+#include "code/search.hpp"
+
+namespace ptsb::code {
+
+class JitCode {
+ public:
+  JitCode(Search& search, const std::string& recording_folder);
+
+  std::vector<JitLoad> loads(const model::Origin& announcement);
+  Answer file(const std::string& name);
+  // Why a process's jitdump may lack some of its code; null if it has none, or a whole one.
+  [[nodiscard]] const Missing* shortfall(Pid pid) const;
+  std::optional<Function> function_at(const std::string& name, std::uint64_t offset);
+
+ private:
+  struct Dump {
+    Choice choice;
+    Jitdump content;
+  };
+  const Dump& dump(const std::string& name);
+
+  Search& search_;
+  std::optional<Location> folder_;
+  std::map<std::string, Dump> dumps_;
+  std::map<Pid, const Missing*> shortfalls_;
+};
+
+}  // namespace ptsb::code

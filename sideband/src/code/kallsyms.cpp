@@ -1,0 +1,107 @@
+#include "code/kallsyms.hpp"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <charconv>
+
+namespace ptsb::code {
+namespace {
+
+std::string_view take_until(std::string_view& text, std::size_t end) {
+  const std::string_view taken = text.substr(0, end);
+  text.remove_prefix(std::min(taken.size() + 1, text.size()));
+  return taken;
+}
+
+bool is_function(const Kallsyms::Symbol& symbol) {
+  return std::string_view("TtWw").find(symbol.type) != std::string_view::npos;
+}
+
+}  // namespace
+
+std::string_view take_line(std::string_view& text) { return take_until(text, text.find('\n')); }
+
+std::string_view take_word(std::string_view& text) {
+  const auto is_blank = [](char c) { return c == ' ' || c == '\t' || c == '\r'; };
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  return take_until(text,
+                    static_cast<std::size_t>(std::ranges::find_if(text, is_blank) - text.begin()));
+}
+
+std::optional<std::uint64_t> parse_hex(std::string_view word) {
+  if (word.starts_with("0x")) word.remove_prefix(2);
+  std::uint64_t value = 0;
+  const auto result = std::from_chars(word.data(), word.data() + word.size(), value, 16);
+  if (result.ec != std::errc() || result.ptr != word.data() + word.size()) return {};
+  return value;
+}
+
+Kallsyms::Kallsyms(std::vector<Symbol> symbols) : symbols_(std::move(symbols)) {
+  std::ranges::stable_sort(symbols_, {}, &Symbol::address);
+}
+
+Kallsyms Kallsyms::parse(std::string_view text) {
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  std::vector<Symbol> symbols;
+  while (!text.empty()) {
+    std::string_view line = take_line(text);
+    const std::uint64_t address = parse_hex(take_word(line)).value_or(0);
+    const std::string_view type = take_word(line);
+    const std::string_view name = take_word(line);
+    std::string_view module = take_word(line);
+    if (address == 0 || type.size() != 1 || name.empty()) continue;
+    module = module.size() > 2 ? module.substr(1, module.size() - 2) : std::string_view();
+    symbols.push_back({pevent::Address{address}, name, module, type.front()});
+  }
+  return Kallsyms(std::move(symbols));
+}
+
+Kallsyms Kallsyms::of_vmlinux(const ElfFile& vmlinux) {
+  std::vector<Symbol> symbols;
+  for (const ElfFile::Symbol& symbol : vmlinux.symbols(SHT_SYMTAB)) {
+    if (symbol.name.empty() || symbol.value == 0 || symbol.section == SHN_UNDEF) continue;
+    const bool code = symbol.type == STT_FUNC ||
+                      (symbol.section < vmlinux.sections().size() &&
+                       (vmlinux.sections()[symbol.section].flags & SHF_EXECINSTR) != 0);
+    const std::string_view letters = code ? "Tt" : "Dd";
+    symbols.push_back({pevent::Address{symbol.value}, symbol.name, std::string_view(),
+                       letters[symbol.binding == STB_LOCAL ? 1 : 0]});
+  }
+  return Kallsyms(std::move(symbols));
+}
+
+Kallsyms Kallsyms::moved_by(std::uint64_t distance) const {
+  if (distance == 0) return *this;
+  std::vector<Symbol> moved;
+  for (Symbol symbol : symbols_) {
+    symbol.address = symbol.address + distance;
+    if (symbol.module.empty()) moved.push_back(symbol);
+  }
+  return Kallsyms(std::move(moved));
+}
+
+const Kallsyms::Symbol* Kallsyms::function_at(pevent::Address address) const {
+  auto after = std::ranges::upper_bound(symbols_, address, {}, &Symbol::address);
+  if (after == symbols_.begin()) return nullptr;
+  // A later symbol of any type ends a function. Of several at one address the last is the most
+  // telling, as _text and _stext come first.
+  const pevent::Address start = std::prev(after)->address;
+  while (after != symbols_.begin() && (--after)->address == start) {
+    if (is_function(*after)) return &*after;
+  }
+  return nullptr;
+}
+
+std::optional<pevent::Address> Kallsyms::address_of(std::string_view name) const {
+  std::optional<pevent::Address> address;
+  for (const Symbol& symbol : symbols_) {
+    if (symbol.name != name) continue;
+    if (symbol.type >= 'A' && symbol.type <= 'Z') return symbol.address;
+    if (!address) address = symbol.address;
+  }
+  return address;
+}
+
+}  // namespace ptsb::code

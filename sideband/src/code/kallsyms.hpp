@@ -1,0 +1,46 @@
+// The kernel's symbols at their run-time addresses.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "code/elf_file.hpp"
+
+namespace ptsb::code {
+
+// Views point into the text or the file that it was made from.
+class Kallsyms {
+ public:
+  struct Symbol {
+    pevent::Address address{};
+    std::string_view name;
+    std::string_view module;  // without brackets; empty for the kernel proper
+    char type = 'T';          // as nm prints it
+  };
+
+  Kallsyms() = default;
+  explicit Kallsyms(std::vector<Symbol> symbols);
+  // Skips lines that are no symbols, and symbols whose address was hidden.
+  static Kallsyms parse(std::string_view text);
+  static Kallsyms of_vmlinux(const ElfFile& vmlinux);
+
+  // For a boot that put the kernel `distance` further. Modules move on their own, and are dropped.
+  [[nodiscard]] Kallsyms moved_by(std::uint64_t distance) const;
+
+  [[nodiscard]] const std::vector<Symbol>& all() const { return symbols_; }  // by address
+  // The last function that starts at or before the address.
+  [[nodiscard]] const Symbol* function_at(pevent::Address address) const;
+  // A global symbol comes before a local one.
+  [[nodiscard]] std::optional<pevent::Address> address_of(std::string_view name) const;
+
+ private:
+  std::vector<Symbol> symbols_;
+};
+
+// Removes and returns the first line, or the first word after any blanks.
+std::string_view take_line(std::string_view& text);
+std::string_view take_word(std::string_view& text);
+std::optional<std::uint64_t> parse_hex(std::string_view word);
+
+}  // namespace ptsb::code

@@ -1,0 +1,177 @@
+#include "code/kernel_code.hpp"
+
+#include <algorithm>
+
+#include "code/ranges.hpp"
+
+namespace ptsb::code {
+namespace {
+
+// "[snd_hda]" and ".../snd-hda.ko.xz" both give "snd_hda".
+std::string module_name(std::string_view mapped_name) {
+  std::string name(base_name(mapped_name));
+  if (name.starts_with('[') && name.ends_with(']')) name = name.substr(1, name.size() - 2);
+  name = name.substr(0, name.find(".ko"));
+  std::ranges::replace(name, '-', '_');
+  return name;
+}
+
+constexpr const char* unpatched_warning =
+    " is used for kernel code. The running kernel patches itself, so parts of its flow may be "
+    "wrong or missing; record with --kcore";
+
+}  // namespace
+
+void KernelCode::set_text(const model::Origin& text) {
+  if (std::exchange(has_text_, true)) return;
+  if (image_) earlier_images_.push_back(std::move(image_));
+  image_ = std::make_unique<KernelImage>(search_, sources_, text);
+}
+
+KernelImage& KernelCode::image() {
+  if (!image_) image_ = std::make_unique<KernelImage>(search_, sources_, model::Origin{});
+  return *image_;
+}
+
+bool KernelCode::from_kcore(const std::string& name, Address address, Located& range) {
+  const File* kcore = image().kcore().file;
+  if (kcore == nullptr || !kcore->elf) return false;
+  const ImagePart part = image_part(*kcore->elf, address);
+  range = clip(part.range, range.begin, range.end);
+  if (!part.held) return false;
+  const std::string place = std::string(kcore_folder_place) + "/kcore";
+  range.file =
+      &search_.keep(use_file(*kcore, CodeFile::Kind::kernel, name, Proof::snapshot, place)).code;
+  return true;
+}
+
+bool KernelCode::from_vmlinux(Address address, Located& range) {
+  const Vmlinux& vmlinux = image().vmlinux();
+  const File* file = vmlinux.choice.use.source;
+  if (file == nullptr || !file->elf) return false;
+  const ImagePart part = image_part(*file->elf, address, vmlinux.distance);
+  range = clip(part.range, range.begin, range.end);
+  if (!part.held) return false;
+  search_.warn(file->path + unpatched_warning);
+  range.file = &search_.keep(vmlinux.choice.use).code;
+  return true;
+}
+
+// Modules come and go, so a kcore may have another one at these addresses.
+bool KernelCode::kcore_holds_module(const model::Origin& origin) {
+  const File* modules = image().kcore().modules;
+  if (modules == nullptr || search_.is_forced()) return true;
+  const std::string wanted = module_name(origin.name);
+  for (std::string_view text = as_text(modules->bytes); !text.empty();) {
+    // NAME SIZE USERS DEPENDENTS STATE ADDRESS
+    std::string_view line = take_line(text);
+    const bool same_name = module_name(take_word(line)) == wanted;
+    for (int skipped = 0; skipped < 4; ++skipped) take_word(line);
+    const Address address{parse_hex(take_word(line)).value_or(0)};
+    // perf moves the start from the module's base to its text, which is at most a page further.
+    const bool same_place = origin.begin - address <= 0x1000;
+    if (address != Address{0} && (same_name || address == origin.begin)) {
+      return same_name && same_place;
+    }
+  }
+  return true;
+}
+
+const KernelCode::Module& KernelCode::module_file(const model::Origin& origin) {
+  const auto [slot, fresh] = modules_.try_emplace({origin.name, origin.begin});
+  Module& module = slot->second;
+  if (!fresh) return module;
+  const bool has_path = origin.name.starts_with('/');
+  Wanted wanted{origin.name,
+                search_.ids_of(origin.name, origin.build_id),
+                CodeFile::Kind::kernel,
+                has_path ? origin.name : std::string(),
+                {}};
+  if (has_path) {
+    // A compressed module is of use once it has been unpacked beside itself.
+    const std::size_t suffix = origin.name.rfind(".ko.");
+    if (suffix != std::string::npos) wanted.place.resize(suffix + 3);
+    wanted.candidates.push_back({search_.places().at_path(wanted.place)});
+  }
+  Choice choice = search_.choose(wanted);
+  const File* file = choice.use.source;
+  if (file != nullptr && file->elf && file->elf->type() == ElfFile::Type::relocatable) {
+    module.linked =
+        link_module(*file->elf, origin.begin, origin.end - origin.begin, image().symbols());
+    if (module.linked) {
+      const File& text = search_.files().hold(module.linked->text);
+      choice.use.code.path = text.path;
+      choice.use.code.bytes = text.bytes;
+    } else {
+      choice = {.missing = {GapCause::no_code_in_file, origin.name,
+                            file->path + " has no code that fits the module's addresses"}};
+    }
+  }
+  if (choice) {
+    search_.warn(file->path + unpatched_warning);
+  } else if (choice.missing.cause == GapCause::file_missing) {
+    choice.missing.cause = GapCause::kernel_missing;
+  }
+  module.answer = search_.keep(std::move(choice));
+  if (module.linked) module_symbols_[&module.answer.use->code] = &module.linked->symbols;
+  return module;
+}
+
+Located KernelCode::from_module_file(const model::Origin& origin, Address address) {
+  const Module& module = module_file(origin);
+  if (!module.linked) return locate_in_file(search_, module.answer, origin, address);
+  model::Origin text = origin;
+  text.offset = 0;
+  Located located = locate_in_file(search_, module.answer, text, address);
+  constexpr std::uint64_t field_size = 4;
+  const auto& unlinked = module.linked->unlinked;
+  const auto next = std::ranges::upper_bound(unlinked, address - origin.begin);
+  if (next != unlinked.end()) located = clip(located, located.begin, origin.begin + *next);
+  if (next == unlinked.begin()) return located;
+  const Address field = origin.begin + *std::prev(next);
+  if (address >= field + field_size) return clip(located, field + field_size, located.end);
+  const Missing& missing = search_.keep(Missing{
+      GapCause::kernel_missing, origin.name, "it branches to a symbol whose address is not known"});
+  return {.begin = field, .end = field + field_size, .missing = &missing};
+}
+
+Located KernelCode::locate(const model::Origin& origin, Address address) {
+  using model::Backing;
+  if (origin.backing == Backing::kernel) set_text(origin);
+  const std::string name = origin.backing == Backing::kernel ? kernel_name : origin.name;
+  Located range{.begin = origin.begin, .end = origin.end};
+  if ((origin.backing != Backing::module || kcore_holds_module(origin)) &&
+      from_kcore(name, address, range)) {
+    if (origin.backing == Backing::kernel_symbol) {
+      named_ranges_[{range.file, origin.end}] = origin.begin;
+    }
+    return range;
+  }
+  if (origin.backing == Backing::module) {
+    return clip(from_module_file(origin, address), range.begin, range.end);
+  }
+  if (origin.backing == Backing::kernel && from_vmlinux(address, range)) return range;
+  range.missing = &search_.keep(image().why_missing(name));
+  return range;
+}
+
+Located KernelCode::locate_unmapped(Address address) {
+  Located range{.end = last_address};
+  if (from_kcore(kernel_name, address, range) || from_vmlinux(address, range)) return range;
+  range.missing = &search_.keep(image().why_missing(kernel_name));
+  return range;
+}
+
+std::optional<Function> KernelCode::function_at(const CodeFile& file, Address address) {
+  const auto named = named_ranges_.upper_bound({&file, address});
+  if (named != named_ranges_.end() && named->first.first == &file && address >= named->second) {
+    return Function{file.name, address - named->second};
+  }
+  const auto module = module_symbols_.find(&file);
+  const Kallsyms& symbols = module != module_symbols_.end() ? *module->second : image().symbols();
+  const Kallsyms::Symbol* symbol = symbols.function_at(address);
+  if (symbol == nullptr) return {};
+  return Function{symbol->name, address - symbol->address};
+}
+
+}  // namespace ptsb::code

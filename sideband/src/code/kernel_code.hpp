@@ -1,0 +1,49 @@
+// Finds the bytes at a kernel address.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "code/kernel_image.hpp"
+#include "code/module_image.hpp"
+
+namespace ptsb::code {
+
+class KernelCode {
+ public:
+  KernelCode(Search& search, const CodeSearch& options, const RecordedFacts& facts)
+      : search_(search), sources_(search, options, facts) {}
+
+  // Only the first call counts.
+  void set_text(const model::Origin& text);
+  KernelImage& image();
+
+  // `origin` is the kernel, a module or a KSYMBOL range.
+  Located locate(const model::Origin& origin, Address address);
+  Located locate_unmapped(Address address);
+  std::optional<Function> function_at(const CodeFile& file, Address address);
+
+ private:
+  struct Module {
+    Answer answer;
+    std::optional<ModuleImage> linked;
+  };
+
+  // Each narrows `range` to the addresses that its answer holds for, and says if it found bytes.
+  bool from_kcore(const std::string& name, Address address, Located& range);
+  bool from_vmlinux(Address address, Located& range);
+  Located from_module_file(const model::Origin& origin, Address address);
+  const Module& module_file(const model::Origin& origin);
+  bool kcore_holds_module(const model::Origin& origin);
+
+  Search& search_;
+  KernelSources sources_;
+  bool has_text_ = false;
+  std::unique_ptr<KernelImage> image_;
+  std::vector<std::unique_ptr<KernelImage>> earlier_images_;  // their symbols may be in use
+  std::map<std::pair<std::string, Address>, Module> modules_;
+  std::map<const CodeFile*, const Kallsyms*> module_symbols_;
+  std::map<std::pair<const CodeFile*, Address>, Address> named_ranges_;  // from end to begin
+};
+
+}  // namespace ptsb::code

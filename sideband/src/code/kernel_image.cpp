@@ -1,0 +1,205 @@
+#include "code/kernel_image.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <stdexcept>
+
+#include "support/escape.hpp"
+
+namespace ptsb::code {
+namespace {
+
+Location beside(const Location& file, std::string_view name) {
+  return below({file.root, std::string(folder_name(file.name))}, name);
+}
+
+// A folder may be the kcore_dir itself, or the recording that holds one.
+std::string kcore_in(const std::string& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_directory(path, ignored)) return path;
+  const std::string nested = path + "/kcore_dir/kcore";
+  return std::filesystem::exists(nested, ignored) ? nested : path + "/kcore";
+}
+
+}  // namespace
+
+KernelSources::KernelSources(Search& search, const CodeSearch& options, const RecordedFacts& facts)
+    : release(facts.kernel_release) {
+  if (!options.kcore.empty()) {
+    const std::string path = kcore_in(options.kcore);
+    if (given_location(path, "kcore").name == "/proc/kcore") {
+      throw std::runtime_error(
+          "/proc/kcore changes while it is read; copy it with perf buildid-cache --kcore "
+          "/proc/kcore, which makes --kcore unnecessary");
+    }
+    search.given_elf(path, "kcore");
+    kcores.push_back({.name = std::filesystem::absolute(path)});
+  }
+  if (!facts.kcore_dir.empty()) {
+    kcores.push_back({.name = std::filesystem::absolute(facts.kcore_dir) / "kcore"});
+  }
+  if (search.places().has_sysroot()) {
+    kcores.push_back(below(search.places().at_path(kcore_folder_place), "kcore"));
+  }
+  if (!options.vmlinux.empty()) vmlinux = &search.given_elf(options.vmlinux, "vmlinux");
+}
+
+KernelImage::KernelImage(Search& search, const KernelSources& sources, const model::Origin& text)
+    : search_(search), sources_(sources), ids_(search.ids_of(kernel_name, text.build_id)) {
+  anchor_ = text.name.substr(text.name.find(']') + 1);
+  if (anchor_.empty() || text.name.find(']') == std::string::npos) anchor_ = "_text";
+  // The offset is 0 where the kernel hid its addresses, and then so is the start.
+  if (text.offset != 0) {
+    anchor_address_ = Address{text.offset};
+  } else if (text.begin != Address{0}) {
+    anchor_address_ = text.begin;
+  }
+}
+
+std::optional<std::uint64_t> KernelImage::distance_from(const Kallsyms& symbols) const {
+  const auto theirs = symbols.address_of(anchor_);
+  if (!theirs || !anchor_address_) return {};
+  return *anchor_address_ - *theirs;
+}
+
+std::vector<Location> KernelImage::cached_kcores() const {
+  std::vector<Location> found;
+  if (ids_.size() != 1) return found;
+  for (const Location& cache : search_.places().caches()) {
+    // One folder for each copy, named after its time.
+    const Location copies = below(cache, "[kernel.kcore]/" + to_hex(ids_.front()));
+    const std::vector<std::string> times = list_folder(copies);
+    for (auto time = times.rbegin(); time != times.rend(); ++time) {
+      found.push_back(below(copies, *time + "/kcore"));
+    }
+  }
+  return found;
+}
+
+bool KernelImage::accept_kcore(const Location& location) {
+  Files& files = search_.files();
+  const auto [file, problem] = files.open(location);
+  if (file == nullptr || !file->elf) {
+    if (file != nullptr || !problem.empty()) {
+      search_.warn(file != nullptr ? file->path + " is not an ELF file" : problem);
+    }
+    return false;
+  }
+  const File* kallsyms = files.open(beside(location, "kallsyms")).file;
+  Kallsyms symbols = Kallsyms::parse(kallsyms != nullptr ? as_text(kallsyms->bytes) : "");
+  if (const std::uint64_t distance = distance_from(symbols).value_or(0); distance != 0) {
+    const std::uint64_t recorded = raw(anchor_address_.value_or(Address{}));
+    kcore_refusal_ = file->path + " is from another boot: " + anchor_ + " was recorded at " +
+                     pevent::support::hex(recorded) + ", and it has " +
+                     pevent::support::hex(recorded - distance);
+    if (!search_.is_forced()) return false;
+    search_.warn(kcore_refusal_ + "; it is used all the same, so kernel flow may be wrong");
+  }
+  kcore_ = {file, kallsyms, files.open(beside(location, "modules")).file};
+  if (!symbols.all().empty()) symbols_ = std::move(symbols);
+  return true;
+}
+
+const Kcore& KernelImage::kcore() {
+  if (kcore_) return *kcore_;
+  const auto accept = [&](const Location& location) { return accept_kcore(location); };
+  if (std::ranges::none_of(sources_.kcores, accept)) std::ranges::any_of(cached_kcores(), accept);
+  return kcore_ ? *kcore_ : kcore_.emplace();
+}
+
+Wanted KernelImage::wanted_vmlinux() const {
+  Wanted wanted{kernel_name, ids_, CodeFile::Kind::kernel, vmlinux_place, {}};
+  if (sources_.vmlinux != nullptr) wanted.candidates.push_back({{.name = sources_.vmlinux->path}});
+  const Places& places = search_.places();
+  const auto add = [&](const std::string& name, Candidate::Trust trust) {
+    wanted.candidates.push_back({places.at_path(name), trust});
+  };
+  // Any kernel can be called vmlinux. In a sysroot it is the recorded machine's.
+  const auto plain = places.has_sysroot() ? Candidate::Trust::by_name : Candidate::Trust::by_id;
+  add(vmlinux_place, plain);
+  add("/vmlinux", plain);
+  if (const std::string& release = sources_.release; !release.empty()) {
+    add("/boot/vmlinux-" + release, Candidate::Trust::by_name);
+    add("/usr/lib/debug/boot/vmlinux-" + release, Candidate::Trust::by_name);
+    add("/usr/lib/debug/lib/modules/" + release + "/vmlinux", Candidate::Trust::by_name);
+    add("/lib/modules/" + release + "/build/vmlinux", Candidate::Trust::by_name);
+  }
+  return wanted;
+}
+
+const Vmlinux& KernelImage::vmlinux() {
+  if (vmlinux_) return *vmlinux_;
+  Vmlinux& found = vmlinux_.emplace(Vmlinux{search_.choose(wanted_vmlinux())});
+  if (!found.choice) return found;
+  const File& file = *found.choice.use.source;
+  std::optional<std::uint64_t> distance;
+  if (file.elf && anchor_address_) {
+    distance = distance_from(Kallsyms::of_vmlinux(*file.elf));
+    // A stripped vmlinux: its code starts with the anchor.
+    const auto text = std::ranges::find(file.elf->segments(), true, &ElfFile::Segment::executable);
+    if (!distance && text != file.elf->segments().end()) {
+      distance = raw(*anchor_address_) - text->address;
+    }
+  }
+  found.distance = distance.value_or(0);
+  if (!distance) {
+    const std::string reason =
+        anchor_address_ ? " is not a kernel in ELF form"
+                        : " cannot be placed, since the recording hides the kernel's address; "
+                          "record as root or with kernel.kptr_restrict=0";
+    found.choice = {.missing = {GapCause::kernel_missing, kernel_name, file.path + reason}};
+  }
+  return found;
+}
+
+std::optional<Kallsyms> KernelImage::find_kallsyms() {
+  std::vector<Location> locations;
+  locations.reserve(sources_.kcores.size());
+  for (const Location& kcore : sources_.kcores) locations.push_back(beside(kcore, "kallsyms"));
+  if (ids_.size() == 1) {
+    for (const Location& entry : search_.places().cache_entries(ids_.front())) {
+      locations.push_back(below(entry, "kallsyms"));
+    }
+  }
+  for (const Location& location : locations) {
+    const File* file = search_.files().open(location).file;
+    if (file == nullptr) continue;
+    const Kallsyms symbols = Kallsyms::parse(as_text(file->bytes));
+    if (!symbols.all().empty()) return symbols.moved_by(distance_from(symbols).value_or(0));
+  }
+  return {};
+}
+
+const Kallsyms& KernelImage::symbols() {
+  kcore();
+  if (!symbols_ && vmlinux().choice) {
+    // Its symbols fit its code. A kallsyms from elsewhere adds those of modules.
+    const auto& elf = vmlinux().choice.use.source->elf;
+    symbols_ = find_kallsyms();
+    if (elf && (!symbols_ || !kcore_refusal_.empty())) {
+      symbols_ = Kallsyms::of_vmlinux(*elf).moved_by(vmlinux().distance);
+    }
+  }
+  if (!symbols_) symbols_ = find_kallsyms();
+  return symbols_ ? *symbols_ : symbols_.emplace();
+}
+
+Missing KernelImage::why_missing(const std::string& name) {
+  Missing missing{.cause = GapCause::kernel_missing, .file = name};
+  const auto add = [&](const std::string& reason) {
+    missing.detail += (missing.detail.empty() || reason.empty() ? "" : "; ") + reason;
+  };
+  if (name == kernel_name && !vmlinux().choice) {
+    missing = vmlinux().choice.missing;
+    if (missing.cause == GapCause::file_missing) missing.cause = GapCause::kernel_missing;
+  }
+  if (kcore().file != nullptr) {
+    add(kcore().file->path + " does not hold these addresses");
+  } else if (!kcore_refusal_.empty()) {
+    missing.cause = GapCause::wrong_build;
+    add(kcore_refusal_);
+  }
+  return missing;
+}
+
+}  // namespace ptsb::code

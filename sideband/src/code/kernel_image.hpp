@@ -1,0 +1,67 @@
+// Finds the kcore, the vmlinux and the symbols that belong to the recorded boot.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "code/kallsyms.hpp"
+#include "code/search.hpp"
+
+namespace ptsb::code {
+
+inline constexpr const char* kernel_name = "[kernel.kallsyms]";
+
+// Where the user and the recording say that the kernel is. Throws if the user is wrong.
+struct KernelSources {
+  KernelSources(Search& search, const CodeSearch& options, const RecordedFacts& facts);
+
+  std::vector<Location> kcores;  // kallsyms and modules lie beside each
+  const File* vmlinux = nullptr;
+  std::string release;
+};
+
+// A copy of the running kernel's memory.
+struct Kcore {
+  const File* file = nullptr;
+  const File* kallsyms = nullptr;
+  const File* modules = nullptr;
+};
+
+struct Vmlinux {
+  Choice choice;
+  std::uint64_t distance = 0;  // from the addresses that it was linked for
+};
+
+// Each part is looked for when it is first asked for.
+class KernelImage {
+ public:
+  // `text` is the Backing::kernel origin; it is empty if the recording has none.
+  KernelImage(Search& search, const KernelSources& sources, const model::Origin& text);
+
+  const Kcore& kcore();
+  const Vmlinux& vmlinux();
+  const Kallsyms& symbols();
+  // Why there is no code for `name`.
+  Missing why_missing(const std::string& name);
+
+ private:
+  bool accept_kcore(const Location& location);
+  [[nodiscard]] std::vector<Location> cached_kcores() const;
+  [[nodiscard]] Wanted wanted_vmlinux() const;
+  std::optional<Kallsyms> find_kallsyms();
+  // How far this boot lies from the one that the symbols describe, if both are known.
+  [[nodiscard]] std::optional<std::uint64_t> distance_from(const Kallsyms& symbols) const;
+
+  Search& search_;
+  const KernelSources& sources_;
+  std::vector<std::string> ids_;
+  std::string anchor_;                     // a symbol, such as _text,
+  std::optional<Address> anchor_address_;  // and where it was
+  std::optional<Kcore> kcore_;
+  std::string kcore_refusal_;
+  std::optional<Vmlinux> vmlinux_;
+  std::optional<Kallsyms> symbols_;
+};
+
+}  // namespace ptsb::code

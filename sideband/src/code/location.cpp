@@ -1,0 +1,102 @@
+#include "code/location.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+namespace ptsb::code {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Walked {
+  std::string path;
+  fs::file_type type = fs::file_type::not_found;
+  std::string problem;
+};
+
+// openat2() could do this, but libipt needs a path that it can open again.
+Walked walk_below_root(const Location& location) {
+  constexpr int most_links = 40;  // as in the kernel
+  const std::string& root = location.root;
+  Walked walked{.path = root, .type = fs::file_type::directory};
+  std::string rest = location.name;
+  std::string confined;
+  int links = 0;
+  for (std::size_t at = 0; at < rest.size();) {
+    const std::size_t end = std::min(rest.find('/', at), rest.size());
+    const std::string part = rest.substr(at, end - at);
+    at = end + 1;
+    if (part.empty() || part == ".") continue;
+    if (part == "..") {
+      if (walked.path.size() > root.size()) {
+        walked.path.erase(walked.path.rfind('/'));
+      } else if (!root.empty()) {
+        confined = location.name + " leads out of " + root;
+      }
+      walked.type = fs::file_type::directory;
+      continue;
+    }
+    const std::string next = walked.path + '/' + part;
+    std::error_code error;
+    const fs::file_type type = fs::symlink_status(next, error).type();
+    if (type == fs::file_type::not_found) return {.problem = confined};
+    if (error) return {.problem = next + ": " + error.message()};
+    if (type != fs::file_type::symlink) {
+      walked.path = next;
+      walked.type = type;
+      continue;
+    }
+    if (++links > most_links) return {.problem = next + " is a loop of links"};
+    const std::string target = fs::read_symlink(next, error);
+    if (error) return {.problem = next + ": " + error.message()};
+    if (target.starts_with('/')) {
+      walked.path = root;
+      if (!root.empty()) confined = next + " links to a file that is not inside the sysroot";
+    }
+    rest.replace(0, end, target);
+    at = 0;
+  }
+  return walked;
+}
+
+}  // namespace
+
+Resolved resolve(const Location& location) {
+  Walked walked = walk_below_root(location);
+  switch (walked.type) {
+    case fs::file_type::regular:
+      return {.path = std::move(walked.path)};
+    case fs::file_type::not_found:
+      return {.problem = std::move(walked.problem)};
+    case fs::file_type::directory:
+      return {.problem = walked.path + " is a folder"};
+    case fs::file_type::fifo:
+      return {.problem = walked.path + " is a FIFO, not a regular file"};
+    case fs::file_type::socket:
+      return {.problem = walked.path + " is a socket, not a regular file"};
+    default:
+      return {.problem = walked.path + " is a device, not a regular file"};
+  }
+}
+
+std::vector<std::string> list_folder(const Location& location) {
+  std::vector<std::string> names;
+  const Walked walked = walk_below_root(location);
+  if (walked.type != fs::file_type::directory) return names;
+  std::error_code error;
+  for (fs::directory_iterator entry(walked.path, error), end; !error && entry != end;
+       entry.increment(error)) {
+    names.push_back(entry->path().filename());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::string_view folder_name(std::string_view path) {
+  const std::size_t slash = path.rfind('/');
+  return slash == std::string_view::npos ? std::string_view() : path.substr(0, slash);
+}
+
+}  // namespace ptsb::code

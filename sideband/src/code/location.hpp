@@ -1,0 +1,27 @@
+// Turns an untrusted name into the path of a regular file below a root.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ptsb::code {
+
+struct Location {
+  std::string root;  // absolute, with no links and no trailing slash; empty for this machine's
+  std::string name;  // links and ".." in it resolve as if `root` were "/"
+};
+
+struct Resolved {
+  std::string path;     // of a regular file; empty if there is none
+  std::string problem;  // why not; empty if the name simply does not exist
+};
+
+Resolved resolve(const Location& location);
+// The entries of a folder, sorted.
+std::vector<std::string> list_folder(const Location& location);
+
+std::string_view base_name(std::string_view path);
+std::string_view folder_name(std::string_view path);
+
+}  // namespace ptsb::code

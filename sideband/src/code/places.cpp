@@ -1,0 +1,71 @@
+#include "code/places.hpp"
+
+#include <cstdlib>
+#include <filesystem>
+#include <stdexcept>
+
+#include "code/build_id.hpp"
+
+namespace ptsb::code {
+namespace {
+
+std::string given_folder(const std::string& path, std::string_view what) {
+  std::string folder = given_location(path, what).name;
+  if (!std::filesystem::is_directory(folder)) {
+    throw std::runtime_error(path + ": the " + std::string(what) + " is not a folder");
+  }
+  return folder == "/" ? std::string() : folder;
+}
+
+}  // namespace
+
+Location given_location(const std::string& path, std::string_view what) {
+  std::error_code error;
+  const auto real = std::filesystem::canonical(path, error);
+  if (error) {
+    throw std::runtime_error(path + ": cannot open the " + std::string(what) + ": " +
+                             error.message());
+  }
+  return {.name = real};
+}
+
+Location below(Location folder, std::string_view name) {
+  folder.name.append("/").append(name);
+  return folder;
+}
+
+Places::Places(const CodeSearch& search) : has_sysroot_(!search.sysroot.empty()) {
+  if (has_sysroot_) {
+    root_ = given_folder(search.sysroot, "sysroot");
+    caches_.push_back(at_path(cache_place));
+  }
+  if (!search.build_id_dir.empty()) {
+    caches_.push_back({.name = given_folder(search.build_id_dir, "build-id cache")});
+  } else if (const char* home = std::getenv("HOME"); home != nullptr) {
+    caches_.push_back({.name = std::string(home) + cache_place});
+  }
+}
+
+std::vector<Location> Places::cache_entries(std::string_view id) const {
+  std::vector<Location> entries;
+  for (const Location& cache : caches_) {
+    for (const std::string& path : build_id_paths(id)) {
+      entries.push_back(below(cache, ".build-id/" + path));
+    }
+  }
+  return entries;
+}
+
+std::vector<Location> Places::package_links(std::string_view id, std::string_view suffix) const {
+  std::vector<Location> links;
+  for (const char* folder : {"/usr/lib/debug/.build-id/", "/usr/lib/.build-id/"}) {
+    for (const std::string& path : build_id_paths(id)) {
+      const std::string name = folder + path + std::string(suffix);
+      links.push_back(at_path(name));
+      if (!root_.empty()) links.push_back({.name = name});
+    }
+  }
+  return links;
+}
+
+}  // namespace ptsb::code

@@ -1,0 +1,46 @@
+// The layout of a sysroot and of perf's build-id cache.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "code/location.hpp"
+#include "sideband/recording.hpp"
+
+namespace ptsb::code {
+
+// In a sysroot.
+inline constexpr const char* cache_place = "/.debug";
+inline constexpr const char* kcore_folder_place = "/proc";
+inline constexpr const char* core_place = "/proc/core";
+inline constexpr const char* vmlinux_place = "/boot/vmlinux";
+inline std::string perf_map_place(Pid pid) {
+  return "/tmp/perf-" + std::to_string(raw(pid)) + ".map";
+}
+
+// A path that the user gave. Throws if nothing is there.
+Location given_location(const std::string& path, std::string_view what);
+Location below(Location folder, std::string_view name);
+
+class Places {
+ public:
+  explicit Places(const CodeSearch& search);
+
+  [[nodiscard]] bool has_sysroot() const { return has_sysroot_; }
+  // A path of the recorded machine: in the sysroot, or with none, on this machine.
+  [[nodiscard]] Location at_path(std::string_view name) const { return {root_, std::string(name)}; }
+  [[nodiscard]] const std::vector<Location>& caches() const { return caches_; }
+  // The caches' entries for a build: each a folder, or in an old cache the file itself.
+  [[nodiscard]] std::vector<Location> cache_entries(std::string_view id) const;
+  // Where packages link a build's file; with the suffix ".debug", its debug file.
+  [[nodiscard]] std::vector<Location> package_links(std::string_view id,
+                                                    std::string_view suffix) const;
+
+ private:
+  bool has_sysroot_;
+  std::string root_;
+  std::vector<Location> caches_;
+};
+
+}  // namespace ptsb::code

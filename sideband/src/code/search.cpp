@@ -1,0 +1,168 @@
+#include "code/search.hpp"
+
+#include <stdexcept>
+
+namespace ptsb::code {
+namespace {
+
+// Gathers why each candidate was turned down. The first that exists decides the cause.
+class Refusals {
+ public:
+  explicit Refusals(const Wanted& wanted) : missing_{.file = wanted.name} {
+    if (wanted.ids.size() == 1) {
+      missing_.build_id = wanted.ids.front();
+      note("needs build id " + to_hex(missing_.build_id));
+    } else if (!wanted.ids.empty()) {
+      std::string list;
+      for (const std::string& id : wanted.ids) list += (list.empty() ? "" : ", ") + to_hex(id);
+      refuse(GapCause::wrong_build, "the recording lists several builds of it (" + list +
+                                        ") and not which was mapped; record with --buildid-mmap");
+    }
+  }
+
+  void note(const std::string& reason) {
+    if (reason.empty() || missing_.detail.find(reason) != std::string::npos) return;
+    missing_.detail += (missing_.detail.empty() ? "" : "; ") + reason;
+  }
+  void refuse(GapCause cause, const std::string& reason) {
+    if (missing_.cause == GapCause::file_missing) missing_.cause = cause;
+    note(reason);
+  }
+  [[nodiscard]] const Missing& missing() const { return missing_; }
+
+ private:
+  Missing missing_;
+};
+
+std::string_view why_no_code(const File& file) {
+  if (file.bytes.empty()) return " is empty";
+  if (!file.elf) return {};
+  if (file.elf->is_debug_only()) return " holds only debug information";
+  return file.elf->is_cut() ? " is cut short" : "";
+}
+
+std::string describe_build(const File& file) {
+  if (file.build_id().empty()) return file.path + " has no build id";
+  return file.path + " has build id " + to_hex(file.build_id());
+}
+
+}  // namespace
+
+Use use_file(const File& file, CodeFile::Kind kind, std::string name, Proof proof,
+             std::string place) {
+  return {.code = {kind, std::move(name), file.path, file.bytes},
+          .source = &file,
+          .proof = proof,
+          .place = std::move(place)};
+}
+
+Search::Search(const CodeSearch& options, const RecordedFacts& facts)
+    : places_(options), forced_(options.ignore_build_ids) {
+  for (const auto& entry : facts.build_ids) {
+    // Where perf found a vmlinux, it lists the kernel under that path.
+    const bool kernel = base_name(entry.name).starts_with("vmlinux");
+    ids_.add(entry.name, entry.id);
+    if (kernel) ids_.add("[kernel.kallsyms]", entry.id);
+  }
+}
+
+std::vector<std::string> Search::ids_of(std::string_view name, const std::string& own) const {
+  return is_build_id(own) ? std::vector{own} : ids_.of(name);
+}
+
+const File& Search::given_elf(const std::string& path, const std::string& what) {
+  const auto [file, problem] = files_.open(given_location(path, what));
+  if (file == nullptr) throw std::runtime_error("cannot read the " + what + ": " + problem);
+  if (!file->elf) {
+    throw std::runtime_error(path + ": the " + what +
+                             " is not an ELF file; if it is compressed, unpack it first");
+  }
+  return *file;
+}
+
+std::vector<Candidate> Search::all_candidates(const Wanted& wanted) const {
+  std::vector<Candidate> by_id;
+  if (wanted.ids.size() == 1) {
+    const std::string& id = wanted.ids.front();
+    for (const Location& entry : places_.cache_entries(id)) {
+      if (list_folder(entry).empty()) by_id.push_back({entry, Candidate::Trust::by_id});
+      by_id.push_back({below(entry, "elf"), Candidate::Trust::by_id});
+      by_id.push_back({below(entry, "vdso"), Candidate::Trust::by_id});
+    }
+    for (const char* suffix : {"", ".debug"}) {
+      for (const Location& link : places_.package_links(id, suffix)) {
+        by_id.push_back({link, Candidate::Trust::probably_debug});
+      }
+    }
+  }
+  // A sysroot is the user's word. This machine's own files come after the cache, which is the
+  // copy that perf made when it recorded.
+  std::vector<Candidate> all = wanted.candidates;
+  const bool named_first = places_.has_sysroot() || wanted.kind == CodeFile::Kind::kernel;
+  all.insert(named_first ? all.end() : all.begin(), by_id.begin(), by_id.end());
+  return all;
+}
+
+Choice Search::choose(const Wanted& wanted) {
+  Refusals refusals(wanted);
+  const auto chosen = [&](const File& file, Proof proof) {
+    Use use = use_file(file, wanted.kind, wanted.name, proof, wanted.place);
+    use.build_id = refusals.missing().build_id;
+    return Choice{.use = std::move(use)};
+  };
+  const File* unproven = nullptr;
+  for (const auto& [location, trust] : all_candidates(wanted)) {
+    const auto [file, problem] = files_.open(location);
+    refusals.note(problem);
+    if (file == nullptr) continue;
+    if (const std::string_view why = why_no_code(*file); !why.empty()) {
+      if (trust != Candidate::Trust::probably_debug) {
+        refusals.refuse(GapCause::no_code_in_file, file->path + std::string(why));
+      }
+      continue;
+    }
+    if (wanted.ids.size() == 1 && same_build(wanted.ids.front(), file->build_id())) {
+      return chosen(*file, Proof::build_id);
+    }
+    if (!wanted.ids.empty()) {
+      refusals.refuse(GapCause::wrong_build, describe_build(*file));
+    } else if (trust == Candidate::Trust::by_name) {
+      return chosen(*file, Proof::unverified);
+    } else {
+      refusals.note("the recording has no build id to prove that " + file->path + " is the same");
+    }
+    if (unproven == nullptr) unproven = file;
+  }
+  if (forced_ && unproven != nullptr) {
+    warn(wanted.name + " is used although it may be another build, so its flow may be wrong: " +
+         refusals.missing().detail);
+    return chosen(*unproven, Proof::forced);
+  }
+  return {.missing = refusals.missing()};
+}
+
+Answer Search::keep(Choice choice) {
+  if (choice) return {.use = &keep(std::move(choice.use))};
+  return {.missing = &keep(std::move(choice.missing))};
+}
+
+const Use& Search::keep(Use use) {
+  std::tuple key(use.code.name, use.build_id, use.code.path);
+  const Use& kept = uses_.try_emplace(std::move(key), std::move(use)).first->second;
+  by_code_.emplace(&kept.code, &kept);
+  return kept;
+}
+
+const Missing& Search::keep(Missing missing) {
+  std::tuple key(missing.file, missing.detail, missing.cause);
+  return missing_.try_emplace(std::move(key), std::move(missing)).first->second;
+}
+
+std::vector<const Use*> Search::uses() const {
+  std::vector<const Use*> all;
+  all.reserve(uses_.size());
+  for (const auto& entry : uses_) all.push_back(&entry.second);
+  return all;
+}
+
+}  // namespace ptsb::code

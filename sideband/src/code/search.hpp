@@ -1,0 +1,92 @@
+// Picks the file that holds a build's code, and keeps the answers.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "code/build_id.hpp"
+#include "code/code_finder.hpp"
+#include "code/files.hpp"
+#include "code/places.hpp"
+
+namespace ptsb::code {
+
+struct Candidate {
+  enum class Trust : std::uint8_t {
+    by_name,         // good unless its build id differs
+    by_id,           // good only if its build id is the recorded one
+    probably_debug,  // the same, and not worth a mention if it holds no code
+  };
+
+  Location location;
+  Trust trust = Trust::by_name;
+};
+
+struct Wanted {
+  std::string name;              // as the recording has it
+  std::vector<std::string> ids;  // what the recording says it may be
+  CodeFile::Kind kind = CodeFile::Kind::file;
+  std::string place;                  // in a sysroot
+  std::vector<Candidate> candidates;  // tried before the places that go by build id
+};
+
+// A file, or why there is none.
+struct Choice {
+  Use use;
+  Missing missing;
+
+  explicit operator bool() const { return use.source != nullptr; }
+};
+
+// One of the two is set. Both live as long as the search.
+struct Answer {
+  const Use* use = nullptr;
+  const Missing* missing = nullptr;
+};
+
+// What all kinds of code share. Not for several threads.
+class Search {
+ public:
+  Search(const CodeSearch& options, const RecordedFacts& facts);
+
+  [[nodiscard]] const Places& places() const { return places_; }
+  Files& files() { return files_; }
+  [[nodiscard]] bool is_forced() const { return forced_; }
+  // The mapping's own id, or else what the recording lists for `name`.
+  [[nodiscard]] std::vector<std::string> ids_of(std::string_view name,
+                                                const std::string& own = {}) const;
+
+  // An ELF file that the user named. Throws unless it is one.
+  const File& given_elf(const std::string& path, const std::string& what);
+  Choice choose(const Wanted& wanted);
+
+  // Equal answers are kept once.
+  Answer keep(Choice choice);
+  const Use& keep(Use use);
+  const Missing& keep(Missing missing);
+  [[nodiscard]] const Use& use_of(const CodeFile& file) const { return *by_code_.at(&file); }
+  [[nodiscard]] std::vector<const Use*> uses() const;
+
+  void warn(std::string warning) { warnings_.insert(std::move(warning)); }
+  [[nodiscard]] const std::set<std::string>& warnings() const { return warnings_; }
+
+ private:
+  [[nodiscard]] std::vector<Candidate> all_candidates(const Wanted& wanted) const;
+
+  Places places_;
+  Files files_;
+  RecordedIds ids_;
+  bool forced_;
+  std::map<std::tuple<std::string, std::string, std::string>, Use> uses_;
+  std::map<const CodeFile*, const Use*> by_code_;
+  std::map<std::tuple<std::string, std::string, GapCause>, Missing> missing_;
+  std::set<std::string> warnings_;
+};
+
+Use use_file(const File& file, CodeFile::Kind kind, std::string name, Proof proof,
+             std::string place);
+
+}  // namespace ptsb::code

@@ -1,0 +1,103 @@
+#include "code/user_files.hpp"
+
+#include <link.h>
+#include <sys/auxv.h>
+
+namespace ptsb::code {
+
+struct UserFiles::VdsoFlavour {
+  const char* listed_as;  // among the recording's build ids
+  const char* place;
+};
+
+namespace {
+
+constexpr Address four_gigabytes{1ULL << 32U};
+
+pevent::Bytes own_vdso() {
+  const auto* header = reinterpret_cast<const ElfW(Ehdr)*>(::getauxval(AT_SYSINFO_EHDR));
+  if (header == nullptr) return {};
+  // The section headers come last.
+  return {reinterpret_cast<const std::uint8_t*>(header),
+          header->e_shoff + std::size_t{header->e_shnum} * header->e_shentsize};
+}
+
+}  // namespace
+
+std::string_view without_deleted_mark(std::string_view name) {
+  constexpr std::string_view mark = " (deleted)";
+  if (name.ends_with(mark)) name.remove_suffix(mark.size());
+  return name;
+}
+
+Answer UserFiles::file(const model::Origin& origin) {
+  const auto [slot, fresh] = answers_.try_emplace({origin.name, origin.build_id});
+  if (fresh) slot->second = search_.keep(choose_file(origin));
+  return slot->second;
+}
+
+Answer UserFiles::vdso(const model::Origin& origin, Mode mode) {
+  const char* flavour = mode != Mode::bits64 ? "32" : origin.begin < four_gigabytes ? "x32" : "64";
+  const auto [slot, fresh] = answers_.try_emplace({origin.name + flavour, origin.build_id});
+  if (fresh) slot->second = search_.keep(choose_vdso(origin, mode));
+  return slot->second;
+}
+
+Choice UserFiles::choose_file(const model::Origin& origin) {
+  const Places& places = search_.places();
+  Wanted wanted{.name = origin.name, .ids = search_.ids_of(origin.name, origin.build_id)};
+  if (origin.backing == model::Backing::anonymous) {
+    // A memfd, or a path too long to record, can still have a build id.
+    Choice choice = search_.choose(wanted);
+    if (!choice) choice.missing.cause = GapCause::anonymous_code;
+    return choice;
+  }
+  wanted.place = origin.name;
+  wanted.candidates.push_back({places.at_path(origin.name)});
+  if (origin.backing == model::Backing::deleted_file) {
+    // What is at its path now has most likely replaced it.
+    wanted.candidates.push_back(
+        {places.at_path(without_deleted_mark(origin.name)), Candidate::Trust::by_id});
+  }
+  return search_.choose(wanted);
+}
+
+Choice UserFiles::choose_vdso(const VdsoFlavour& flavour, std::vector<std::string> ids) {
+  Wanted wanted{"[vdso]", std::move(ids), CodeFile::Kind::vdso, flavour.place, {}};
+  const Places& places = search_.places();
+  if (places.has_sysroot()) wanted.candidates.push_back({places.at_path(flavour.place)});
+  Choice choice = search_.choose(wanted);
+  if (choice) return choice;
+
+  const auto own = places.has_sysroot() ? std::nullopt : ElfFile::read(own_vdso());
+  if (own && wanted.ids.size() == 1 && same_build(wanted.ids.front(), own->build_id())) {
+    choice.use = use_file(search_.files().hold(own_vdso()), wanted.kind, wanted.name,
+                          Proof::build_id, wanted.place);
+    choice.use.build_id = wanted.ids.front();
+  }
+  std::string& detail = choice.missing.detail;
+  detail += (detail.empty() ? "a sysroot keeps it as " : "; a sysroot keeps it as ") + wanted.place;
+  return choice;
+}
+
+Choice UserFiles::choose_vdso(const model::Origin& origin, Mode mode) {
+  static constexpr VdsoFlavour x64{"[vdso]", "/vdso/vdso-x64.so"};
+  static constexpr VdsoFlavour ia32{"[vdso32]", "/vdso/vdso-ia32.so"};
+  static constexpr VdsoFlavour x32{"[vdsox32]", "/vdso/vdso-x32.so"};
+  const auto ids_of = [&](const VdsoFlavour& flavour) {
+    return search_.ids_of(flavour.listed_as, origin.build_id);
+  };
+  if (mode == Mode::bits64 && origin.begin >= four_gigabytes) return choose_vdso(x64, ids_of(x64));
+
+  const VdsoFlavour& narrow = mode == Mode::bits64 ? x32 : ia32;
+  Choice choice = choose_vdso(narrow, ids_of(narrow));
+  if (choice || !search_.ids_of(narrow.listed_as).empty()) return choice;
+  // A 32-bit perf lists its own vdso as "[vdso]", and a 64-bit vdso can be moved low.
+  Choice usual = choose_vdso(x64, ids_of(x64));
+  if (!usual) return choice;
+  if (mode == Mode::bits64) return usual;
+  usual.use.place = narrow.place;
+  return usual.use.source->elf && !usual.use.source->elf->is_64_bit() ? usual : choice;
+}
+
+}  // namespace ptsb::code

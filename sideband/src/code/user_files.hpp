@@ -1,0 +1,31 @@
+// Finds the file behind a user-space mapping, the vdso included.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "code/search.hpp"
+
+namespace ptsb::code {
+
+class UserFiles {
+ public:
+  explicit UserFiles(Search& search) : search_(search) {}
+
+  Answer file(const model::Origin& origin);
+  Answer vdso(const model::Origin& origin, Mode mode);
+
+ private:
+  struct VdsoFlavour;
+  Choice choose_file(const model::Origin& origin);
+  Choice choose_vdso(const VdsoFlavour& flavour, std::vector<std::string> ids);
+  Choice choose_vdso(const model::Origin& origin, Mode mode);
+
+  Search& search_;
+  std::map<std::pair<std::string, std::string>, Answer> answers_;  // by name and own build id
+};
+
+// The name that a file had before the kernel marked it as deleted.
+std::string_view without_deleted_mark(std::string_view name);
+
+}  // namespace ptsb::code
