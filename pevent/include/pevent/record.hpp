@@ -61,6 +61,8 @@ enum class RecordType : std::uint32_t {
   finished_init,
   compressed2,
   bpf_metadata,
+  schedstat_cpu,
+  schedstat_domain,
   // Written by simpleperf.
   simpleperf_kernel_symbol = 32769,
   simpleperf_dso,

@@ -1,0 +1,113 @@
+// Opens the files of a recording.
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <charconv>
+#include <filesystem>
+#include <set>
+
+#include "file/file_header.hpp"
+#include "file/limits.hpp"
+#include "file/reader_state.hpp"
+#include "support/output_file.hpp"
+
+namespace pevent {
+namespace {
+
+bool starts_as_recording(Bytes start) {
+  return load<u64>(start.data(), ByteOrder::little) == file_magic ||
+         load<u64>(start.data(), ByteOrder::big) == file_magic;
+}
+
+Result<support::MappedFile> spool(int input, const std::string& name, bool bare) {
+  // Enough to tell what else it is.
+  constexpr std::size_t telling_size = 512;
+  auto copy = support::OutputFile::temporary();
+  if (!copy) return copy.error();
+  std::vector<u8> buffer(std::size_t{256} * 1024), start;
+  while (!copy->failed()) {
+    const ssize_t size = ::read(input, buffer.data(), buffer.size());
+    if (size == 0) break;
+    if (size < 0 && errno == EINTR) continue;
+    if (size < 0) return support::system_error(name, "read");
+    const Bytes bytes(buffer.data(), static_cast<std::size_t>(size));
+    copy->write(bytes);
+    if (start.size() < telling_size) start.insert(start.end(), bytes.begin(), bytes.end());
+    if (start.size() < telling_size) continue;
+    // Bare records cannot start with a size of zero.
+    if (bare ? load<u16>(&start[6], host_order) == 0 : !starts_as_recording(start)) break;
+  }
+  return copy->map();
+}
+
+Result<support::MappedFile> map_or_spool(int input, const std::string& name, bool bare) {
+  if (::isatty(input) != 0) return Error{ErrorCode::io, name, {}, "is a terminal, not a recording"};
+  struct stat status {};
+  const bool mappable =
+      ::fstat(input, &status) == 0 && S_ISREG(status.st_mode) && ::lseek(input, 0, SEEK_CUR) == 0;
+  return mappable ? support::MappedFile::map(input, name) : spool(input, name, bare);
+}
+
+Result<Part> as_part(const std::string& name, Result<support::MappedFile> mapping) {
+  if (!mapping) return mapping.error();
+  const Bytes bytes = mapping->bytes();
+  return Part{name, std::move(*mapping), bytes, 0, bytes.size()};
+}
+
+std::optional<u32> data_file_number(const std::string& name) {
+  constexpr std::string_view prefix = "data.";
+  if (!name.starts_with(prefix)) return {};
+  u32 number = 0;
+  std::from_chars(name.data() + prefix.size(), name.data() + name.size(), number);
+  if (name.substr(prefix.size()) != std::to_string(number)) return {};
+  return number;
+}
+
+}  // namespace
+
+Result<Part> open_part(const std::string& path, bool bare) {
+  if (path == "-") {
+    const std::string name = "standard input";
+    return as_part(name, map_or_spool(STDIN_FILENO, name, bare));
+  }
+  const support::Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
+  if (!file) return support::system_error(path, "open");
+  return as_part(path, map_or_spool(file.get(), path, bare));
+}
+
+Result<void> open_data_files(const std::string& folder, bool expected, Reader::State& state) {
+  namespace fs = std::filesystem;
+  std::set<u32> numbers;
+  std::error_code failure;
+  for (fs::directory_iterator entry(folder, failure), end; !failure && entry != end;
+       entry.increment(failure)) {
+    if (const auto number = data_file_number(entry->path().filename())) numbers.insert(*number);
+  }
+  if (failure) return Error{ErrorCode::io, folder, {}, "cannot list: " + failure.message()};
+  if (numbers.size() > limit::directory_files) {
+    return Error{ErrorCode::limit, folder, {}, "holds more than 16,384 data files"};
+  }
+
+  const auto path_of = [&](u32 number) -> std::string {
+    return fs::path(folder) / ("data." + std::to_string(number));
+  };
+  const auto missing = [&](u32 number) {
+    state.damage.push_back(
+        {ErrorCode::io, path_of(number), {}, "is missing, with the records it held"});
+  };
+  if (expected && numbers.empty()) missing(0);
+  u32 next = 0;
+  for (const u32 number : numbers) {
+    if (number != next) missing(next);
+    next = number + 1;
+    auto part = as_part(path_of(number), support::MappedFile::open(path_of(number)));
+    if (part) {
+      state.parts.push_back(std::move(*part));
+    } else {
+      state.damage.push_back(part.error());
+    }
+  }
+  return {};
+}
+
+}  // namespace pevent

@@ -1,0 +1,16 @@
+// What a recording may claim. docs/pevent.md lists these for users.
+#pragma once
+
+#include <cstdint>
+
+namespace pevent::limit {
+
+inline constexpr std::uint64_t events = 65'536;
+inline constexpr std::uint64_t event_ids = 16'777'216;
+inline constexpr std::uint64_t directory_files = 16'384;
+// One record put together from COMPRESSED or Split records.
+inline constexpr std::uint64_t wrapped_record_bytes = 256 << 20;
+// Decompressed bytes: an allowance, and so many more for each compressed byte.
+inline constexpr std::uint64_t decompressed_allowance = 256 << 20, expansion = 2'000;
+
+}  // namespace pevent::limit

@@ -1,0 +1,51 @@
+// What a Reader learns when it opens a recording, and the steps that learn it, in order.
+#pragma once
+
+#include <deque>
+
+#include "file/event_table.hpp"
+#include "pevent/reader.hpp"
+#include "support/mapped_file.hpp"
+
+namespace pevent {
+
+// One file of a recording.
+struct Part {
+  std::string name;
+  support::MappedFile mapping{};  // empty if the bytes are the caller's
+  Bytes bytes{};
+  std::uint64_t begin = 0, end = 0;  // of the records that can be read
+};
+
+struct Reader::State {
+  std::string name;
+  Form form = Form::file;
+  ByteOrder order = host_order;
+  std::string kcore_dir;
+  std::deque<Part> parts;
+  // What the wrappers held: for each wrapper, the records that it completed and then 8 zero bytes.
+  support::MappedFile unwrapped;
+  bool compressed = false;
+
+  std::vector<Event> events;  // until they move into the table
+  EventTable table;
+  std::vector<Section> sections;
+  Features features;
+  std::optional<Record> auxtrace_info;
+  std::optional<TimeConv> time_conv;
+  std::vector<Error> damage, remarks;
+};
+
+// Maps a file; standard input and other streams go through a temporary file. Unless the records are
+// bare, a stream that does not start as a recording is read no further.
+Result<Part> open_part(const std::string& path, bool bare);
+// Adds the data.N files of a folder. `expected` says that there must be some.
+Result<void> open_data_files(const std::string& folder, bool expected, Reader::State& state);
+// Reads the header of the first part, and a file's attributes and feature table.
+Result<void> read_container(Reader::State& state);
+// Finds how far each part's records can be read, and unwraps what is wrapped.
+Result<void> survey_records(Reader::State& state);
+// Takes in the records that describe the recording, and decodes the features.
+Result<void> gather_description(Reader::State& state);
+
+}  // namespace pevent

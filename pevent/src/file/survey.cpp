@@ -1,0 +1,110 @@
+// The first pass, after which every later one can trust the framing.
+#include "file/limits.hpp"
+#include "file/page_trimmer.hpp"
+#include "file/reader_state.hpp"
+#include "file/unwrapper.hpp"
+#include "record/frame.hpp"
+
+namespace pevent {
+namespace {
+
+// `perf record -o - > file 2>&1` ends in lines such as "[ perf record: Woken up 1 times ... ]".
+// A record's type has zero bytes within its first four.
+bool is_trailing_text(Bytes rest) {
+  constexpr std::size_t longest = 1 << 20;
+  return rest.size() >= 4 && rest.size() <= longest &&
+         std::all_of(rest.begin(), rest.end(), [](u8 byte) {
+           return byte >= ' ' || byte == '\n' || byte == '\r' || byte == '\t' || byte == 0x1b;
+         });
+}
+
+class Survey {
+ public:
+  explicit Survey(Reader::State& state) : state_(state) {}
+
+  Result<void> run() {
+    for (Part& part : state_.parts) {
+      if (auto walked = walk(part); !walked) return walked;
+    }
+    if (!spool_) return {};
+    auto mapped = spool_->map();
+    if (!mapped) return mapped.error();
+    state_.unwrapped = std::move(*mapped);
+    return {};
+  }
+
+ private:
+  // A cut that the header has already given away is not reported twice.
+  void report(const Part& part, Error error) {
+    const bool known =
+        error.code == ErrorCode::truncated && part.end == part.bytes.size() &&
+        std::any_of(state_.damage.begin(), state_.damage.end(), [&](const Error& other) {
+          return other.file == part.name &&
+                 (other.offset == part.end || other.code == ErrorCode::unfinished);
+        });
+    if (known) return;
+    if (error.code != ErrorCode::truncated) error.cause += "; the records after it are lost";
+    state_.damage.push_back(std::move(error));
+  }
+
+  Result<void> walk(Part& part) {
+    const Bytes bytes = part.bytes.first(part.end);
+    PageTrimmer trimmer(part.mapping);
+    std::optional<Unwrapper> unwrapper;
+    Record record{.layout = {.order = state_.order}, .file = part.name};
+    std::optional<Error> problem;
+    u64 offset = part.begin;
+    while (offset < bytes.size() && !problem) {
+      if (state_.form == Form::pipe && is_trailing_text(bytes.subspan(offset))) {
+        state_.remarks.push_back(
+            {ErrorCode::malformed, part.name, offset,
+             "ignoring the text after the recording, such as perf's own messages"});
+        break;
+      }
+      const Framing framing = frame_at(bytes, offset, state_.order, record);
+      if (framing != Framing::whole) {
+        problem = framing_error(framing, record);
+        // Trace is worth having up to the cut.
+        if (framing == Framing::cut_payload && record.type == RecordType::auxtrace)
+          offset = bytes.size();
+        break;
+      }
+      if (is_wrapper(record.type)) {
+        if (auto ready = prepare(unwrapper); !ready) return ready;
+        state_.compressed = state_.compressed || is_compressed(record.type);
+        if (const auto taken = unwrapper->take(record); !taken) problem = taken.error();
+        if (problem && problem->code == ErrorCode::limit) return *problem;
+      }
+      trimmer.passed(offset, record.size());
+      offset += record.size();
+    }
+    if (!problem && unwrapper && unwrapper->inside_record()) {
+      problem = Error{ErrorCode::truncated, part.name, offset,
+                      "cut short in the middle of a compressed or split record"};
+    }
+    if (problem) report(part, *problem);
+    trimmer.trim();
+    part.end = offset;
+    return {};
+  }
+
+  Result<void> prepare(std::optional<Unwrapper>& unwrapper) {
+    if (!spool_) {
+      auto file = support::OutputFile::temporary();
+      if (!file) return file.error();
+      spool_ = std::move(*file);
+    }
+    if (!unwrapper) unwrapper.emplace(*spool_, state_.order, allowance_);
+    return {};
+  }
+
+  Reader::State& state_;
+  std::optional<support::OutputFile> spool_;
+  u64 allowance_ = limit::decompressed_allowance;
+};
+
+}  // namespace
+
+Result<void> survey_records(Reader::State& state) { return Survey(state).run(); }
+
+}  // namespace pevent

@@ -1,0 +1,103 @@
+// Records in time order, by an external merge sort of their places. FINISHED_ROUND would spare the
+// temporary file, but directories and simpleperf have none, and stragglers break its promise.
+#include <cstring>
+#include <functional>
+#include <queue>
+
+#include "file/file_order.hpp"
+#include "support/output_file.hpp"
+
+namespace pevent {
+namespace {
+
+constexpr std::size_t keys_in_a_run = std::size_t{128} * 1024;
+
+struct SortKey {
+  Time time;
+  Place place;
+  auto operator<=>(const SortKey&) const = default;
+};
+
+// perf writes 0 or all ones where a record has no time.
+std::optional<Time> time_of(const Record& record) {
+  const auto id = sample_id(record);
+  if (!id || raw(id->time) == 0 || raw(id->time) == ~std::uint64_t{0}) return {};
+  return id->time;
+}
+
+class TimeOrder final : public RecordStream::Source {
+ public:
+  explicit TimeOrder(const Reader::State& state) : untimed_(state), loader_(state) {}
+
+  Result<void> sort(const Reader::State& state) {
+    auto file = support::OutputFile::temporary();
+    if (!file) return file.error();
+    std::vector<SortKey> keys;
+    const auto write_run = [&] {
+      std::sort(keys.begin(), keys.end());
+      const std::size_t size = keys.size() * sizeof(SortKey);
+      runs_.push_back({file->size(), file->size() + size, PageTrimmer(keys_, 256 << 10)});
+      file->write(Bytes(reinterpret_cast<const std::uint8_t*>(keys.data()), size));
+      keys.clear();
+    };
+    FileOrder all(state);
+    while (const Record* record = all.next()) {
+      if (const auto time = time_of(*record)) keys.push_back({*time, all.place()});
+      if (keys.size() == keys_in_a_run) write_run();
+    }
+    write_run();
+
+    auto mapped = file->map();
+    if (!mapped) return mapped.error();
+    keys_ = std::move(*mapped);
+    for (std::size_t run = 0; run < runs_.size(); ++run) {
+      advance(run);
+      runs_[run].trimmer.trim();
+    }
+    return {};
+  }
+
+  const Record* next() override {
+    while (const Record* record = untimed_.next()) {
+      if (!time_of(*record)) return record;
+    }
+    if (heads_.empty()) return nullptr;
+    const auto [key, run] = heads_.top();
+    heads_.pop();
+    advance(run);
+    return loader_.load(key.place);
+  }
+
+ private:
+  struct Run {
+    std::uint64_t next, end;
+    PageTrimmer trimmer;
+  };
+  using Head = std::pair<SortKey, std::size_t>;
+
+  void advance(std::size_t index) {
+    Run& run = runs_[index];
+    if (run.next == run.end) return run.trimmer.trim();
+    SortKey key{};
+    std::memcpy(&key, &keys_.bytes()[run.next], sizeof key);
+    run.trimmer.passed(run.next, sizeof key);
+    run.next += sizeof key;
+    heads_.emplace(key, index);
+  }
+
+  FileOrder untimed_;
+  RecordLoader loader_;
+  support::MappedFile keys_;
+  std::vector<Run> runs_;
+  std::priority_queue<Head, std::vector<Head>, std::greater<>> heads_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<RecordStream::Source>> time_order(const Reader::State& state) {
+  auto source = std::make_unique<TimeOrder>(state);
+  if (auto sorted = source->sort(state); !sorted) return sorted.error();
+  return std::unique_ptr<RecordStream::Source>(std::move(source));
+}
+
+}  // namespace pevent

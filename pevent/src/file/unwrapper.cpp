@@ -1,0 +1,95 @@
+#include "file/unwrapper.hpp"
+
+#include "file/limits.hpp"
+#include "pevent/other_records.hpp"
+#include "record/frame.hpp"
+
+namespace pevent {
+namespace {
+
+Error oversized_inner_record(const Record& wrapper) {
+  return record_error(wrapper, ErrorCode::limit, "holds a record of more than 256 MiB");
+}
+
+}  // namespace
+
+Result<void> Unwrapper::take(const Record& wrapper) {
+  Result<void> result;
+  if (wrapper.type == RecordType::compressed) {
+    result = inflate(wrapper, wrapper.bytes.subspan(header_size));
+  } else if (wrapper.type == RecordType::compressed2) {
+    const auto body = parse<Compressed2>(wrapper);
+    result = body ? inflate(wrapper, body->data) : body.error();
+  } else {
+    result = join(wrapper, wrapper);
+  }
+  constexpr u8 end_mark[header_size] = {};
+  out_.write(end_mark);
+  return result;
+}
+
+Result<void> Unwrapper::inflate(const Record& wrapper, Bytes data) {
+  if (!stream_) {
+    stream_.reset(ZSTD_createDStream());
+    if (!stream_) throw std::bad_alloc();
+    window_.resize(ZSTD_DStreamOutSize());
+  }
+  allowance_ += limit::expansion * data.size();
+  ZSTD_inBuffer in{data.data(), data.size(), 0};
+  for (bool more = !data.empty(); more && !out_.failed();) {
+    ZSTD_outBuffer out{window_.data(), window_.size(), 0};
+    if (const std::size_t status = ZSTD_decompressStream(stream_.get(), &out, &in);
+        ZSTD_isError(status)) {
+      return record_error(wrapper, ErrorCode::malformed,
+                          std::string("zstd: ") + ZSTD_getErrorName(status));
+    }
+    if (out.pos > allowance_) {
+      return record_error(wrapper, ErrorCode::limit,
+                          "the data expands to more than 2,000 times its size");
+    }
+    allowance_ -= out.pos;
+    inflated_.insert(inflated_.end(), window_.data(), window_.data() + out.pos);
+    if (auto delivered = deliver_inflated(wrapper); !delivered) return delivered;
+    more = in.pos < in.size || out.pos == out.size;
+  }
+  return {};
+}
+
+Result<void> Unwrapper::deliver_inflated(const Record& wrapper) {
+  Record inner;
+  std::size_t offset = 0;
+  Framing framing;
+  while ((framing = frame_at(inflated_, offset, order_, inner)) == Framing::whole) {
+    if (!is_split(inner.type)) {
+      out_.write(Bytes(inflated_).subspan(offset, inner.size()));
+    } else if (auto joined = join(wrapper, inner); !joined) {
+      return joined;
+    }
+    offset += inner.size();
+  }
+  inflated_.erase(inflated_.begin(), inflated_.begin() + static_cast<std::ptrdiff_t>(offset));
+  if (framing == Framing::bad_size) {
+    return record_error(wrapper, ErrorCode::malformed, "a record in it has an impossible size");
+  }
+  if (inflated_.size() > limit::wrapped_record_bytes) return oversized_inner_record(wrapper);
+  return {};
+}
+
+Result<void> Unwrapper::join(const Record& wrapper, const Record& piece) {
+  if (piece.type == RecordType::simpleperf_split) {
+    if (joined_.size() + piece.size() > limit::wrapped_record_bytes)
+      return oversized_inner_record(wrapper);
+    joined_.insert(joined_.end(), piece.bytes.begin() + header_size, piece.bytes.end());
+    return {};
+  }
+  Record inner;
+  if (frame_at(joined_, 0, order_, inner) != Framing::whole || inner.size() != joined_.size()) {
+    return record_error(wrapper, ErrorCode::malformed,
+                        "the pieces before it do not make one record");
+  }
+  out_.write(joined_);
+  joined_.clear();
+  return {};
+}
+
+}  // namespace pevent

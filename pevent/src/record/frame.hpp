@@ -1,0 +1,57 @@
+// Finds a record's bytes, and the parts of it that every type has.
+#pragma once
+
+#include <algorithm>
+#include <string>
+
+#include "pevent/record.hpp"
+#include "record/wire.hpp"
+
+namespace pevent {
+
+enum class Framing {
+  whole,
+  cut,          // in the header or the body
+  cut_payload,  // the record is there, with what there is of its payload
+  bad_size,
+};
+
+// Sets type, misc, offset, bytes and payload. `offset` is at most bytes.size().
+inline Framing frame_at(Bytes bytes, u64 offset, ByteOrder order, Record& record) {
+  const Bytes rest = bytes.subspan(offset);
+  record.offset = offset;
+  if (rest.size() < header_size) return Framing::cut;
+  record.type = load<RecordType>(rest.data(), order);
+  record.misc = load<u16>(rest.data() + 4, order);
+  std::size_t size = load<u16>(rest.data() + 6, order);
+  if (from_simpleperf(record.type)) size |= std::size_t{std::exchange(record.misc, u16{0})} << 16;
+  if (size < header_size) return Framing::bad_size;
+  if (size > rest.size()) return Framing::cut;
+  record.bytes = rest.first(size);
+
+  u64 payload = 0;
+  if (record.type == RecordType::auxtrace) {
+    if (size < 48) return Framing::bad_size;
+    payload = load<u64>(rest.data() + header_size, order);
+  } else if (record.type == RecordType::header_tracing_data && size <= 16) {
+    if (size < 12) return Framing::bad_size;
+    payload = load<u32>(rest.data() + header_size, order);
+  }
+  record.payload = rest.subspan(size, std::min<u64>(payload, rest.size() - size));
+  return record.payload.size() == payload ? Framing::whole : Framing::cut_payload;
+}
+
+// False if the size is more than that type's header can say.
+bool store_header(u8* at, RecordType type, u16 misc, std::size_t size, ByteOrder order);
+
+Error framing_error(Framing framing, const Record& record);
+// "COMM record: " and the cause, at the record's place.
+Error record_error(const Record& record, ErrorCode code, const std::string& cause);
+Error unknown_event_error(const Record& record);
+
+// Where the trailer would start in a record that the kernel may have made too large, or 0.
+std::size_t end_of_oversized_body(const Record& record);
+// Where the trailer starts. The record has one, and its layout is known.
+Result<std::size_t> trailer_offset(const Record& record);
+
+}  // namespace pevent
