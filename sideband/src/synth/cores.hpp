@@ -1,0 +1,85 @@
+// The CPUs: which task each runs, what it executes, and when its tracer is on.
+#pragma once
+
+#include "synth/task.hpp"
+
+namespace ptsb::synth {
+
+inline bool is_kernel_address(Address address) { return raw(address) >> 63 != 0; }
+
+class Cores {
+ public:
+  Cores(const Options& options, Clock& clock, Recorder& recorder);
+
+  [[nodiscard]] Memory& kernel_memory() { return kernel_memory_; }
+  void set_kernel_entry(Address entry) { kernel_entry_ = entry; }
+  [[nodiscard]] const std::shared_ptr<Task>& idle_task(Cpu cpu) { return core(cpu).idle; }
+  [[nodiscard]] bool is_running(const Task& task) { return core(task.cpu).current == &task; }
+  [[nodiscard]] Ring& ring(const Task& task);
+
+  // cores.cpp: scheduling.
+  // `announced` is false for a task whose events are enabled while it already runs.
+  void switch_in(Task& task, bool announced = true);
+  void switch_out(Task& task, bool preempted);
+  void move(Task& task, Cpu cpu);
+  // Per-task tracing ends before a task's last record.
+  void detach(Task& task);
+  // Software switches the task's tracer off while `action` runs, as in a PMI handler.
+  void pause_tracing(Task& task, const std::function<void()>& action);
+  // Switches off every tracer; start_all() undoes it.
+  void stop_all();
+  void start_all();
+  void lose(Task& task, Loss loss);
+  void recover(Task& task);
+
+  template <class Body>
+  void record(const Task& task, const Body& body,
+              Recorder::Source source = Recorder::Source::tracking) {
+    Ring& target = ring(task);
+    recorder_.write(target, recorder_.stamp(target, task.author(), source), body, source);
+  }
+
+  // execution.cpp.
+  // Gets the task onto its CPU and into the kernel, by an interrupt if it is not there.
+  void enter_kernel(Task& task);
+  void interrupt(Task& task, std::optional<Address> handler);
+  // Gets the task onto its CPU, and out of a kernel that is not traced. Returns its next address.
+  Address resume(Task& task);
+  Instruction fetch(Task& task);
+  // After a system call, a `destination` in user code is where the kernel will return to.
+  void execute(Task& task, const Instruction& instruction, Address destination,
+               std::optional<std::uint64_t> written = {});
+  void abort_transaction(Task& task);
+  // The tracer, for a packet at the task's next instruction.
+  Tracer& tracer_at_work(Task& task);
+
+ private:
+  struct Core {
+    std::shared_ptr<Task> idle;
+    Task* current = nullptr;
+    std::shared_ptr<Ring> ring{};
+  };
+
+  Core& core(Cpu cpu);
+  void switch_to(Core& core, Task& next, bool preempted, bool announced = true);
+  void announce_switch_out(const Task& previous, const Task& next, bool preempted);
+  void announce_switch_in(const Task& previous, const Task& next);
+  [[nodiscard]] bool is_traced(const Task& task) const;
+  void start_tracing(Task& task);
+  void stop_tracing(Task& task);
+
+  [[nodiscard]] Spot spot(const Task& task, Address address) const;
+  [[nodiscard]] Spot::Sight filtered_sight(const Task& task, Address address) const;
+  [[nodiscard]] Address kernel_entry() const;
+  Spot push_kernel_frame(Task& task, std::optional<Address> handler);
+  void follow_transaction(Task& task, const Instruction& instruction);
+
+  const Options& options_;
+  Clock& clock_;
+  Recorder& recorder_;
+  std::vector<Core> cores_;
+  Memory kernel_memory_;
+  std::optional<Address> kernel_entry_;
+};
+
+}  // namespace ptsb::synth

@@ -1,0 +1,180 @@
+// The part of Cores that executes instructions and takes interrupts.
+#include "synth/cores.hpp"
+
+namespace ptsb::synth {
+namespace {
+
+// Calls that never return, as before a longjmp, must not pile up.
+constexpr std::ptrdiff_t max_call_depth = 1 << 16;
+
+void follow_calls(Frame& frame, const Instruction& instruction) {
+  std::vector<Address>& calls = frame.calls;
+  if (instruction.expects_return()) {
+    if (std::ssize(calls) == 2 * max_call_depth) {
+      calls.erase(calls.begin(), calls.begin() + max_call_depth);
+    }
+    calls.push_back(instruction.next);
+  } else if (instruction.kind == Instruction::Kind::ret && !calls.empty()) {
+    calls.pop_back();
+  }
+}
+
+}  // namespace
+
+void Cores::enter_kernel(Task& task) {
+  switch_in(task);
+  if (!task.in_kernel()) interrupt(task, {});
+}
+
+void Cores::interrupt(Task& task, std::optional<Address> handler) {
+  if (task.transactions != 0) abort_transaction(task);
+  const Address from = resume(task);
+  Tracer& tracer = tracer_at_work(task);
+  tracer.interrupt(from, push_kernel_frame(task, handler));
+  if (!options_.kernel) clock_.pass_unless_held(options_.kernel_delay);
+}
+
+Address Cores::resume(Task& task) {
+  switch_in(task);
+  if (task.in_kernel() && !options_.kernel) {
+    if (task.idle()) throw Impossible("the idle task runs only kernel code; see Options::kernel");
+    task.frames.pop_back();
+    clock_.pass(options_.kernel_delay);
+  }
+  std::optional<Address>& ip = task.frame().ip;
+  if (!ip && task.in_kernel()) ip = kernel_entry();
+  if (!ip) throw Impossible("it has no code to start at; use maps() or starts_at()");
+  return *ip;
+}
+
+Instruction Cores::fetch(Task& task) {
+  const Address ip = resume(task);
+  if (is_kernel_address(ip) != task.in_kernel()) {
+    throw Impossible(to_text(ip) + (task.in_kernel() ? " is not" : " is") + " in the kernel");
+  }
+  const Memory& memory = task.in_kernel() ? kernel_memory_ : *task.process->memory;
+  std::uint8_t buffer[max_instruction_size];
+  const pevent::Bytes bytes = memory.read(ip, buffer);
+  if (bytes.empty()) throw Impossible("there is no code at " + to_text(ip));
+  const auto instruction = decode_instruction(bytes, ip, memory.bits_at(ip));
+  if (!instruction) {
+    throw Impossible("the bytes " + pevent::support::hex(bytes) + " at " + to_text(ip) +
+                     " are no instruction");
+  }
+  return *instruction;
+}
+
+void Cores::execute(Task& task, const Instruction& instruction, Address destination,
+                    std::optional<std::uint64_t> written) {
+  using Kind = Instruction::Kind;
+  if (!instruction.can_lead_to(destination)) {
+    throw Impossible("the instruction at " + to_text(instruction.address) + " cannot lead to " +
+                     to_text(destination));
+  }
+  if (instruction.kind == Kind::system_call && task.transactions != 0) {
+    throw Impossible("the system call at " + to_text(instruction.address) + " is in a transaction");
+  }
+  // A transaction may fail at once.
+  const bool aborts =
+      instruction.kind == Kind::transaction_begin && destination != instruction.next;
+  if (aborts) destination = instruction.next;
+
+  Tracer& tracer = tracer_at_work(task);
+  clock_.pass(1);
+  follow_transaction(task, instruction);
+  follow_calls(task.frame(), instruction);
+  if (instruction.kind == Kind::kernel_return && task.in_kernel()) {
+    if (task.idle() && task.frames.size() == 2) throw Impossible("the idle task has no user code");
+    task.frames.pop_back();
+  }
+  task.frame().ip = destination;
+  Spot to = spot(task, destination);
+  if (instruction.kind == Kind::system_call) {
+    const bool names_handler = is_kernel_address(destination) && destination != instruction.next;
+    if (names_handler) task.frame().ip = instruction.next;
+    to = push_kernel_frame(task, names_handler ? std::optional(destination) : std::nullopt);
+  }
+  tracer.retire(instruction, {instruction.address, clock_.now(), task.pid, task.tid, task.cpu}, to);
+  if (instruction.kind == Kind::ptwrite) {
+    tracer.ptwrite(instruction, written.value_or(raw(instruction.address)));
+  }
+  if (aborts) abort_transaction(task);
+  if (task.in_kernel() && !options_.kernel) clock_.pass(options_.kernel_delay);
+
+  if (!is_traced(task)) return;
+  recorder_.collect(ring(task));
+  if (recorder_.is_full(ring(task)) && task.transactions == 0) {
+    pause_tracing(task, [this] { recorder_.read_rings(); });
+  }
+}
+
+void Cores::abort_transaction(Task& task) {
+  if (!task.fallback) throw Impossible("it is in no transaction");
+  const Address from = resume(task);
+  Tracer& tracer = tracer_at_work(task);
+  task.frame() = *task.fallback;
+  task.fallback.reset();
+  task.transactions = 0;
+  tracer.abort_transaction(from, spot(task, resume(task)));
+}
+
+Tracer& Cores::tracer_at_work(Task& task) {
+  const Address ip = resume(task);
+  Tracer& tracer = ring(task).tracer;
+  tracer.arrive(spot(task, ip));
+  return tracer;
+}
+
+Spot Cores::spot(const Task& task, Address address) const {
+  if (task.in_kernel() && !options_.kernel) return {};
+  return {address, filtered_sight(task, address), task.process->memory->bits_at(address)};
+}
+
+Spot::Sight Cores::filtered_sight(const Task& task, Address address) const {
+  bool limited = false;
+  bool inside = false;
+  for (std::size_t index = 0; index < options_.filters.size(); ++index) {
+    const Filter& filter = options_.filters[index];
+    const Process::Range range =
+        filter.file.empty()
+            ? Process::Range{Address{filter.start}, Address{filter.start + filter.size}}
+            : task.process->filters[index];
+    const bool covered = range.begin <= address && address < range.end;
+    if (covered && filter.stops) return Spot::Sight::stopping;
+    limited |= !filter.stops;
+    inside |= covered;
+  }
+  return limited && !inside ? Spot::Sight::filtered : Spot::Sight::traced;
+}
+
+Address Cores::kernel_entry() const {
+  if (!kernel_entry_) throw Impossible("the kernel is traced but has no code; see Story::kernel()");
+  return *kernel_entry_;
+}
+
+Spot Cores::push_kernel_frame(Task& task, std::optional<Address> handler) {
+  if (!options_.kernel) {
+    task.frames.emplace_back();
+    return {};
+  }
+  const Address entry = handler ? *handler : kernel_entry();
+  task.frames.push_back({entry});
+  return spot(task, entry);
+}
+
+// Only the outermost transaction shows in the trace.
+void Cores::follow_transaction(Task& task, const Instruction& instruction) {
+  if (instruction.kind == Instruction::Kind::transaction_begin && task.transactions++ == 0) {
+    task.fallback = Frame{instruction.target, task.frame().calls};
+    ring(task).tracer.set_transaction(instruction.address, true);
+  } else if (instruction.kind == Instruction::Kind::transaction_end) {
+    if (task.transactions == 0) {
+      throw Impossible("the XEND at " + to_text(instruction.address) + " ends no transaction");
+    }
+    if (--task.transactions != 0) return;
+    task.fallback.reset();
+    ring(task).tracer.set_transaction(instruction.address, false);
+  }
+}
+
+}  // namespace ptsb::synth

@@ -1,0 +1,46 @@
+// The files that a story maps, and where they lie in the folder of its recording.
+#pragma once
+
+#include "pevent/features.hpp"
+#include "synth/memory.hpp"
+
+namespace ptsb::synth {
+
+struct File {
+  std::shared_ptr<const Code> content;  // null if the story never says
+  std::uint64_t code_offset = 0;        // of the story's code in `content`
+  std::uint64_t code_size = 0;
+  Code build_id{};
+};
+
+using FileTree = std::map<std::string, std::shared_ptr<const Code>>;
+
+class Files {
+ public:
+  File add(const Mapping& mapping);
+  void add_kernel_code(const Mapping& mapping, const std::string& module);
+
+  // These point into the Files.
+  [[nodiscard]] std::vector<pevent::BuildId> build_ids() const;
+  [[nodiscard]] FileTree tree() const;
+
+ private:
+  void save(const std::string& path, const Mapping& mapping, const File& file);
+
+  std::map<std::string, File, std::less<>> latest_;  // by name
+  std::map<std::string, Code> first_build_ids_;      // by the name that perf lists them under
+  FileTree sysroot_;
+  Memory kernel_;  // as it is before any patch
+  std::string kallsyms_, modules_;
+};
+
+// Below a recording's folder.
+inline constexpr const char* perf_data_name = "/perf.data";
+std::string vdso_path(unsigned bits);
+
+// Both make the folders on the way.
+void write_file(const std::string& path, pevent::Bytes content);
+void write_tree(const std::string& folder, const FileTree& tree);
+void make_parent_folders(const std::string& path);
+
+}  // namespace ptsb::synth

@@ -1,0 +1,60 @@
+#include "synth/memory.hpp"
+
+#include <algorithm>
+
+namespace ptsb::synth {
+
+bool Memory::map(Address begin, Region region) {
+  split(begin);
+  split(region.end);
+  const auto first = regions_.lower_bound(begin);
+  const auto last = regions_.lower_bound(region.end);
+  const bool replaces = first != last;
+  regions_.emplace_hint(regions_.erase(first, last), begin, std::move(region));
+  return replaces;
+}
+
+void Memory::write(Address begin, const Code& code) {
+  if (code.empty()) return;
+  map(begin, {begin + code.size(), std::make_shared<const Code>(code), 0, bits_at(begin)});
+}
+
+pevent::Bytes Memory::read(Address address, std::span<std::uint8_t> buffer) const {
+  std::size_t filled = 0;
+  while (filled < buffer.size()) {
+    const Address here = address + filled;
+    const Entry* entry = find(here);
+    if (entry == nullptr || !entry->second.content) break;
+    const Code& content = *entry->second.content;
+    const std::uint64_t offset = entry->second.offset + (here - entry->first);
+    if (offset >= content.size()) break;
+    const std::size_t count =
+        std::min({buffer.size() - filled, content.size() - offset, entry->second.end - here});
+    std::copy_n(content.data() + offset, count, buffer.data() + filled);
+    filled += count;
+  }
+  return buffer.first(filled);
+}
+
+unsigned Memory::bits_at(Address address) const {
+  const Entry* entry = find(address);
+  return entry != nullptr ? entry->second.bits : 64;
+}
+
+const Memory::Entry* Memory::find(Address address) const {
+  auto after = regions_.upper_bound(address);
+  if (after == regions_.begin()) return nullptr;
+  const Entry& entry = *--after;
+  return address < entry.second.end ? &entry : nullptr;
+}
+
+void Memory::split(Address address) {
+  const Entry* entry = find(address);
+  if (entry == nullptr || entry->first == address) return;
+  Region tail = entry->second;
+  tail.offset += address - entry->first;
+  regions_[entry->first].end = address;
+  regions_.emplace(address, std::move(tail));
+}
+
+}  // namespace ptsb::synth

@@ -1,0 +1,38 @@
+// The code in a simulated address space. Decoders have a model of their own; sharing it would let
+// one mistake hide in both the question and the answer.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "sideband/synth.hpp"
+
+namespace ptsb::synth {
+
+class Memory {
+ public:
+  struct Region {
+    Address end{};
+    std::shared_ptr<const Code> content;  // null: nothing here can run
+    std::uint64_t offset = 0;             // of the region's start in `content`
+    unsigned bits = 64;
+  };
+
+  // Replaces what the region covers. Returns whether that was anything.
+  bool map(Address begin, Region region);
+  void write(Address begin, const Code& code);
+
+  // Fills the front of `buffer` with the code at `address`, and returns that part.
+  [[nodiscard]] pevent::Bytes read(Address address, std::span<std::uint8_t> buffer) const;
+  [[nodiscard]] unsigned bits_at(Address address) const;
+  [[nodiscard]] const std::map<Address, Region>& regions() const { return regions_; }
+
+ private:
+  using Entry = std::map<Address, Region>::value_type;
+  [[nodiscard]] const Entry* find(Address address) const;
+  void split(Address address);
+
+  std::map<Address, Region> regions_;
+};
+
+}  // namespace ptsb::synth

@@ -1,0 +1,53 @@
+// Writes Intel PT packets with libipt's encoder, packing branch bits and compressing addresses.
+#pragma once
+
+#include <intel-pt.h>
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "pevent/types.hpp"
+
+namespace ptsb::synth {
+
+class PacketWriter {
+ public:
+  explicit PacketWriter(bool long_tnt);
+  PacketWriter(const PacketWriter&) = delete;
+  PacketWriter& operator=(const PacketWriter&) = delete;
+
+  void write(const pt_packet& packet);
+  void write(pt_packet_type type) { write(pt_packet{.type = type}); }
+  void write_ip(pt_packet_type type, std::optional<pevent::Address> address);
+  void write_bytes(pevent::Bytes bytes);
+  void write_branch(bool taken);
+  // Ends the TNT packet that is being filled.
+  void flush();
+  [[nodiscard]] bool has_branches() const { return branches_.bit_size != 0; }
+
+  // While muted, packets are lost.
+  void mute(bool muted);
+  [[nodiscard]] bool muted() const { return muted_; }
+
+  // Offsets count from the first byte ever written.
+  [[nodiscard]] std::uint64_t head() const { return tail_ + bytes_.size(); }
+  [[nodiscard]] std::uint64_t tail() const { return tail_; }
+  [[nodiscard]] pevent::Bytes bytes(std::uint64_t begin, std::uint64_t end) const;
+  void discard_before(std::uint64_t offset);
+
+ private:
+  void encode(const pt_packet& packet);
+
+  std::array<std::uint8_t, 32> scratch_{};
+  std::unique_ptr<pt_encoder, decltype(&pt_free_encoder)> encoder_;
+  std::vector<std::uint8_t> bytes_;
+  std::uint64_t tail_ = 0;
+  pt_packet_tnt branches_{};
+  std::uint8_t max_branches_;
+  std::optional<std::uint64_t> last_ip_;
+  bool muted_ = false;
+};
+
+}  // namespace ptsb::synth

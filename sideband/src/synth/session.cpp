@@ -1,0 +1,189 @@
+#include "synth/session.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "synth/impossible.hpp"
+
+namespace ptsb::synth {
+namespace {
+
+constexpr std::uint32_t intel_pt_pmu = 8;
+constexpr std::uint64_t software_dummy = 9;
+constexpr std::uint32_t max_cpus = 4096;
+constexpr std::uint32_t max_sample_size = 60 * 1024;
+
+// The layout of the intel_pt event's config, which is that of IA32_RTIT_CTL.
+namespace config_bit {
+constexpr std::uint64_t pt = 1, cyc = 1U << 1, fup_on_ptw = 1U << 5, mtc = 1U << 9, tsc = 1U << 10,
+                        noretcomp = 1U << 11, ptw = 1U << 12, branch = 1U << 13;
+constexpr unsigned mtc_period_shift = 14, psb_period_shift = 24;
+}  // namespace config_bit
+
+void require(bool condition, const char* rule) {
+  if (!condition) throw Impossible(rule);
+}
+
+void check_options(const Options& options) {
+  require(options.cpus >= 1 && options.cpus <= max_cpus, "there must be 1 to 4096 CPUs");
+  require(options.mtc_period <= 15, "the MTC period is at most 15");
+  require(options.psb_period >= 64, "the PSB period is at least 64 bytes");
+  require(options.watermark >= 64, "the watermark is at least 64 bytes");
+  require(options.filters.size() <= 4, "a processor has at most four address filters");
+  require(options.clock.usable(), "the clock does not convert between time and TSC");
+  require(options.cpu.nominal_ratio != 0, "the nominal ratio is 0");
+  require(options.cpu.tsc_per_crystal_tick >= 1 && options.cpu.tsc_per_crystal_tick <= 512,
+          "a crystal tick has 1 to 512 TSC ticks");
+  require(options.sample_size <= max_sample_size, "a sample holds at most 60 KiB of trace");
+  require(options.sample_size == 0 || options.snapshot_size == 0,
+          "trace goes into snapshots or into samples, not both");
+  require(options.sample_size == 0 || options.mode != Mode::per_thread,
+          "trace in samples needs a buffer for each CPU");
+  require(
+      options.mode != Mode::per_thread || (options.switches != pevent::SwitchSource::cpu_wide &&
+                                           options.switches != pevent::SwitchSource::tracepoint),
+      "the switches of a whole CPU need a buffer for each CPU");
+}
+
+pevent::SwitchSource default_switches(Mode mode) {
+  using pevent::SwitchSource;
+  if (mode == Mode::per_thread) return SwitchSource::none;
+  return mode == Mode::cpu_wide ? SwitchSource::cpu_wide : SwitchSource::per_task;
+}
+
+std::uint64_t trace_event_config(const Options& options) {
+  std::uint64_t config = config_bit::pt | config_bit::branch | config_bit::ptw;
+  if (options.ptwrite_addresses) config |= config_bit::fup_on_ptw;
+  if (!options.return_compression) config |= config_bit::noretcomp;
+  if (options.timing >= Timing::tsc) config |= config_bit::tsc;
+  if (options.timing >= Timing::cyc) config |= config_bit::cyc;
+  if (options.timing >= Timing::mtc) {
+    config |= config_bit::mtc | std::uint64_t{options.mtc_period} << config_bit::mtc_period_shift;
+  }
+  // The period is 2^(n + 11) bytes.
+  const std::uint64_t psb = std::min<std::uint64_t>(std::bit_width(options.psb_period >> 12), 15);
+  return config | psb << config_bit::psb_period_shift;
+}
+
+std::string filter_text(const std::vector<Filter>& filters) {
+  std::string text;
+  for (const Filter& filter : filters) {
+    if (!text.empty()) text += ',';
+    text += filter.stops ? "tracestop " : "filter ";
+    text += pevent::support::hex(filter.start) + '/' + pevent::support::hex(filter.size);
+    if (!filter.file.empty()) text += '@' + filter.file;
+  }
+  return text;
+}
+
+}  // namespace
+
+Session::Session(const Options& options)
+    : options_(options), switches_(options.switches.value_or(default_switches(options.mode))) {
+  namespace flag = pevent::attr_flag;
+  namespace bit = pevent::sample_bit;
+  using pevent::SwitchSource;
+  check_options(options);
+
+  const std::string levels = options.kernel ? "" : "u";
+  add_event(Source::trace, "intel_pt//" + levels,
+            {.type = intel_pt_pmu, .config = trace_event_config(options)});
+  if (options.sample_size != 0) {
+    add_event(Source::sampling, options.kernel ? "cycles" : "cycles:u",
+              {.type = pevent::event_type::hardware,
+               .sample_type = bit::aux,
+               .aux_sample_size = options.sample_size});
+  }
+  std::uint64_t tracks = flag::mmap | flag::mmap2 | flag::comm | flag::comm_exec | flag::task |
+                         flag::ksymbol | flag::text_poke;
+  if (options.build_ids_in_mappings) tracks |= flag::build_id;
+  if (switches_ == SwitchSource::per_task || switches_ == SwitchSource::cpu_wide) {
+    tracks |= flag::context_switch;
+  }
+  add_event(Source::tracking, "dummy:u",
+            {.type = pevent::event_type::software, .config = software_dummy, .flags = tracks});
+}
+
+std::uint64_t Session::id(Source source, Cpu cpu) const {
+  const std::uint64_t index = options_.mode == Mode::per_thread ? 0 : raw(cpu);
+  return 1 + static_cast<std::uint64_t>(source) * options_.cpus + index;
+}
+
+void Session::write_preamble(pevent::Writer& writer) const {
+  for (const pevent::Event& event : events_) writer.add_event(event);
+  if (options_.pipe) write_features(writer, {});
+  const pevent::TimeConv& clock = options_.clock;
+  const std::string filter = filter_text(options_.filters);
+  writer.write(clock);
+  writer.write(id_index());
+  writer.write(
+      pevent::IntelPtInfo{.pmu_type = intel_pt_pmu,
+                          .time_shift = clock.time_shift,
+                          .time_mult = clock.time_mult,
+                          .time_zero = clock.time_zero,
+                          .cap_user_time_zero = 1,
+                          .tsc_mask = config_bit::tsc,
+                          .noretcomp_mask = config_bit::noretcomp,
+                          .switches = switches_,
+                          .snapshot_mode = options_.snapshot_size != 0,
+                          .per_cpu_mmaps = options_.mode != Mode::per_thread,
+                          .mtc_mask = config_bit::mtc,
+                          .mtc_period_mask = std::uint64_t{0xf} << config_bit::mtc_period_shift,
+                          .tsc_ctc_numerator = std::uint64_t{options_.cpu.tsc_per_crystal_tick} * 2,
+                          .tsc_ctc_denominator = 2,
+                          .cyc_mask = config_bit::cyc,
+                          .max_nonturbo_ratio = options_.cpu.nominal_ratio,
+                          .filter = filter});
+}
+
+void Session::write_features(pevent::Writer& writer, std::vector<pevent::BuildId> build_ids) const {
+  const CpuModel& cpu = options_.cpu;
+  const std::string cpuid = "GenuineIntel," + std::to_string(cpu.family) + ',' +
+                            std::to_string(cpu.model) + ',' + std::to_string(cpu.stepping);
+  pevent::Features features{
+      .build_ids = std::move(build_ids),
+      .hostname = "synthetic",
+      .version = "ptsb-synth",  // the mark of a synthetic recording
+      .arch = "x86_64",
+      .nr_cpus = pevent::Features::CpuCount{options_.cpus, options_.cpus},
+      .cpu_description = "Simulated processor with Intel PT",
+      .cpuid = cpuid,
+      .pmu_mappings = {{pevent::event_type::software, "software"}, {intel_pt_pmu, "intel_pt"}}};
+  if (options_.sample_size != 0) features.groups = {{"{anon_group}", 0, 2}};
+  writer.set_features(features);
+}
+
+void Session::add_event(Source source, std::string name, pevent::Attribute attr) {
+  namespace flag = pevent::attr_flag;
+  namespace bit = pevent::sample_bit;
+  const bool per_thread = options_.mode == Mode::per_thread;
+  attr.sample_period = 1;
+  attr.sample_type |= bit::ip | bit::tid | bit::identifier;
+  if (options_.timed_records.value_or(!per_thread)) attr.sample_type |= bit::time;
+  if (!per_thread) attr.sample_type |= bit::cpu;
+  attr.read_format = 4;  // PERF_FORMAT_ID
+  attr.flags |= flag::sample_id_all | flag::exclude_hv;
+  if (options_.mode == Mode::per_cpu) attr.flags |= flag::inherit;
+  if (source != Source::scheduler && (!options_.kernel || source == Source::tracking)) {
+    attr.flags |= flag::exclude_kernel;
+  }
+  layouts_[static_cast<std::size_t>(source)] = attr.layout();
+  events_.push_back({.attr = std::move(attr), .name = std::move(name)});
+  for (std::uint32_t cpu = 0; cpu < (per_thread ? 1 : options_.cpus); ++cpu) {
+    events_.back().ids.push_back(id(source, Cpu{cpu}));
+  }
+}
+
+pevent::IdIndex Session::id_index() const {
+  constexpr std::uint64_t none = ~std::uint64_t{0};
+  pevent::IdIndex index;
+  for (const pevent::Event& event : events_) {
+    for (std::uint64_t slot = 0; slot < event.ids.size(); ++slot) {
+      index.entries.push_back(
+          {event.ids[slot], slot, options_.mode == Mode::per_thread ? none : slot, none});
+    }
+  }
+  return index;
+}
+
+}  // namespace ptsb::synth

@@ -1,0 +1,37 @@
+// What `perf record` says about itself: its events, and the description of machine and trace.
+#pragma once
+
+#include "pevent/writer.hpp"
+#include "sideband/synth/options.hpp"
+
+namespace ptsb::synth {
+
+class Session {
+ public:
+  // Which event writes a record.
+  enum class Source : std::uint8_t { trace, tracking, sampling, scheduler };
+
+  // Refuses options that perf would.
+  explicit Session(const Options& options);
+
+  [[nodiscard]] pevent::SwitchSource switches() const { return switches_; }
+  [[nodiscard]] const pevent::Layout& layout(Source source) const {
+    return layouts_[static_cast<std::size_t>(source)];
+  }
+  [[nodiscard]] std::uint64_t id(Source source, Cpu cpu) const;
+
+  // Everything up to the first record about a task.
+  void write_preamble(pevent::Writer& writer) const;
+  void write_features(pevent::Writer& writer, std::vector<pevent::BuildId> build_ids) const;
+
+ private:
+  void add_event(Source source, std::string name, pevent::Attribute attr);
+  [[nodiscard]] pevent::IdIndex id_index() const;
+
+  const Options& options_;
+  pevent::SwitchSource switches_;
+  std::vector<pevent::Event> events_;
+  pevent::Layout layouts_[4];
+};
+
+}  // namespace ptsb::synth
