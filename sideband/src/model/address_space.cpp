@@ -115,6 +115,20 @@ const Mapping* AddressSpace::find(Address address) const {
   return nullptr;
 }
 
+std::pair<Address, Address> AddressSpace::hole_around(Address address) const {
+  std::pair hole{Address{0}, Address{~0ULL}};
+  for (const Node* at = root_.get(); at != nullptr;) {
+    if (address < at->mapping.begin) {
+      hole.second = at->mapping.begin;
+      at = at->left.get();
+    } else {
+      hole.first = at->mapping.end;
+      at = at->right.get();
+    }
+  }
+  return hole;
+}
+
 void AddressSpace::for_each(const std::function<void(const Mapping&)>& visit, Address begin,
                             Address end) const {
   visit_range(root_, visit, begin, end);

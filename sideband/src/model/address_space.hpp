@@ -19,6 +19,8 @@ class AddressSpace {
 
   // The result lives as long as any space that holds it.
   [[nodiscard]] const Mapping* find(Address address) const;
+  // The widest unmapped range around an address that find() does not know.
+  [[nodiscard]] std::pair<Address, Address> hole_around(Address address) const;
   // In address order, the mappings that overlap [begin, end).
   void for_each(const std::function<void(const Mapping&)>& visit, Address begin = Address{0},
                 Address end = Address{~0ULL}) const;
