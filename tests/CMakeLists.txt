@@ -9,6 +9,11 @@ target_compile_definitions(ptsb_test_support PUBLIC
 # Test code is large and runs once.
 target_compile_options(ptsb_test_support PUBLIC -O0)
 
+# Random programs and stories, for property tests.
+file(GLOB random_sources CONFIGURE_DEPENDS support/random/*.cpp)
+add_library(ptsb_test_random STATIC EXCLUDE_FROM_ALL ${random_sources})
+target_link_libraries(ptsb_test_random PUBLIC ptsb_test_support ptsb_synth)
+
 # ptsb_test(NAME libraries...): the sources in the current folder become the program test_NAME.
 function(ptsb_test name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)

@@ -67,8 +67,7 @@ SidebandConfigs Output::save_sideband(const std::string& folder, std::size_t pri
   if (files.contains(vdso_path(64))) config.vdso_x64 = path_of(vdso_path(64));
   if (files.contains(vdso_path(32))) config.vdso_ia32 = path_of(vdso_path(32));
   config.sample_type = sample_type;
-  // The plugin reads the highest address as "the kernel is not traced".
-  config.kernel_start = options.kernel ? 1ULL << 63 : ~0ULL;
+  config.kernel_start = 1ULL << 63;
   config.time_shift = static_cast<std::uint16_t>(options.clock.time_shift);
   config.time_mult = static_cast<std::uint32_t>(options.clock.time_mult);
   config.time_zero = options.clock.time_zero;
