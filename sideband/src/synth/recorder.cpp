@@ -105,7 +105,7 @@ void Recorder::read_rings() {
     copy_records(ring->records, folder_ ? nullptr : &output_.buffers[ring->index].records);
     if (window_size() != 0) continue;
     copy_trace(*ring, ring->read, ring->announced, ring->read);
-    ring->tracer.discard_before(ring->read);
+    ring->tracer.packets().discard_before(ring->read);
   }
   writer_.write(pevent::FinishedRound{});
   if (writer_.failed()) writer_.finish().value();
