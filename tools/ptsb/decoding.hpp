@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "command.hpp"
+#include "report/stack_views.hpp"
 #include "report/summary.hpp"
 #include "terminal.hpp"
 
@@ -32,10 +33,16 @@ class Decoding {
   }
 
   void render(const std::function<Flow::Format()>& make_format, Results& results) {
-    flow_.render(
-        make_format, [&](std::string_view text) { results.write(text); },
-        [&](const Item& item) { observe(item); });
+    flow_.render(make_format, results.writer(), [&](const Item& item) { observe(item); });
     bar_.erase();
+  }
+
+  // The whole pass, for a view that writes to `results`.
+  Status show(report::StackView& view, Results& results) {
+    for_each([&](const Item& item) { view.add(item); });
+    view.finish();
+    results.commit();
+    return conclude();
   }
 
   [[nodiscard]] const Flow& flow() const { return flow_; }

@@ -12,6 +12,7 @@ class RecordingOptions {
   // Appends FILE, -i, --sysroot and the rest. Call it before adding other positional arguments.
   void declare(std::vector<Argument>& arguments);
 
+  std::optional<std::string>& positional() { return file_; }
   [[nodiscard]] std::string path() const;
   [[nodiscard]] const CodeSearch& search() const { return search_; }
   // Throws if there is nothing to decode.
@@ -37,6 +38,10 @@ class FlowSelection {
   std::optional<std::uint64_t> jobs_;
   std::string walker_ = "graph";
 };
+
+inline Argument output_argument(std::string& path) {
+  return {"-o,--output", &path, "Write to this file, not to standard output", "FILE"};
+}
 
 // Seconds with up to nine decimals, as perf prints them. Throws UsageError.
 Time parse_time(std::string_view text);

@@ -2,11 +2,14 @@
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
-#include <iostream>
 #include <new>
+#include <sstream>
 
 #include "command.hpp"
+#include "manual.hpp"
+#include "terminal.hpp"
 
 namespace ptsb::cli {
 namespace {
@@ -27,22 +30,34 @@ void declare(CLI::App& app, const Argument& argument) {
       argument.target);
 }
 
-Status fail(Status status, const char* message) {
-  std::fprintf(stderr, "ptsb: %s\n", message);
+Status fail(Status status, const std::string& message) {
+  std::fprintf(stderr, "ptsb: %s\n", message.c_str());
   return status;
 }
 
+Status print(const std::string& text) {
+  Results results("-");
+  results.write(text);
+  results.commit();
+  return Status::complete;
+}
+
 Status run(int argc, char** argv) {
-  CLI::App app{"Reconstructs what each thread executed from an Intel PT recording.", "ptsb"};
+  CLI::App app{std::string(purpose) + '.', "ptsb"};
   app.set_version_flag("--version", "ptsb " PTSB_VERSION);
-  app.require_subcommand(1);
+  bool manual = false, completion = false;
+  app.add_flag("--manual", manual, "Print the man page, in roff");
+  app.add_flag("--completion", completion, "Print the completion script for bash");
+  app.require_subcommand(0, 1);
+  app.footer("Example:\n  ptsb last perf.data\n\n`ptsb COMMAND --help` lists a command's options.");
 
   auto& all = commands();
   std::sort(all.begin(), all.end(),
             [](auto& a, auto& b) { return a->synopsis().name < b->synopsis().name; });
+  std::vector<Synopsis> synopses;
   Command* chosen = nullptr;
   for (auto& command : all) {
-    const Synopsis synopsis = command->synopsis();
+    const Synopsis& synopsis = synopses.emplace_back(command->synopsis());
     auto* sub = app.add_subcommand(synopsis.name, synopsis.summary);
     sub->footer("Example:\n  " + synopsis.example);
     for (const Argument& argument : synopsis.arguments) declare(*sub, argument);
@@ -51,10 +66,20 @@ Status run(int argc, char** argv) {
 
   try {
     app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    std::ostringstream text;
+    app.exit(request, text);
+    return print(text.str());
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? Status::complete : Status::usage;
+    const auto given = app.get_subcommands();
+    const std::string command = given.empty() ? "" : given.front()->get_name() + ' ';
+    throw UsageError(error.what() + ("; see `ptsb " + command + "--help`"));
   }
-  return chosen->run();
+  if (manual) return print(man_page(synopses));
+  if (completion) return print(bash_completion(synopses));
+  if (chosen != nullptr) return chosen->run();
+  std::fputs(app.help().c_str(), stderr);
+  return Status::usage;
 }
 
 }  // namespace
@@ -62,6 +87,10 @@ Status run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using namespace ptsb::cli;
+  // A closed pipe ends the program quietly, whatever its parent arranged. A limit on the size of
+  // files is a write error like any other.
+  std::signal(SIGPIPE, SIG_DFL);
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     return static_cast<int>(run(argc, argv));
   } catch (const UsageError& error) {

@@ -25,6 +25,8 @@ void Results::write(std::string_view text) {
   if (file_.failed()) file_.flush().value();
 }
 
+bool Results::is_terminal() const { return standard_ && ::isatty(STDOUT_FILENO) != 0; }
+
 bool Results::wants_colour() const {
   const char* refusal = std::getenv("NO_COLOR");
   return standard_ && takes_escape_codes(STDOUT_FILENO) && (refusal == nullptr || *refusal == '\0');
@@ -32,21 +34,23 @@ bool Results::wants_colour() const {
 
 bool Results::may_be_watched() const {
   struct stat status {};
-  return standard_ && (::isatty(STDOUT_FILENO) != 0 ||
-                       (::fstat(STDOUT_FILENO, &status) == 0 && S_ISFIFO(status.st_mode)));
+  return is_terminal() ||
+         (standard_ && ::fstat(STDOUT_FILENO, &status) == 0 && S_ISFIFO(status.st_mode));
 }
 
 ProgressBar::ProgressBar(bool wanted)
     : enabled_(wanted && takes_escape_codes(STDERR_FILENO)),
       due_(std::chrono::steady_clock::now() + std::chrono::milliseconds(500)) {}
 
-void ProgressBar::draw(const Flow& flow) {
+bool ProgressBar::is_due() {
   const auto now = std::chrono::steady_clock::now();
-  if (now < due_) return;
+  if (now < due_) return false;
   due_ = now + std::chrono::milliseconds(100);
+  return true;
+}
 
+void ProgressBar::draw(const FlowProgress& progress) {
   constexpr std::size_t width = 40;
-  const FlowProgress progress = flow.progress();
   const std::uint64_t total = std::max<std::uint64_t>(progress.total_bytes, 1);
   std::string bar(progress.done_bytes * width / total, '#');
   bar.resize(width, '.');

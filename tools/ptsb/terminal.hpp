@@ -15,8 +15,12 @@ class Results {
   explicit Results(const std::string& path);
 
   void write(std::string_view text);
+  auto writer() {
+    return [this](std::string_view text) { write(text); };
+  }
   void commit() { file_.commit().value(); }
 
+  [[nodiscard]] bool is_terminal() const;
   [[nodiscard]] bool wants_colour() const;
   // A terminal, or a pipe that may lead to a pager. A progress bar would get in their way.
   [[nodiscard]] bool may_be_watched() const;
@@ -36,12 +40,13 @@ class ProgressBar {
 
   // Cheap enough to call for each item.
   void update(const Flow& flow) {
-    if (enabled_ && ++calls_ % 64 == 0) draw(flow);
+    if (enabled_ && ++calls_ % 64 == 0 && is_due()) draw(flow.progress());
   }
   void erase();
 
  private:
-  void draw(const Flow& flow);
+  bool is_due();
+  void draw(const FlowProgress& progress);
 
   bool enabled_;
   bool visible_ = false;

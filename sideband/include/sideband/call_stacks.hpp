@@ -30,8 +30,9 @@ struct Frame {
 
   const Function* function = nullptr;  // never null
   Kind kind = Kind::call;
-  bool uncertain = false;   // entered in uncertain flow
-  bool before_gap = false;  // it may have returned unseen
+  Kind origin = Kind::call;  // the same, but for a tail call that of the frame it replaced
+  bool uncertain = false;    // entered in uncertain flow
+  bool before_gap = false;   // it may have returned unseen
   Moment entered;
   // Its last instruction: in all but the innermost frame, the call. No file if none is known.
   CodePoint at;

@@ -14,18 +14,20 @@ struct CodePoint {
   Address address{};
   const CodeFile* file = nullptr;
   std::uint64_t offset = 0;
+  Pid process = no_pid;  // whose perf map file names code that is in no file
 
   friend CodePoint operator+(const CodePoint& point, std::uint64_t bytes) {
-    return {point.address + bytes, point.file, point.offset + bytes};
+    return {point.address + bytes, point.file, point.offset + bytes, point.process};
   }
 };
 
-inline CodePoint first_instruction(const Run& run) {
-  return {run.address, run.block->file, run.block->offset};
+inline CodePoint first_instruction(const Run& run, Pid process = no_pid) {
+  return {run.address, run.block->file, run.block->offset, process};
 }
-inline CodePoint last_instruction(const Run& run) {
+inline CodePoint last_instruction(const Run& run, Pid process = no_pid) {
   const Block& block = *run.block;
-  return first_instruction(run) + (std::uint64_t{block.size} - block.lengths[block.count - 1]);
+  return first_instruction(run, process) +
+         (std::uint64_t{block.size} - block.lengths[block.count - 1]);
 }
 
 // Lives as long as the Symbols that found it.

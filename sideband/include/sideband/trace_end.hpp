@@ -13,23 +13,30 @@ struct Step {
   Time time{};
   Cpu cpu = no_cpu;
   Doubt doubt = Doubt::none;
-  CodePoint at;  // the instruction; for a call, the one that made it
+  CodePoint at;                     // the instruction; for a call, the one that made it
+  std::vector<std::uint8_t> bytes;  // of an instruction
   Mode mode = Mode::bits64;
-  std::uint8_t size = 0;             // of an instruction, whose bytes are in `at.file`
-  const Function* callee = nullptr;  // for a call
+  const Function* callee = nullptr;  // of a call
   Frame::Kind kind = Frame::Kind::call;
-  std::size_t depth = 0;  // of the callee; only differences mean anything
-  std::optional<Gap> gap;
+  std::ptrdiff_t depth = 0;  // of the callee; only differences mean anything
+  std::shared_ptr<const Gap> gap;
 };
 
 struct ThreadEnd {
-  Place place;                     // of the thread's last item
+  Place place;                     // of the thread's last run or gap
   std::vector<Frame> stack;        // outermost first
   std::vector<Step> calls;         // oldest first
   std::vector<Step> instructions;  // oldest first
-  Ending ending = Ending::none;    // of the last instruction
-  std::optional<Address> next;     // where that led, if the trace says
-  bool skipped_start = false;      // earlier trace was not decoded, and may hold outer frames
+
+  // About the last instruction.
+  Ending ending = Ending::none;
+  Doubt doubt = Doubt::none;
+  std::optional<Address> next;  // where it led, if the trace says
+  bool next_unmapped = false;   // no code is mapped there
+  std::optional<Gap> gap;       // that follows it
+
+  bool reaches_entry = false;  // the outermost frame is the program's entry point
+  bool skipped_start = false;  // earlier trace was not decoded, and may hold outer frames
 };
 
 struct EndOptions {

@@ -41,6 +41,13 @@ Json& add_source(Json& json, const std::vector<SourceLine>& lines) {
   return json.end_array();
 }
 
+std::string gap_json(const Gap& gap) {
+  std::string out;
+  Json json(out);
+  add_gap(json.begin_object(), gap).end_object().end_line();
+  return out;
+}
+
 std::string json_string(std::string_view text) {
   std::string out;
   Json(out).value(text);

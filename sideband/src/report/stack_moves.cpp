@@ -8,7 +8,7 @@ namespace {
 constexpr std::size_t search_depth = 1 << 14;
 
 bool caller_unknown(const Frame& frame) {
-  return frame.kind == Frame::Kind::found || frame.kind == Frame::Kind::revealed;
+  return frame.origin == Frame::Kind::found || frame.origin == Frame::Kind::revealed;
 }
 
 const Function& unknown_function() {
@@ -55,9 +55,8 @@ void ThreadStack::jump(const Arrival& arrival, const Transfer& transfer) {
   push(arrival, Frame::Kind::tail_call,
        {.return_address = link.return_address,
         .suspends = link.suspends,
-        .returned = transfer.ending == Ending::ret && link.suspends,
-        .orphan = link.orphan},
-       old.at);
+        .returned = transfer.ending == Ending::ret && link.suspends},
+       &old);
   if (suspension) suspended_.push_back(*suspension);
 }
 
@@ -83,7 +82,7 @@ bool ThreadStack::unwind(const Arrival& arrival) {
     return links_[at].routine != nullptr && links_[at].routine->role == Role::unwinds;
   });
   if (!unwinder || *unwinder + 3 < frames_.size()) return false;
-  const auto orphan = innermost([&](std::size_t at) { return links_[at].orphan; });
+  const auto orphan = innermost([&](std::size_t at) { return caller_unknown(frames_[at]); });
   reveal(arrival, orphan.value_or(0), Exit::unwound);
   return true;
 }
@@ -94,7 +93,9 @@ void ThreadStack::return_to(const Arrival& arrival, Transfer transfer) {
   if (return_to_caller(arrival.point.address, Exit::unwound)) return;
 
   const bool starts_function = arrival.position.offset == 0 && transfer.ending == Ending::ret;
-  if (top.orphan && !starts_function) return reveal(arrival, frames_.size() - 1, Exit::returned);
+  if (caller_unknown(frames_.back()) && !starts_function) {
+    return reveal(arrival, frames_.size() - 1, Exit::returned);
+  }
   // Otherwise the return address was replaced, to make a jump of it or to change stacks.
   transfer.ending = Ending::indirect_jump;
   if (starts_function || top.range.holds(arrival.point.address)) return jump(arrival, transfer);
@@ -112,9 +113,8 @@ bool ThreadStack::return_to_caller(Address address, Exit exit) {
 
 // Flow is back after a gap, or starts.
 void ThreadStack::recover(const Arrival& arrival) {
-  settle();
+  apply_lost_return();
   lost_ = false;
-  if (std::exchange(stale_, false)) pop_to(0, Exit::lost);
   for (std::size_t at = frames_.size(); at-- > 0 && !frames_[at].before_gap;) {
     frames_[at].before_gap = true;
   }
@@ -130,15 +130,23 @@ void ThreadStack::recover(const Arrival& arrival) {
   push_found(arrival);
 }
 
-// Does what is known of a transfer that will never arrive.
-void ThreadStack::settle() {
+// When flow cannot be followed past a stub, the stub is all that is known of the callee.
+void ThreadStack::enter_stub() {
+  const auto stub = std::exchange(stub_, std::nullopt);
+  if (!stub) return;
   const Transfer transfer = std::exchange(transfer_, {});
-  if (const auto stub = std::exchange(stub_, std::nullopt)) {
-    if (is_call(transfer.ending)) return call(*stub, transfer);
-    return jump(*stub, transfer);
-  }
-  if (transfer.ending == Ending::ret && !frames_.empty())
+  is_call(transfer.ending) ? call(*stub, transfer) : jump(*stub, transfer);
+  frames_.back().at = in_stub_;
+}
+
+// Put off until now, so that a trace that ends with a return into nowhere shows who returned.
+void ThreadStack::apply_lost_return() {
+  const Moment now = std::exchange(now_, lost_at_);
+  if (std::exchange(transfer_, {}).ending == Ending::ret && !frames_.empty()) {
     pop_to(frames_.size() - 1, Exit::returned);
+  }
+  if (std::exchange(stale_, false)) pop_to(0, Exit::lost);
+  now_ = now;
 }
 
 // Starts a frame whose callers are not known. One unknown frame is enough to stand for them.
@@ -148,36 +156,39 @@ void ThreadStack::push_found(const Arrival& arrival) {
   } else if (!frames_.empty()) {
     frames_.push_back({.function = &unknown_function(),
                        .kind = Frame::Kind::unknown,
+                       .origin = Frame::Kind::unknown,
                        .uncertain = uncertain_,
                        .entered = now_});
     links_.emplace_back();
     if (context_.observer != nullptr) context_.observer->enter(place_, frames_);
   }
-  push(arrival, Frame::Kind::found, {.orphan = true});
+  push(arrival, Frame::Kind::found, {});
 }
 
 // Flow went out of the frame at `index`, whose caller was not known until now.
 void ThreadStack::reveal(const Arrival& arrival, std::size_t index, Exit exit) {
-  const bool orphan = links_[index].orphan;
+  const bool orphan = caller_unknown(frames_[index]);
   pop_to(index, exit);
-  push(arrival, orphan ? Frame::Kind::revealed : Frame::Kind::found, {.orphan = true});
+  push(arrival, orphan ? Frame::Kind::revealed : Frame::Kind::found, {});
 }
 
-void ThreadStack::push(const Arrival& arrival, Frame::Kind kind, Link link,
-                       const CodePoint& jumped_from) {
+void ThreadStack::push(const Arrival& arrival, Frame::Kind kind, Link link, const Frame* replaced) {
   if (frames_.size() == most_frames) {
     pop_to(0, Exit::lost);
     kind = Frame::Kind::found;
-    link = {.suspends = link.suspends, .orphan = true};
+    link = {.suspends = link.suspends};
   }
   link.routine = arrival.routine().whole;
-  Frame& frame = frames_.emplace_back(Frame{.function = link.routine,
-                                            .kind = kind,
-                                            .uncertain = uncertain_,
-                                            .entered = now_,
-                                            .at = arrival.point,
-                                            .jumped_from = jumped_from});
-  if (link.routine->role == Role::unbounded && !caller_unknown(frame)) {
+  Frame& frame =
+      frames_.emplace_back(Frame{.function = link.routine,
+                                 .kind = kind,
+                                 .origin = replaced != nullptr ? replaced->origin : kind,
+                                 .uncertain = uncertain_,
+                                 .entered = now_,
+                                 .at = arrival.point,
+                                 .jumped_from = replaced != nullptr ? replaced->at : CodePoint{}});
+  if (link.routine->role == Role::unbounded && kind != Frame::Kind::found &&
+      kind != Frame::Kind::revealed) {
     frame.function = context_.symbols.index().called_at(arrival.point);
   }
   links_.push_back(link);
@@ -197,8 +208,11 @@ void ThreadStack::pop_to(std::size_t size, Exit exit) {
 }
 
 void ThreadStack::move_within_top(const Arrival& arrival) {
-  links_.back().range = {Address{raw(arrival.point.address) - arrival.position.offset},
-                         arrival.routine().size};
+  Range& range = links_.back().range;
+  const Address begin{raw(arrival.point.address) - arrival.position.offset};
+  // A function of unknown size reaches at least as far as flow has been.
+  range = {begin, std::max({arrival.routine().size, arrival.position.offset + 1,
+                            range.begin == begin ? range.size : 0})};
 }
 
 }  // namespace ptsb::report

@@ -61,11 +61,16 @@ bool is_complete(const Recording& recording, const Tally& tally) {
   return recording.damage().empty() && tally.is_complete();
 }
 
-std::string summary(const Recording& recording, const Tally& tally, bool with_remedies) {
+std::string damage_summary(const Recording& recording) {
   std::string text;
   for (const pevent::Error& error : recording.damage()) {
     text += "ptsb: " + printable(error.message()) + '\n';
   }
+  return text;
+}
+
+std::string summary(const Recording& recording, const Tally& tally, bool with_remedies) {
+  std::string text = damage_summary(recording);
   for (const std::string& warning : recording.warnings()) {
     text += "ptsb: warning: " + printable(warning) + '\n';
   }

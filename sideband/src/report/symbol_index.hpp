@@ -18,7 +18,7 @@ enum class Role : std::uint8_t {
 
 // A function, or a piece of one.
 struct Routine : Function {
-  std::uint64_t size = 0;
+  std::uint64_t size = 0;  // 0 if it is not known
   Role role = Role::ordinary;
   const Routine* whole = this;  // for a cold part, the function it was split from
 };

@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "report/line_buffer.hpp"
+
 namespace ptsb::report {
 namespace {
 
@@ -66,7 +68,8 @@ std::string counted(std::uint64_t count, std::string_view noun) {
 }
 
 std::string seconds(Time time) {
-  return fmt::format("{}.{:09}", raw(time) / 1'000'000'000, raw(time) % 1'000'000'000);
+  std::array<char, 2 * chunk> text;
+  return {text.data(), put_seconds(text.data(), raw(time))};
 }
 
 std::string comm_of(const Thread& thread) {

@@ -33,7 +33,7 @@ void ThreadStack::add(const Batch& batch) {
 // Makes the end of the last run the transfer that is under way.
 void ThreadStack::take_last_run(bool in_kernel) {
   if (last_.block == nullptr) return;
-  const Transfer made{last_.block->ending, last_instruction(last_),
+  const Transfer made{last_.block->ending, last_instruction(last_, place_.thread.pid),
                       last_.address + last_.block->size};
   last_.block = nullptr;
   if (stub_ && made.ending != Ending::far_call) {
@@ -78,6 +78,12 @@ void ThreadStack::add(const Gap& gap) {
   take_last_run(kernel_);
   // Without the kernel's code, its part of the trace is as good as not traced.
   if (gap.cause == GapCause::kernel_missing && suspension_ && !suspension_->in_kernel) return;
+  if (gap.cause == GapCause::anonymous_code && gap.address && !lost_ && !stub_ && !suspension_) {
+    // A perf map file may name the code that cannot be followed.
+    const CodePoint point{.address = *gap.address, .process = gap.place.thread.pid};
+    const Position position = context_.symbols.index().position(point);
+    if (position.routine->named && is_call(transfer_.ending)) stub_ = {in_stub_ = point, position};
+  }
   lose_track();
   // Between snapshots, too much happens for any frame to be assumed.
   stale_ = stale_ || gap.cause == GapCause::snapshot_edge;
@@ -85,33 +91,33 @@ void ThreadStack::add(const Gap& gap) {
 
 void ThreadStack::lose_track() {
   if (lost_) return;
+  enter_stub();
   lost_ = true;
+  lost_at_ = now_;
   suspension_.reset();
 }
 
 void ThreadStack::finish() {
   take_last_run(kernel_);
-  settle();
-  pop_to(0, Exit::lost);
   lose_track();
+  apply_lost_return();
+  pop_to(0, Exit::lost);
 }
 
 std::vector<Frame> ThreadStack::frames() const {
   std::vector<Frame> frames = frames_;
   if (stub_) {
-    frames.push_back(
-        {.function = stub_->position.routine,
-         .kind = is_call(transfer_.ending) ? Frame::Kind::call : Frame::Kind::tail_call,
-         .uncertain = uncertain_,
-         .entered = now_,
-         .at = in_stub_});
+    frames.push_back({.function = stub_->position.routine,
+                      .uncertain = uncertain_,
+                      .entered = now_,
+                      .at = in_stub_});
   }
-  if (last_.block != nullptr) frames.back().at = last_instruction(last_);
+  if (last_.block != nullptr) frames.back().at = last_instruction(last_, place_.thread.pid);
   return frames;
 }
 
 ThreadStack::Arrival ThreadStack::locate(const Run& run) {
-  const CodePoint point = first_instruction(run);
+  const CodePoint point = first_instruction(run, place_.thread.pid);
   return {point, context_.positions.get(run.block, {},
                                         [&] { return context_.symbols.index().position(point); })};
 }
@@ -123,7 +129,7 @@ void ThreadStack::arrive(const Run& run) {
 
   const Transfer transfer = transfer_;
   const bool returns = transfer.ending == Ending::ret || transfer.ending == Ending::far_return;
-  if (returns && links_.back().return_address == run.address && frames_.size() > 1) {
+  if (returns && links_.back().return_address == run.address && run.address != Address{}) {
     pop_to(frames_.size() - 1, Exit::returned);
     return;
   }

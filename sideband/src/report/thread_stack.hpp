@@ -4,7 +4,7 @@
 #include <functional>
 #include <utility>
 
-#include "report/block_cache.hpp"
+#include "report/lookup_cache.hpp"
 #include "report/symbol_index.hpp"
 #include "sideband/call_stacks.hpp"
 
@@ -14,7 +14,7 @@ namespace ptsb::report {
 struct StackContext {
   Symbols symbols;
   CallObserver* observer = nullptr;
-  BlockCache<Position> positions;
+  LookupCache<Position> positions;
 };
 
 // A branch takes effect when flow arrives at its target. So after a jump into nowhere, the stack
@@ -65,7 +65,6 @@ class ThreadStack {
     Address after_setjmp{};
     bool suspends = false;  // it has an entry in suspended_
     bool returned = false;  // a signal handler that is now in its trampoline
-    bool orphan = false;    // its caller is not known
   };
 
   struct Arrival {
@@ -97,9 +96,10 @@ class ThreadStack {
   bool return_to_caller(Address address, Exit exit);
   void leave_kernel();
   void lose_track();
-  void settle();
+  void enter_stub();
+  void apply_lost_return();
 
-  void push(const Arrival& arrival, Frame::Kind kind, Link link, const CodePoint& jumped_from = {});
+  void push(const Arrival& arrival, Frame::Kind kind, Link link, const Frame* replaced = nullptr);
   void push_found(const Arrival& arrival);
   void reveal(const Arrival& arrival, std::size_t index, Exit exit);
   void pop_to(std::size_t size, Exit exit);
@@ -124,6 +124,7 @@ class ThreadStack {
   std::optional<Arrival> stub_;  // that transfer_ is passing through
   CodePoint in_stub_;            // the last instruction of it
   bool lost_ = true;
+  Moment lost_at_;
   bool stale_ = false;  // no frame outlasts the present gap
 };
 

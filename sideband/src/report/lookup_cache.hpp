@@ -1,4 +1,5 @@
-// Remembers what was worked out for a block. A lookup has to cost less than the run it serves.
+// Remembers what was worked out for a block or a function. A lookup has to cost less than the run
+// it serves.
 #pragma once
 
 #include <algorithm>
@@ -10,38 +11,38 @@
 namespace ptsb::report {
 
 template <class Value>
-class BlockCache {
+class LookupCache {
  public:
   // `address` is part of the key for values that depend on it. The result is valid until the
   // next call.
   template <class Make>
-  const Value& get(const Block* block, Address address, Make&& make) {
-    const Slot& slot = slot_for(block, address);
-    if (slot.block != nullptr) [[likely]] {
+  const Value& get(const void* object, Address address, Make&& make) {
+    const Slot& slot = slot_for(object, address);
+    if (slot.object != nullptr) [[likely]] {
       return *slot.value;
     }
-    return insert(block, address, make());
+    return insert(object, address, make());
   }
 
  private:
   struct Slot {
-    const Block* block = nullptr;
+    const void* object = nullptr;
     Address address{};
     const Value* value = nullptr;
   };
   static constexpr std::size_t most_slots = std::size_t{1} << 19;
 
-  Slot& slot_for(const Block* block, Address address) {
-    const std::uint64_t key = reinterpret_cast<std::uintptr_t>(block) ^ raw(address);
+  Slot& slot_for(const void* object, Address address) {
+    const std::uint64_t key = reinterpret_cast<std::uintptr_t>(object) ^ raw(address);
     for (std::size_t at = (key * 0x9e3779b97f4a7c15) >> 40;; ++at) {
       Slot& slot = slots_[at & mask_];
-      if ((slot.block == block && slot.address == address) || slot.block == nullptr) return slot;
+      if ((slot.object == object && slot.address == address) || slot.object == nullptr) return slot;
     }
   }
 
-  [[gnu::noinline]] const Value& insert(const Block* block, Address address, Value value) {
+  [[gnu::noinline]] const Value& insert(const void* object, Address address, Value value) {
     if (values_.size() * 2 >= slots_.size()) make_room();
-    slot_for(block, address) = {block, address, &values_.emplace_back(std::move(value))};
+    slot_for(object, address) = {object, address, &values_.emplace_back(std::move(value))};
     return values_.back();
   }
 
@@ -53,7 +54,7 @@ class BlockCache {
     mask_ = slots_.size() - 1;
     if (full) return values_.clear();
     for (const Slot& slot : old) {
-      if (slot.block != nullptr) slot_for(slot.block, slot.address) = slot;
+      if (slot.object != nullptr) slot_for(slot.object, slot.address) = slot;
     }
   }
 

@@ -1,0 +1,50 @@
+#include "report/disassembly.hpp"
+
+#include <Zydis/Zydis.h>
+
+#include <array>
+
+namespace ptsb::report {
+namespace {
+
+ZydisFormatter make_formatter() {
+  ZydisFormatter formatter;
+  ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
+  ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+  for (const auto padding : {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
+                             ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_FORMATTER_PROP_IMM_PADDING}) {
+    ZydisFormatterSetProperty(&formatter, padding, ZYDIS_PADDING_DISABLED);
+  }
+  return formatter;
+}
+
+ZydisDecoder make_decoder(Mode mode) {
+  ZydisDecoder decoder;
+  if (mode == Mode::bits64) {
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+  } else if (mode == Mode::bits32) {
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32);
+  } else {
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LEGACY_16, ZYDIS_STACK_WIDTH_16);
+  }
+  return decoder;
+}
+
+}  // namespace
+
+std::string disassemble(Bytes instruction, Address address, Mode mode) {
+  static const ZydisFormatter formatter = make_formatter();
+  const ZydisDecoder decoder = make_decoder(mode);
+  ZydisDecodedInstruction decoded;
+  std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
+  std::array<char, 256> text;
+  const bool known =
+      ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, instruction.data(), instruction.size(),
+                                          &decoded, operands.data())) &&
+      ZYAN_SUCCESS(ZydisFormatterFormatInstruction(&formatter, &decoded, operands.data(),
+                                                   decoded.operand_count_visible, text.data(),
+                                                   text.size(), raw(address), nullptr));
+  return known ? text.data() : "(bad)";
+}
+
+}  // namespace ptsb::report

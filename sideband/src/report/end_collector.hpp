@@ -1,0 +1,50 @@
+// Keeps the last steps of each thread as its flow goes by.
+#pragma once
+
+#include <deque>
+
+#include "report/thread_map.hpp"
+#include "sideband/trace_end.hpp"
+
+namespace ptsb::report {
+
+class EndCollector : CallObserver {
+ public:
+  EndCollector(const Symbols& symbols, std::size_t steps)
+      : steps_(steps), symbols_(symbols), stacks_(symbols, this) {}
+
+  void add(const Item& item);
+  // While the blocks of the items still live.
+  [[nodiscard]] std::vector<ThreadEnd> ends() const;
+
+ private:
+  // A run, or a gap.
+  struct Stretch {
+    Run run{};
+    Cpu cpu = no_cpu;
+    Doubt doubt = Doubt::none;
+    std::shared_ptr<const Gap> gap{};
+  };
+
+  struct Tail {
+    ThreadEnd end;
+    std::deque<Step> calls;
+    std::deque<Stretch> stretches;
+    std::ptrdiff_t revealed = 0;  // outer frames, which make the older calls deeper
+  };
+
+  void add(const Batch& batch);
+  void add(const Gap& gap);
+  void enter(const Place& place, std::span<const Frame> stack) override;
+  void leave(const Place&, std::span<const Frame>, Moment, Exit) override {}
+  template <class T>
+  void keep(std::deque<T>& last, T value) const;
+  [[nodiscard]] std::vector<Step> last_instructions(const Tail& tail) const;
+
+  std::size_t steps_;
+  Symbols symbols_;
+  CallStacks stacks_;
+  ThreadMap<Tail> tails_;
+};
+
+}  // namespace ptsb::report

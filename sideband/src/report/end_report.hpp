@@ -1,0 +1,13 @@
+// Words the end of a thread's trace.
+#pragma once
+
+#include "report/text.hpp"
+#include "sideband/trace_end.hpp"
+
+namespace ptsb::report {
+
+std::string end_text(const ThreadEnd& end, const Symbols& symbols, const Palette& palette);
+// One line.
+std::string end_json(const ThreadEnd& end, const Symbols& symbols);
+
+}  // namespace ptsb::report

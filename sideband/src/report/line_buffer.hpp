@@ -1,0 +1,113 @@
+// Builds text at a few nanoseconds a line, which std::string cannot.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace ptsb::report {
+
+// The functions below copy in whole chunks. Sources and targets have this much to spare.
+inline constexpr std::size_t chunk = 32;
+
+// Text that put() may read past the end of.
+class Padded {
+ public:
+  Padded() : Padded(std::string{}) {}
+  explicit Padded(std::string text) : text_(std::move(text)) { text_.append(chunk, ' '); }
+
+  void assign(std::string_view text) { text_.assign(text).append(chunk, ' '); }
+  [[nodiscard]] const char* data() const { return text_.data(); }
+  [[nodiscard]] std::size_t size() const { return text_.size() - chunk; }
+
+ private:
+  std::string text_;
+};
+
+// Each writes at `out`, and returns the new end.
+inline char* put(char* out, const char* padded, std::size_t size) {
+  std::size_t done = 0;
+  do {
+    std::memcpy(out + done, padded + done, chunk);
+  } while ((done += chunk) < size);
+  return out + size;
+}
+
+inline char* put(char* out, const Padded& text) { return put(out, text.data(), text.size()); }
+
+inline char* put_text(char* out, std::string_view text) {
+  std::memcpy(out, text.data(), text.size());
+  return out + text.size();
+}
+
+inline char* put_hex(char* out, std::uint64_t value) {
+  static constexpr auto pairs = [] {
+    std::array<std::array<char, 2>, 256> table{};
+    for (std::size_t byte = 0; byte < table.size(); ++byte) {
+      table[byte] = {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
+    }
+    return table;
+  }();
+  const int spare = std::countl_zero(value | 1) / 4;
+  value <<= 4 * spare;
+#pragma GCC unroll 8
+  for (std::size_t byte = 0; byte < 8; ++byte) {
+    std::memcpy(out + 2 * byte, pairs[(value >> (56 - 8 * byte)) & 0xff].data(), 2);
+  }
+  return out + 16 - spare;
+}
+
+// Right-aligned; wider if need be.
+inline char* put_decimal(char* out, std::uint64_t value, std::size_t width = 0) {
+  std::size_t digits = 1;
+  for (std::uint64_t bound = 10; digits < 20 && value >= bound; bound *= 10) ++digits;
+  std::memset(out, ' ', chunk);
+  char* const end = out + std::max(digits, width);
+  for (char* at = end; digits-- > 0; value /= 10) *--at = static_cast<char>('0' + value % 10);
+  return end;
+}
+
+// `value` / `unit`, a power of ten, in full. `width` is that of the whole part.
+template <std::uint64_t unit>
+char* put_fraction(char* out, std::uint64_t value, std::size_t width) {
+  char* const point = put_decimal(out, value / unit, width);
+  out = put_decimal(point, unit + value % unit);
+  *point = '.';  // in place of the leading 1
+  return out;
+}
+
+inline char* put_seconds(char* out, std::uint64_t nanoseconds, std::size_t width = 0) {
+  return put_fraction<1'000'000'000>(out, nanoseconds, width);
+}
+
+inline char* put_microseconds(char* out, std::uint64_t nanoseconds, std::size_t width = 0) {
+  return put_fraction<1000>(out, nanoseconds, width);
+}
+
+class LineBuffer {
+ public:
+  // Where to write at most `size` characters. Call advance() with their end.
+  char* reserve(std::size_t size) {
+    if (used_ + size + chunk > text_.size()) text_.resize(2 * (used_ + size + chunk));
+    return text_.data() + used_;
+  }
+  void advance(const char* end) { used_ = static_cast<std::size_t>(end - text_.data()); }
+  void append(std::string_view text) { advance(put_text(reserve(text.size()), text)); }
+
+  // Emptied at this size, it stays in the processor's cache.
+  [[nodiscard]] bool is_full() const { return used_ >= std::size_t{64} * 1024; }
+  // Valid until the next write.
+  std::string_view take() { return {text_.data(), std::exchange(used_, 0)}; }
+
+ private:
+  std::vector<char> text_;
+  std::size_t used_ = 0;
+};
+
+}  // namespace ptsb::report

@@ -1,0 +1,24 @@
+// Source lines and inlined calls, from DWARF.
+#pragma once
+
+#include <memory>
+
+#include "sideband/symbols.hpp"
+
+namespace ptsb::report {
+
+// Each compilation unit is read when first needed. Not safe to use from several threads.
+class SourceLines {
+ public:
+  explicit SourceLines(const std::string& path);
+  ~SourceLines();
+
+  // `address` is the one that the file was linked for. A function's name may be empty.
+  std::vector<SourceLine> find(std::uint64_t address);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace ptsb::report

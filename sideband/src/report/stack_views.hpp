@@ -1,0 +1,38 @@
+// The outputs that are made from call stacks.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "report/text.hpp"
+#include "sideband/call_stacks.hpp"
+
+namespace ptsb::report {
+
+using Write = std::function<void(std::string_view)>;
+
+class StackView {
+ public:
+  virtual ~StackView() = default;
+  // Takes every item of a Flow, in order.
+  virtual void add(const Item& item) = 0;
+  virtual void finish() = 0;
+};
+
+struct CallTraceOptions {
+  std::size_t depth = SIZE_MAX;        // levels to show, counted from `functions` if there are any
+  std::vector<std::string> functions;  // names or shell patterns; empty for all
+  bool json = false;
+  Palette palette;
+  // So many lines wait to learn their durations and their outer frames.
+  std::size_t window = std::size_t{1} << 18;
+};
+
+std::unique_ptr<StackView> make_call_trace(const Symbols& symbols, CallTraceOptions options,
+                                           Write write);
+// The JSON form of the Trace Event Format.
+std::unique_ptr<StackView> make_perfetto(const Symbols& symbols, Write write);
+// "comm;outer;inner INSTRUCTIONS".
+std::unique_ptr<StackView> make_folded(const Symbols& symbols, Write write);
+
+}  // namespace ptsb::report
