@@ -36,13 +36,11 @@ class Narrator {
 
   void begin() {
     if (options_.kernel) story_.kernel(random_kernel(dice_.below(1000)));
-    if (options_.kernel && options_.mode == synth::Mode::cpu_wide) {
-      for (std::uint32_t cpu = 0; cpu < options_.cpus; ++cpu) reach_scheduler(story_.idle(cpu));
-    }
     const Layout layout;
     if (dice_.one_in(2)) {
       actors_.push_back({story_.finds(first_id, "found", {program(layout), library(layout)})});
     } else {
+      wake_idle(0);
       actors_.push_back({story_.launches(first_id, "launched"), layout, 0});
       on_cpu_[0] = &actors_.back();
       actors_.back().thread.maps(program(layout)).maps(library(layout));
@@ -94,7 +92,7 @@ class Narrator {
   void fork(Actor& parent) {
     if (!has_.processes || actors_.size() == max_actors) return;
     if (!dice_.one_in(3)) return actors_.push_back({parent.thread.forks(free_id()), parent.layout});
-    if (options_.kernel) reach_scheduler(parent.thread);
+    reach_scheduler(parent.thread);
     actors_.push_back({parent.thread.vforks(free_id()), parent.layout});
     vacate(parent);
     wander(actors_.back(), dice_.below(20));
@@ -113,7 +111,7 @@ class Narrator {
 
   void exit(Actor& actor) {
     get_cpu(actor);
-    if (options_.kernel) reach_scheduler(actor.thread);
+    reach_scheduler(actor.thread);
     actor.thread.exits();
     vacate(actor);
     actors_.remove_if([&](const Actor& each) { return &each == &actor; });
@@ -192,8 +190,10 @@ class Narrator {
     if (actor.cpu) return;
     const auto cpu = static_cast<std::uint32_t>(dice_.below(options_.cpus));
     if (Actor* previous = on_cpu_[cpu]) {
-      if (options_.kernel) reach_scheduler(previous->thread);
+      reach_scheduler(previous->thread);
       vacate(*previous);
+    } else {
+      wake_idle(cpu);
     }
     actor.thread.on(cpu);
     actor.cpu = cpu;
@@ -202,7 +202,7 @@ class Narrator {
 
   void leave_cpu(Actor& actor) {
     if (!actor.cpu) return;
-    if (options_.kernel) reach_scheduler(actor.thread);
+    reach_scheduler(actor.thread);
     actor.thread.sleeps();
     vacate(actor);
   }
@@ -212,7 +212,20 @@ class Narrator {
     actor.cpu.reset();
   }
 
-  static void reach_scheduler(synth::Thread thread) {
+  // Only a CPU-wide trace of the kernel shows the switch itself.
+  [[nodiscard]] bool traces_switches() const {
+    return options_.kernel && options_.mode == synth::Mode::cpu_wide;
+  }
+
+  void wake_idle(std::uint32_t cpu) {
+    if (!traces_switches()) return;
+    synth::Thread idle = story_.idle(cpu);
+    if (idle.ip()) idle.runs_to(kernel_text);
+    reach_scheduler(idle);
+  }
+
+  void reach_scheduler(synth::Thread thread) const {
+    if (!traces_switches()) return;
     thread.interrupted(kernel_schedule).runs_to(kernel_switch_to, "", {kernel_switch_to});
   }
 
