@@ -1,5 +1,11 @@
 ptsb_component(ptsb_support FOLDERS src/support)
 ptsb_component(ptsb_pevent
-  FOLDERS src/record src/sample src/time src/file src/tracefs src/simpleperf src/c
+  FOLDERS src/record src/sample src/time src/file src/tracefs src/print src/c
   USES ptsb_support
   LINKS ptsb_dep::zstd)
+
+# pevent.h takes its error codes and two structs from libipt-sb.h. Neither library is linked.
+foreach(target ptsb_pevent ptsb_pevent_objects)
+  target_include_directories(${target} PUBLIC
+    ${PROJECT_SOURCE_DIR}/sideband/include ${PTSB_ipt_INCLUDE_DIR})
+endforeach()

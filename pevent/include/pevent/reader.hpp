@@ -78,6 +78,8 @@ class PEVENT_EXPORT Reader {
   [[nodiscard]] const std::vector<Error>& remarks() const;
 
   [[nodiscard]] const std::string& name() const;
+  // The file as it is stored or as it was piped in; of a directory, its `data` file.
+  [[nodiscard]] Bytes bytes() const;
   [[nodiscard]] Form form() const;
   [[nodiscard]] ByteOrder byte_order() const;
   [[nodiscard]] bool compressed() const;

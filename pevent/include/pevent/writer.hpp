@@ -45,7 +45,7 @@ class PEVENT_EXPORT Writer {
   bool set_section(Feature feature, Bytes bytes);
 
   // `event` counts in the order of add_event(). Where `id` leaves id or identifier 0, the event's
-  // first id is written.
+  // first id is written. A Sample has its own SampleId, which is written as it is.
   template <class Body>
   void write(const Body& body, SampleId id = {}, std::size_t event = 0) {
     const Layout layout = prepare(id, event);

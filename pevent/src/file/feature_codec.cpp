@@ -137,9 +137,10 @@ std::optional<Record> build_id_entry(Bytes bytes, u64 offset, ByteOrder order) {
   Record entry{.layout = {.order = order}};
   if (frame_at(bytes, offset, order, entry) != Framing::whole) return {};
   if (raw(entry.type) != 0 && entry.type != BuildId::type) return {};
-  // Read a byte or two too early, an entry has its misc in the wrong place.
-  if ((entry.misc & ~misc_bit::build_id_size) > misc_bit::cpumode_mask) return {};
-  if (entry.misc == 0 && entry.size() % 4 != 0) return {};
+  // Read a byte or two too early, an entry seems to have no cpumode, and odd flags or an odd size.
+  const bool has_mode = (entry.misc & misc_bit::cpumode_mask) != 0;
+  if (!has_mode && ((entry.misc & ~misc_bit::build_id_size) != 0 || entry.size() % 4 != 0))
+    return {};
   entry.type = BuildId::type;
   return entry;
 }

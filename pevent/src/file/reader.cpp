@@ -113,6 +113,7 @@ Result<RecordStream> Reader::records(Order order) const {
 const std::vector<Error>& Reader::damage() const { return state_->damage; }
 const std::vector<Error>& Reader::remarks() const { return state_->remarks; }
 const std::string& Reader::name() const { return state_->name; }
+Bytes Reader::bytes() const { return state_->parts.front().bytes; }
 Form Reader::form() const { return state_->form; }
 ByteOrder Reader::byte_order() const { return state_->order; }
 bool Reader::compressed() const { return state_->compressed; }

@@ -100,10 +100,7 @@ class Decoder {
 
   void reserved(u64 size) { take("reserved", size); }
   // Some writers leave out the padding at the end.
-  void pad(u64 size) {
-    missing_padding_ |= size > remaining();
-    position_ += std::min<u64>(size, remaining());
-  }
+  void pad(u64 size) { position_ += std::min<u64>(size, remaining()); }
   void align() { pad(padded(position_) - position_); }
 
   void require(bool holds, const char* name, const char* otherwise) {
@@ -111,7 +108,6 @@ class Decoder {
   }
 
   [[nodiscard]] bool ok() const { return problem_ == nullptr; }
-  [[nodiscard]] bool missing_padding() const { return missing_padding_; }
   [[nodiscard]] std::size_t position() const { return position_; }
   [[nodiscard]] std::size_t remaining() const { return bytes_.size() - position_; }
   [[nodiscard]] ErrorCode code() const {
@@ -145,7 +141,6 @@ class Decoder {
   std::size_t position_;
   const char* field_ = nullptr;
   const char* problem_ = nullptr;
-  bool missing_padding_ = false;
 };
 
 }  // namespace pevent

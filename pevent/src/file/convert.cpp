@@ -1,0 +1,131 @@
+#include "file/convert.hpp"
+
+#include <algorithm>
+
+#include "pevent/other_records.hpp"
+#include "pevent/writer.hpp"
+#include "record/frame.hpp"
+
+namespace pevent {
+namespace {
+
+// Whether a pipe's record says what a file says in its header.
+bool stands_for_header(const Record& record) {
+  return record.type == RecordType::header_attr || record.type == RecordType::header_feature ||
+         record.type == RecordType::header_build_id ||
+         (record.type == RecordType::header_tracing_data && record.bytes.size() <= 16);
+}
+
+class Conversion {
+ public:
+  Conversion(const Reader& input, Writer& output, Form form, const std::optional<TscClock>& clock)
+      : input_(input), output_(output), form_(form), clock_(clock) {}
+
+  Result<std::vector<Error>> run() {
+    const bool from_pipe = input_.form() == Form::pipe;
+    if (!from_pipe || form_ != Form::pipe) copy_header();
+    for (const Record& record : input_.records()) {
+      if (from_pipe && form_ != Form::pipe && stands_for_header(record)) continue;
+      if (!clock_) {
+        output_.copy(record);
+      } else if (auto copied = copy_with_new_clock(record); !copied) {
+        return copied.error();
+      }
+      if (output_.failed()) break;
+    }
+    if (auto finished = output_.finish(); !finished) return finished.error();
+    return left_out_;
+  }
+
+ private:
+  void copy_header() {
+    for (const Event& event : input_.events()) output_.add_event(event);
+    for (const Section& section : input_.sections()) {
+      if (output_.set_section(section.feature, section.bytes)) continue;
+      left_out_.push_back({ErrorCode::limit, input_.name(), section.offset,
+                           "the " + std::string(name(section.feature)) +
+                               " section is too large for a pipe, and was left out"});
+    }
+    // A pipe has its build ids in records. A file's section may be damaged, which would stop a
+    // pipe.
+    if (input_.form() == Form::pipe || form_ == Form::pipe) {
+      output_.set_section(Feature::build_id, {});
+      output_.set_features({.build_ids = input_.features().build_ids});
+    }
+    output_.set_features({.sample_time = new_sample_time()});
+    if (!input_.kcore_dir().empty()) {
+      left_out_.push_back({ErrorCode::unsupported,
+                           input_.kcore_dir(),
+                           {},
+                           "is not part of the output; keep it, and give it to --kcore"});
+    }
+  }
+
+  [[nodiscard]] std::optional<Features::TimeSpan> new_sample_time() const {
+    const auto& span = input_.features().sample_time;
+    if (!clock_ || !span) return {};
+    const auto first = clock_->convert(span->first), last = clock_->convert(span->last);
+    return first && last ? Features::TimeSpan{*first, *last} : Features::TimeSpan{};
+  }
+
+  // The trace keeps its TSC, so whatever relates it to time must say the new relation.
+  Result<void> copy_with_new_clock(const Record& record) {
+    const TimeConv conversion = clock_->new_conversion();
+    if (record.type == RecordType::time_conv) {
+      output_.write(conversion);
+      return {};
+    }
+    if (IntelPtInfo info; record.type == IntelPtInfo::type && parse(record, info)) {
+      info.time_shift = conversion.time_shift;
+      info.time_mult = conversion.time_mult;
+      info.time_zero = conversion.time_zero;
+      output_.write(info);
+      return {};
+    }
+    if (HeaderFeature feature; record.type == HeaderFeature::type && parse(record, feature) &&
+                               feature.feat_id == raw(Feature::sample_time) && new_sample_time()) {
+      output_.set_features({.sample_time = new_sample_time()});
+      return {};
+    }
+    bytes_.resize(record.bytes.size());
+    if (auto rewritten = clock_->rewrite(record, bytes_); !rewritten) return rewritten;
+    Record copy = record;
+    copy.bytes = bytes_;
+    output_.copy(copy);
+    return {};
+  }
+
+  const Reader& input_;
+  Writer& output_;
+  Form form_;
+  std::optional<TscClock> clock_;
+  std::vector<u8> bytes_;
+  std::vector<Error> left_out_;
+};
+
+int present_compression_level(const Reader& input) {
+  if (!input.compressed()) return 0;
+  const auto& stated = input.features().compression;
+  return static_cast<int>(std::clamp(stated ? stated->level : 1, 1U, 22U));
+}
+
+}  // namespace
+
+Result<std::vector<Error>> convert(const Reader& input, const std::string& path,
+                                   const ConvertOptions& options) {
+  std::optional<TscClock> clock;
+  if (options.tsc_offset) {
+    const auto conversion = input.time_conv();
+    if (!conversion) return conversion.error();
+    clock = TscClock{*conversion, *options.tsc_offset};
+  }
+  const Form form =
+      options.form.value_or(input.form() == Form::directory ? Form::file : input.form());
+  auto output =
+      Writer::create(path, {form, input.byte_order(),
+                            options.compression_level.value_or(present_compression_level(input))});
+  if (!output) return output.error();
+  return Conversion(input, *output, form, clock).run();
+}
+
+}  // namespace pevent
