@@ -108,6 +108,16 @@ std::vector<const Use*> CodeFinder::uses() const {
   return state_->search.uses();
 }
 
+std::vector<const Missing*> CodeFinder::misses() const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->search.misses();
+}
+
+const File* CodeFinder::kernel_modules() const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->kernel.image().kcore().modules;
+}
+
 const File& CodeFinder::source(const CodeFile& file) const {
   const std::scoped_lock lock(state_->mutex);
   return *state_->search.use_of(file).source;

@@ -103,6 +103,7 @@ class CodeFinder {
   [[nodiscard]] std::vector<std::string> warnings() const;
   // What has been handed out so far, by name.
   [[nodiscard]] std::vector<const Use*> uses() const;
+  [[nodiscard]] std::vector<const Missing*> misses() const;
 
   // For symbol lookup. A CodeFile must come from this finder, and results live as long as it.
   // See files.hpp, elf_file.hpp and kallsyms.hpp.
@@ -111,6 +112,8 @@ class CodeFinder {
   [[nodiscard]] const File* debug_file(const CodeFile& file) const;
   // From kallsyms, or else from vmlinux. May be empty.
   [[nodiscard]] const Kallsyms& kernel_symbols() const;
+  // The copy of /proc/modules beside the kcore, or null.
+  [[nodiscard]] const File* kernel_modules() const;
   // For Kind::kernel. Also knows the ranges that KSYMBOL records name, and module files.
   [[nodiscard]] std::optional<Function> kernel_function(const CodeFile& file,
                                                         Address address) const;

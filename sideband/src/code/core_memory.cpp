@@ -1,36 +1,11 @@
 #include "code/core_memory.hpp"
 
-#include <elf.h>
-
 #include <algorithm>
-#include <cstring>
 #include <stdexcept>
 
 #include "code/ranges.hpp"
 
 namespace ptsb::code {
-namespace {
-
-std::vector<Pid> pids_in_notes(const ElfFile& core, std::uint32_t type, std::size_t offset) {
-  std::vector<Pid> pids;
-  for (const ElfFile::Note& note : core.notes()) {
-    Pid pid{};
-    if (note.type != type || note.owner != "CORE" || note.bytes.size() < offset + sizeof pid) {
-      continue;
-    }
-    std::memcpy(&pid, note.bytes.data() + offset, sizeof pid);
-    pids.push_back(pid);
-  }
-  return pids;
-}
-
-std::vector<Pid> owners_of(const ElfFile& core) {
-  // The offsets are those of pr_pid. Without the process's note, one of the threads is its leader.
-  const auto process = pids_in_notes(core, NT_PRPSINFO, core.is_64_bit() ? 24 : 12);
-  return process.empty() ? pids_in_notes(core, NT_PRSTATUS, core.is_64_bit() ? 32 : 24) : process;
-}
-
-}  // namespace
 
 CoreMemory::CoreMemory(Search& search, const std::string& path) : search_(search) {
   if (!path.empty()) {
@@ -42,7 +17,7 @@ CoreMemory::CoreMemory(Search& search, const std::string& path) : search_(search
   if (!file_->elf || file_->elf->type() != ElfFile::Type::core) {
     throw std::runtime_error(file_->path + ": is not a core file");
   }
-  owners_ = owners_of(*file_->elf);
+  owners_ = file_->elf->core_owners();
 }
 
 Located CoreMemory::fill_in(Located missing, Address address, Pid process, bool last) {

@@ -136,6 +136,20 @@ const ElfFile::Section* ElfFile::section(std::string_view name) const {
   return found == sections_.end() ? nullptr : &*found;
 }
 
+std::vector<pevent::Pid> ElfFile::core_owners() const {
+  std::vector<pevent::Pid> pids;
+  const auto collect = [&](std::uint32_t type, std::size_t pid_offset) {
+    for (const Note& note : notes_) {
+      const pevent::Bytes pid = clipped(note.bytes, pid_offset, sizeof(pevent::Pid));
+      if (note.type != type || note.owner != "CORE" || pid.size() < sizeof(pevent::Pid)) continue;
+      std::memcpy(&pids.emplace_back(), pid.data(), pid.size());
+    }
+  };
+  collect(NT_PRPSINFO, is_64_bit_ ? 24 : 12);
+  if (pids.empty()) collect(NT_PRSTATUS, is_64_bit_ ? 32 : 24);
+  return pids;
+}
+
 std::optional<std::uint64_t> ElfFile::address_of(std::uint64_t offset) const {
   std::optional<std::uint64_t> address;
   for (const Segment& segment : segments_) {

@@ -54,6 +54,9 @@ class ElfFile {
   [[nodiscard]] const std::vector<Note>& notes() const { return notes_; }
   [[nodiscard]] const Section* section(std::string_view name) const;
 
+  // The process that a core file is of; or its threads, one of which has the process's id.
+  [[nodiscard]] std::vector<pevent::Pid> core_owners() const;
+
   // It describes code but holds none.
   [[nodiscard]] bool is_debug_only() const { return debug_only_; }
   // It ends before its code does.

@@ -39,9 +39,9 @@ bool KernelCode::from_kcore(const std::string& name, Address address, Located& r
   const ImagePart part = image_part(*kcore->elf, address);
   range = clip(part.range, range.begin, range.end);
   if (!part.held) return false;
-  const std::string place = std::string(kcore_folder_place) + "/kcore";
   range.file =
-      &search_.keep(use_file(*kcore, CodeFile::Kind::kernel, name, Proof::snapshot, place)).code;
+      &search_.keep(use_file(*kcore, CodeFile::Kind::kernel, name, Proof::snapshot, kcore_place))
+           .code;
   return true;
 }
 

@@ -38,9 +38,7 @@ KernelSources::KernelSources(Search& search, const CodeSearch& options, const Re
   if (!facts.kcore_dir.empty()) {
     kcores.push_back({.name = std::filesystem::absolute(facts.kcore_dir) / "kcore"});
   }
-  if (search.places().has_sysroot()) {
-    kcores.push_back(below(search.places().at_path(kcore_folder_place), "kcore"));
-  }
+  if (search.places().has_sysroot()) kcores.push_back(search.places().at_path(kcore_place));
   if (!options.vmlinux.empty()) vmlinux = &search.given_elf(options.vmlinux, "vmlinux");
 }
 

@@ -12,7 +12,7 @@ namespace ptsb::code {
 
 // In a sysroot.
 inline constexpr const char* cache_place = "/.debug";
-inline constexpr const char* kcore_folder_place = "/proc";
+inline constexpr const char* kcore_place = "/proc/kcore";
 inline constexpr const char* core_place = "/proc/core";
 inline constexpr const char* vmlinux_place = "/boot/vmlinux";
 inline std::string perf_map_place(Pid pid) {

@@ -46,6 +46,14 @@ std::string describe_build(const File& file) {
   return file.path + " has build id " + to_hex(file.build_id());
 }
 
+template <class Map>
+std::vector<const typename Map::mapped_type*> pointers_to_values(const Map& map) {
+  std::vector<const typename Map::mapped_type*> all;
+  all.reserve(map.size());
+  for (const auto& entry : map) all.push_back(&entry.second);
+  return all;
+}
+
 }  // namespace
 
 Use use_file(const File& file, CodeFile::Kind kind, std::string name, Proof proof,
@@ -158,11 +166,8 @@ const Missing& Search::keep(Missing missing) {
   return missing_.try_emplace(std::move(key), std::move(missing)).first->second;
 }
 
-std::vector<const Use*> Search::uses() const {
-  std::vector<const Use*> all;
-  all.reserve(uses_.size());
-  for (const auto& entry : uses_) all.push_back(&entry.second);
-  return all;
-}
+std::vector<const Use*> Search::uses() const { return pointers_to_values(uses_); }
+
+std::vector<const Missing*> Search::misses() const { return pointers_to_values(missing_); }
 
 }  // namespace ptsb::code

@@ -1,0 +1,67 @@
+#include "support/output_folder.hpp"
+
+#include "support/output_file.hpp"
+
+namespace pevent::support {
+
+void OutputFolder::check_free(const std::string& path) {
+  std::error_code error;
+  if (std::filesystem::exists(path, error) &&
+      !(std::filesystem::is_directory(path, error) && std::filesystem::is_empty(path, error))) {
+    throw Exception({ErrorCode::io, path, {}, "is in the way; name a new or an empty folder"});
+  }
+}
+
+OutputFolder::OutputFolder(const std::string& path) : name_(path) {
+  check_free(path);
+  std::error_code error;
+  target_ = std::filesystem::weakly_canonical(std::filesystem::absolute(path), error);
+  if (!target_.has_filename()) target_ = target_.parent_path();
+  if (!error) std::filesystem::create_directories(target_.parent_path(), error);
+  if (error) fail("", "cannot create: " + error.message());
+  // It is private, as recordings are.
+  std::string provisional = target_.parent_path() / ".ptsb-XXXXXX";
+  if (::mkdtemp(provisional.data()) == nullptr) throw Exception(system_error(name_, "create"));
+  provisional_ = provisional;
+}
+
+OutputFolder::~OutputFolder() {
+  std::error_code ignored;
+  if (!provisional_.empty()) std::filesystem::remove_all(provisional_, ignored);
+}
+
+void OutputFolder::fail(std::string_view name, const std::string& cause) const {
+  throw Exception(
+      {ErrorCode::io, name.empty() ? name_ : name_ + '/' + std::string(name), {}, cause});
+}
+
+std::filesystem::path OutputFolder::path_of(std::string_view name) const {
+  return provisional_ / (std::filesystem::path("/") / name).lexically_normal().relative_path();
+}
+
+void OutputFolder::add_folder(std::string_view name) {
+  std::error_code error;
+  std::filesystem::create_directories(path_of(name), error);
+  if (error) fail(name, "cannot create: " + error.message());
+}
+
+bool OutputFolder::write(std::string_view name, Bytes content) {
+  const std::filesystem::path path = path_of(name);
+  add_folder(path.lexically_relative(provisional_).parent_path().string());
+  if (std::error_code error; std::filesystem::exists(path, error)) return false;
+  auto file = OutputFile::create(path);
+  if (!file) fail(name, file.error().cause);
+  file->write(content);
+  if (const auto committed = file->commit(); !committed) fail(name, committed.error().cause);
+  size_ += content.size();
+  return true;
+}
+
+void OutputFolder::commit() {
+  std::error_code error;
+  std::filesystem::rename(provisional_, target_, error);
+  if (error) fail("", "cannot create: " + error.message());
+  provisional_.clear();
+}
+
+}  // namespace pevent::support
