@@ -1,0 +1,183 @@
+#include "flow/contest.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace ptsb::flow {
+namespace {
+
+// Code that cannot be found refutes nothing. It only loses ties, until a rival has explained so
+// many segments that chance is out of the question.
+constexpr std::int64_t unverifiable = 1;
+// A thread does not go on where it stopped: a signal handler, or the return from one.
+constexpr std::int64_t unusual = 10;
+// The kernel does not work that way. Finite, so that odd sideband still gets the best answer.
+constexpr std::int64_t impossible = 1000;
+constexpr std::int64_t refuted = 3000;
+
+constexpr std::size_t most_retries = 3;
+constexpr std::uint64_t system_call_size = 2;
+
+std::uint64_t mixed(std::uint64_t hash, std::uint64_t value) {
+  hash = (hash ^ value) * 0x9e3779b97f4a7c15;
+  return hash ^ (hash >> 29);
+}
+
+}  // namespace
+
+std::size_t count_switches(std::span<const Run> runs, Address switch_address) {
+  return static_cast<std::size_t>(std::count_if(
+      runs.begin(), runs.end(), [&](const Run& run) { return run.address == switch_address; }));
+}
+
+Contest::Trial Contest::attempt(const Segment& segment, const Context& context, Position& at) {
+  runs_.size = 0;
+  const Walked& walked =
+      walker_.walk(piece_.scan, segment, context.code_for(segment), Walker::graph, at, runs_);
+  Trial trial{.user_stop = at.user_stop};
+  bool whole = !walked.legs.empty();
+  for (const Leg& leg : walked.legs) {
+    if (!leg.fault) continue;
+    whole = false;
+    const GapCause cause = leg.fault->cause;
+    trial.flow = mixed(trial.flow, leg.end_run);
+    if (cause == GapCause::return_lost) continue;
+    const bool absent = cause == GapCause::no_mapping && context.thread() != nullptr;
+    trial.cost = std::max(trial.cost, walked.mismatched || absent ? refuted : unverifiable);
+  }
+  for (const Run& run : runs_.from(0)) {
+    trial.flow = mixed(trial.flow, raw(run.address));
+    for (const std::uint8_t length : std::span(run.block->lengths, run.block->count)) {
+      trial.flow = trial.flow * 31 + length;
+    }
+  }
+  if (!segment.kernel) {
+    trial.switches = 0;
+  } else if (switch_address_ && whole) {
+    trial.switches = count_switches(runs_.from(0), *switch_address_);
+  }
+  return trial;
+}
+
+// A thread's own mmap or exec happens in a system call. After an exec it starts somewhere new, and
+// otherwise it goes on where it stopped.
+Contest::Cost Contest::own_change_cost(std::size_t index, const State& from,
+                                       const Context& to) const {
+  const Segment& before = piece_.scan.segments[index - 1];
+  const Segment& segment = piece_.scan.segments[index];
+  const ThreadLife& thread = *to.thread();
+  bool own = false, exec = false;
+  for (std::uint32_t epoch = from.context.mapped->epoch; epoch < to.mapped->epoch; ++epoch) {
+    const Version& start = thread.process->mapped.epoch_start(epoch + 1);
+    own = own || start.moment.author == thread.thread.serial;
+    exec = exec || start.cause == Version::Cause::exec;
+  }
+  if (segment.entry == Segment::Entry::fresh) return 0;
+  if (own && !before.kernel && before.exit != Segment::Exit::leaves) return impossible;
+  if (segment.entry != Segment::Entry::enabled || segment.kernel || !from.trial.user_stop) return 0;
+  const Address stop = *from.trial.user_stop;
+  const bool resumes = segment.begin == stop || *segment.begin + system_call_size == stop;
+  return resumes == exec ? unusual : 0;
+}
+
+Contest::Cost Contest::step_cost(std::size_t index, const State& from, const Context& to) const {
+  const Segment& before = piece_.scan.segments[index - 1];
+  const Segment& segment = piece_.scan.segments[index];
+  const Context& was = from.context;
+  Cost cost =
+      segment.kernel && before.kernel && to.kernel->epoch < was.kernel->epoch ? impossible : 0;
+  if (was.stint == nullptr || to.stint == nullptr) return cost;
+  if (to.stint < was.stint) return impossible;
+
+  const auto switches = static_cast<std::size_t>(to.stint - was.stint);
+  if (segment.entry == Segment::Entry::flows_on) {
+    const auto seen = per_task_ ? 0 : from.trial.switches;
+    if (seen && *seen != switches) cost += impossible;
+  } else if (switches != 0 && was.thread() != to.thread() &&
+             before.exit == Segment::Exit::interrupted && before.end == segment.begin) {
+    cost += unusual;  // another thread would have to stand at the very same instruction
+  }
+  if (to.thread() == nullptr || was.thread() != to.thread()) return cost;
+  if (to.mapped->epoch < was.mapped->epoch ||
+      (!segment.kernel && !before.kernel && to.jit->epoch < was.jit->epoch)) {
+    return cost + impossible;
+  }
+  return switches == 0 ? cost + own_change_cost(index, from, to) : cost;
+}
+
+void Contest::advance(std::size_t index) {
+  const Segment& segment = piece_.scan.segments[index];
+  const std::span<const Context> contexts = rivals_[index].empty()
+                                                ? std::span(&piece_.placed[index].context, 1)
+                                                : std::span<const Context>(rivals_[index]);
+  const std::vector<State> none{State{}};
+  const std::vector<State>& earlier = layers_.empty() ? none : layers_.back();
+  std::vector<State> layer;
+  std::vector<Position> positions;
+  std::vector<std::pair<Cost, std::size_t>> ways(earlier.size());
+
+  for (const Context& context : contexts) {
+    for (std::size_t i = 0; i < earlier.size(); ++i) {
+      ways[i] = {layers_.empty() ? 0 : earlier[i].before + step_cost(index, earlier[i], context),
+                 i};
+    }
+    std::sort(ways.begin(), ways.end());
+    // The way here decides the return stack, so a failure may be the fault of the way.
+    State best{.context = context, .before = std::numeric_limits<Cost>::max()};
+    positions.emplace_back();
+    for (std::size_t i = 0; i < std::min(ways.size(), most_retries) && ways[i].first < best.before;
+         ++i) {
+      Position at = positions_[ways[i].second];
+      const Trial trial = attempt(segment, context, at);
+      if (ways[i].first + trial.cost >= best.before) continue;
+      best = {context, trial, ways[i].first + trial.cost, 0, ways[i].second};
+      positions.back() = at;
+    }
+    layer.push_back(best);
+  }
+  layers_.push_back(std::move(layer));
+  positions_ = std::move(positions);
+}
+
+bool Contest::decide(std::size_t first, std::size_t end) {
+  positions_.assign(1, {});
+  for (std::size_t index = first; index < end; ++index) advance(index);
+
+  const auto total = [](const State& state) { return state.before + state.after; };
+  const auto cheaper = [&](const State& a, const State& b) { return total(a) < total(b); };
+  const State* winner = &*std::min_element(layers_.back().begin(), layers_.back().end(), cheaper);
+  bool open = false;
+  for (std::size_t index = end; index-- > first;) {
+    std::vector<State>& layer = layers_[index - first];
+    if (index + 1 < end) {
+      for (State& state : layer) {
+        state.after = std::numeric_limits<Cost>::max();
+        for (const State& next : layers_[index + 1 - first]) {
+          state.after = std::min(state.after, step_cost(index + 1, state, next.context) +
+                                                  next.trial.cost + next.after);
+        }
+      }
+      winner = &layer[winner->previous];
+    }
+
+    Placed& placed = piece_.placed[index];
+    placed.context = winner->context;
+    for (const State& rival : layer) {
+      if (total(rival) >= total(*winner) + unusual) continue;
+      if (rival.context.stint != winner->context.stint) {
+        placed.doubt = Doubt::thread;
+      } else if (rival.trial.flow != winner->trial.flow) {
+        if (placed.doubt == Doubt::none) placed.doubt = Doubt::code;
+      } else {
+        // Only the name is open: the same instructions are in two files, or on both sides of an
+        // exec.
+        open = open || rival.context.mapped != winner->context.mapped;
+        continue;
+      }
+      open = true;
+    }
+  }
+  return open;
+}
+
+}  // namespace ptsb::flow

@@ -1,0 +1,62 @@
+// Decides between the candidates of neighbouring segments, by place and by consistency.
+//
+// Each way to give every segment one candidate is a path, and each thing that speaks against a
+// path has a cost. The cheapest path wins. Where an equally cheap one gives other flow, the
+// segment is uncertain.
+#pragma once
+
+#include "flow/placer.hpp"
+
+namespace ptsb::flow {
+
+// The runs that start at the address where the kernel changes threads.
+std::size_t count_switches(std::span<const Run> runs, Address switch_address);
+
+class Contest {
+ public:
+  Contest(PlacedPiece& piece, const std::vector<std::vector<Context>>& rivals,
+          SegmentWalker& walker, RunBuffer& runs, std::optional<Address> switch_address,
+          bool per_task)
+      : piece_(piece),
+        rivals_(rivals),
+        walker_(walker),
+        runs_(runs),
+        switch_address_(switch_address),
+        per_task_(per_task) {}
+
+  // Places the segments [first, end). Whether any is left uncertain.
+  bool decide(std::size_t first, std::size_t end);
+
+ private:
+  using Cost = std::int64_t;
+
+  struct Trial {
+    Cost cost = 0;
+    std::uint64_t flow = 0;  // a hash of what ran
+    std::optional<std::size_t> switches;
+    std::optional<Address> user_stop;
+  };
+
+  struct State {
+    Context context;
+    Trial trial;
+    Cost before = 0, after = 0;  // of the cheapest path up to and including it, and from it on
+    std::size_t previous = 0;
+  };
+
+  void advance(std::size_t index);
+  Trial attempt(const Segment& segment, const Context& context, Position& at);
+  [[nodiscard]] Cost step_cost(std::size_t index, const State& from, const Context& to) const;
+  [[nodiscard]] Cost own_change_cost(std::size_t index, const State& from, const Context& to) const;
+
+  PlacedPiece& piece_;
+  const std::vector<std::vector<Context>>& rivals_;
+  SegmentWalker& walker_;
+  RunBuffer& runs_;
+  std::optional<Address> switch_address_;
+  bool per_task_;
+  std::vector<std::vector<State>> layers_;
+  std::vector<Position> positions_;  // after each state of the last layer
+};
+
+}  // namespace ptsb::flow
