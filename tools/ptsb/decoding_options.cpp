@@ -61,12 +61,18 @@ Time parse_time(std::string_view text) {
   throw UsageError("--time: " + in_quotes(text) + " is no time in seconds, such as 1234.567890123");
 }
 
-void RecordingOptions::declare(std::vector<Argument>& arguments) {
+void RecordingOptions::declare_input(std::vector<Argument>& arguments) {
   arguments.insert(
       arguments.end(),
       {{"FILE", &file_, "A recording, - for standard input, or a folder (default: perf.data)"},
-       {"-i,--input", &input_, "The same as FILE", "FILE"},
-       {"--sysroot,--symfs", &search_.sysroot, "The recorded machine's files", "DIR"},
+       {"-i,--input", &input_, "The same as FILE", "FILE"}});
+}
+
+void RecordingOptions::declare(std::vector<Argument>& arguments) {
+  declare_input(arguments);
+  arguments.insert(
+      arguments.end(),
+      {{"--sysroot,--symfs", &search_.sysroot, "The recorded machine's files", "DIR"},
        {"--buildid-dir", &search_.build_id_dir, "perf's build-id cache (default: ~/.debug)", "DIR"},
        {"--kcore", &search_.kcore, "The kernel's code: a kcore file, or a folder with one", "PATH"},
        {"-k,--vmlinux", &search_.vmlinux, "The kernel's image, if there is no kcore", "FILE"},
@@ -79,14 +85,20 @@ std::string RecordingOptions::path() const {
   return file_.value_or(input_.value_or("perf.data"));
 }
 
-void FlowSelection::declare(std::vector<Argument>& arguments) {
+void FlowSelection::declare_filters(std::vector<Argument>& arguments) {
   arguments.insert(
       arguments.end(),
       {{"--pid", &pids_, "Only these processes", "PID,..."},
        {"--tid", &tids_, "Only these threads", "TID,..."},
        {"-C,--cpu", &cpus_, "Only these CPUs, such as 0,2-5", "CPU,..."},
-       {"-c,--comm,--comms", &comms_, "Only threads of these names", "NAME,..."},
-       {"--time", &time_, "Only this time, in seconds; either end may be left out", "START,STOP"},
+       {"--time", &time_, "Only this time, in seconds; either end may be left out", "START,STOP"}});
+}
+
+void FlowSelection::declare(std::vector<Argument>& arguments) {
+  declare_filters(arguments);
+  arguments.insert(
+      arguments.end(),
+      {{"-c,--comm,--comms", &comms_, "Only threads of these names", "NAME,..."},
        {"-j,--jobs", &jobs_, "Threads to decode with (default: one for each core)", "N"},
        {"--walker", &walker_, "libipt is the slower reference", "NAME", {"graph", "libipt"}}});
 }

@@ -11,6 +11,8 @@ class RecordingOptions {
  public:
   // Appends FILE, -i, --sysroot and the rest. Call it before adding other positional arguments.
   void declare(std::vector<Argument>& arguments);
+  // Only FILE and -i, for a command that needs no code.
+  void declare_input(std::vector<Argument>& arguments);
 
   std::optional<std::string>& positional() { return file_; }
   [[nodiscard]] std::string path() const;
@@ -28,6 +30,8 @@ class FlowSelection {
  public:
   // Appends --pid, --tid, --cpu, --comm, --time, --jobs and --walker.
   void declare(std::vector<Argument>& arguments);
+  // Only --pid, --tid, --cpu and --time, which also apply to records.
+  void declare_filters(std::vector<Argument>& arguments);
   // Throws UsageError.
   [[nodiscard]] FlowOptions options() const;
 

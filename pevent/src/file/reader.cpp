@@ -93,6 +93,10 @@ Result<Reader> Reader::from_bytes(Bytes bytes, const std::string& name) {
 Result<Reader> Reader::open_bare(const std::string& path, const Layout& layout) {
   auto part = open_part(path, true);
   if (!part) return part.error();
+  if (as_text(part->bytes).starts_with("PERFILE2")) {
+    return Error{ErrorCode::invalid, part->name, 0,
+                 "is a whole recording, which needs no sample type"};
+  }
   auto state = state_of(std::move(*part));
   state->form = Form::bare;
   state->order = layout.order;
