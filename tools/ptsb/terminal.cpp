@@ -60,6 +60,11 @@ void ProgressBar::draw(const FlowProgress& progress) {
   visible_ = true;
 }
 
+void ProgressBar::draw(std::uint64_t count, const char* what) {
+  std::fprintf(stderr, "\r%llu %s", static_cast<unsigned long long>(count), what);
+  visible_ = true;
+}
+
 void ProgressBar::erase() {
   if (std::exchange(visible_, false)) std::fputs("\r\x1b[K", stderr);
 }

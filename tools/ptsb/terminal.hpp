@@ -42,11 +42,16 @@ class ProgressBar {
   void update(const Flow& flow) {
     if (enabled_ && ++calls_ % 64 == 0 && is_due()) draw(flow.progress());
   }
+  // For work of unknown length.
+  void update(std::uint64_t count, const char* what) {
+    if (enabled_ && ++calls_ % 64 == 0 && is_due()) draw(count, what);
+  }
   void erase();
 
  private:
   bool is_due();
   void draw(const FlowProgress& progress);
+  void draw(std::uint64_t count, const char* what);
 
   bool enabled_;
   bool visible_ = false;

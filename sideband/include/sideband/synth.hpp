@@ -73,6 +73,8 @@ class PEVENT_EXPORT Thread {
   // The instruction that it executes next, if that is known.
   [[nodiscard]] std::optional<Address> ip() const;
   [[nodiscard]] bool in_kernel() const;
+  // Whether the story says that these bytes are at the address.
+  [[nodiscard]] bool has_code(Given<Address> address, pevent::Bytes code) const;
 
   // Scheduling. A thread stays on its CPU, at first its parent's, until it is moved.
   Thread& at(Given<Time> time);  // as Story::at

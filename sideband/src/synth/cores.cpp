@@ -130,6 +130,7 @@ void Cores::switch_to(Core& core, Task& next, bool preempted, bool announced) {
   if (announced || recorder_.session().switches() != pevent::SwitchSource::per_task) {
     announce_switch_in(previous, next);
   }
+  if (options_.kernel) clock_.pass_unless_held(options_.kernel_delay);
 }
 
 namespace {

@@ -12,6 +12,9 @@ class Cores {
   Cores(const Options& options, Clock& clock, Recorder& recorder);
 
   [[nodiscard]] Memory& kernel_memory() { return kernel_memory_; }
+  [[nodiscard]] Memory& memory_at(const Task& task, Address address) {
+    return is_kernel_address(address) ? kernel_memory_ : *task.process->memory;
+  }
   void set_kernel_entry(Address entry) { kernel_entry_ = entry; }
   [[nodiscard]] const std::shared_ptr<Task>& idle_task(Cpu cpu) { return core(cpu).idle; }
   [[nodiscard]] bool is_running(const Task& task) { return core(task.cpu).current == &task; }

@@ -31,7 +31,7 @@ void Cores::interrupt(Task& task, std::optional<Address> handler) {
   const Address from = resume(task);
   Tracer& tracer = tracer_at_work(task);
   tracer.interrupt(from, push_kernel_frame(task, handler));
-  if (!options_.kernel) clock_.pass_unless_held(options_.kernel_delay);
+  clock_.pass_unless_held(options_.kernel_delay);
 }
 
 Address Cores::resume(Task& task) {
@@ -52,7 +52,7 @@ Instruction Cores::fetch(Task& task) {
   if (is_kernel_address(ip) != task.in_kernel()) {
     throw Impossible(to_text(ip) + (task.in_kernel() ? " is not" : " is") + " in the kernel");
   }
-  const Memory& memory = task.in_kernel() ? kernel_memory_ : *task.process->memory;
+  const Memory& memory = memory_at(task, ip);
   std::uint8_t buffer[max_instruction_size];
   const pevent::Bytes bytes = memory.read(ip, buffer);
   if (bytes.empty()) throw Impossible("there is no code at " + to_text(ip));
@@ -86,6 +86,7 @@ void Cores::execute(Task& task, const Instruction& instruction, Address destinat
   if (instruction.kind == Kind::kernel_return && task.in_kernel()) {
     if (task.idle() && task.frames.size() == 2) throw Impossible("the idle task has no user code");
     task.frames.pop_back();
+    clock_.pass(options_.kernel_delay);
   }
   task.frame().ip = destination;
   Spot to = spot(task, destination);
@@ -99,7 +100,7 @@ void Cores::execute(Task& task, const Instruction& instruction, Address destinat
     tracer.ptwrite(instruction, written.value_or(raw(instruction.address)));
   }
   if (aborts) abort_transaction(task);
-  if (task.in_kernel() && !options_.kernel) clock_.pass(options_.kernel_delay);
+  if (instruction.kind == Kind::system_call) clock_.pass(options_.kernel_delay);
 
   if (!is_traced(task)) return;
   recorder_.collect(ring(task));

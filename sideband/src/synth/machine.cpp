@@ -131,11 +131,6 @@ void Machine::map(Task& task, const Mapping& mapping) {
   add_mapping(task, mapping, [&](const auto& record) { cores_.record(task, record); });
 }
 
-void Machine::write_code(Task& task, Address address, const Code& code) {
-  (is_kernel_address(address) ? cores_.kernel_memory() : *task.process->memory)
-      .write(address, code);
-}
-
 void Machine::poke(Task& task, Address address, const Code& code) {
   if (!is_kernel_address(address)) throw Impossible(to_text(address) + " is not in the kernel");
   cores_.enter_kernel(task);

@@ -45,7 +45,6 @@ class Machine {
   void exit(Task& task);
 
   void map(Task& task, const Mapping& mapping);
-  void write_code(Task& task, Address address, const Code& code);
   void poke(Task& task, Address address, const Code& code);
   void add_kernel_code(const Mapping& mapping, bool is_module);
 

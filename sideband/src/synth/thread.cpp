@@ -1,4 +1,6 @@
 // The steps that a story tells of one thread.
+#include <algorithm>
+
 #include "synth/route.hpp"
 
 namespace ptsb::synth {
@@ -18,6 +20,13 @@ bool Thread::in_kernel() const { return task_->in_kernel(); }
 
 std::optional<Address> Thread::ip() const {
   return machine_->options().kernel ? task_->frame().ip : task_->user().ip;
+}
+
+bool Thread::has_code(Given<Address> address, pevent::Bytes code) const {
+  if (task_->exited) return false;
+  Code buffer(code.size());
+  const Memory& memory = machine_->cores().memory_at(*task_, address.value);
+  return std::ranges::equal(memory.read(address.value, buffer), code);
 }
 
 Thread& Thread::at(Given<Time> time) {
@@ -74,8 +83,9 @@ Thread& Thread::maps(Given<Address> address, std::string name, Code code) {
 }
 
 Thread& Thread::writes_code(Given<Address> address, const Code& code) {
-  return step("writes_code",
-              [&](Machine& machine, Task& task) { machine.write_code(task, address.value, code); });
+  return step("writes_code", [&](Machine& machine, Task& task) {
+    machine.cores().memory_at(task, address.value).write(address.value, code);
+  });
 }
 
 Thread& Thread::pokes(Given<Address> address, const Code& code) {

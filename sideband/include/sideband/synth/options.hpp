@@ -79,7 +79,7 @@ struct Options {
   // A 2.4 GHz counter that started five seconds before perf's clock.
   pevent::TimeConv clock{
       .time_shift = 31, .time_mult = 894784853, .time_zero = 0 - 5'000'000'000ULL};
-  // Nanoseconds to get into, and again to get out of, a kernel that is not traced.
+  // Nanoseconds to get into the kernel, and again to get out of it.
   std::uint64_t kernel_delay = 1000;
   std::uint64_t seed = 1;
 };

@@ -1,0 +1,38 @@
+// Tells a story about the executable mappings that a real process gains.
+#pragma once
+
+#include <set>
+
+#include "sideband/synth.hpp"
+#include "synth/stepper/stepper.hpp"
+#include "synth/stepper/tracee.hpp"
+
+namespace ptsb::synth {
+
+// A line of /proc/PID/maps.
+struct Area {
+  std::uint64_t begin = 0, end = 0, offset = 0;
+  std::string device;
+  std::uint64_t inode = 0;
+  std::string name;
+
+  bool operator==(const Area&) const = default;
+};
+
+class MapWatcher {
+ public:
+  explicit MapWatcher(const std::vector<Renaming>& renamings) : renamings_(renamings) {}
+
+  // `known` holds the process's executable areas as of the last call.
+  void update(const Tracee& tracee, Thread& thread, std::vector<Area>& known);
+
+ private:
+  [[nodiscard]] std::string renamed(const std::string& name) const;
+  void add_file(const Tracee& tracee, const Area& area, Mapping& mapping);
+
+  const std::vector<Renaming>& renamings_;
+  std::map<std::string, std::string> recorded_names_;  // by the identity of a file's content
+  std::set<std::string> names_in_use_;
+};
+
+}  // namespace ptsb::synth

@@ -1,0 +1,276 @@
+// One thread at a time runs user code, for a time slice or until a system call. System calls go on
+// in the background, so a thread that blocks holds up no other.
+#include "synth/stepper/stepper.hpp"
+
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include <deque>
+#include <unordered_map>
+
+#include "synth/instruction.hpp"
+#include "synth/stepper/map_watcher.hpp"
+#include "synth/stepper/seating.hpp"
+
+namespace ptsb::synth {
+namespace {
+
+constexpr std::uint64_t steps_per_slice = 5000;
+constexpr std::uint32_t first_repeatable_id = 1000;
+constexpr int system_call_stop = SIGTRAP | 0x80;
+constexpr std::uint64_t system_call_size = 2;
+constexpr int any_thread = __WALL | __WNOTHREAD;
+
+class Stepper {
+ public:
+  Stepper(const Stepping& stepping, const Options& options, Story& story)
+      : stepping_(stepping), story_(story), seating_(options), maps_(stepping.renamings) {}
+  Stepper(const Stepper&) = delete;
+  Stepper& operator=(const Stepper&) = delete;
+
+  // Children born in the meantime show up as stops, and are killed in turn.
+  ~Stepper() {
+    for (const auto& entry : followed_) entry.second.tracee.kill();
+    for (const auto& entry : early_) {
+      if (WIFSTOPPED(entry.second)) Tracee(entry.first).kill();
+    }
+    int status = 0;
+    for (pid_t id = 0; (id = ::waitpid(-1, &status, any_thread)) > 0 || errno == EINTR;) {
+      if (id > 0 && WIFSTOPPED(status)) Tracee(id).kill();
+    }
+  }
+
+  Stepped run() {
+    const Tracee first = Tracee::launch(stepping_.command, stepping_.repeatable);
+    command_ = first.id();
+    Followed& leader = follow(first, story_.launches(recorded_id(first), first.comm()));
+    begin_program(leader);
+    while (!followed_.empty()) {
+      result_.cut_short = result_.instructions == stepping_.max_instructions ||
+                          (stepping_.go_on && !stepping_.go_on(result_.instructions));
+      if (result_.cut_short) break;
+      schedule();
+      int status = 0;
+      const pid_t id = ::waitpid(-1, &status, any_thread);
+      if (id > 0) handle(id, status);
+      if (id < 0 && errno != EINTR) break;
+    }
+    return result_;
+  }
+
+ private:
+  struct Followed {
+    Tracee tracee;
+    Thread thread;
+    std::shared_ptr<std::vector<Area>> areas{};  // of its process
+    unsigned bits = 64;
+    std::optional<Instruction> next{};  // the one that it was resumed for
+    bool in_system_call = false;
+    bool newborn = false;
+    bool entering_handler = false;
+    int signal = 0;  // to deliver
+  };
+
+  Followed& follow(const Tracee& tracee, const Thread& thread) {
+    ++result_.threads;
+    return followed_.insert_or_assign(tracee.id(), Followed{tracee, thread}).first->second;
+  }
+
+  std::uint32_t recorded_id(const Tracee& tracee) const {
+    return stepping_.repeatable ? first_repeatable_id + static_cast<std::uint32_t>(result_.threads)
+                                : static_cast<std::uint32_t>(tracee.id());
+  }
+
+  Thread& seated(Followed& one) { return seating_.seat(one.thread); }
+
+  void schedule() {
+    if (stepping_now_ != 0 || ready_.empty()) return;
+    stepping_now_ = ready_.front();
+    ready_.pop_front();
+    if (stepping_now_ != last_stepped_) {
+      slice_steps_ = 0;
+      const auto previous = followed_.find(std::exchange(last_stepped_, stepping_now_));
+      if (previous != followed_.end() && previous->second.in_system_call) {
+        seating_.put_to_sleep(previous->second.thread);
+      }
+    }
+    resume(followed_.at(stepping_now_));
+  }
+
+  void resume(Followed& one) {
+    const int signal = std::exchange(one.signal, 0);
+    one.entering_handler = signal != 0 && one.tracee.catches(signal);
+    fetch(one);
+    const bool calls_kernel = one.next && one.next->kind == Instruction::Kind::system_call;
+    if (calls_kernel && !one.entering_handler) {
+      one.tracee.run_to_system_call(signal);
+    } else {
+      one.tracee.step(signal);
+    }
+  }
+
+  // Reads the real instruction, since code may have changed since it was mapped.
+  void fetch(Followed& one) {
+    const Address ip = one.thread.ip().value_or(Address{});
+    std::uint8_t buffer[max_instruction_size];
+    const pevent::Bytes bytes = one.tracee.read(ip, buffer);
+    one.next = decode_instruction(bytes, ip, one.bits);
+    if (!one.next) return;
+    const pevent::Bytes code = bytes.first(one.next->next - ip);
+    if (one.thread.has_code(ip, code)) return;
+    one.thread.writes_code(ip, {code.begin(), code.end()});
+    ++result_.fileless_instructions;
+  }
+
+  void handle(pid_t id, int status) {
+    const auto found = followed_.find(id);
+    if (found == followed_.end()) {
+      early_[id] = status;
+      return;
+    }
+    Followed& one = found->second;
+    if (id == stepping_now_) stepping_now_ = 0;
+    if (!WIFSTOPPED(status)) return on_exit(one, status);
+    switch (status >> 16) {
+      case 0:
+        break;
+      case PTRACE_EVENT_EXEC:
+        return on_exec(one);
+      case PTRACE_EVENT_STOP:
+        return on_event_stop(one, WSTOPSIG(status));
+      default:
+        return on_clone(one);
+    }
+    const std::optional<Address> ip = one.tracee.ip();
+    if (!ip) return;
+    if (WSTOPSIG(status) != system_call_stop) return on_signal(one, WSTOPSIG(status), *ip);
+    if (one.in_system_call) return on_system_call_end(one, *ip);
+    one.in_system_call = true;
+    if (one.next) retire(one, one.next->next);
+    one.tracee.run_to_system_call(0);
+  }
+
+  void on_signal(Followed& one, int signal, Address ip) {
+    const bool moved = ip != one.thread.ip();
+    const bool was_trap = one.next && one.next->kind == Instruction::Kind::system_call;
+    const bool stepped =
+        signal == SIGTRAP && ((moved && !was_trap) || one.tracee.trapped_by_step());
+    if (stepped && one.entering_handler) {
+      seated(one).starts_at(ip);
+    } else if (moved || (stepped && one.next && !one.next->repeats)) {
+      retire(one, ip);
+    }
+    if (!stepped) {
+      one.signal = signal;
+      seated(one).starts_at(ip);
+    }
+    make_ready(one);
+  }
+
+  void retire(Followed& one, Address destination) {
+    // The kernel can move a thread unasked, as it does out of a restartable sequence.
+    if (!one.next || !one.next->can_lead_to(destination)) {
+      ++result_.unexplained_jumps;
+      seated(one).starts_at(destination);
+      return;
+    }
+    ++result_.instructions;
+    seated(one).steps_to(destination);
+  }
+
+  void on_system_call_end(Followed& one, Address ip) {
+    one.in_system_call = false;
+    seated(one).starts_at(one.tracee.will_restart() ? Address{raw(ip) - system_call_size} : ip);
+    maps_.update(one.tracee, one.thread, *one.areas);
+    if (one.tracee.called_prctl()) one.thread.renames(one.tracee.comm());
+    make_ready(one);
+  }
+
+  void on_clone(Followed& parent) {
+    const Tracee tracee(parent.tracee.event_thread());
+    parent.tracee.run_to_system_call(0);
+    const std::optional<pid_t> process = tracee.process();
+    const auto early = early_.extract(tracee.id());
+    if (!process) return;
+    const bool is_thread = process != tracee.id();
+    Thread& thread = seated(parent);
+    const std::uint32_t id = recorded_id(tracee);
+    Followed& child = follow(tracee, is_thread ? thread.spawns(id) : thread.forks(id));
+    child.areas = is_thread ? parent.areas : std::make_shared<std::vector<Area>>(*parent.areas);
+    child.bits = parent.bits;
+    child.newborn = true;
+    if (early) handle(tracee.id(), early.mapped());
+  }
+
+  // A new thread's first stop, or the start or end of a stop by job control.
+  void on_event_stop(Followed& one, int signal) {
+    if (std::exchange(one.newborn, false)) {
+      if (const std::optional<Address> ip = one.tracee.ip()) one.thread.starts_at(*ip);
+    }
+    if (signal != SIGTRAP) return one.tracee.listen();
+    if (one.in_system_call) return one.tracee.run_to_system_call(0);
+    make_ready(one);
+  }
+
+  // The thread that called exec now has the leader's id.
+  void on_exec(Followed& leader) {
+    const pid_t caller = leader.tracee.event_thread();
+    if (caller != leader.tracee.id() && followed_.contains(caller)) {
+      seating_.vacate(leader.thread.tid());
+      std::erase(ready_, leader.tracee.id());
+      leader.thread = followed_.at(caller).thread;
+      leader.signal = 0;
+      followed_.erase(caller);
+    }
+    const Tid old_tid = seated(leader).tid();
+    leader.thread.execs(leader.tracee.comm());
+    if (leader.thread.tid() != old_tid) seating_.vacate(old_tid);
+    begin_program(leader);
+  }
+
+  void begin_program(Followed& one) {
+    one.areas = std::make_shared<std::vector<Area>>();
+    one.bits = one.tracee.bits();
+    one.in_system_call = true;
+    one.tracee.run_to_system_call(0);
+  }
+
+  void on_exit(Followed& one, int status) {
+    const pid_t id = one.tracee.id();
+    if (id == command_) result_.wait_status = status;
+    seating_.vacate(seated(one).exits().tid());
+    std::erase(ready_, id);
+    followed_.erase(id);
+  }
+
+  void make_ready(Followed& one) {
+    const pid_t id = one.tracee.id();
+    if (id != last_stepped_) return ready_.push_back(id);
+    if (++slice_steps_ < steps_per_slice) return ready_.push_front(id);
+    slice_steps_ = 0;
+    if (!one.thread.in_kernel()) seated(one).interrupted();
+    seating_.migrate_now_and_then(one.thread);
+    ready_.push_back(id);
+  }
+
+  const Stepping& stepping_;
+  Story& story_;
+  Seating seating_;
+  MapWatcher maps_;
+  std::unordered_map<pid_t, Followed> followed_;
+  std::unordered_map<pid_t, int> early_;  // wait statuses that came before the parent's event
+  std::deque<pid_t> ready_;               // stopped, and waiting for their turn
+  pid_t command_ = 0;
+  pid_t stepping_now_ = 0;
+  pid_t last_stepped_ = 0;
+  std::uint64_t slice_steps_ = 0;
+  Stepped result_;
+};
+
+}  // namespace
+
+Stepped step_command(const Stepping& stepping, const Options& options, Story& story) {
+  return Stepper(stepping, options, story).run();
+}
+
+}  // namespace ptsb::synth
