@@ -9,3 +9,7 @@ foreach(target ptsb_pevent ptsb_pevent_objects)
   target_include_directories(${target} PUBLIC
     ${PROJECT_SOURCE_DIR}/sideband/include ${PTSB_ipt_INCLUDE_DIR})
 endforeach()
+
+ptsb_library(pevent FILE pevent
+  DESCRIPTION "Reads and writes Linux perf records and files"
+  HOLDS ptsb_pevent ptsb_support LINKS zstd C_PREFIXES pev_ NAMESPACE pevent)

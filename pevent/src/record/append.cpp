@@ -80,8 +80,9 @@ Result<void> append(std::vector<u8>& out, const Body& body, const SampleId& id,
   return draft.finish(misc, payload, padded(payload.size()));
 }
 
-#define PEVENT_INSTANTIATE(Body, name) \
-  template Result<void> append(std::vector<u8>&, const Body&, const SampleId&, const Layout&);
+#define PEVENT_INSTANTIATE(Body, name)                                                       \
+  template PEVENT_EXPORT Result<void> append(std::vector<u8>&, const Body&, const SampleId&, \
+                                             const Layout&);
 PEVENT_RECORDS(PEVENT_INSTANTIATE)
 PEVENT_INSTANTIATE(IntelPtInfo, "")
 PEVENT_INSTANTIATE(EtmInfo, "")

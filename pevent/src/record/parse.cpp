@@ -87,7 +87,7 @@ Result<void> parse(const Record& record, Body& body) {
 
 #define PEVENT_INSTANTIATE(Body, name)                                  \
   template Result<std::size_t> parse_and_measure(const Record&, Body&); \
-  template Result<void> parse(const Record&, Body&);
+  template PEVENT_EXPORT Result<void> parse(const Record&, Body&);
 PEVENT_RECORDS(PEVENT_INSTANTIATE)
 PEVENT_INSTANTIATE(IntelPtInfo, "")
 PEVENT_INSTANTIATE(EtmInfo, "")

@@ -1,0 +1,42 @@
+# Installs all but the libraries themselves, and describes the Debian package.
+include(CMakePackageConfigHelpers)
+
+install(DIRECTORY pevent/include/ sideband/include/ TYPE INCLUDE)
+install(DIRECTORY docs examples TYPE DOC OPTIONAL)
+install(FILES README.md LICENSE NOTICE TYPE DOC OPTIONAL)
+if(PTSB_BUILD_TOOL)
+  install(TARGETS ptsb)
+  # The manual page and the bash completion.
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/share/ TYPE DATA OPTIONAL)
+endif()
+
+set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/ptsb)
+set(static TRUE)
+if(BUILD_SHARED_LIBS)
+  set(static FALSE)
+endif()
+configure_file(cmake/ptsbConfig.cmake.in package/ptsbConfig.cmake @ONLY)
+write_basic_package_version_file(package/ptsbConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES
+  cmake/PtsbDependencies.cmake
+  ${PROJECT_BINARY_DIR}/package/ptsbConfig.cmake
+  ${PROJECT_BINARY_DIR}/package/ptsbConfigVersion.cmake
+  DESTINATION ${config_folder})
+install(EXPORT ptsb NAMESPACE ptsb:: FILE ptsbTargets.cmake DESTINATION ${config_folder})
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR DEB)
+  set(CPACK_PACKAGE_CONTACT "The ptsb authors")
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+  set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+    "The ptsb command, libraries and headers, with a drop-in for libipt-sb and pevent.")
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS libipt-dev)
+  if(static)
+    string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libdw-dev, libfmt-dev, libzstd-dev, libzydis-dev")
+  endif()
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+  include(CPack)
+endif()

@@ -1,0 +1,171 @@
+#include "plugin/context.hpp"
+
+#include <algorithm>
+#include <cstdio>
+
+#include "plugin/boundary.hpp"
+
+namespace ptsb::plugin {
+namespace {
+
+// An image is a list, so filling it takes quadratic time. Past this many sections, the rest are
+// added when trace first runs in them. That first read has no section id, which is why a session
+// with a cache of the caller's cannot do so.
+constexpr std::size_t most_sections_up_front = 1024;
+
+// The bytes that the file has for [begin, end) of a mapping; of size 0 if it has none.
+Section section_of(const model::Mapping& mapping, Address begin, Address end) {
+  const Source& source = source_of(mapping);
+  const std::uint64_t offset = mapping.offset_of(begin);
+  if (!source.file || offset < source.offset || offset >= source.file->size) return {};
+  return {source.file->path.c_str(), offset, std::min(end - begin, source.file->size - offset),
+          raw(begin)};
+}
+
+Section section_of(const model::Mapping& mapping) {
+  return section_of(mapping, mapping.begin, mapping.end);
+}
+
+}  // namespace
+}  // namespace ptsb::plugin
+
+using ptsb::model::Address;
+using ptsb::model::Mapping;
+
+pt_image& pt_sb_context::image() {
+  if (filled_) return *image_;
+  start_image();
+  filled_ = true;  // the notifier may ask for the image too
+  try {
+    fill_image();
+  } catch (...) {
+    filled_ = false;
+    throw;
+  }
+  return *image_;
+}
+
+pt_image& pt_sb_context::image_to_run() {
+  pt_image& result = image();
+  commons_->sections.warm(leases_);
+  return result;
+}
+
+int pt_sb_context::map(std::shared_ptr<const ptsb::plugin::Source> source) {
+  const Address begin = source->begin;
+  const Address end = source->end;
+  if (abi == ptsb::plugin::Abi::unknown && source->file) abi = source->file->abi;
+  if (begin >= end) return 0;
+  const Mapping mapping{begin, end, std::move(source)};
+  const ptsb::model::AddressSpace space = process_->space.with(mapping.origin);
+  int status = 0;
+  if (filled_) {
+    if (sections_added_ >= ptsb::plugin::most_sections_up_front) serve_on_demand();
+    // A section replaces what it covers by itself.
+    std::uint64_t covered = 0;
+    if (!on_demand_) {
+      status = show(mapping);
+      if (status > 0) covered = ptsb::plugin::section_of(mapping).size;
+    }
+    hide(begin + covered, end);
+    shown_ = on_demand_ ? shown_.without(begin, end) : space;
+  }
+  process_->space = space;
+  return std::min(status, 0);
+}
+
+void pt_sb_context::unmap(Address begin, Address end) {
+  hide(begin, end);
+  shown_ = shown_.without(begin, end);
+  process_->space = process_->space.without(begin, end);
+}
+
+void pt_sb_context::look_up() {
+  start_image();
+  looked_up_ = true;
+}
+
+void pt_sb_context::hold() {
+  image();  // the caller's cache may be gone by the time that it is asked for
+  if (holds_++ == 0) held_ = shared_from_this();
+}
+
+bool pt_sb_context::release() {
+  if (holds_ == 0) return false;
+  if (--holds_ == 0) {
+    const auto last = std::move(held_);
+  }
+  return true;
+}
+
+void pt_sb_context::start_image() {
+  if (image_) return;
+  char name[sizeof "pid-ffffffff"];
+  std::snprintf(name, sizeof name, "pid-%x", pevent::raw(process_->pid));
+  ptsb::plugin::Image image = ptsb::plugin::make_image(name);
+  if (pt_image_copy(image.get(), commons_->kernel.get()) != 0) throw std::bad_alloc();
+  image_ = std::move(image);
+}
+
+void pt_sb_context::fill_image() {
+  const ptsb::model::AddressSpace space = process_->space;
+  std::size_t sections = 0;
+  space.for_each([&](const Mapping& mapping) {
+    if (ptsb::plugin::source_of(mapping).file) ++sections;
+  });
+  if (sections > ptsb::plugin::most_sections_up_front) serve_on_demand();
+  if (on_demand_) return;
+  shown_ = space;
+  space.for_each([&](const Mapping& mapping) {
+    const int status = show(mapping);
+    if (status >= 0) return;
+    const ptsb::plugin::Source& source = ptsb::plugin::source_of(mapping);
+    commons_->report(status, (source.channel ? *source.channel : source.name).c_str(),
+                     source.record_offset);
+  });
+}
+
+void pt_sb_context::serve_on_demand() {
+  if (on_demand_ || commons_->sections.callers() != nullptr) return;
+  on_demand_ = true;
+  const auto read = [](std::uint8_t* buffer, std::size_t size, const pt_asid*,
+                       std::uint64_t address, void* self) {
+    return ptsb::plugin::guarded([&] {
+      return static_cast<pt_sb_context*>(self)->read_missed(buffer, size, Address{address});
+    });
+  };
+  pt_image_set_callback(image_.get(), read, this);
+}
+
+// The section's id, 0 if the mapping has no bytes, or an error.
+int pt_sb_context::show(const Mapping& mapping) {
+  const ptsb::plugin::Section section = ptsb::plugin::section_of(mapping);
+  if (section.size == 0) return 0;
+  ++sections_added_;
+  return commons_->sections.add(*image_, leases_, section);
+}
+
+void pt_sb_context::hide(Address begin, Address end) {
+  if (begin >= end) return;
+  shown_.for_each(
+      [&](const Mapping& old) {
+        const ptsb::plugin::Section section =
+            ptsb::plugin::section_of(old, std::max(begin, old.begin), std::min(end, old.end));
+        if (section.size != 0) ptsb::plugin::remove_section(*image_, section);
+      },
+      begin, end);
+}
+
+int pt_sb_context::read_missed(std::uint8_t* buffer, std::size_t size, Address address) {
+  const Mapping* mapping = process_->space.find(address);
+  if (mapping == nullptr || address - mapping->begin >= ptsb::plugin::section_of(*mapping).size) {
+    return -pte_nomap;
+  }
+  auto fragment = std::make_shared<ptsb::plugin::Source>(ptsb::plugin::source_of(*mapping));
+  fragment->offset = mapping->offset_of(mapping->begin);
+  fragment->begin = mapping->begin;
+  fragment->end = mapping->end;
+  shown_ = shown_.with(std::move(fragment));
+  const int id = show(*mapping);
+  return id < 0 ? id : commons_->sections.read(id, buffer, size, pevent::raw(address));
+}

@@ -1,0 +1,84 @@
+#include "plugin/perf_mapper.hpp"
+
+#include <cinttypes>
+#include <cstdio>
+
+namespace ptsb::plugin {
+namespace {
+
+// "BEGIN-END r-xp OFFSET MAJOR:MINOR INODE NAME"
+std::optional<model::Origin> parse_maps_line(const std::string& line) {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+  model::Origin origin;
+  char access[5] = "";
+  int name_at = -1;
+  std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %4[-rwxsp] %" SCNx64 " %*x:%*x %*u %n", &begin,
+              &end, access, &origin.offset, &name_at);
+  if (name_at < 0 || begin > end) return {};
+  origin.begin = Address{begin};
+  origin.end = Address{end};
+  origin.executable = access[2] == 'x';
+  origin.name = line.substr(static_cast<std::size_t>(name_at));
+  constexpr std::string_view newline = "\\012";  // the kernel escapes nothing else
+  for (std::size_t at = 0; (at = origin.name.find(newline, at)) != std::string::npos;) {
+    origin.name.replace(at, newline.size(), "\n");
+  }
+  origin.backing = model::backing_of(origin.name);
+  return origin;
+}
+
+}  // namespace
+
+PerfMapper::PerfMapper(Session& session, const pt_sb_pevent_config& config)
+    : session_(session),
+      channel_(std::make_shared<const std::string>(or_empty(config.filename))),
+      sysroot_(or_empty(config.sysroot)),
+      vdsos_{std::nullopt, optional_text(config.vdso_x64), optional_text(config.vdso_x32),
+             optional_text(config.vdso_ia32)} {}
+
+int PerfMapper::map(Pid pid, const model::Origin& origin) {
+  const std::shared_ptr<Context> context = session_.contexts.get(pid);
+  auto source = std::make_shared<Source>(Source{origin, nullptr, channel_});
+  CodeFiles& files = session_.commons->files;
+  int trouble = ptse_section_lost;
+  if (origin.backing == model::Backing::file) {
+    source->file = files.find(sysroot_, origin.name);
+    trouble = check_bytes(*source);
+  } else if (origin.backing == model::Backing::vdso) {
+    const std::optional<std::string>& path = vdso(context->abi);
+    if (path) source->file = files.find({}, *path);
+    trouble = path ? check_bytes(*source) : -pte_bad_config;
+  }
+  const int status = context->map(std::move(source));
+  return trouble != 0 ? trouble : status;
+}
+
+int PerfMapper::map_all(Pid pid, std::string_view maps) {
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  const std::string label = "/proc/" + std::to_string(raw(pid)) + "/maps";
+  int result = 0;
+  std::size_t next = maps.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
+  while (next < maps.size()) {
+    const std::size_t at = next;
+    next = std::min(maps.find('\n', at), maps.size()) + 1;
+    std::string line(maps.substr(at, next - 1 - at));
+    if (line.ends_with('\r')) line.pop_back();
+    if (line.find_first_not_of(" \t") == std::string::npos) continue;
+    int trouble = 0;
+    if (const auto origin = parse_maps_line(line); !origin) {
+      trouble = result = -pte_bad_packet;
+    } else if (origin->executable) {
+      trouble = map(pid, *origin);
+    }
+    if (trouble == 0) continue;
+    if (const int verdict = session_.commons->report(trouble, label.c_str(), at); verdict < 0) {
+      return verdict;
+    }
+  }
+  return result;
+}
+
+const std::optional<std::string>& PerfMapper::vdso(Abi abi) const { return vdsos_[raw(abi)]; }
+
+}  // namespace ptsb::plugin

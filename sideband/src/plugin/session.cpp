@@ -1,0 +1,38 @@
+#include "plugin/session.hpp"
+
+pt_sb_session::~pt_sb_session() {
+  schedule.clear();  // a plugin's dtor may still use the session
+  commons->sections.forget_callers();
+  commons->notifier = nullptr;
+}
+
+int pt_sb_session::event(pt_image** image, const pt_event* event, std::size_t size,
+                         std::optional<std::uint64_t> trace_offset, FILE* stream,
+                         std::uint32_t flags) {
+  if (event == nullptr || size < offsetof(pt_event, reserved)) return -pte_invalid;
+  pt_event widened;
+  if (size < sizeof widened) {
+    std::memset(&widened, 0, sizeof widened);
+    event = static_cast<const pt_event*>(std::memcpy(&widened, event, size));
+  }
+  return exclusively([&] {
+    now.before = now.after;
+    now.after = now.before.after(*event, ++now.serial);
+    now.trace_offset = trace_offset;
+    schedule.advance(event->tsc, image, event, stream, flags);
+    schedule.settle(image, *event);
+    return 0;
+  });
+}
+
+int pt_sb_session::switch_to(pt_image** image, ptsb::plugin::Context& context) {
+  auto next = context.shared_from_this();  // the notifier may remove it
+  if (switch_notifier != nullptr) {
+    if (const int status = switch_notifier(&context, switch_notifier_data); status < 0) {
+      return status;
+    }
+  }
+  *image = &context.image_to_run();
+  running = {std::move(next), ptsb::plugin::Task{.pid = context.process().pid}};
+  return 0;
+}

@@ -1,0 +1,11 @@
+# Each source is one benchmark, named after it. None is built unless it is asked for.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source ${sources})
+  cmake_path(GET source STEM name)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  if(name STREQUAL plugin_bench)
+    target_link_libraries(${name} PRIVATE ptsb::ipt-sb ptsb::pevent)
+  else()
+    target_link_libraries(${name} PRIVATE ptsb_report ptsb_synth)
+  endif()
+endforeach()

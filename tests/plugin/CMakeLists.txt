@@ -1,0 +1,1 @@
+ptsb_test(plugin ptsb::ipt-sb ptsb::pevent Threads::Threads)
