@@ -9,6 +9,7 @@
 
 #include "command.hpp"
 #include "manual.hpp"
+#include "report/text.hpp"
 #include "terminal.hpp"
 
 namespace ptsb::cli {
@@ -31,7 +32,7 @@ void declare(CLI::App& app, const Argument& argument) {
 }
 
 Status fail(Status status, const std::string& message) {
-  std::fprintf(stderr, "ptsb: %s\n", message.c_str());
+  std::fprintf(stderr, "ptsb: %s\n", report::printable(message).c_str());
   return status;
 }
 

@@ -33,7 +33,9 @@ struct ThreadEnd {
   Doubt doubt = Doubt::none;
   std::optional<Address> next;  // where it led, if the trace says
   bool next_unmapped = false;   // no code is mapped there
-  std::optional<Gap> gap;       // that follows it
+  // The instruction there, if a fault or an interrupt kept it from running. The stack is at it.
+  std::optional<Step> stopped_before;
+  std::optional<Gap> gap;  // that follows it
 
   bool reaches_entry = false;  // the outermost frame is the program's entry point
   bool skipped_start = false;  // earlier trace was not decoded, and may hold outer frames

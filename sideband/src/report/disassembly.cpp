@@ -32,6 +32,14 @@ ZydisDecoder make_decoder(Mode mode) {
 
 }  // namespace
 
+std::size_t instruction_size(Bytes code, Mode mode) {
+  const ZydisDecoder decoder = make_decoder(mode);
+  ZydisDecodedInstruction decoded;
+  const ZyanStatus status =
+      ZydisDecoderDecodeInstruction(&decoder, nullptr, code.data(), code.size(), &decoded);
+  return ZYAN_SUCCESS(status) ? decoded.length : 0;
+}
+
 std::string disassemble(Bytes instruction, Address address, Mode mode) {
   static const ZydisFormatter formatter = make_formatter();
   const ZydisDecoder decoder = make_decoder(mode);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "report/disassembly.hpp"
 #include "report/symbol_index.hpp"
 
 namespace ptsb::report {
@@ -14,6 +15,7 @@ void EndCollector::keep(std::deque<T>& last, T value) const {
 
 void EndCollector::add(const Item& item) {
   if (const auto* batch = std::get_if<Batch>(&item)) add(*batch);
+  if (const auto* event = std::get_if<Event>(&item)) add(*event);
   stacks_.add(item);
   if (const auto* gap = std::get_if<Gap>(&item)) add(*gap);
 }
@@ -26,6 +28,9 @@ void EndCollector::add(const Batch& batch) {
   tail.end.next = batch.next;
   tail.end.doubt = batch.doubt;
   tail.end.gap.reset();
+  tail.mode = batch.runs.back().block->mode;
+  tail.kernel = batch.kernel;
+  tail.interrupted = false;
 
   std::size_t runs = 0;
   for (std::size_t instructions = 0; runs < batch.runs.size() && instructions < steps_;) {
@@ -34,6 +39,32 @@ void EndCollector::add(const Batch& batch) {
   for (const Run& run : batch.runs.last(runs)) {
     keep(tail.stretches, {run, batch.place.cpu, batch.doubt});
   }
+}
+
+void EndCollector::add(const Event& event) {
+  if (event.kind != Event::Kind::interrupt || !event.from) return;
+  if (tails_.find(event.place.thread) == nullptr) return;
+  Tail& tail = tails_.of(event.place.thread);
+  if (tail.end.gap || tail.end.next.value_or(*event.from) != *event.from) return;
+  tail.interrupted = true;
+  tail.end.next = event.from;
+}
+
+// An instruction that faults is not in the trace, yet the stack should lead to it.
+void EndCollector::add_stop(Tail& tail, const CodePoint& point) {
+  if (point.file == nullptr || point.offset >= point.file->bytes.size()) return;
+  const Bytes code = point.file->bytes.subspan(point.offset);
+  const Bytes bytes = code.first(std::max<std::size_t>(instruction_size(code, tail.mode), 1));
+  ThreadEnd& end = tail.end;
+  end.stopped_before = Step{
+      end.place.time, end.place.cpu, end.doubt, point, {bytes.begin(), bytes.end()}, tail.mode};
+
+  // Only where it starts matters to the stack.
+  static constexpr std::uint8_t size = 1;
+  const Block& block = stops_.emplace_back(
+      Block{point.file, point.offset, bytes.data(), &size, 1, size, Ending::none, tail.mode});
+  const Run run{point.address, &block, end.place.time};
+  stacks_.add(Batch{end.place, {&run, 1}, 1, {}, end.doubt, tail.kernel});
 }
 
 void EndCollector::add(const Gap& gap) {
@@ -81,9 +112,13 @@ std::vector<Step> EndCollector::last_instructions(const Tail& tail) const {
   return {steps.begin(), steps.end()};
 }
 
-std::vector<ThreadEnd> EndCollector::ends() const {
+std::vector<ThreadEnd> EndCollector::finish(const Locate& locate) {
   std::vector<ThreadEnd> ends;
-  tails_.for_each([&](const Tail& tail) {
+  tails_.for_each([&](Tail& tail) {
+    const auto& gap = tail.end.gap;
+    if (tail.interrupted && (!gap || gap->cause == GapCause::kernel_missing)) {
+      add_stop(tail, locate(tail.end.place, *tail.end.next, tail.mode));
+    }
     ThreadEnd& end = ends.emplace_back(tail.end);
     end.stack = stacks_.stack(end.place.thread);
     if (!end.stack.empty()) {

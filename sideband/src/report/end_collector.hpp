@@ -14,8 +14,10 @@ class EndCollector : CallObserver {
       : steps_(steps), symbols_(symbols), stacks_(symbols, this) {}
 
   void add(const Item& item);
-  // While the blocks of the items still live.
-  [[nodiscard]] std::vector<ThreadEnd> ends() const;
+  // Finds the code at an address, when the thread was last seen.
+  using Locate = std::function<CodePoint(const Place&, Address, Mode)>;
+  // Call it once, while the blocks of the items still live.
+  std::vector<ThreadEnd> finish(const Locate& locate);
 
  private:
   // A run, or a gap.
@@ -30,11 +32,16 @@ class EndCollector : CallObserver {
     ThreadEnd end;
     std::deque<Step> calls;
     std::deque<Stretch> stretches;
+    Mode mode = Mode::bits64;
+    bool kernel = false;
+    bool interrupted = false;     // since its last run
     std::ptrdiff_t revealed = 0;  // outer frames, which make the older calls deeper
   };
 
   void add(const Batch& batch);
+  void add(const Event& event);
   void add(const Gap& gap);
+  void add_stop(Tail& tail, const CodePoint& point);
   void enter(const Place& place, std::span<const Frame> stack) override;
   void leave(const Place&, std::span<const Frame>, Moment, Exit) override {}
   template <class T>
@@ -45,6 +52,7 @@ class EndCollector : CallObserver {
   Symbols symbols_;
   CallStacks stacks_;
   ThreadMap<Tail> tails_;
+  std::deque<Block> stops_;
 };
 
 }  // namespace ptsb::report

@@ -24,26 +24,28 @@ void add_frame(Json& json, const Frame& frame, const Symbols& symbols) {
   json.end_object();
 }
 
+void add_step(Json& json, const Step& step, const Symbols& symbols) {
+  json.begin_object();
+  if (step.gap) {
+    add_gap(json, *step.gap).end_object();
+    return;
+  }
+  json.member("type", step.callee != nullptr ? "call" : "instruction");
+  add_point(json.member("time", step.time).member("cpu", step.cpu), step.at, symbols);
+  if (step.callee != nullptr) {
+    json.member("function", step.callee->name).member("kind", name(step.kind));
+    json.member("depth", step.depth);
+  } else {
+    json.key("bytes").hex(step.bytes);
+    json.member("disasm", disassemble(step.bytes, step.at.address, step.mode));
+  }
+  if (step.doubt != Doubt::none) json.member("uncertain", name(step.doubt));
+  json.end_object();
+}
+
 void add_steps(Json& json, const std::vector<Step>& steps, const Symbols& symbols) {
   json.begin_array();
-  for (const Step& step : steps) {
-    json.begin_object();
-    if (step.gap) {
-      add_gap(json, *step.gap).end_object();
-      continue;
-    }
-    json.member("type", step.callee != nullptr ? "call" : "instruction");
-    add_point(json.member("time", step.time).member("cpu", step.cpu), step.at, symbols);
-    if (step.callee != nullptr) {
-      json.member("function", step.callee->name).member("kind", name(step.kind));
-      json.member("depth", step.depth);
-    } else {
-      json.key("bytes").hex(step.bytes);
-      json.member("disasm", disassemble(step.bytes, step.at.address, step.mode));
-    }
-    if (step.doubt != Doubt::none) json.member("uncertain", name(step.doubt));
-    json.end_object();
-  }
+  for (const Step& step : steps) add_step(json, step, symbols);
   json.end_array();
 }
 
@@ -55,6 +57,7 @@ std::string end_json(const ThreadEnd& end, const Symbols& symbols) {
   add_place(json.begin_object(), end.place).member("ending", name(end.ending));
   if (end.next) json.member("next", *end.next).member("next_unmapped", end.next_unmapped);
   if (end.doubt != Doubt::none) json.member("uncertain", name(end.doubt));
+  if (end.stopped_before) add_step(json.key("stopped_before"), *end.stopped_before, symbols);
   if (end.gap) add_gap(json.key("gap").begin_object(), *end.gap).end_object();
   json.member("skipped_start", end.skipped_start).member("reaches_entry", end.reaches_entry);
 

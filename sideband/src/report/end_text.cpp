@@ -57,6 +57,10 @@ class EndText {
                                    : "jumped to";
       add_warning(fmt::format("Its last instruction {} {}, where no code is mapped.", verb,
                               hex(raw(*end_.next))));
+    } else if (const auto& stop = end_.stopped_before) {
+      add_warning(fmt::format("A fault or an interrupt stopped it before `{}` at {}.",
+                              disassemble(stop->bytes, stop->at.address, stop->mode),
+                              hex(raw(stop->at.address))));
     } else if (end_.gap && end_.gap->cause != GapCause::snapshot_edge) {
       add_warning(fmt::format("Its trace ends in a gap ({}); the stack is from before that.",
                               name(end_.gap->cause)));

@@ -56,6 +56,11 @@ void ThreadStack::add(const Event& event) {
       if (transfer_.ending == Ending::far_return) leave_kernel();
       if (!lost_ && !suspension_ && event.from) {
         suspension_ = Suspension{*event.from, 0, kernel_, transfer_};
+        // As in a debugger, an interrupted frame is at the instruction that is yet to run.
+        CodePoint& at = frames_.back().at;
+        if (!stub_ && is_jump(transfer_.ending) && links_.back().range.holds(*event.from)) {
+          at = at + (*event.from - at.address);
+        }
       }
       break;
     case Event::Kind::disabled:
@@ -177,8 +182,14 @@ bool ThreadStack::resume(const Arrival& arrival) {
     return false;
   }
   if (arrival.at_start() && !kernel_) return enter(Frame::Kind::signal);
-  transfer_.ending = Ending::indirect_jump;  // the kernel or a handler changed the context
-  return true;
+  if (kernel_ || arrival.routine().whole == links_.back().routine) {
+    transfer_.ending = Ending::indirect_jump;  // an exception fixup, or a restartable sequence
+    return true;
+  }
+  // A handler changed the context, or the thread ran on a CPU that is not selected.
+  lose_track();
+  recover(arrival);
+  return false;
 }
 
 // Undoes the entry into the kernel, if it was seen, and puts its suspension back in force.

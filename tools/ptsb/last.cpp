@@ -1,0 +1,69 @@
+// ptsb last: how each thread got to where its trace ends.
+#include "decoding.hpp"
+#include "decoding_options.hpp"
+#include "report/end_report.hpp"
+
+namespace ptsb::cli {
+namespace {
+
+class LastCommand : public Command {
+ public:
+  Synopsis synopsis() override {
+    Synopsis synopsis{"last",
+                      "Show each thread's call stack and last steps at the end of the trace",
+                      "ptsb last perf.data --tid 4242 -n 50",
+                      {}};
+    recording_.declare(synopsis.arguments);
+    selection_.declare(synopsis.arguments);
+    synopsis.arguments.insert(
+        synopsis.arguments.end(),
+        {{"-n,--count", &count_, "How many calls and instructions to show (default: 10)", "N"},
+         {"--calls", &calls_, "Show calls, not instructions"},
+         {"--instructions", &instructions_, "Show instructions, not calls"},
+         {"--full", &full_, "Decode all of a large recording, to find every outer frame"},
+         {"--json", &json_, "Print JSON Lines, one for each thread"},
+         output_argument(output_)});
+    return synopsis;
+  }
+
+  Status run() override {
+    constexpr std::uint64_t most_steps = 1'000'000;
+    if (count_ > most_steps) throw UsageError("-n: at most " + report::grouped(most_steps));
+    EndOptions options{selection_.options(), count_.value_or(10), full_};
+    const Recording recording = recording_.open();
+    Results results(output_);
+
+    report::Tally tally;
+    ProgressBar bar;
+    options.observe = [&](const Item& item, const Flow& flow) {
+      tally.add(item);
+      bar.update(flow);
+    };
+    const Symbols symbols(recording);
+    std::vector<ThreadEnd> ends = trace_ends(recording, symbols, options);
+    bar.erase();
+
+    const auto palette = report::Palette::choose(results.wants_colour());
+    for (ThreadEnd& end : ends) {
+      if (calls_ && !instructions_) end.instructions.clear();
+      if (instructions_ && !calls_) end.calls.clear();
+      if (!json_ && &end != &ends.front()) results.write("\n");
+      results.write(json_ ? report::end_json(end, symbols)
+                          : report::end_text(end, symbols, palette));
+    }
+    results.commit();
+    return conclude(recording, tally);
+  }
+
+ private:
+  RecordingOptions recording_;
+  FlowSelection selection_;
+  std::optional<std::uint64_t> count_;
+  bool calls_ = false, instructions_ = false, full_ = false, json_ = false;
+  std::string output_ = "-";
+};
+
+const Registered<LastCommand> last_command;
+
+}  // namespace
+}  // namespace ptsb::cli

@@ -1,0 +1,119 @@
+// ptsb maps: what code a process had mapped, and since when.
+#include "report/maps.hpp"
+
+#include <filesystem>
+#include <map>
+
+#include "code/kallsyms.hpp"
+#include "decoding.hpp"
+#include "decoding_options.hpp"
+
+namespace ptsb::cli {
+namespace {
+
+std::optional<Address> parse_address(std::string_view text) {
+  const auto number = code::parse_hex(text.substr(text.starts_with("0x") ? 2 : 0));
+  return number ? std::optional(Address{*number}) : std::nullopt;
+}
+
+class MapsCommand : public Command {
+ public:
+  Synopsis synopsis() override {
+    Synopsis synopsis{"maps",
+                      "Show a process's mappings at a time, or the history of one address",
+                      "ptsb maps perf.data --pid 4242 0x7f3a12c04120",
+                      {}};
+    recording_.declare(synopsis.arguments);
+    synopsis.arguments.insert(
+        synopsis.arguments.end(),
+        {{"ADDRESS", &address_, "In hex: show each change of what is mapped there"},
+         {"--pid", &pid_, "Only this process; -1 is the kernel", "PID"},
+         {"--time", &time_, "As of this time, in seconds (default: the end)", "TIME"},
+         {"--json", &json_, "Print JSON Lines"},
+         output_argument(output_)});
+    return synopsis;
+  }
+
+  Status run() override {
+    const std::optional<Address> address = chosen_address();
+    const std::optional<Time> time = time_ ? std::optional(parse_time(*time_)) : std::nullopt;
+    const Recording recording = recording_.open();
+    Results results(output_);
+
+    bool any = false;
+    for (const auto& [pid, heading] : processes_of(recording)) {
+      const std::string lines =
+          address ? history_of(recording, pid, *address, time) : mappings_of(recording, pid, time);
+      if (!lines.empty()) results.write(json_ ? lines : heading + lines);
+      any = any || !lines.empty();
+    }
+    results.commit();
+    if (!any) std::fprintf(stderr, "ptsb: no code is mapped %s\n", address ? "there" : "then");
+    std::fputs(report::damage_summary(recording).c_str(), stderr);
+    return recording.damage().empty() ? Status::complete : Status::incomplete;
+  }
+
+ private:
+  std::optional<Address> chosen_address() {
+    // With -i or the default recording, the address is the first word.
+    std::optional<std::string>& file = recording_.positional();
+    std::error_code ignored;
+    if (!address_ && file && parse_address(*file) && !std::filesystem::exists(*file, ignored)) {
+      std::swap(address_, file);
+    }
+    if (!address_) return std::nullopt;
+    if (const auto address = parse_address(*address_)) return address;
+    throw UsageError(in_quotes(*address_) + " is no address in hex");
+  }
+
+  // Each with its heading.
+  [[nodiscard]] std::map<Pid, std::string> processes_of(const Recording& recording) const {
+    std::map<Pid, std::string> processes{{no_pid, "Kernel\n"}};
+    for (const Thread& thread : recording.threads()) {
+      if (thread.pid == no_pid) continue;
+      std::string& heading = processes[thread.pid];
+      if (!heading.empty() && raw(thread.tid) != raw(thread.pid)) continue;
+      heading =
+          "Process " + std::to_string(raw(thread.pid)) + " (" + report::comm_of(thread) + ")\n";
+    }
+    if (!pid_) return processes;
+    std::erase_if(processes,
+                  [&](const auto& entry) { return report::number(entry.first) != *pid_; });
+    if (processes.empty()) {
+      throw std::runtime_error(recording_.path() + ": there is no process " +
+                               std::to_string(*pid_));
+    }
+    return processes;
+  }
+
+  [[nodiscard]] std::string mappings_of(const Recording& recording, Pid pid,
+                                        std::optional<Time> time) const {
+    std::string lines;
+    for (MappedRange range : recording.mappings(pid, time)) {
+      range.pid = pid;
+      lines += json_ ? report::mapping_json(range) : report::mapping_text(range);
+    }
+    return lines;
+  }
+
+  [[nodiscard]] std::string history_of(const Recording& recording, Pid pid, Address address,
+                                       std::optional<Time> time) const {
+    std::string lines;
+    for (const AddressChange& change : recording.history(pid, address)) {
+      if (time && change.time > *time) break;
+      lines += json_ ? report::change_json(pid, change) : report::change_text(change);
+    }
+    return lines;
+  }
+
+  RecordingOptions recording_;
+  std::optional<std::string> address_, time_;
+  std::optional<std::int64_t> pid_;
+  bool json_ = false;
+  std::string output_ = "-";
+};
+
+const Registered<MapsCommand> maps_command;
+
+}  // namespace
+}  // namespace ptsb::cli

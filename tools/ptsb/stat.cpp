@@ -1,0 +1,44 @@
+// ptsb stat: instructions by thread, and gaps by cause.
+#include "decoding.hpp"
+#include "decoding_options.hpp"
+
+namespace ptsb::cli {
+namespace {
+
+class StatCommand : public Command {
+ public:
+  Synopsis synopsis() override {
+    Synopsis synopsis{
+        "stat", "Count instructions by thread and gaps by cause", "ptsb stat perf.data --json", {}};
+    recording_.declare(synopsis.arguments);
+    selection_.declare(synopsis.arguments);
+    synopsis.arguments.push_back({"--json", &json_, "Print one JSON object"});
+    synopsis.arguments.push_back(output_argument(output_));
+    return synopsis;
+  }
+
+  Status run() override {
+    const FlowOptions options = selection_.options();
+    const Recording recording = recording_.open();
+    Results results(output_);
+    Decoding decoding(recording, options);
+    decoding.for_each([](const Item&) {});
+
+    const FlowProgress progress = decoding.flow().progress();
+    results.write(json_ ? report::statistics_json(recording, decoding.tally(), progress)
+                        : report::statistics_text(decoding.tally(), progress));
+    results.commit();
+    return conclude(recording, decoding.tally(), !json_ && results.is_terminal());
+  }
+
+ private:
+  RecordingOptions recording_;
+  FlowSelection selection_;
+  bool json_ = false;
+  std::string output_ = "-";
+};
+
+const Registered<StatCommand> stat_command;
+
+}  // namespace
+}  // namespace ptsb::cli
