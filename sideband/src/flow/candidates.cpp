@@ -127,7 +127,7 @@ void CandidateFinder::find(const Lane& lane, const Segment& segment, const Inter
       continue;
     }
     const Tick last = segment.kernel ? stint->end : stint->user_end;
-    const Tick earliest = std::max(when.earliest, stint->begin);
+    const Tick earliest = std::max({when.earliest, stint->begin, stint->thread->born});
     const Interval within{earliest, std::max(earliest, std::min(when.latest_begin, last)),
                           std::max(earliest, std::min(when.latest_end, last))};
     const ProcessLife& process = *stint->thread->process;

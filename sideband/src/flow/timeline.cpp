@@ -121,7 +121,8 @@ class TimelineBuilder {
       child.losses = parent.losses;
       child.traced = parent.traced;
     }
-    life_of(forked.child);
+    ThreadLife* child = life_of(forked.child);
+    if (child != nullptr && forked.inherits) child->born = tick_;
   }
 
   void apply(const model::Named& named) {

@@ -25,6 +25,7 @@ struct Stint;
 struct ThreadLife {
   Thread thread;  // with its last comm
   ProcessLife* process = nullptr;
+  Tick born{};  // 0 if it was there before the recording
   std::vector<std::pair<Tick, std::string_view>> names;
   std::vector<const Stint*> stints;  // in order
 

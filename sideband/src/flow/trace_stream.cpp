@@ -91,12 +91,6 @@ std::optional<std::size_t> TraceStream::overlap(Bytes bytes) {
        at = find_psb(old, at + psb_size)) {
     if (repeats_up_to(psb + (old.size() - at))) repeated = psb + (old.size() - at);
   }
-  // With no PSB in common, a good many bytes must agree.
-  constexpr std::size_t convincing = 64;
-  for (std::size_t end = std::min(psb + psb_size, bytes.size());
-       !repeated && end >= convincing && old.size() >= convincing; --end) {
-    if (repeats_up_to(end)) repeated = end;
-  }
   if (repeated && padding != 0) drop_padding(padding);
   return repeated;
 }
