@@ -13,7 +13,10 @@ constexpr std::size_t most_contexts = 64;
 CodeView Context::user_code() const {
   if (thread() == nullptr) return {};
   const ProcessLife& process = *thread()->process;
-  return {process.pid, &mapped->space, &process.mapped.last().space, &jit->space};
+  // A core file knows nothing of the programs before the last exec.
+  const Version& last = process.mapped.last();
+  return {process.pid, &mapped->space, mapped->born == last.born ? &last.space : nullptr,
+          &jit->space};
 }
 
 std::span<const Stint> stints_during(const Lane& lane, Tick earliest, Tick latest) {

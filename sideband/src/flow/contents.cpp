@@ -111,6 +111,8 @@ class PerfSource {
   void read(const pevent::IntelPtInfo& info) {
     contents_.sideband.per_cpu = info.per_cpu_mmaps != 0;
     contents_.sideband.has_switches = info.switches != pevent::SwitchSource::none;
+    // perf asks for per-task switch records only when it traces tasks.
+    if (info.switches == pevent::SwitchSource::per_task) contents_.sideband.per_task = true;
     // Switch records are exact where the tracepoint is early, so they are not mixed.
     const auto& events = reader_.events();
     if (std::none_of(events.begin(), events.end(), [](const pevent::Event& event) {

@@ -15,7 +15,7 @@ Words words_for(GapCause cause) {
               "If the program did not jump to a bad address, record from its start, or with enough "
               "rights for perf to read /proc/PID/maps."};
     case GapCause::file_missing:
-      return {"file_missing", "The file that held the code was not found.",
+      return {"file_missing", "The file that held the code was not found, or is no regular file.",
               "Copy it from the recorded machine to its own path under a folder, and pass that "
               "folder as --sysroot."};
     case GapCause::wrong_build:
@@ -23,8 +23,8 @@ Words words_for(GapCause cause) {
               "Fetch the build with the recorded id, or pass --force if the code is the same."};
     case GapCause::no_code_in_file:
       return {"no_code_in_file",
-              "What was found is no regular file, is too short, or holds only debug information.",
-              "Put the whole binary in its place."};
+              "The file is empty or cut short, or holds only debug information.",
+              "Put the whole binary or jitdump in its place."};
     case GapCause::anonymous_code:
       return {"anonymous_code", "The code was in memory that no file backs.",
               "Have the JIT compiler write a jitdump, or pass a core file with --core."};
