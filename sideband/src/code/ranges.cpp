@@ -20,9 +20,12 @@ Located locate_in_file(Search& search, const Answer& answer, const model::Origin
   }
   const CodeFile& file = answer.use->code;
   const std::uint64_t size = file.bytes.size();
-  const std::uint64_t held = size - std::min(origin.offset, size);
+  // Old kernels give the vdso the offset of anonymous memory, which is its address.
+  const bool from_start = file.kind == CodeFile::Kind::vdso && origin.offset >= size;
+  const std::uint64_t offset = from_start ? 0 : origin.offset;
+  const std::uint64_t held = size - std::min(offset, size);
   const Address end = origin.begin + std::min(held, origin.end - origin.begin);
-  if (address < end) return {origin.begin, end, &file, origin.offset};
+  if (address < end) return {origin.begin, end, &file, offset};
   const Missing& missing =
       search.keep(Missing{GapCause::no_code_in_file, origin.name,
                           file.path + " ends before the part that ran", answer.use->build_id});

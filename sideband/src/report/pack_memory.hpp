@@ -1,0 +1,28 @@
+// Cuts a kcore or a core file down to the pages that ran.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "code/files.hpp"
+#include "sideband/items.hpp"
+
+namespace ptsb::report {
+
+class PagesRun {
+ public:
+  // Notes what the item needed of the kernel or of a core file.
+  void add(const Item& item);
+
+  // An ELF core file with those of the pages that `image` holds, and the notes that say whose it
+  // is.
+  [[nodiscard]] std::string extract(const code::File& image) const;
+
+ private:
+  void add(Address begin, std::uint64_t size);
+
+  std::set<std::uint64_t> pages_;
+  std::uint64_t latest_ = 0;
+};
+
+}  // namespace ptsb::report

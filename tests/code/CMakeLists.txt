@@ -1,0 +1,2 @@
+ptsb_test(code ptsb_report ptsb_synth)
+add_dependencies(test_code ptsb)

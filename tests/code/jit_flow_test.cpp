@@ -1,0 +1,184 @@
+#include <boost/test/unit_test.hpp>
+
+#include "replay.hpp"
+
+namespace ptsb::test {
+namespace {
+
+// A virtual machine that calls through a pointer and makes a system call, over and over.
+struct Jit : Replay {
+  static constexpr std::uint64_t heap = 0x50000;
+  const std::string dump_name = "/tmp/jit-7.dump";
+
+  void start(const synth::Options& options = {}, bool tsc = true) {
+    story = synth::Story(options);
+    clock = options.clock;
+    dump = JitdumpBuilder({.pid = 7, .tsc = tsc});
+    threads = {story.launches(7, "vm").maps(0x1000, "/bin/vm", synth::hex("ffd0 0f05 ebfa"))};
+    vm().maps({.address = 0x9000, .name = dump_name}).maps({.address = heap, .size = 0x2000});
+  }
+  synth::Thread& vm() { return threads.front(); }
+  std::uint64_t pause() {
+    const std::uint64_t now = raw(clock.to_tsc(story.waits(5000).now()));
+    story.waits(5000);
+    return now;
+  }
+  void compile(std::uint64_t address, const char* code) {
+    dump.load(pause(), address, "f", text_of(synth::hex(code)));
+    vm().writes_code(address, synth::hex(code));
+  }
+  void call(std::uint64_t address, const char* outcomes = "") { vm().runs(outcomes, {address}); }
+  void finish() {
+    record(story);
+    put(dump_name, dump.bytes());
+  }
+
+  synth::Story story;
+  pevent::TimeConv clock;
+  JitdumpBuilder dump{{}};
+  std::vector<synth::Thread> threads;
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(generated_code_flow, Jit)
+
+BOOST_AUTO_TEST_CASE(loaded_code_runs_and_then_runs_where_it_was_moved) {
+  for (const auto& [mode, options] : timed_modes(true)) BOOST_TEST_CONTEXT(mode) {
+      start(options);
+      compile(heap, "7501 90 c3");
+      call(heap, "N");
+      dump.move(pause(), heap, heap + 0x1000, 4);
+      vm().writes_code(heap + 0x1000, synth::hex("7501 90 c3"));
+      call(heap + 0x1000, "T");
+      finish();
+      expect_exact();
+    }
+}
+
+BOOST_AUTO_TEST_CASE(time_tells_apart_code_at_one_address) {
+  for (const auto& [mode, options] : timed_modes(false)) BOOST_TEST_CONTEXT(mode) {
+      start(options);
+      for (const char* code : {"90 90 90 c3", "6690 90 c3", "0f1f00 c3"}) {
+        compile(heap, code);
+        call(heap);
+      }
+      finish();
+      expect_exact();
+    }
+}
+
+BOOST_AUTO_TEST_CASE(code_is_replaced_between_two_system_calls) {
+  start();
+  compile(heap, "90 90 c3");
+  vm().runs_to(heap, "", {heap}).runs_to(0x1002).runs().runs_to(heap, "", {heap});
+  compile(heap, "6690 c3");
+  vm().runs();
+  finish();
+  const Replayed replayed = decode();
+  BOOST_TEST((flows_text(replayed.sure) == truth() || !replayed.doubtful.empty()));
+}
+
+BOOST_AUTO_TEST_CASE(a_later_anonymous_mapping_does_not_hide_loaded_code) {
+  start();
+  compile(heap, "90 90 c3");
+  call(heap);
+  vm().maps({.address = heap, .size = 0x4000}).writes_code(heap, synth::hex("90 90 c3"));
+  call(heap);
+  finish();
+  expect_exact();
+}
+
+BOOST_AUTO_TEST_CASE(a_later_file_does_hide_it) {
+  start();
+  compile(heap, "90 90 c3");
+  call(heap);
+  vm().maps(heap, "/lib/plugin.so", synth::hex("6690 c3"));
+  call(heap);
+  finish();
+  expect_exact();
+}
+
+BOOST_AUTO_TEST_CASE(a_child_runs_its_parents_code) {
+  start();
+  compile(heap, "90 90 c3");
+  call(heap);
+  vm().forks(8).runs("", {heap});
+  finish();
+  expect_exact();
+}
+
+BOOST_AUTO_TEST_CASE(with_another_clock_the_trace_tells_versions_apart) {
+  start({}, false);
+  compile(heap, "90 c3");
+  compile(heap + 0x100, "90 90 c3");
+  call(heap);
+  call(heap + 0x100);
+  compile(heap, "7501 90 7501 90 c3");
+  call(heap, "NN");
+  finish();
+  expect_exact();
+}
+
+BOOST_AUTO_TEST_CASE(with_another_clock_versions_that_both_fit_are_uncertain) {
+  start({}, false);
+  for (const char* code : {"90 90 c3", "6690 c3"}) {
+    compile(heap, code);
+    call(heap);
+  }
+  finish();
+  const Replayed replayed = decode();
+  BOOST_TEST(!replayed.doubtful.empty());
+  BOOST_TEST(!mentions(flows_text(replayed.sure), " 500"));
+}
+
+BOOST_AUTO_TEST_CASE(a_missing_or_cut_jitdump_is_named) {
+  start();
+  compile(heap, "90 c3");
+  call(heap);
+  compile(heap + 0x100, "90 c3");
+  call(heap + 0x100);
+  record(story);
+  BOOST_TEST(decode().gaps.contains("file_missing " + dump_name));
+
+  scratch.write("jit-7.dump", dump.bytes().substr(0, dump.bytes().size() - 1));
+  const Replayed replayed = decode();
+  BOOST_TEST(replayed.gaps.contains("no_code_in_file " + dump_name));
+  BOOST_TEST(mentions(flows_text(replayed.sure), " 50000 50001 "));
+
+  scratch.write("jit-7.dump", dump.bytes());
+  expect_exact();
+}
+
+BOOST_AUTO_TEST_CASE(a_core_file_has_the_code_of_its_process) {
+  const synth::Code function = synth::hex("90 7501 90 c3");
+  synth::Thread app = story.launches(7, "app");
+  app.maps(0x1000, "/bin/app", synth::hex("ffd0 0f05 ebfa")).maps(heap, "//anon", function);
+  app.runs("N", {heap});
+  // The mapping grows, and is announced again.
+  app.maps({.address = heap, .code = function, .size = 0x2000}).runs("T", {heap});
+  record(story);
+  BOOST_TEST(decode().gaps.contains("anonymous_code //anon"));
+
+  search.core = scratch.write("core", ElfBuilder::core_of(8).code(heap, text_of(function)).bytes());
+  BOOST_TEST(decode().gaps.contains("anonymous_code //anon"));
+  search.core = scratch.write("core", ElfBuilder::core_of(7).code(heap, text_of(function)).bytes());
+  expect_exact();
+}
+
+BOOST_AUTO_TEST_CASE(a_core_file_does_not_have_the_code_from_before_an_exec) {
+  synth::Thread app = story.launches(7, "app");
+  for (const char* code : {"90 90 0f05", "6690 0f05"}) {
+    app.execs("app").maps(heap, "//anon", synth::hex(code)).runs();
+  }
+  record(story);
+  search.core = scratch.write(
+      "core", ElfBuilder::core_of(7).code(heap, text_of(synth::hex("6690 0f05"))).bytes());
+  const Replayed replayed = decode();
+  BOOST_TEST(flows_text(replayed.sure) == "\n7: 50000 50002");
+  BOOST_TEST(replayed.gaps == std::set<std::string>{"anonymous_code //anon"});
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace ptsb::test

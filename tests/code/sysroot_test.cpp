@@ -1,0 +1,112 @@
+#include <elf.h>
+#include <sys/stat.h>
+
+#include <boost/test/unit_test.hpp>
+#include <random>
+
+#include "code/elf_file.hpp"
+#include "code/module_image.hpp"
+#include "machine.hpp"
+
+namespace ptsb::test {
+
+BOOST_FIXTURE_TEST_SUITE(untrusted_names, Machine)
+
+const std::string some_code(0x2000, '\x90');
+
+BOOST_AUTO_TEST_CASE(only_regular_files_are_code) {
+  put("/folder/inside", "");
+  BOOST_REQUIRE(::mkfifo((scratch / "sysroot/fifo").c_str(), 0600) == 0);
+  link("/loop", "loop");
+  for (const auto& [name, problem] :
+       {std::pair{"/fifo", "is a FIFO"}, {"/folder", "is a folder"}, {"/loop", "loop of links"}}) {
+    BOOST_TEST(found(user_mapping(name)) == "file_missing");
+    BOOST_TEST(mentions(detail, problem), detail);
+  }
+  search.sysroot.clear();
+  BOOST_TEST(found(user_mapping("/dev/null")) == "file_missing");
+  BOOST_TEST(mentions(detail, "is a device"));
+}
+
+BOOST_AUTO_TEST_CASE(nothing_leads_out_of_the_sysroot) {
+  const std::string outside = scratch.write("outside", some_code);
+  link("/relative", "../outside");
+  link("/absolute", outside);
+  link("/up", "..");
+  for (const char* name : {"/../outside", "../outside", "/relative", "/absolute", "/up/outside"}) {
+    BOOST_TEST(found(user_mapping(name)) == "file_missing");
+    BOOST_TEST(!detail.empty());
+  }
+}
+
+BOOST_AUTO_TEST_CASE(links_resolve_inside_the_sysroot) {
+  const std::string file = put("/usr/lib/real.so", some_code);
+  link("/lib", "/usr/lib");
+  link("/usr/lib/x.so", "../../../../lib/./real.so");
+  BOOST_TEST(found(user_mapping("/lib/x.so")) == file);
+  BOOST_TEST(found(user_mapping("/lib/../lib//real.so")) == file);
+}
+
+BOOST_AUTO_TEST_CASE(names_are_any_bytes) {
+  for (const char* name : {"/my programs/a b", "/caf\xe9/\xff\n", "/really (deleted)"}) {
+    const std::string file = put(name, some_code);
+    BOOST_TEST(found(user_mapping(name)) == file);
+  }
+  BOOST_TEST(found(user_mapping('/' + std::string(5000, 'x'))) == "file_missing");
+}
+
+BOOST_AUTO_TEST_CASE(a_sysroot_can_be_spelled_in_many_ways) {
+  const std::string file = put("/x.so", some_code);
+  const std::string root = search.sysroot;
+  std::filesystem::create_symlink(root, scratch / "alias");
+  for (const std::string& spelling :
+       {root + "/", root + "//.", std::filesystem::relative(root).string(), scratch / "alias"}) {
+    search.sysroot = spelling;
+    BOOST_TEST(found(user_mapping("/x.so")) == file);
+  }
+  search.sysroot = "/";
+  BOOST_TEST(found(user_mapping(file)) == file);
+}
+
+BOOST_AUTO_TEST_CASE(what_the_user_names_must_be_there_and_of_its_kind) {
+  const std::string text = scratch.write("text", "no ELF file");
+  for (const auto member : {&CodeSearch::sysroot, &CodeSearch::build_id_dir, &CodeSearch::kcore,
+                            &CodeSearch::vmlinux, &CodeSearch::core}) {
+    for (const std::string& path : {scratch / "absent", text}) {
+      search = {};
+      search.*member = path;
+      BOOST_CHECK_EXCEPTION(restart(), std::runtime_error,
+                            [&](const auto& error) { return mentions(error.what(), path); });
+    }
+  }
+  search = {.core = scratch.write("program", ElfBuilder::library(build_a).bytes())};
+  BOOST_CHECK_THROW(restart(), std::runtime_error);
+}
+
+BOOST_AUTO_TEST_CASE(a_damaged_elf_file_yields_only_its_own_bytes) {
+  std::mt19937 random(1);
+  for (const auto type : {std::uint16_t{ET_DYN}, std::uint16_t{ET_REL}}) {
+    ElfBuilder builder(type);
+    builder.code(0, std::string(16, '\xe8')).function("f", 0).branch_to("f", 1).build_id(build_a);
+    const std::string whole = builder.bytes();
+    for (int round = 0; round < 2000; ++round) {
+      std::string bytes = whole;
+      for (int change = 0; change < 4; ++change) {
+        const std::size_t at = random() % 2 == 0 ? random() % 176 : 0x1000 + random() % 600;
+        bytes.at(at) = static_cast<char>(random());
+      }
+      if (round % 4 == 0) bytes.resize(random() % bytes.size());
+      const auto elf = code::ElfFile::read(pevent::as_bytes(bytes));
+      if (!elf) continue;
+      for (const auto& segment : elf->segments()) {
+        BOOST_REQUIRE(segment.offset + segment.size <= bytes.size());
+      }
+      const auto module = code::link_module(*elf, Address{0x1000}, 0x4000, {});
+      BOOST_REQUIRE(!module || module->text.size() <= 0x4000);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace ptsb::test

@@ -1,0 +1,57 @@
+// ptsb pack: a folder with a recording and the code that it needs.
+#include "report/pack.hpp"
+
+#include "decoding.hpp"
+#include "decoding_options.hpp"
+#include "report/text.hpp"
+#include "support/output_folder.hpp"
+
+namespace ptsb::cli {
+namespace {
+
+class PackCommand : public Command {
+ public:
+  Synopsis synopsis() override {
+    Synopsis synopsis{
+        "pack",
+        "Put a recording and the code it needs in a folder, to decode elsewhere",
+        "ptsb pack perf.data -o crash && ptsb decode crash",
+        {{"-o,--output", &options_.folder, "A new or empty folder", "DIR", {}, true},
+         {"--debug-files", &options_.debug_files, "Add separate symbol and source-line files"}}};
+    recording_.declare(synopsis.arguments);
+    return synopsis;
+  }
+
+  Status run() override {
+    if (options_.folder.empty() || options_.folder == "-") throw UsageError("-o needs a folder");
+    pevent::support::OutputFolder::check_free(options_.folder);
+    const Recording recording = recording_.open();
+    report::PagesRun pages;
+    const report::Tally tally = decode(recording, pages);
+    const report::Packed packed = report::pack(recording, tally, pages, options_);
+    std::fprintf(stderr, "ptsb: %s holds the recording and %s of code, %s in all\n",
+                 report::escape(options_.folder).c_str(),
+                 report::counted(packed.files, "file").c_str(),
+                 report::counted(packed.bytes, "byte").c_str());
+    return conclude(recording, tally);
+  }
+
+ private:
+  // Its threads have ended when it returns.
+  static report::Tally decode(const Recording& recording, report::PagesRun& pages) {
+    report::Tally tally;
+    Decoding(recording, {}).for_each([&](const Item& item) {
+      tally.add(item);
+      pages.add(item);
+    });
+    return tally;
+  }
+
+  RecordingOptions recording_;
+  report::PackOptions options_;
+};
+
+const Registered<PackCommand> pack_command;
+
+}  // namespace
+}  // namespace ptsb::cli
