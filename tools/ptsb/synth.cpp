@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <cstring>
+#include <filesystem>
 
 #include "command.hpp"
 #include "synth/stepper/stepper.hpp"
@@ -64,8 +65,19 @@ class SynthCommand : public Command {
     }
     if (folder_.empty()) throw UsageError("--output needs the name of a folder");
     const synth::Options options = recording_options();
-    synth::Story story = begin_story(options);
+    std::error_code ignored;
+    const bool had_folder = std::filesystem::exists(folder_, ignored);
+    try {
+      return report(record(options));
+    } catch (...) {
+      if (!had_folder) std::filesystem::remove(folder_, ignored);  // only if it is empty
+      throw;
+    }
+  }
 
+ private:
+  synth::Stepped record(const synth::Options& options) {
+    synth::Story story = begin_story(options);
     ProgressBar progress;
     stepping_.go_on = [&progress](std::uint64_t instructions) {
       progress.update(instructions, "instructions");
@@ -75,11 +87,9 @@ class SynthCommand : public Command {
     stop_on(SIGTERM);
     const synth::Stepped stepped = synth::step_command(stepping_, options, story);
     story.finish();
-    progress.erase();
-    return report(stepped);
+    return stepped;
   }
 
- private:
   [[nodiscard]] synth::Options recording_options() const {
     synth::Options options{.pipe = pipe_, .return_compression = !no_return_compression_};
     if (mode_ == "per-thread") options.mode = synth::Mode::per_thread;

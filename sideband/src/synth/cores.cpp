@@ -1,6 +1,18 @@
 #include "synth/cores.hpp"
 
+#include "pevent/sample.hpp"
+#include "synth/sched_switch.hpp"
+
 namespace ptsb::synth {
+namespace {
+
+// A thread other than the leader has given up its ids by the time of its last switch.
+Author last_author(const Task& task) {
+  if (!task.exited || raw(task.pid) == raw(task.tid)) return task.author();
+  return {pevent::no_pid, pevent::no_tid, task.cpu};
+}
+
+}  // namespace
 
 Cores::Cores(const Options& options, Clock& clock, Recorder& recorder)
     : options_(options), clock_(clock), recorder_(recorder) {
@@ -74,10 +86,10 @@ void Cores::lose(Task& task, Loss loss) {
   if (!target.tracer.started() && loss != Loss::records) throw Impossible("nothing is traced");
   if (loss == Loss::partial) {
     target.tracer.stop(task.frame().ip.value_or(Address{}));
-    target.tracer.start(false);
     target.aux_flags |= pevent::aux_flag::partial;
   }
   if (loss != Loss::records) target.tracer.lose();
+  if (loss == Loss::partial) target.tracer.start(false);
   if (loss == Loss::truncated) {
     target.aux_flags |= pevent::aux_flag::truncated;
     recorder_.announce_trace(target, task.author());
@@ -133,16 +145,6 @@ void Cores::switch_to(Core& core, Task& next, bool preempted, bool announced) {
   if (options_.kernel) clock_.pass_unless_held(options_.kernel_delay);
 }
 
-namespace {
-
-// A thread other than the leader has given up its ids by the time of its last switch.
-Author last_author(const Task& task) {
-  if (!task.exited || raw(task.pid) == raw(task.tid)) return task.author();
-  return {pevent::no_pid, pevent::no_tid, task.cpu};
-}
-
-}  // namespace
-
 void Cores::announce_switch_out(const Task& previous, const Task& next, bool preempted) {
   namespace misc = pevent::misc_bit;
   const auto out =
@@ -155,6 +157,16 @@ void Cores::announce_switch_out(const Task& previous, const Task& next, bool pre
                     pevent::SwitchCpuWide{next.pid, next.tid, out}, source);
   } else if (switches == pevent::SwitchSource::per_task && !previous.idle() && !previous.exited) {
     record(previous, pevent::Switch{out});
+  } else if (switches == pevent::SwitchSource::tracepoint) {
+    const auto source = Recorder::Source::scheduler;
+    const Code fields =
+        sched_switch_data({previous.tid, previous.comm}, {next.tid, next.comm}, preempted);
+    const pevent::Sample sample{
+        .id = recorder_.stamp(ring(previous), last_author(previous), source),
+        .period = 1,
+        .raw = fields,
+        .misc = misc::kernel};
+    recorder_.write(ring(previous), sample.id, sample, source);
   }
 }
 

@@ -13,6 +13,10 @@ namespace {
 constexpr std::size_t max_comm_size = 15;
 constexpr Pid init_pid{1};
 
+void require_process(const Task& task) {
+  if (task.idle()) throw Impossible("the idle task is no process");
+}
+
 std::uint64_t mapped_size(const Mapping& mapping, std::uint64_t code_size) {
   const std::uint64_t rest = code_size > mapping.offset ? code_size - mapping.offset : 1;
   const std::uint64_t size =
@@ -89,6 +93,7 @@ std::shared_ptr<Task> Machine::spawn(Task& parent, Tid child) {
 }
 
 void Machine::exec(Task& task, std::string_view comm) {
+  require_process(task);
   cores_.enter_kernel(task);
   for (Task* other : std::vector(task.process->threads)) {
     if (other != &task) exit(*other);
@@ -111,7 +116,7 @@ void Machine::rename(Task& task, std::string_view comm, bool by_exec) {
 }
 
 void Machine::exit(Task& task) {
-  if (task.idle()) throw Impossible("the idle task never exits");
+  require_process(task);
   cores_.enter_kernel(task);
   cores_.detach(task);
   const Pid parent = parents_.at(task.pid);
@@ -196,6 +201,7 @@ std::shared_ptr<Task> Machine::add_task(Pid pid, Tid tid, std::string_view comm,
 
 std::shared_ptr<Task> Machine::clone(Task& parent, Pid pid, Tid tid,
                                      std::shared_ptr<Process> process) {
+  require_process(parent);
   cores_.enter_kernel(parent);
   auto child = add_task(pid, tid, parent.comm, std::move(process), parent.cpu);
   child->frames = parent.frames;

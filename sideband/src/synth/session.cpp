@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "synth/impossible.hpp"
+#include "synth/sched_switch.hpp"
 
 namespace ptsb::synth {
 namespace {
@@ -102,6 +103,12 @@ Session::Session(const Options& options)
   }
   add_event(Source::tracking, "dummy:u",
             {.type = pevent::event_type::software, .config = software_dummy, .flags = tracks});
+  if (switches_ == SwitchSource::tracepoint) {
+    add_event(Source::scheduler, "sched:sched_switch",
+              {.type = pevent::event_type::tracepoint,
+               .config = sched_switch_id,
+               .sample_type = bit::raw | bit::period});
+  }
 }
 
 std::uint64_t Session::id(Source source, Cpu cpu) const {
@@ -150,6 +157,9 @@ void Session::write_features(pevent::Writer& writer, std::vector<pevent::BuildId
       .cpuid = cpuid,
       .pmu_mappings = {{pevent::event_type::software, "software"}, {intel_pt_pmu, "intel_pt"}}};
   if (options_.sample_size != 0) features.groups = {{"{anon_group}", 0, 2}};
+  const Code formats =
+      switches_ == pevent::SwitchSource::tracepoint ? sched_switch_tracing_data() : Code{};
+  features.tracing_data = formats;
   writer.set_features(features);
 }
 

@@ -288,6 +288,8 @@ synth::Options random_options(std::uint64_t seed) {
   if (options.snapshot_size != 0) options.psb_period = dice.pick({128U, 400U});
   if (options.mode == Mode::per_cpu && dice.one_in(4)) {
     options.switches = pevent::SwitchSource::cpu_wide;
+  } else if (options.mode != Mode::per_thread && dice.one_in(5)) {
+    options.switches = pevent::SwitchSource::tracepoint;
   }
   return options;
 }

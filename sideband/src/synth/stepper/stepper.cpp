@@ -65,6 +65,7 @@ class Stepper {
     std::shared_ptr<std::vector<Area>> areas{};  // of its process
     unsigned bits = 64;
     std::optional<Instruction> next{};  // the one that it was resumed for
+    Address stopped_at{};  // differs from the story's address before a system call restarts
     bool in_system_call = false;
     bool newborn = false;
     bool entering_handler = false;
@@ -143,15 +144,16 @@ class Stepper {
     }
     const std::optional<Address> ip = one.tracee.ip();
     if (!ip) return;
-    if (WSTOPSIG(status) != system_call_stop) return on_signal(one, WSTOPSIG(status), *ip);
+    const bool moved = std::exchange(one.stopped_at, *ip) != *ip;
+    if (WSTOPSIG(status) != system_call_stop) return on_signal(one, WSTOPSIG(status), moved);
     if (one.in_system_call) return on_system_call_end(one, *ip);
     one.in_system_call = true;
     if (one.next) retire(one, one.next->next);
     one.tracee.run_to_system_call(0);
   }
 
-  void on_signal(Followed& one, int signal, Address ip) {
-    const bool moved = ip != one.thread.ip();
+  void on_signal(Followed& one, int signal, bool moved) {
+    const Address ip = one.stopped_at;
     const bool was_trap = one.next && one.next->kind == Instruction::Kind::system_call;
     const bool stepped =
         signal == SIGTRAP && ((moved && !was_trap) || one.tracee.trapped_by_step());
@@ -162,7 +164,7 @@ class Stepper {
     }
     if (!stepped) {
       one.signal = signal;
-      seated(one).starts_at(ip);
+      if (!one.thread.in_kernel()) seated(one).interrupted();
     }
     make_ready(one);
   }
@@ -205,7 +207,8 @@ class Stepper {
   // A new thread's first stop, or the start or end of a stop by job control.
   void on_event_stop(Followed& one, int signal) {
     if (std::exchange(one.newborn, false)) {
-      if (const std::optional<Address> ip = one.tracee.ip()) one.thread.starts_at(*ip);
+      one.stopped_at = one.tracee.ip().value_or(Address{});
+      one.thread.starts_at(one.stopped_at);
     }
     if (signal != SIGTRAP) return one.tracee.listen();
     if (one.in_system_call) return one.tracee.run_to_system_call(0);

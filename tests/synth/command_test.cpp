@@ -1,0 +1,149 @@
+// ptsb synth, on real programs.
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <thread>
+
+#include "listings.hpp"
+
+namespace ptsb::synth {
+namespace {
+
+// An empty environment spares the C library most of its start-up.
+constexpr const char* synth_command = "env -i " PTSB_TOOL " synth ";
+
+struct Recorded {
+  explicit Recorded(const std::string& arguments)
+      : outcome(test::shell(synth_command + ("-o " + folder + ' ' + arguments))) {}
+
+  [[nodiscard]] Flows flows() const {
+    return parse_flows(test::read_file(folder + "/expected.txt"));
+  }
+  [[nodiscard]] bool says(std::string_view text) const {
+    return outcome.err.find(text) != std::string::npos;
+  }
+  [[nodiscard]] std::string decode() const { return "ptsb decode " + folder + " -F tid,ip"; }
+
+  test::Scratch scratch;
+  std::string folder = scratch / "run";
+  test::Outcome outcome;
+};
+
+std::uint64_t label(const std::string& name) {
+  return std::stoull(test::shell("nm " STATIC_SUBJECT " | grep -w " + name).out, nullptr, 16);
+}
+
+// For the calling thread and its children.
+void forbid_ptrace() {
+  sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+                         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ptrace, 0, 1),
+                         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+                         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+  const sock_fprog program{std::size(rules), rules};
+  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(command)
+
+BOOST_AUTO_TEST_CASE(perf_agrees_on_a_dynamic_program_with_threads_a_child_and_a_signal,
+                     *boost::unit_test::precondition(has_perf)) {
+  const Recorded run("-- " DYNAMIC_SUBJECT " threads child signal vdso");
+  BOOST_TEST(run.says("exited with status 0"));
+  BOOST_TEST(run.flows().size() == 4U);
+  BOOST_TEST(difference(run.folder, perf_script(run.folder)) == "");
+  BOOST_TEST(difference(run.folder, run.decode()) == "");
+  BOOST_TEST(test::shell("ptsb info " + run.folder + "/perf.data | grep -i synthetic").status == 0);
+}
+
+BOOST_AUTO_TEST_CASE(each_instruction_counts_as_often_as_it_retires) {
+  const Recorded run("--repeatable --mode cpu-wide --timing cyc -- " STATIC_SUBJECT
+                     " repeat signal breakpoint job-control crash");
+  BOOST_TEST(run.outcome.status == 0);
+  BOOST_TEST(run.says("was killed by signal 4"));
+  const std::vector<std::uint64_t> flow = run.flows().at(1000);
+  const auto count = [&](std::uint64_t address) { return std::ranges::count(flow, address); };
+  BOOST_TEST(count(label("repeated")) == 1);
+  BOOST_TEST(count(label("restarted")) == 2);
+  BOOST_TEST(count(label("on_signal")) == 2);
+  BOOST_TEST(count(label("trap")) == 1);
+  BOOST_TEST(count(label("trap") + 1) == 1);
+  BOOST_TEST(flow.back() == label("fault") - 1);
+  BOOST_TEST(difference(run.folder, run.decode()) == "");
+}
+
+BOOST_AUTO_TEST_CASE(exec_in_a_thread_goes_on_under_the_id_of_the_leader) {
+  const Recorded run("--repeatable -- " STATIC_SUBJECT " exec-in-thread");
+  BOOST_TEST(std::ranges::count(run.flows().at(1000), label("main")) == 2);
+  BOOST_TEST(difference(run.folder, run.decode()) == "");
+}
+
+BOOST_AUTO_TEST_CASE(code_in_no_file_is_listed_and_reported) {
+  const Recorded run("-- " STATIC_SUBJECT " jit");
+  BOOST_TEST(run.outcome.status == 3);
+  BOOST_TEST(run.says("the code at 2 addresses is in no saved file"));
+}
+
+BOOST_AUTO_TEST_CASE(run_ends_at_the_limit_under_neutral_names) {
+  const Recorded run("--max-instructions 100 --rename " STATIC_SUBJECT "=/x/y -- " STATIC_SUBJECT);
+  BOOST_TEST(run.outcome.status == 0);
+  BOOST_TEST(run.flows().begin()->second.size() == 100U);
+  BOOST_TEST(std::filesystem::exists(run.folder + "/sysroot/x/y"));
+  BOOST_TEST(test::read_file(run.folder + "/perf.data").find(STATIC_SUBJECT) == std::string::npos);
+  BOOST_TEST(difference(run.folder, run.decode()) == "");
+}
+
+BOOST_AUTO_TEST_CASE(interrupt_keeps_the_recording_and_leaves_no_process) {
+  const test::Scratch scratch;
+  const test::Outcome outcome =
+      test::shell("cd " + scratch / "" + "; mkfifo out\n" + synth_command +
+                  "-o run -- " STATIC_SUBJECT
+                  " hang >out &\n"
+                  "read line <out; kill -INT $!; wait $!");
+  BOOST_TEST(outcome.status == 0);
+  const Flows flows = parse_flows(test::read_file(scratch / "run/expected.txt"));
+  BOOST_TEST(flows.size() == 2U);
+  for (const auto& flow : flows) {
+    // A killed orphan may wait a moment to be reaped, but has no command line any more.
+    const std::string path = "/proc/" + std::to_string(flow.first) + "/cmdline";
+    BOOST_TEST(test::shell("cat " + path).out == "");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(failure_is_explained_and_leaves_nothing) {
+  const Recorded missing("-- /no/such/program");
+  BOOST_TEST(missing.outcome.status == 1);
+  BOOST_TEST(missing.says("/no/such/program: cannot run: No such file or directory"));
+  BOOST_TEST(!std::filesystem::exists(missing.folder));
+
+  BOOST_TEST(Recorded("--cpus 0 -- " STATIC_SUBJECT).outcome.status == 2);
+  BOOST_TEST(Recorded("--rename x -- " STATIC_SUBJECT).outcome.status == 2);
+
+  test::Outcome refused;
+  std::thread([&refused] {
+    forbid_ptrace();
+    refused = Recorded("-- " STATIC_SUBJECT).outcome;
+  }).join();
+  BOOST_TEST(refused.err.starts_with("ptsb: ptrace is not allowed here (Operation not permitted)"));
+}
+
+BOOST_AUTO_TEST_CASE(example_decodes_and_can_be_remade) {
+  const std::string example = PTSB_SOURCE_DIR "/examples/hello";
+  BOOST_TEST(difference(example, "ptsb decode " + example + " -F tid,ip") == "");
+
+  const test::Scratch scratch;
+  const std::string copy = scratch / "hello";
+  BOOST_TEST(test::shell("cp -r " + example + ' ' + copy + " && " + copy + "/remake").out ==
+             "hello, world\n");
+  BOOST_TEST(difference(copy, "ptsb decode " + copy + " -F tid,ip") == "");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace ptsb::synth
