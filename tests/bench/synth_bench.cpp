@@ -39,28 +39,33 @@ void processes(Story& story) {
   }
 }
 
-void measure(const char* name, void (&tell)(Story&)) {
+double seconds_to_tell(void (&tell)(Story&), const std::string* folder) {
   const std::clock_t start = std::clock();
-  Story story;
+  Story story = folder != nullptr ? Story({}, *folder) : Story();
   tell(story);
-  const ptsb::synth::Output output = story.finish();
-  const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+  story.finish();
+  return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+}
 
-  const auto reader = pevent::Reader::from_bytes(output.perf_data).value();
-  double records = 0;
+void measure(const char* name, void (&tell)(Story&), const std::string& folder) {
+  const double to_file = seconds_to_tell(tell, &folder);
+  const double to_memory = seconds_to_tell(tell, nullptr);
+  const auto reader = pevent::Reader::open(folder + "/perf.data").value();
+  double millions = 0;
   for (const pevent::Record& record : reader.records()) {
-    if (record.type < pevent::RecordType::header_attr) ++records;
+    if (record.type < pevent::RecordType::header_attr) millions += 1e-6;
   }
-  std::printf("%-10s %9.0f records  %5.1f million a second\n", name, records,
-              records / seconds / 1e6);
+  std::printf("%-10s %.2f million records; million a second: %4.1f to a file, %4.1f to memory\n",
+              name, millions, millions / to_file, millions / to_memory);
 }
 
 }  // namespace
 
-int main() try {
-  measure("switches", switches);
-  measure("mappings", mappings);
-  measure("processes", processes);
+int main(int argc, char** argv) try {
+  if (argc != 2) throw std::invalid_argument("usage: synth_bench SCRATCH_FOLDER");
+  measure("switches", switches, argv[1]);
+  measure("mappings", mappings, argv[1]);
+  measure("processes", processes, argv[1]);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

@@ -1,4 +1,4 @@
-// Random stories, judged by perf.
+// Random stories, and perf as their judge.
 #include "listings.hpp"
 #include "support/random/stories.hpp"
 
@@ -32,6 +32,17 @@ BOOST_AUTO_TEST_CASE(perf_finds_the_expected_flow, *boost::unit_test::preconditi
     const std::string command = perf_script(scratch.path()) + " | awk '$2 != \"0\"'";
     BOOST_TEST(difference(scratch.path(), command) == "", test::describe(options));
   }
+}
+
+BOOST_AUTO_TEST_CASE(perf_finds_a_vdso_made_of_bare_code,
+                     *boost::unit_test::precondition(has_perf)) {
+  const test::Scratch scratch;
+  OneThread a("ffe0", {.mode = Mode::per_thread});
+  a.thread.maps(
+      {.address = 0x8000, .name = "[vdso]", .code = hex("90 0f05"), .build_id = Code(20, 7)});
+  a.thread.runs("", {0x8000}).exits();
+  a.story.finish().save(scratch.path());
+  BOOST_TEST(difference(scratch.path(), perf_script(scratch.path())) == "");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

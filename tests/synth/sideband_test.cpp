@@ -47,6 +47,10 @@ BOOST_AUTO_TEST_CASE(per_thread_buffers_have_no_switches_and_no_time) {
   BOOST_TEST(records_of(output, 1) == "ITRACE_START:101 AUX:101 EXIT:101");
   BOOST_TEST(raw(output.buffers[1].tid) == 101U);
   BOOST_TEST((output.sample_type & pevent::sample_bit::time) == 0U);
+  const auto reader = pevent::Reader::from_bytes(output.perf_data).value();
+  const auto indexes = records_in<pevent::IdIndex>(reader);
+  BOOST_TEST(indexes.at(1).entries.at(0).tid == 101U);
+  BOOST_TEST(indexes.at(1).entries.at(0).id != indexes.at(0).entries.at(0).id);
 }
 
 BOOST_AUTO_TEST_CASE(aux_records_cover_the_trace_without_a_hole) {

@@ -6,16 +6,16 @@
 namespace pevent {
 namespace {
 
+constexpr std::size_t common_record_size = 160;
+
 // One record on its way into a buffer.
 class Draft {
  public:
   [[gnu::noinline]] Draft(std::vector<u8>& out, RecordType type, const Layout& layout)
       : fields(out, layout), out_(out), start_(out.size()), type_(type) {
+    fields.add_spare_bytes(common_record_size);
     fields.reserved(header_size);
   }
-
-  // Cuts the record down to a size that it had before it was parsed, or adds zeros.
-  void resize(std::size_t size) { out_.resize(start_ + size); }
 
   void add_trailer(const SampleId& id) {
     if (trailer_size(type_, fields.layout) != 0) fields("sample_id", id);
@@ -26,8 +26,8 @@ class Draft {
         store_header(&out_[start_], type_, misc, fields.position(), fields.layout.order);
     fields.require(fits, "its size", "would pass 65,535 bytes");
     fields.bytes("payload", payload, payload_size);
+    fields.resize(fields.ok() ? fields.position() : 0);
     if (fields.ok()) return {};
-    out_.resize(start_);
     return Error{ErrorCode::invalid,
                  "",
                  {},
@@ -49,7 +49,7 @@ Result<void> finish_rewrite(Draft& draft, const Record& record, std::size_t desc
   const auto keep = [&](std::size_t begin, std::size_t end) {
     draft.fields.bytes("tail", record.bytes.subspan(begin, end - begin), end - begin);
   };
-  draft.resize(described);
+  draft.fields.resize(described);  // as it was before it was parsed
   keep(described, *trailer);
   draft.add_trailer(*id);
   keep(*trailer + trailer_size(record.type, record.layout), record.bytes.size());

@@ -16,7 +16,7 @@ class Encoder {
 
   // Appends to `out`. Positions and alignment count from its present end.
   Encoder(std::vector<u8>& out, const Layout& layout)
-      : layout(layout), out_(out), start_(out.size()) {}
+      : layout(layout), out_(out), start_(out.size()), end_(start_) {}
 
   const Layout layout;
 
@@ -76,6 +76,10 @@ class Encoder {
     chars(name, value, padded(value.size() + 1, unit));
   }
 
+  // Growing the buffer once is faster than for each field. resize() takes the spare bytes away.
+  void add_spare_bytes(std::size_t size) { out_.resize(end_ + size); }
+  void resize(std::size_t size) { out_.resize(end_ = start_ + size); }
+
   void reserved(u64 size) { grow(size); }
   void pad(u64 size) { grow(size); }
   void align() { pad(padded(position()) - position()); }
@@ -85,18 +89,20 @@ class Encoder {
   }
 
   [[nodiscard]] bool ok() const { return cause_.empty(); }
-  [[nodiscard]] std::size_t position() const { return out_.size() - start_; }
+  [[nodiscard]] std::size_t position() const { return end_ - start_; }
   [[nodiscard]] const std::string& cause() const { return cause_; }
 
  private:
-  // Out of line: every field of every record would otherwise carry a copy of vector's growth.
-  [[gnu::noinline]] u8* grow(std::size_t size) {
-    out_.resize(out_.size() + size);
-    return out_.data() + out_.size() - size;
+  u8* grow(std::size_t size) {
+    end_ += size;
+    if (end_ > out_.size()) extend();
+    return out_.data() + end_ - size;
   }
+  // Out of line: every field of every record would otherwise carry a copy of vector's growth.
+  [[gnu::noinline]] void extend() { out_.resize(end_); }
 
   std::vector<u8>& out_;
-  std::size_t start_;
+  std::size_t start_, end_;
   std::string cause_;
 };
 

@@ -105,7 +105,7 @@ void Cores::recover(Task& task) {
   const Address ip = task.frame().ip.value_or(Address{});
   if (loss == Loss::records) {
     const auto source = Recorder::Source::tracking;
-    record(task, pevent::Lost{recorder_.session().id(source, task.cpu),
+    record(task, pevent::Lost{recorder_.session().id(source, target.index),
                               std::exchange(target.lost_records, 0)});
   } else if (loss == Loss::overflow) {
     target.tracer.end_overflow(spot(task, ip));

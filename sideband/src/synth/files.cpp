@@ -10,7 +10,6 @@
 namespace ptsb::synth {
 namespace {
 
-constexpr std::string_view vdso_name = "[vdso]";
 constexpr std::size_t max_build_id_size = 20;
 
 // Empty for memory that no file backs, and for a name that would lead out of the sysroot.

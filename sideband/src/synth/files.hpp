@@ -6,6 +6,8 @@
 
 namespace ptsb::synth {
 
+inline constexpr std::string_view vdso_name = "[vdso]";
+
 struct File {
   std::shared_ptr<const Code> content;  // null if the story never says
   std::uint64_t code_offset = 0;        // of the story's code in `content`

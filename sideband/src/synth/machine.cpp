@@ -196,6 +196,7 @@ std::shared_ptr<Task> Machine::add_task(Pid pid, Tid tid, std::string_view comm,
                                           .frames = {{}, {}}});
   task->process->threads.push_back(task.get());
   if (options_.mode == Mode::per_thread) task->ring = recorder_.add_ring(pevent::no_cpu, tid);
+  recorder_.offer_workload(tid);
   return tasks_[tid] = task;
 }
 
@@ -252,6 +253,12 @@ void Machine::add_mapping(Task& task, const Mapping& mapping, const Write& write
       .filename = mapping.name,
       .misc = misc::user};
   if (!mapping.executable) record.misc |= misc::mmap_data;
+  // A vdso is always mapped from its first byte, and perf counts on that.
+  if (mapping.name == vdso_name && raw(begin) >= file.code_offset) {
+    record.addr = Address{raw(begin) - file.code_offset};
+    record.len += file.code_offset;
+    record.pgoff -= file.code_offset;
+  }
   // The kernel reads build ids from files only.
   if (options_.build_ids_in_mappings && !file.build_id.empty() && mapping.name.starts_with('/')) {
     record.build_id = file.build_id;

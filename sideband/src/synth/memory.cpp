@@ -5,6 +5,11 @@
 namespace ptsb::synth {
 
 bool Memory::map(Address begin, Region region) {
+  const auto same = regions_.find(begin);
+  if (same != regions_.end() && same->second.end == region.end) {
+    same->second = std::move(region);
+    return true;
+  }
   split(begin);
   split(region.end);
   const auto first = regions_.lower_bound(begin);

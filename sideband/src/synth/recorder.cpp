@@ -44,6 +44,7 @@ std::shared_ptr<Ring> Recorder::add_ring(Cpu cpu, Tid tid) {
   ring->cpu = cpu;
   ring->tid = tid;
   if (!folder_) output_.buffers.push_back({cpu, tid});
+  writer_.write(session_.id_index(ring->index, cpu, tid));
   rings_.push_back(ring);
   return ring;
 }
@@ -58,7 +59,7 @@ pevent::SampleId Recorder::stamp(const Ring& ring, const Author& author, Source 
           .tid = author.tid,
           .time = last_time_,
           .cpu = author.cpu,
-          .identifier = session_.id(source, author.cpu)};
+          .identifier = session_.id(source, ring.index)};
 }
 
 void Recorder::announce_trace(Ring& ring, const Author& author) {
@@ -167,7 +168,7 @@ void Recorder::copy_trace(Ring& ring, std::uint64_t begin, std::uint64_t end,
   writer_.write(pevent::Auxtrace{.offset = offset,
                                  .reference = raw(clock_.tsc()),
                                  .idx = ring.index,
-                                 .tid = ring.tid,
+                                 .tid = options_.mode == Mode::per_cpu ? workload_ : ring.tid,
                                  .cpu = ring.cpu,
                                  .payload = trace});
   ring.read = end;

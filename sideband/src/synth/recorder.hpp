@@ -46,6 +46,11 @@ class Recorder {
   // The recorder forgets a ring once it is empty and no one else holds it.
   std::shared_ptr<Ring> add_ring(Cpu cpu, Tid tid);
 
+  // perf names the first thread in every per-CPU buffer.
+  void offer_workload(Tid tid) {
+    if (workload_ == pevent::no_tid) workload_ = tid;
+  }
+
   // Takes the time for one record, and gives its trailer.
   pevent::SampleId stamp(const Ring& ring, const Author& author, Source source);
   // `append` adds one record to the bytes that it is given.
@@ -102,6 +107,7 @@ class Recorder {
   pevent::Writer writer_;
   std::vector<std::shared_ptr<Ring>> rings_;
   std::uint32_t rings_made_ = 0;
+  Tid workload_ = pevent::no_tid;
   Code initial_records_;
   std::uint32_t last_ring_ = 0;
   Time last_time_{};

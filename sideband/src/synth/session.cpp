@@ -12,6 +12,8 @@ namespace {
 constexpr std::uint32_t intel_pt_pmu = 8;
 constexpr std::uint64_t software_dummy = 9;
 constexpr std::uint32_t max_cpus = 4096;
+// Ids are declared before any thread is known. Later threads use them again.
+constexpr std::uint32_t thread_ids = 256;
 constexpr std::uint32_t max_sample_size = 60 * 1024;
 
 // The layout of the intel_pt event's config, which is that of IA32_RTIT_CTL.
@@ -80,7 +82,9 @@ std::string filter_text(const std::vector<Filter>& filters) {
 }  // namespace
 
 Session::Session(const Options& options)
-    : options_(options), switches_(options.switches.value_or(default_switches(options.mode))) {
+    : options_(options),
+      switches_(options.switches.value_or(default_switches(options.mode))),
+      ids_per_event_(options.mode == Mode::per_thread ? thread_ids : options.cpus) {
   namespace flag = pevent::attr_flag;
   namespace bit = pevent::sample_bit;
   using pevent::SwitchSource;
@@ -111,9 +115,19 @@ Session::Session(const Options& options)
   }
 }
 
-std::uint64_t Session::id(Source source, Cpu cpu) const {
-  const std::uint64_t index = options_.mode == Mode::per_thread ? 0 : raw(cpu);
-  return 1 + static_cast<std::uint64_t>(source) * options_.cpus + index;
+std::uint64_t Session::id(Source source, std::uint32_t ring) const {
+  return 1 + std::uint64_t{pevent::raw(source)} * ids_per_event_ + ring % ids_per_event_;
+}
+
+pevent::IdIndex Session::id_index(std::uint32_t ring, Cpu cpu, Tid tid) const {
+  const auto widened = [](auto id) {
+    return static_cast<std::uint64_t>(static_cast<std::int32_t>(id));
+  };
+  pevent::IdIndex index;
+  for (const pevent::Event& event : events_) {
+    index.entries.push_back({event.ids[ring % ids_per_event_], ring, widened(cpu), widened(tid)});
+  }
+  return index;
 }
 
 void Session::write_preamble(pevent::Writer& writer) const {
@@ -122,7 +136,6 @@ void Session::write_preamble(pevent::Writer& writer) const {
   const pevent::TimeConv& clock = options_.clock;
   const std::string filter = filter_text(options_.filters);
   writer.write(clock);
-  writer.write(id_index());
   writer.write(
       pevent::IntelPtInfo{.pmu_type = intel_pt_pmu,
                           .time_shift = clock.time_shift,
@@ -179,21 +192,9 @@ void Session::add_event(Source source, std::string name, pevent::Attribute attr)
   }
   layouts_[static_cast<std::size_t>(source)] = attr.layout();
   events_.push_back({.attr = std::move(attr), .name = std::move(name)});
-  for (std::uint32_t cpu = 0; cpu < (per_thread ? 1 : options_.cpus); ++cpu) {
-    events_.back().ids.push_back(id(source, Cpu{cpu}));
+  for (std::uint32_t ring = 0; ring < ids_per_event_; ++ring) {
+    events_.back().ids.push_back(id(source, ring));
   }
-}
-
-pevent::IdIndex Session::id_index() const {
-  constexpr std::uint64_t none = ~std::uint64_t{0};
-  pevent::IdIndex index;
-  for (const pevent::Event& event : events_) {
-    for (std::uint64_t slot = 0; slot < event.ids.size(); ++slot) {
-      index.entries.push_back(
-          {event.ids[slot], slot, options_.mode == Mode::per_thread ? none : slot, none});
-    }
-  }
-  return index;
 }
 
 }  // namespace ptsb::synth

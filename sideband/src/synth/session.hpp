@@ -18,7 +18,9 @@ class Session {
   [[nodiscard]] const pevent::Layout& layout(Source source) const {
     return layouts_[static_cast<std::size_t>(source)];
   }
-  [[nodiscard]] std::uint64_t id(Source source, Cpu cpu) const;
+  // Each event has an id of its own in each ring.
+  [[nodiscard]] std::uint64_t id(Source source, std::uint32_t ring) const;
+  [[nodiscard]] pevent::IdIndex id_index(std::uint32_t ring, Cpu cpu, Tid tid) const;
 
   // Everything up to the first record about a task.
   void write_preamble(pevent::Writer& writer) const;
@@ -26,10 +28,10 @@ class Session {
 
  private:
   void add_event(Source source, std::string name, pevent::Attribute attr);
-  [[nodiscard]] pevent::IdIndex id_index() const;
 
   const Options& options_;
   pevent::SwitchSource switches_;
+  std::uint32_t ids_per_event_;
   std::vector<pevent::Event> events_;
   pevent::Layout layouts_[4];
 };
