@@ -69,6 +69,7 @@ class Container {
       return error(ErrorCode::not_a_recording, 0, what_it_is_instead(as_text(file_)));
     }
     state_.order = layout_.order = magic_in(ByteOrder::big) ? ByteOrder::big : ByteOrder::little;
+    state_.table = EventTable({}, state_.order);
     Decoder in(file_, layout_);
     describe(in, header_);
     if (!in.ok()) return error(ErrorCode::truncated, file_.size(), "cut short inside its header");

@@ -132,26 +132,27 @@ Error section_error(const Section& section, ErrorCode code, const std::string& c
           "the " + std::string(name(section.feature)) + " section is damaged: " + cause};
 }
 
-// An entry is laid out as a record, usually with type 0.
-std::optional<Record> build_id_entry(Bytes bytes, u64 offset, ByteOrder order) {
+// An entry is laid out as a record, usually of type 0. Gives its size, or 0 if none starts here.
+std::size_t read_build_id(Bytes bytes, u64 offset, ByteOrder order, BuildId& id) {
+  constexpr std::size_t before_name = 36;
   Record entry{.layout = {.order = order}};
-  if (frame_at(bytes, offset, order, entry) != Framing::whole) return {};
-  if (raw(entry.type) != 0 && entry.type != BuildId::type) return {};
-  // Read a byte or two too early, an entry seems to have no cpumode, and odd flags or an odd size.
-  const bool has_mode = (entry.misc & misc_bit::cpumode_mask) != 0;
-  if (!has_mode && ((entry.misc & ~misc_bit::build_id_size) != 0 || entry.size() % 4 != 0))
-    return {};
+  if (frame_at(bytes, offset, order, entry) != Framing::whole) return 0;
+  if (raw(entry.type) != 0 && entry.type != BuildId::type) return 0;
   entry.type = BuildId::type;
-  return entry;
+  if (!parse(entry, id)) return 0;
+  // Read a few zeros too early, an entry has no cpumode, and a size that does not go with its name.
+  const bool fits_name = !id.filename.empty() && entry.size() % 4 == 0 &&
+                         entry.size() <= before_name + padded(id.filename.size() + 1, name_unit);
+  return fits_name || (entry.misc & misc_bit::cpumode_mask) != 0 ? entry.size() : 0;
 }
 
 // Some writers leave zeros between the entries or after them.
 Result<void> decode_build_ids(const Section& section, ByteOrder order, std::vector<BuildId>& ids) {
   for (u64 offset = 0; offset < section.bytes.size();) {
-    const auto entry = build_id_entry(section.bytes, offset, order);
-    if (BuildId id; entry && parse(*entry, id)) {
+    BuildId id;
+    if (const std::size_t size = read_build_id(section.bytes, offset, order, id); size != 0) {
       ids.push_back(id);
-      offset += entry->size();
+      offset += size;
     } else if (section.bytes[offset] == 0) {
       ++offset;
     } else {

@@ -87,13 +87,13 @@ struct Writer::State {
 
   [[nodiscard]] bool fits(Feature feature, Bytes bytes) const {
     return options.form != Form::pipe || feature == Feature::tracing_data ||
-           feature == Feature::build_id || padded(bytes.size()) + 16 <= max_record_size;
+           feature == Feature::build_id || bytes.size() + 16 <= max_record_size;
   }
 
   void put_sections_in_pipe() {
-    for (auto& [feature, bytes] : sections) {
+    for (const auto& [feature, bytes] : sections) {
       if (feature == Feature::tracing_data || feature == Feature::build_id) continue;
-      bytes.resize(feature < Feature::simpleperf_file ? padded(bytes.size()) : bytes.size());
+      // Not padded: perf tells the versions of some features apart by their size.
       put_in_pipe(HeaderFeature{raw(feature), bytes});
     }
     if (sections.contains(Feature::tracing_data))

@@ -1,0 +1,1 @@
+ptsb_test(pevent ptsb_pevent)
