@@ -68,6 +68,16 @@ BOOST_AUTO_TEST_CASE(aux_records_cover_the_trace_without_a_hole) {
   BOOST_TEST(output.executed.size() == 200U);
 }
 
+BOOST_AUTO_TEST_CASE(perf_reads_short_turns_and_short_threads_before_they_pile_up) {
+  for (const Mode mode : {Mode::per_cpu, Mode::per_thread}) {
+    OneThread a("0f05", {.mode = mode, .watermark = 2048});
+    for (std::uint32_t tid = 101; tid < 300; ++tid) a.thread.spawns(tid).runs().exits();
+    const Output output = a.story.finish();
+    const auto reader = pevent::Reader::from_bytes(output.perf_data).value();
+    BOOST_TEST(records_in<pevent::FinishedRound>(reader).size() >= 4U);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(flow_survives_a_read_just_after_an_interrupt) {
   OneThread a("90 90 90 0f05", {.mode = Mode::cpu_wide, .watermark = 64, .timing = Timing::none});
   a.thread.emits(Code(64, 0)).steps(2).interrupted();

@@ -27,7 +27,10 @@ class Draft {
     fields.require(fits, "its size", "would pass 65,535 bytes");
     fields.bytes("payload", payload, payload_size);
     fields.resize(fields.ok() ? fields.position() : 0);
-    if (fields.ok()) return {};
+    if (fields.ok()) {
+      Result<void> done;  // `return {}` would first clear the room for an Error, which is slow
+      return done;
+    }
     return Error{ErrorCode::invalid,
                  "",
                  {},

@@ -1,6 +1,7 @@
 #include "synth/recorder.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "pevent/sample.hpp"
 #include "synth/expected_text.hpp"
@@ -10,6 +11,7 @@ namespace {
 
 constexpr std::uint64_t record_nanoseconds = 100;
 constexpr std::size_t flow_batch = 4096;
+constexpr std::uint32_t rings_per_round = 64;
 
 pevent::Writer open_writer(const Options& options, const std::optional<std::string>& folder,
                            Code& memory) {
@@ -39,6 +41,9 @@ Recorder::Recorder(const Options& options, Clock& clock, std::optional<std::stri
 }
 
 std::shared_ptr<Ring> Recorder::add_ring(Cpu cpu, Tid tid) {
+  // Threads that end before their buffer fills must not pile up.
+  if (options_.mode == Mode::per_thread && rings_made_ % rings_per_round == rings_per_round - 1)
+    read_rings();
   auto ring = std::make_shared<Ring>(options_, clock_);
   ring->index = rings_made_++;
   ring->cpu = cpu;
@@ -96,7 +101,7 @@ void Recorder::collect(Ring& ring) {
 }
 
 bool Recorder::is_full(Ring& ring) const {
-  return window_size() == 0 && ring.tracer.packets().head() - ring.announced >= options_.watermark;
+  return window_size() == 0 && ring.tracer.packets().head() - ring.read >= options_.watermark;
 }
 
 void Recorder::read_rings() {
@@ -152,10 +157,17 @@ std::uint64_t Recorder::window_start(Ring& ring) const {
 }
 
 void Recorder::copy_records(Code& records, Code* kept) {
-  for (std::size_t offset = 0; offset < records.size();) {
-    const auto record = pevent::frame(records, offset, session_.layout(Source::trace));
-    writer_.copy(record.value());
-    offset += record->size();
+  // These records are our own, so they need none of the checks that make frame() slower.
+  pevent::Record record;
+  for (pevent::Bytes rest = records; !rest.empty(); rest = rest.subspan(record.bytes.size())) {
+    struct {
+      pevent::RecordType type;
+      std::uint16_t misc, size;
+    } header{};
+    std::memcpy(&header, rest.data(), sizeof header);
+    record.type = header.type;
+    record.bytes = rest.first(header.size);
+    writer_.copy(record);
   }
   if (kept != nullptr) kept->insert(kept->end(), records.begin(), records.end());
   records.clear();
