@@ -79,6 +79,16 @@ BOOST_AUTO_TEST_CASE(a_pack_holds_exactly_what_ran) {
   BOOST_TEST(read_file(scratch / "new/pack/perf.data") == text_of(output.perf_data));
 }
 
+BOOST_AUTO_TEST_CASE(a_pack_takes_debug_files_when_asked) {
+  record_with();
+  const std::string id_path = "/.build-id/aa/" + std::string(38, 'a');
+  put("/usr/lib/debug" + id_path + ".debug", ElfBuilder::library(build_a).debug_only().bytes());
+  run("pack -o " + scratch / "plain");
+  BOOST_TEST(!mentions(files_in("plain"), id_path));
+  run("pack --debug-files -o " + scratch / "full");
+  BOOST_TEST(mentions(files_in("full"), id_path + "/debug\n"));
+}
+
 BOOST_AUTO_TEST_CASE(a_pack_can_be_made_from_a_pipe) {
   record_with({.pipe = true});
   const std::string in_scratch = "cd " + scratch.path().string() + " && ";

@@ -55,6 +55,17 @@ BOOST_AUTO_TEST_CASE(system_calls_and_interrupts_run_in_the_recordings_kcore) {
     }
 }
 
+BOOST_AUTO_TEST_CASE(a_recording_can_be_a_folder_with_its_kcore_inside) {
+  synth::Story story = boot();
+  launch(story, 7).runs("N").runs_to(0x1005, "NT");
+  record(story);
+  shell("cd " + scratch.path().string() + " && mv perf.data data && mkdir perf.data && " +
+        "mv data perf.data && mv sysroot/proc perf.data/kcore_dir");
+  expect_exact();
+  run("pack -o " + scratch / "pack");
+  BOOST_TEST(std::filesystem::exists(scratch / "pack/perf.data/kcore_dir/kcore"));
+}
+
 BOOST_AUTO_TEST_CASE(a_kcore_can_be_named) {
   synth::Story story = boot({}, false);
   launch(story, 7).runs("N").runs_to(0x1005, "NT");

@@ -84,6 +84,7 @@ BOOST_AUTO_TEST_CASE(a_kcore_of_another_boot_is_refused) {
   search.kcore = kcore_folder("k", other_boot);
   BOOST_TEST(found(kernel) == "wrong_build");
   BOOST_TEST(mentions(detail, "another boot"));
+  BOOST_TEST(mentions(finder->warnings().at(0), "is not used"));
   BOOST_TEST(bytes_of(locate(module)) == "kernel_missing");
   BOOST_TEST(raw(finder->kernel_symbol(kernel, "__switch_to").value()) == booted + 2);
   search.ignore_build_ids = true;

@@ -96,8 +96,9 @@ BOOST_AUTO_TEST_CASE(one_path_can_have_two_builds) {
 
 BOOST_AUTO_TEST_CASE(a_file_without_its_code_is_no_match) {
   const auto mapping = user_mapping("/lib/x.so", build_a);
-  for (const std::string& content : {ElfBuilder::library(build_a).debug_only().bytes(),
-                                     library_a.substr(0, 0x1800), std::string()}) {
+  for (const std::string& content :
+       {ElfBuilder::library(build_a).debug_only().bytes(), library_a.substr(0, 0x1800),
+        std::string(), std::string("\x1f\x8b\x08...")}) {
     put("/lib/x.so", content);
     BOOST_TEST(found(mapping) == "no_code_in_file");
   }

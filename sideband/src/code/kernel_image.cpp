@@ -102,6 +102,7 @@ const Kcore& KernelImage::kcore() {
   if (kcore_) return *kcore_;
   const auto accept = [&](const Location& location) { return accept_kcore(location); };
   if (std::ranges::none_of(sources_.kcores, accept)) std::ranges::any_of(cached_kcores(), accept);
+  if (!kcore_ && !kcore_refusal_.empty()) search_.warn(kcore_refusal_ + "; it is not used");
   return kcore_ ? *kcore_ : kcore_.emplace();
 }
 
@@ -115,7 +116,7 @@ Wanted KernelImage::wanted_vmlinux() const {
   // Any kernel can be called vmlinux. In a sysroot it is the recorded machine's.
   const auto plain = places.has_sysroot() ? Candidate::Trust::by_name : Candidate::Trust::by_id;
   add(vmlinux_place, plain);
-  add("/vmlinux", plain);
+  add("/boot/vmlinux", plain);
   if (const std::string& release = sources_.release; !release.empty()) {
     add("/boot/vmlinux-" + release, Candidate::Trust::by_name);
     add("/usr/lib/debug/boot/vmlinux-" + release, Candidate::Trust::by_name);

@@ -14,7 +14,7 @@ namespace ptsb::code {
 inline constexpr const char* cache_place = "/.debug";
 inline constexpr const char* kcore_place = "/proc/kcore";
 inline constexpr const char* core_place = "/proc/core";
-inline constexpr const char* vmlinux_place = "/boot/vmlinux";
+inline constexpr const char* vmlinux_place = "/vmlinux";  // the one that perf --symfs finds
 inline std::string perf_map_place(Pid pid) {
   return "/tmp/perf-" + std::to_string(raw(pid)) + ".map";
 }

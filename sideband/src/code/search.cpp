@@ -36,6 +36,10 @@ class Refusals {
 
 std::string_view why_no_code(const File& file) {
   if (file.bytes.empty()) return " is empty";
+  // gzip, xz and zstd
+  for (const std::string_view magic : {"\x1f\x8b\x08", "\xfd\x37zXZ", "\x28\xb5\x2f\xfd"}) {
+    if (as_text(file.bytes).starts_with(magic)) return " is compressed";
+  }
   if (!file.elf) return {};
   if (file.elf->is_debug_only()) return " holds only debug information";
   return file.elf->is_cut() ? " is cut short" : "";
@@ -156,14 +160,14 @@ Answer Search::keep(Choice choice) {
 
 const Use& Search::keep(Use use) {
   std::tuple key(use.code.name, use.build_id, use.code.path);
-  const Use& kept = uses_.try_emplace(std::move(key), std::move(use)).first->second;
+  const Use& kept = uses_.emplace(std::move(key), std::move(use)).first->second;
   by_code_.emplace(&kept.code, &kept);
   return kept;
 }
 
 const Missing& Search::keep(Missing missing) {
   std::tuple key(missing.file, missing.detail, missing.cause);
-  return missing_.try_emplace(std::move(key), std::move(missing)).first->second;
+  return missing_.emplace(std::move(key), std::move(missing)).first->second;
 }
 
 std::vector<const Use*> Search::uses() const { return pointers_to_values(uses_); }

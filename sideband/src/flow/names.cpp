@@ -23,7 +23,7 @@ Words words_for(GapCause cause) {
               "Fetch the build with the recorded id, or pass --force if the code is the same."};
     case GapCause::no_code_in_file:
       return {"no_code_in_file",
-              "The file is empty or cut short, or holds only debug information.",
+              "The file is empty, cut short or compressed, or holds only debug information.",
               "Put the whole binary or jitdump in its place."};
     case GapCause::anonymous_code:
       return {"anonymous_code", "The code was in memory that no file backs.",

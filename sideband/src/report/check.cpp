@@ -13,11 +13,11 @@ std::vector<Finding::Case> cases_of(const Tally::GapCount& gaps,
                                     const std::vector<const code::Missing*>& misses) {
   const Gap& first = gaps.first;
   std::vector<Finding::Case> cases{{first.file, {}, first.detail, gaps.count}};
-  const auto file_of_miss = [](const code::Missing* miss) -> const std::string& {
-    return miss->file;
-  };
   std::map<std::string, const code::Missing*> by_build;
-  for (const code::Missing* miss : std::ranges::equal_range(misses, first.file, {}, file_of_miss)) {
+  const auto sorts_before = [&](const code::Missing* miss) { return miss->file < first.file; };
+  for (auto at = std::partition_point(misses.begin(), misses.end(), sorts_before);
+       at != misses.end() && (*at)->file == first.file; ++at) {
+    const code::Missing* miss = *at;
     if (miss->cause != first.cause || miss->build_id.empty()) continue;
     by_build.try_emplace(code::to_hex(miss->build_id), miss);
     if (miss->detail == first.detail) cases.front().build_id = code::to_hex(miss->build_id);
