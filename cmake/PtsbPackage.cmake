@@ -6,8 +6,18 @@ install(DIRECTORY docs examples TYPE DOC OPTIONAL)
 install(FILES README.md LICENSE NOTICE TYPE DOC OPTIONAL)
 if(PTSB_BUILD_TOOL)
   install(TARGETS ptsb)
-  # The manual page and the bash completion.
-  install(DIRECTORY ${PROJECT_BINARY_DIR}/share/ TYPE DATA OPTIONAL)
+endif()
+if(PTSB_BUILD_TOOL AND NOT CMAKE_CROSSCOMPILING)
+  # The command describes itself.
+  set(manual ${PROJECT_BINARY_DIR}/package/ptsb.1)
+  set(completion ${PROJECT_BINARY_DIR}/package/ptsb.bash)
+  add_custom_command(OUTPUT ${manual} ${completion} DEPENDS ptsb
+    COMMAND ptsb --manual > ${manual}
+    COMMAND ptsb --completion > ${completion})
+  add_custom_target(ptsb_manual ALL DEPENDS ${manual} ${completion})
+  install(FILES ${manual} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+  install(FILES ${completion} RENAME ptsb
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 endif()
 
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/ptsb)

@@ -1,4 +1,5 @@
 // ptsb export: a recording in the form that another tool reads.
+#include "c/ptxed_export.hpp"
 #include "decoding.hpp"
 #include "decoding_options.hpp"
 
@@ -16,7 +17,7 @@ class ExportCommand : public Command {
     selection_.declare(synopsis.arguments);
     synopsis.arguments.insert(
         synopsis.arguments.end(),
-        {{"--format", &format_, "What to write", "NAME", {"perfetto", "folded"}, true},
+        {{"--format", &format_, "What to write", "NAME", {"perfetto", "folded", "ptxed"}, true},
          {"-o,--output", &output_,
           "The file to write (default: standard output); for ptxed, a folder", "PATH"}});
     return synopsis;
@@ -24,6 +25,7 @@ class ExportCommand : public Command {
 
   Status run() override {
     const FlowOptions options = selection_.options();
+    if (format_ == "ptxed") return export_for_ptxed(options);
     const Recording recording = recording_.open();
     Results results(output_);
     const auto make_view = format_ == "perfetto" ? report::make_perfetto : report::make_folded;
@@ -32,6 +34,27 @@ class ExportCommand : public Command {
   }
 
  private:
+  Status export_for_ptxed(const FlowOptions& options) const {
+    if (output_.empty() || output_ == "-")
+      throw UsageError("--format ptxed needs -o with a folder");
+    if (!options.pids.empty() || !options.tids.empty() || !options.cpus.empty() ||
+        !options.comms.empty() || options.from || options.to) {
+      throw UsageError("--format ptxed writes the whole recording, and takes no filter");
+    }
+    const Recording recording = recording_.open();
+    const c::PtxedExport exported = c::export_for_ptxed(recording, output_);
+    for (const pevent::Error& error : recording.damage()) {
+      std::fprintf(stderr, "ptsb: %s\n", error.message().c_str());
+    }
+    for (const std::string& remark : exported.remarks)
+      std::fprintf(stderr, "ptsb: %s\n", remark.c_str());
+    if (!exported.buffers.empty()) {
+      std::fprintf(stderr, "ptsb: decode a buffer with: xargs ptxed < %s/%s.ptxed\n",
+                   output_.c_str(), exported.buffers.front().c_str());
+    }
+    return recording.damage().empty() ? Status::complete : Status::incomplete;
+  }
+
   RecordingOptions recording_;
   FlowSelection selection_;
   std::string format_;

@@ -39,7 +39,8 @@ struct Recording::Parts {
   RawRecording raw;
   flow::TraceConfig config;
   std::vector<pevent::Error> damage;
-  bool cut = false;  // records are missing at the end
+  bool cut = false;     // records are missing at the end
+  std::string sysroot;  // as it was given or found; may be empty
   code::CodeFinder code;
   std::unique_ptr<const flow::Timeline> timeline;
   std::vector<flow::TraceStream> streams;

@@ -25,6 +25,13 @@ struct Placements::State {
     std::uint64_t offset;
     std::optional<Address> begin;
     Placement placement;
+    Time latest_begin;
+    bool enabled;
+  };
+
+  // Between two segments.
+  struct Cursor {
+    std::size_t piece = 0, segment = 0;
   };
 
   State(Recording source, std::uint32_t buffer)
@@ -51,11 +58,22 @@ struct Placements::State {
         placement.code = &*views.insert(view).first;
         if (!segment.kernel) modes[placement.code] = segment.mode;
       }
-      segments.push_back({segment.offset, segment.begin, placement});
+      segments.push_back({segment.offset, segment.begin, placement, segment.latest_begin,
+                          segment.entry == Segment::Entry::enabled});
     }
     return segments;
   }
 
+  std::optional<Known> step(Cursor& from) {
+    for (; from.piece < pieces.size(); from = {from.piece + 1, 0}) {
+      const auto& segments = segments_of(from.piece);
+      if (from.segment < segments.size()) return segments[from.segment++];
+    }
+    return {};
+  }
+
+  Cursor cursor;
+  Placement current;  // of the segment before the cursor
   Recording recording;
   const TraceStream& stream;
   std::vector<Piece> pieces;
@@ -94,13 +112,36 @@ Placement Placements::at(std::uint64_t offset, std::optional<Address> address) {
   return latest.value_or(Placement{});
 }
 
+Placement Placements::next(Time time, std::optional<Address> address, bool enabled) {
+  // Segments that follow each other with no event between them, or that the decoder skipped.
+  constexpr int most_unreported = 64;
+  State::Cursor ahead = state_->cursor;
+  for (int unreported = 0; unreported < most_unreported;) {
+    const auto segment = state_->step(ahead);
+    if (!segment) break;
+    const bool passed = segment->latest_begin < time;
+    const bool meant =
+        !passed && address && segment->begin == address && segment->enabled == enabled;
+    if (passed || meant) {
+      state_->cursor = ahead;
+      state_->current = segment->placement;
+    }
+    if (passed) continue;
+    if (meant || (segment->enabled && !enabled)) break;
+    ++unreported;
+  }
+  return state_->current;
+}
+
 void Placements::for_each_range(const CodeView& view,
                                 const std::function<void(const code::Located&)>& visit) const {
   const auto mode = state_->modes.find(&view);
   std::optional<Address> at{Address{0}};
   while (at) {
-    const code::Located found = locate(state_->recording.parts().code, view, *at,
-                                       mode != state_->modes.end() ? mode->second : Mode::bits64);
+    code::Located found = locate(state_->recording.parts().code, view, *at,
+                                 mode != state_->modes.end() ? mode->second : Mode::bits64);
+    found.offset += *at - found.begin;  // an answer may reach back over the one before
+    found.begin = *at;
     if (found.file != nullptr || found.missing->cause != GapCause::no_mapping) visit(found);
     at = found.end > *at && found.end != Address{~0ULL} ? std::optional(found.end) : std::nullopt;
   }

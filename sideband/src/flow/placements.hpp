@@ -31,6 +31,9 @@ class Placements {
   // For a decoder that reports `offset`, and, if it is known, goes on at `address`. libipt reads
   // ahead of what it reports, so the address settles which stretch of trace is meant.
   Placement at(std::uint64_t offset, std::optional<Address> address);
+  // The same for a decoder that tells no offset. It must report its events in order. `time` is 0 if
+  // it has none; `enabled` says that tracing starts at the address.
+  Placement next(Time time, std::optional<Address> address, bool enabled);
 
   // Visits every range of the user and kernel code of a view, in address order.
   void for_each_range(const CodeView& view,

@@ -52,6 +52,7 @@ Recording::Parts::Parts(std::optional<pevent::Reader> source, RawRecording raw_s
       config(std::move(contents.config)),
       damage(std::move(contents.damage)),
       cut(contents.sideband.cut),
+      sysroot(search.sysroot),
       code(search, std::move(facts)) {
   raw.config = &config.libipt;
   std::vector<flow::Ring> rings;

@@ -1,0 +1,172 @@
+/* Whole Intel PT recordings, for C. These functions are in libptsb.
+ *
+ * Results and the `size` members work as in ptsb-session.h. A recording may be used from several
+ * threads; a flow belongs to one at a time. Names from a recording are untrusted bytes.
+ */
+#ifndef PTSB_H
+#define PTSB_H
+
+#include "ptsb-session.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Why this thread's last call of a function below failed: the file, the offset and the cause. */
+pt_sb_export const char* ptsb_last_error(void);
+
+/* Recordings */
+
+struct ptsb_recording;
+
+enum ptsb_search_flag { ptsb_ignore_build_ids = 1 };
+
+/* Where to look for code. Null members are not used. */
+struct ptsb_search {
+  size_t size;
+  const char* sysroot;      /* the recorded machine's files; without it, this machine's */
+  const char* build_id_dir; /* perf's build-id cache; by default ~/.debug */
+  const char* kcore;
+  const char* vmlinux;
+  const char* core;
+  uint64_t flags;
+};
+
+/* `path` is a perf.data in any form, "-", or a folder with perf.data and sysroot/. `search` may be
+ * null. A damaged recording opens as far as it can be read; see ptsb_recording_damage(). */
+pt_sb_export int ptsb_recording_open(struct ptsb_recording** recording, const char* path,
+                                     const struct ptsb_search* search);
+
+/* The trace of a CPU or of a thread, and the bare perf records of the ring beside it. */
+struct ptsb_raw_buffer {
+  size_t size; /* the same in all buffers of an array */
+  const void* trace;
+  size_t trace_size;
+  const void* records;
+  size_t records_size;
+  uint32_t cpu; /* either may be PTSB_NO_ID */
+  uint32_t tid;
+};
+
+struct ptsb_raw {
+  size_t size;
+  const struct ptsb_raw_buffer* buffers;
+  size_t buffer_count;
+  const void* records; /* more of them, such as the mappings that existed at the start */
+  size_t records_size;
+  const struct pt_config* config; /* CPU, errata and clock ratios; may be null */
+  uint64_t sample_type;
+  uint64_t time_zero;
+  uint32_t time_mult; /* 0: perf time and TSC cannot be converted */
+  uint32_t time_shift;
+};
+
+/* The trace and the records stay the caller's, and must outlive all that uses the recording. */
+pt_sb_export int ptsb_recording_from_raw(struct ptsb_recording** recording,
+                                         const struct ptsb_raw* raw,
+                                         const struct ptsb_search* search);
+
+/* Accepts null. Its sessions and flows may live on. */
+pt_sb_export void ptsb_recording_free(struct ptsb_recording* recording);
+
+/* A sentence about each part that could not be read; null past the last. */
+pt_sb_export const char* ptsb_recording_damage(const struct ptsb_recording* recording,
+                                               size_t index);
+
+/* Running a libipt decoder yourself */
+
+struct ptsb_buffer {
+  size_t size;
+  uint32_t cpu; /* PTSB_NO_ID if the buffer is a thread's */
+  uint32_t tid; /* PTSB_NO_ID if it is a CPU's */
+  uint64_t trace_size;
+};
+
+pt_sb_export size_t ptsb_recording_buffer_count(const struct ptsb_recording* recording);
+pt_sb_export int ptsb_recording_buffer(const struct ptsb_recording* recording, size_t index,
+                                       struct ptsb_buffer* buffer);
+/* Fills a config from pt_config_init(): the CPU, its errata, the clocks, and as `begin` and `end`
+ * the buffer's trace in one block, which is valid until the recording is freed. */
+pt_sb_export int ptsb_recording_config(const struct ptsb_recording* recording, size_t index,
+                                       struct pt_config* config);
+/* A session that is ready for the buffer's events; `iscache` is as for pt_sb_alloc(). With
+ * ptsb_session_event() it places threads and code as `ptsb decode` does; with pt_sb_event() it goes
+ * by time and address. Free it with pt_sb_free(). */
+pt_sb_export int ptsb_recording_session(const struct ptsb_recording* recording, size_t index,
+                                        struct pt_image_section_cache* iscache,
+                                        struct pt_sb_session** session);
+
+/* Letting ptsb decode */
+
+struct ptsb_flow;
+
+enum ptsb_flow_flag {
+  ptsb_sideband_events = 1, /* an event wherever a record takes effect */
+  ptsb_libipt_walker = 2
+};
+
+/* A list with no entries selects all. */
+struct ptsb_flow_options {
+  size_t size;
+  const uint32_t* pids;
+  size_t pid_count;
+  const uint32_t* tids;
+  size_t tid_count;
+  const uint32_t* cpus;
+  size_t cpu_count;
+  uint64_t from; /* perf time, inclusive; 0 is no bound */
+  uint64_t to;
+  uint32_t jobs; /* threads, the caller's included; 0 is one for each core */
+  uint32_t flags;
+};
+
+enum ptsb_item_kind { ptsb_item_run = 1, ptsb_item_event, ptsb_item_gap };
+
+/* Which of an item's addresses are known. */
+enum ptsb_item_flag { ptsb_has_address = 1, ptsb_has_target = 2 };
+
+/* Pointers are valid until the next item. Members that a kind does not use are zero. */
+struct ptsb_item {
+  size_t size;
+  uint32_t kind;
+  uint32_t flags;
+
+  uint32_t pid;
+  uint32_t tid;
+  uint32_t cpu;
+  uint32_t buffer;
+  const char* comm;
+  uint64_t time;         /* perf time, a lower bound; 0 if the recording has none */
+  uint64_t trace_offset; /* in the buffer, at or before the item */
+
+  uint64_t address; /* a run's start, an event's source, or where flow was lost */
+  uint64_t target;  /* where a run or an event led */
+  const char* file; /* that holds a run's code, or that a gap blames */
+
+  /* A run: straight-line instructions, of which only the last may branch. */
+  uint64_t file_offset;
+  const uint8_t* code;
+  const uint8_t* lengths; /* of each instruction */
+  uint32_t count;
+  uint32_t mode;     /* a pt_exec_mode */
+  const char* doubt; /* null, or why the run may be wrong */
+
+  /* An event or a gap. */
+  const char* name; /* stable, such as "ptwrite" or "file_missing" */
+  const char* text; /* what else is known */
+  uint64_t value;
+};
+
+/* `options` may be null. */
+pt_sb_export int ptsb_flow_alloc(struct ptsb_flow** flow, const struct ptsb_recording* recording,
+                                 const struct ptsb_flow_options* options);
+/* Items come in program order for each thread. Gives -pte_eos after the last. After any other
+ * failure of the flow itself, it gives the same again. */
+pt_sb_export int ptsb_flow_next(struct ptsb_flow* flow, struct ptsb_item* item);
+pt_sb_export void ptsb_flow_free(struct ptsb_flow* flow);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

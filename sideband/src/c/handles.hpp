@@ -1,0 +1,46 @@
+// What the functions of ptsb.h share.
+#pragma once
+
+#include <mutex>
+
+#include "c/bare_records.hpp"
+#include "plugin/boundary.hpp"
+#include "ptsb.h"
+
+struct ptsb_recording {
+  explicit ptsb_recording(ptsb::Recording opened) : recording(std::move(opened)) {}
+
+  ptsb::Recording recording;
+  std::vector<std::string> damage;
+
+  // Made when they are first asked for.
+  mutable std::mutex mutex;
+  mutable std::vector<std::vector<std::uint8_t>> traces;
+  mutable std::shared_ptr<const ptsb::c::BareRecords> records;
+};
+
+namespace ptsb::c {
+
+// Sets what ptsb_last_error() gives, and returns the code.
+int fail(int code, const char* message) noexcept;
+int fail(const pevent::Error& error);
+
+inline int bad_argument() { return fail(-pte_invalid, "an argument is null or out of range"); }
+
+// Runs `body`, and turns an exception into an error code and a message.
+template <class Body>
+int worded(Body&& body) noexcept {
+  const int status = plugin::guarded([&] {
+    try {
+      return body();
+    } catch (const pevent::Exception& exception) {
+      return fail(exception.error());
+    } catch (const std::exception& exception) {
+      fail(0, exception.what());
+      throw;
+    }
+  });
+  return status == -pte_nomem ? fail(status, "out of memory") : status;
+}
+
+}  // namespace ptsb::c

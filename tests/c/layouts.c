@@ -1,0 +1,85 @@
+/* Prints the layouts and values that compiled clients depend on. Being strict C99, it also shows
+ * that the headers are. */
+#include "pevent.h"
+#include "ptsb.h"
+
+/* Clients have things of their own by these names. */
+enum { fork, mmap };
+
+#define STRUCT(name) printf("%s %zu:", #name, sizeof(struct name));
+#define AT(member) printf(" %s@%zu+%zu", #member, offsetof(T, member), sizeof(((T*)0)->member));
+#define TAIL(member) printf(" %s@%zu", #member, offsetof(T, member));
+#define PRIMARY                  \
+  union {                        \
+    T config;                    \
+    char bytes[sizeof(T)];       \
+  } both;                        \
+  memset(&both, 0, sizeof both); \
+  both.config.primary = 1;       \
+  printf(" primary@%td", (char*)memchr(both.bytes, 1, sizeof both) - both.bytes);
+#define LAYOUT(name, members)      \
+  {                                \
+    typedef struct name T;         \
+    STRUCT(name) members puts(""); \
+  }
+#define VALUE(name) printf("%s = %ld\n", #name, (long)(name));
+
+#if LIBIPT_SB_VERSION < 0x201
+#error "the version must work in #if"
+#endif
+
+int main(void) {
+  /* clang-format off */
+  LAYOUT(pt_sb_decoder_config, AT(size) AT(fetch) AT(apply) AT(print) AT(dtor) AT(priv) PRIMARY)
+  LAYOUT(pev_sample_type, AT(identifier) AT(sample_type))
+  LAYOUT(pev_sample_config, AT(nstypes) TAIL(stypes))
+  LAYOUT(pt_sb_pevent_config, AT(size) AT(filename) AT(begin) AT(end) AT(sysroot) AT(vdso_x64)
+         AT(vdso_x32) AT(vdso_ia32) AT(tsc_offset) AT(sample_type) AT(kernel_start) AT(time_shift)
+         AT(time_mult) AT(time_zero) PRIMARY TAIL(sample_config))
+
+  LAYOUT(pev_config, AT(size) AT(sample_type) AT(time_shift) AT(time_mult) AT(time_zero)
+         TAIL(sample_config))
+  LAYOUT(pev_record_mmap, AT(pid) AT(tid) AT(addr) AT(len) AT(pgoff) TAIL(filename))
+  LAYOUT(pev_record_mmap2, AT(pid) AT(tid) AT(addr) AT(len) AT(pgoff) AT(maj) AT(min) AT(ino)
+         AT(ino_generation) AT(prot) AT(flags) TAIL(filename))
+  LAYOUT(pev_record_lost, AT(id) AT(lost))
+  LAYOUT(pev_record_comm, AT(pid) AT(tid) TAIL(comm))
+  LAYOUT(pev_record_exit, AT(pid) AT(ppid) AT(tid) AT(ptid) AT(time))
+  LAYOUT(pev_record_fork, AT(pid) AT(ppid) AT(tid) AT(ptid) AT(time))
+  LAYOUT(pev_record_throttle, AT(time) AT(id) AT(stream_id))
+  LAYOUT(pev_record_aux, AT(aux_offset) AT(aux_size) AT(flags))
+  LAYOUT(pev_record_itrace_start, AT(pid) AT(tid))
+  LAYOUT(pev_record_lost_samples, AT(lost))
+  LAYOUT(pev_record_switch_cpu_wide, AT(next_prev_pid) AT(next_prev_tid))
+  LAYOUT(pev_event, AT(type) AT(misc) AT(record) AT(sample.pid) AT(sample.tid) AT(sample.time)
+         AT(sample.tsc) AT(sample.id) AT(sample.stream_id) AT(sample.cpu) AT(sample.identifier))
+
+  LAYOUT(ptsb_task, AT(size) AT(pid) AT(tid) AT(comm) AT(doubt))
+  LAYOUT(ptsb_mapping, AT(size) AT(begin) AT(end) AT(offset) AT(name) AT(path))
+  LAYOUT(ptsb_search, AT(size) AT(sysroot) AT(build_id_dir) AT(kcore) AT(vmlinux) AT(core)
+         AT(flags))
+  LAYOUT(ptsb_raw_buffer, AT(size) AT(trace) AT(trace_size) AT(records) AT(records_size) AT(cpu)
+         AT(tid))
+  LAYOUT(ptsb_raw, AT(size) TAIL(buffers) AT(buffer_count) AT(records) AT(records_size)
+         TAIL(config) AT(sample_type) AT(time_zero) AT(time_mult) AT(time_shift))
+  LAYOUT(ptsb_buffer, AT(size) AT(cpu) AT(tid) AT(trace_size))
+  LAYOUT(ptsb_flow_options, AT(size) AT(pids) AT(pid_count) AT(tids) AT(tid_count) AT(cpus)
+         AT(cpu_count) AT(from) AT(to) AT(jobs) AT(flags))
+  LAYOUT(ptsb_item, AT(size) AT(kind) AT(flags) AT(pid) AT(tid) AT(cpu) AT(buffer) AT(comm)
+         AT(time) AT(trace_offset) AT(address) AT(target) AT(file) AT(file_offset) AT(code)
+         AT(lengths) AT(count) AT(mode) AT(doubt) AT(name) AT(text) AT(value))
+
+  VALUE(LIBIPT_SB_VERSION) VALUE(PTSB_NO_ID)
+  VALUE(ptse_ok) VALUE(ptse_lost) VALUE(ptse_trace_lost) VALUE(ptse_section_lost)
+  VALUE(ptsbp_compact) VALUE(ptsbp_verbose) VALUE(ptsbp_filename) VALUE(ptsbp_file_offset)
+  VALUE(ptsbp_tsc)
+  VALUE(ptsb_ignore_build_ids) VALUE(ptsb_sideband_events) VALUE(ptsb_libipt_walker)
+  VALUE(ptsb_item_run) VALUE(ptsb_item_event) VALUE(ptsb_item_gap)
+  VALUE(ptsb_has_address) VALUE(ptsb_has_target)
+      /* clang-format on */
+
+      /* Only C may pass a value that is not in the enum. */
+      printf("other codes: %s, %s\n", pt_sb_errstr((enum pt_sb_error_code)4),
+             pt_sb_errstr((enum pt_sb_error_code) - 1));
+  return 0;
+}

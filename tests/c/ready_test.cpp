@@ -1,0 +1,201 @@
+// Recordings, their buffers and their ready sessions.
+#include <map>
+
+#include "stories.hpp"
+#include "support/random/stories.hpp"
+
+namespace ptsb::test {
+namespace {
+
+using Steps = std::vector<std::pair<std::uint32_t, std::uint64_t>>;  // tid and address
+
+// Runs libipt's instruction decoder over one buffer, up to the first error.
+struct Followed {
+  Followed(const ptsb_recording& recording, std::size_t index, bool with_offsets) {
+    pt_config config;
+    pt_config_init(&config);
+    pt_sb_session* session = nullptr;
+    BOOST_REQUIRE_EQUAL(ptsb_recording_config(&recording, index, &config), 0);
+    BOOST_REQUIRE_EQUAL(ptsb_recording_session(&recording, index, nullptr, &session), 0);
+    const auto note = [](int code, const char* file, std::uint64_t, void* self) {
+      static_cast<Followed*>(self)->notices[code] = file;
+      return 0;
+    };
+    pt_sb_notify_error(session, note, this);
+    pt_insn_decoder* decoder = pt_insn_alloc_decoder(&config);
+    for (status = pt_insn_sync_forward(decoder); status >= 0;) {
+      if ((status & pts_event_pending) != 0) {
+        take_event(decoder, session, with_offsets);
+      } else if ((status & pts_eos) != 0) {
+        status = -pte_eos;
+      } else {
+        take_instruction(decoder, session);
+      }
+    }
+    pt_insn_free_decoder(decoder);
+    pt_sb_free(session);
+  }
+
+  void take_event(pt_insn_decoder* decoder, pt_sb_session* session, bool with_offset) {
+    pt_event event;
+    pt_image* image = nullptr;
+    std::uint64_t offset = 0;
+    pt_insn_get_offset(decoder, &offset);
+    if ((status = pt_insn_event(decoder, &event, sizeof event)) < 0) return;
+    with_offset ? ptsb_session_event(session, &image, &event, sizeof event, offset, nullptr, 0)
+                : pt_sb_event(session, &image, &event, sizeof event, nullptr, 0);
+    if (image != nullptr) pt_insn_set_image(decoder, image);
+  }
+
+  void take_instruction(pt_insn_decoder* decoder, pt_sb_session* session) {
+    pt_insn instruction{};
+    status = pt_insn_next(decoder, &instruction, sizeof instruction);
+    if (instruction.size == 0) return;
+    ptsb_task task{sizeof task, 0, 0, ""};
+    ptsb_mapping code{.size = sizeof code, .name = ""};
+    ptsb_session_task(session, &task);
+    ptsb_session_mapping(session, instruction.ip, &code);
+    steps.emplace_back(task.tid, instruction.ip);
+    const std::string now = std::string(task.comm) + ':' + code.name + ' ';
+    if (!programs.ends_with(now)) programs += now;
+  }
+
+  int status = 0;
+  Steps steps;
+  std::string programs;
+  std::map<int, std::string> notices;
+};
+
+Steps steps_in(const synth::Output& output, const ptsb_recording& recording, std::size_t index) {
+  ptsb_buffer buffer{sizeof buffer};
+  BOOST_REQUIRE_EQUAL(ptsb_recording_buffer(&recording, index, &buffer), 0);
+  Steps steps;
+  for (const synth::Executed& step : output.executed) {
+    if (raw(step.cpu) == buffer.cpu || raw(step.tid) == buffer.tid) {
+      steps.emplace_back(raw(step.tid), raw(step.address));
+    }
+  }
+  return steps;
+}
+
+Steps reconstructed(const ptsb_recording& recording, std::size_t index) {
+  const ptsb_flow_options options{.size = sizeof options, .jobs = 1};
+  ptsb_flow* flow = nullptr;
+  BOOST_REQUIRE_EQUAL(ptsb_flow_alloc(&flow, &recording, &options), 0);
+  Steps steps;
+  for (ptsb_item item{sizeof item}; ptsb_flow_next(flow, &item) == 0;) {
+    for (const std::uint8_t length :
+         std::span(item.lengths, item.buffer == index ? item.count : 0)) {
+      steps.emplace_back(item.tid, std::exchange(item.address, item.address + length));
+    }
+  }
+  ptsb_flow_free(flow);
+  return steps;
+}
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(ready_sessions, Scratch)
+
+BOOST_AUTO_TEST_CASE(a_buffer_comes_with_its_trace_and_config) {
+  const synth::Output output = shell_story();
+  const Opened recording = open_saved(output, *this);
+  BOOST_REQUIRE_EQUAL(ptsb_recording_buffer_count(recording.get()), 2);
+  BOOST_TEST(!ptsb_recording_damage(recording.get(), 0));
+  ptsb_buffer buffer{sizeof buffer};
+  BOOST_TEST(ptsb_recording_buffer(recording.get(), 1, &buffer) == 0);
+  BOOST_TEST((buffer.cpu == 1 && buffer.tid == PTSB_NO_ID));
+  BOOST_TEST(ptsb_recording_buffer(recording.get(), 2, &buffer) == -pte_invalid);
+
+  pt_config config;
+  pt_config_init(&config);
+  BOOST_TEST(ptsb_recording_config(recording.get(), 1, &config) == 0);
+  // Nothing tells the padding of the last chunk from PAD packets.
+  synth::Code trace = output.buffers[1].trace;
+  trace.resize((trace.size() + 7) / 8 * 8);
+  BOOST_TEST(synth::Code(config.begin, config.end) == trace);
+  BOOST_TEST(buffer.trace_size == trace.size());
+  BOOST_TEST(config.cpu.model == output.options.cpu.model);
+  BOOST_TEST(config.mtc_freq == output.options.mtc_period);
+  BOOST_TEST(config.nom_freq == output.options.cpu.nominal_ratio);
+  BOOST_TEST(config.cpuid_0x15_ebx / config.cpuid_0x15_eax ==
+             output.options.cpu.tsc_per_crystal_tick);
+}
+
+BOOST_AUTO_TEST_CASE(a_failure_names_the_file_and_a_cut_is_listed) {
+  ptsb_recording* recording = nullptr;
+  const std::string name = write("notes", "this is some other kind of file");
+  BOOST_TEST(ptsb_recording_open(&recording, name.c_str(), nullptr) == -pte_bad_file);
+  BOOST_TEST(std::string(ptsb_last_error()).starts_with(name + ": "));
+  BOOST_TEST(ptsb_recording_open(&recording, nullptr, nullptr) == -pte_invalid);
+  BOOST_TEST(!recording);
+
+  const std::string whole = shell_story().save(path());
+  std::filesystem::resize_file(whole, std::filesystem::file_size(whole) - 20);
+  BOOST_REQUIRE_EQUAL(ptsb_recording_open(&recording, whole.c_str(), nullptr), 0);
+  BOOST_TEST(ptsb_recording_damage(recording, 0) != nullptr);
+  ptsb_recording_free(recording);
+}
+
+BOOST_AUTO_TEST_CASE(the_session_knows_thread_and_file_with_or_without_offsets_and_time) {
+  for (const synth::Timing timing : {synth::Timing::mtc, synth::Timing::tsc, synth::Timing::none}) {
+    const Scratch scratch;
+    const synth::Output output = shell_story({.timing = timing});
+    const Opened recording = open_saved(output, scratch);
+    for (const bool with_offsets : {true, false}) {
+      BOOST_TEST_INFO_SCOPE("timing " << int{pevent::raw(timing)} << ", offsets " << with_offsets);
+      const Followed followed(*recording, 0, with_offsets);
+      BOOST_TEST(followed.status == -pte_eos);
+      BOOST_TEST((followed.steps == steps_in(output, *recording, 0)));
+      BOOST_TEST(followed.programs == "sh:/bin/sh ls:/bin/it's ls sh:/bin/sh ");
+      BOOST_TEST(followed.notices.empty());
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(missing_code_is_a_warning_and_not_the_old_bytes) {
+  const Opened recording = open_saved(shell_story({}, false), *this);
+  Followed followed(*recording, 1, true);
+  BOOST_TEST(followed.status == -pte_nomap);
+  BOOST_TEST(followed.programs == "sh:/bin/sh ");
+  BOOST_TEST(followed.notices[ptse_section_lost] == "/bin/it's ls");
+}
+
+BOOST_AUTO_TEST_CASE(lost_records_are_a_warning) {
+  synth::Story story;
+  synth::Thread sh =
+      story.launches(100, "sh").maps(0x1000, "/bin/sh", synth::hex("75fe 0f05 ebfa"));
+  sh.inserts(pevent::Lost{.lost = 3});
+  story.waits(50'000);
+  sh.runs("TN").exits();
+  BOOST_TEST(Followed(*open_saved(story.finish(), *this), 0, true).notices.count(ptse_lost) == 1);
+}
+
+// libipt's return stack goes astray when threads share a CPU, so returns are not compressed.
+BOOST_AUTO_TEST_CASE(sessions_place_random_stories_as_reconstruction_does) {
+  for (std::uint64_t seed = 1; seed <= 30; ++seed) {
+    const Scratch scratch;
+    const synth::Options options{
+        .mode = seed % 2 == 0 ? synth::Mode::cpu_wide : synth::Mode::per_cpu,
+        .cpus = 2,
+        .timing = seed % 3 == 0 ? synth::Timing::cyc : synth::Timing::mtc,
+        .psb_period = 512,
+        .return_compression = false,
+        .seed = seed};
+    const Opened recording = open_saved(random_story(seed, options), scratch);
+    for (std::size_t index = 0; index < ptsb_recording_buffer_count(recording.get()); ++index) {
+      const Steps wanted = reconstructed(*recording, index);
+      BOOST_TEST(!wanted.empty());
+      for (const bool with_offsets : {true, false}) {
+        const Followed followed(*recording, index, with_offsets);
+        BOOST_TEST((followed.steps == wanted),
+                   "seed " << seed << ", buffer " << index << ", offsets " << with_offsets << ": "
+                           << pt_errstr(pt_errcode(followed.status)) << " after "
+                           << followed.steps.size() << " of " << wanted.size());
+      }
+    }
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+}  // namespace ptsb::test

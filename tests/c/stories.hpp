@@ -1,0 +1,62 @@
+// Recordings for the tests of the C interface.
+#pragma once
+
+#include <boost/test/unit_test.hpp>
+#include <memory>
+#include <sstream>
+
+#include "ptsb.h"
+#include "sideband/synth.hpp"
+#include "support/scratch.hpp"
+
+namespace ptsb::test {
+
+// A shell on CPU 0 whose child, first on CPU 1, runs another program at the same address.
+inline synth::Output shell_story(const synth::Options& options = {}, bool save_child = true) {
+  synth::Story story(options);
+  const synth::Mapping shell{
+      .address = 0x1000, .name = "/bin/sh", .code = synth::hex("90 75fd 0f05 ebf9")};
+  const synth::Mapping child{.address = 0x1000,
+                             .name = "/bin/it's ls",
+                             .code = synth::hex("6690 90 74fb 0f05 ebf7"),
+                             .saved = save_child};
+  synth::Thread sh = story.launches(100, "sh").maps(shell).runs("TN");
+  const auto later = [&](synth::Thread& thread) -> synth::Thread& {
+    story.waits(50'000);
+    return thread;
+  };
+  synth::Thread ls = later(sh).forks(101);
+  later(ls).on(1).runs("N");
+  later(ls).execs("ls").maps(child);
+  later(ls).runs("TTN");
+  later(sh).runs("N");
+  later(ls).on(0).runs("TN");
+  later(ls).exits();
+  later(sh).runs("TTTN");
+  later(sh).exits();
+  return story.finish();
+}
+
+// As the examples print them.
+inline std::string addresses_on(const synth::Output& output, pevent::Cpu cpu,
+                                bool with_tid = false) {
+  std::ostringstream text;
+  for (const synth::Executed& step : output.executed) {
+    if (step.cpu != cpu) continue;
+    if (with_tid) text << std::dec << raw(step.tid) << ' ';
+    text << std::hex << raw(step.address) << '\n';
+  }
+  return text.str();
+}
+
+using Opened = std::unique_ptr<ptsb_recording, void (*)(ptsb_recording*)>;
+
+inline Opened open_saved(const synth::Output& output, const Scratch& scratch) {
+  output.save(scratch.path());
+  ptsb_recording* recording = nullptr;
+  const int status = ptsb_recording_open(&recording, scratch.path().c_str(), nullptr);
+  BOOST_REQUIRE_MESSAGE(status == 0, ptsb_last_error());
+  return {recording, ptsb_recording_free};
+}
+
+}  // namespace ptsb::test

@@ -1,0 +1,148 @@
+// Makes each allocation of a series of C calls fail in turn.
+#include <cstdlib>
+#include <new>
+
+#include "c/stories.hpp"
+
+namespace {
+
+// Per thread, so that only the calls under test fail. Negative: none fails.
+thread_local long allocations_left = -1;
+
+void* allocate(std::size_t size) noexcept {
+  if (allocations_left >= 0 && allocations_left-- == 0) return nullptr;
+  return std::malloc(size != 0 ? size : 1);
+}
+
+void* allocate_or_throw(std::size_t size) {
+  void* block = allocate(size);
+  if (block == nullptr) throw std::bad_alloc();
+  return block;
+}
+
+}  // namespace
+
+void* operator new(std::size_t size) { return allocate_or_throw(size); }
+void* operator new[](std::size_t size) { return allocate_or_throw(size); }
+void* operator new(std::size_t size, const std::nothrow_t&) noexcept { return allocate(size); }
+void* operator new[](std::size_t size, const std::nothrow_t&) noexcept { return allocate(size); }
+void operator delete(void* block) noexcept { std::free(block); }
+void operator delete[](void* block) noexcept { std::free(block); }
+void operator delete(void* block, std::size_t) noexcept { std::free(block); }
+void operator delete[](void* block, std::size_t) noexcept { std::free(block); }
+
+namespace ptsb::test {
+namespace {
+
+// Stops at the first call that fails.
+struct Calls {
+  int status = 0;
+  std::uint64_t result = 0;
+  bool operator()(int returned) { return (status = returned) == 0; }
+};
+
+int keep_first(int code, const char*, std::uint64_t, void* first) {
+  if (code < 0 && *static_cast<int*>(first) == 0) *static_cast<int*>(first) = code;
+  return 0;
+}
+
+// Some failures can be got round, but none may change the result in silence.
+template <class Series>
+void fail_each_allocation(const Series& series) {
+  Calls unharmed;
+  series(unharmed);
+  BOOST_REQUIRE_EQUAL(unharmed.status, 0);
+  BOOST_REQUIRE_NE(unharmed.result, 0);
+  long failures = 0;
+  for (long spared = 0;; ++spared) {
+    Calls calls;
+    allocations_left = spared;
+    series(calls);
+    if (std::exchange(allocations_left, -1) >= 0) break;
+    if (calls.status == -pte_nomem) {
+      ++failures;
+    } else {
+      BOOST_TEST((calls.status == 0 && calls.result == unharmed.result),
+                 "allocation " << spared << " gave " << calls.status << ": " << ptsb_last_error());
+    }
+  }
+  BOOST_TEST(failures > 20);
+}
+
+void offer_events(Calls& calls, pt_sb_session* session, const synth::Output& output, FILE* stream) {
+  int reported = 0;
+  pt_sb_notify_error(session, keep_first, &reported);
+  for (const synth::Executed& step : output.executed) {
+    if (step.cpu != pevent::Cpu{0}) continue;
+    pt_event event{.type = ptev_enabled, .has_tsc = 1, .tsc = output.tsc(step.time)};
+    event.variant.enabled.ip = raw(step.address);
+    pt_image* image = nullptr;
+    ptsb_mapping code{sizeof code};
+    if (!calls(pt_sb_event(session, &image, &event, sizeof event, stream, ptsbp_verbose)) ||
+        !calls(reported))
+      return;
+    if (ptsb_session_mapping(session, 0x1000, &code) == 0 && code.path != nullptr) {
+      calls.result += std::string_view(code.name).size();
+    }
+  }
+}
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(failed_allocations, Scratch)
+
+BOOST_AUTO_TEST_CASE(in_a_session) {
+  const synth::Output output = shell_story();
+  const synth::SidebandConfigs sideband = output.save_sideband(path());
+  const std::string file = *this / "sysroot/bin/sh";
+  const std::string_view maps = "1000-2000 r-xp 0 0:0 1 /bin/sh\n";
+  const synth::Code& records = output.buffers[1].records;
+  const std::unique_ptr<FILE, int (*)(FILE*)> sink(std::tmpfile(), std::fclose);
+  fail_each_allocation([&](Calls& calls) {
+    pt_sb_session* session = pt_sb_alloc(nullptr);
+    ptsb_feed* feed = nullptr;
+    pt_sb_context* context = nullptr;
+    const pt_sb_decoder_config plugin{};
+    bool ok = calls(session != nullptr ? 0 : -pte_nomem);
+    for (const auto& config : sideband.configs)
+      ok = ok && calls(pt_sb_alloc_pevent_decoder(session, &config));
+    ok = ok && calls(pt_sb_alloc_decoder(session, &plugin)) &&
+         calls(pt_sb_init_decoders(session)) &&
+         calls(ptsb_feed_alloc(&feed, session, &sideband.configs.back())) &&
+         calls(ptsb_feed_records(feed, records.data(), records.size())) &&
+         calls(ptsb_feed_maps(feed, 7, maps.data(), maps.size())) &&
+         calls(pt_sb_get_context_by_pid(&context, session, 8)) &&
+         calls(pt_sb_ctx_mmap(session, context, file.c_str(), 0, 1, 0));
+    if (ok) offer_events(calls, session, output, sink.get());
+    if (calls.status == 0) calls(pt_sb_dump(session, sink.get(), ptsbp_compact, UINT64_MAX));
+    pt_sb_free(session);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(in_a_recording) {
+  const synth::Output output = shell_story();
+  output.save(path());
+  fail_each_allocation([&](Calls& calls) {
+    ptsb_recording* recording = nullptr;
+    pt_sb_session* session = nullptr;
+    ptsb_flow* flow = nullptr;
+    const ptsb_flow_options options{.size = sizeof options, .jobs = 1};
+    pt_config config{sizeof config};
+    if (calls(ptsb_recording_open(&recording, path().c_str(), nullptr)) &&
+        calls(ptsb_recording_config(recording, 0, &config)) &&
+        calls(ptsb_recording_session(recording, 0, nullptr, &session))) {
+      offer_events(calls, session, output, nullptr);
+    }
+    if (calls.status == 0 && calls(ptsb_flow_alloc(&flow, recording, &options))) {
+      for (ptsb_item item{sizeof item}; calls(ptsb_flow_next(flow, &item));)
+        calls.result += item.count;
+      if (calls.status == -pte_eos) calls.status = 0;
+    }
+    ptsb_flow_free(flow);
+    pt_sb_free(session);
+    ptsb_recording_free(recording);
+  });
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+}  // namespace ptsb::test
