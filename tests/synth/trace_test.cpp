@@ -96,6 +96,16 @@ BOOST_AUTO_TEST_CASE(cpu_wide_kernel_trace_runs_on_through_a_switch) {
   BOOST_TEST(flow_of(output, 200) == "ffffffff81000001 ffffffff81000002 2000");
 }
 
+BOOST_AUTO_TEST_CASE(jump_to_switch_to_belongs_to_the_task_that_goes_out) {
+  Story story({.mode = Mode::cpu_wide, .kernel = true});
+  story.kernel(
+      {.address = kernel_text, .code = hex("eb01 cc 48cf"), .symbols = {{"__switch_to", 3}}});
+  story.finds(100, "a", {{0x1000, "/a", hex("90")}}).steps(2);
+  const Output output = story.finish();
+  BOOST_TEST(flow_of(output, 0) == "ffffffff81000000");
+  BOOST_TEST(flow_of(output, 100) == "ffffffff81000003 1000");
+}
+
 BOOST_AUTO_TEST_CASE(code_of_32_bits_is_announced_and_decoded_as_such) {
   OneThread a("4090 0f05");
   a.thread.runs().execs("b").maps(

@@ -172,6 +172,8 @@ class PEVENT_EXPORT Story {
   [[nodiscard]] Thread idle(Given<Cpu> cpu) const;
 
   // Kernel code. System calls and interrupts enter at `entry`, by default the mapping's start.
+  // In a CPU-wide trace, a task that is switched out at a jump to the symbol __switch_to takes it
+  // between the switch's two records, as in Linux.
   Story& kernel(const Mapping& mapping, std::optional<Given<Address>> entry = {});
   Story& module(const Mapping& mapping);
 

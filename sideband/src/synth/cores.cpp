@@ -130,6 +130,7 @@ void Cores::switch_to(Core& core, Task& next, bool preempted, bool announced) {
   if (!previous.in_kernel()) interrupt(previous, {});
   announce_switch_out(previous, next, preempted);
   if (options_.mode == Mode::cpu_wide) {
+    enter_switch_function(previous);
     // The CPU runs on in the same code; only the stack changes.
     next.frame().ip = previous.frame().ip;
     core.ring->tracer.confirm();

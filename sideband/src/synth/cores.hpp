@@ -16,6 +16,7 @@ class Cores {
     return is_kernel_address(address) ? kernel_memory_ : *task.process->memory;
   }
   void set_kernel_entry(Address entry) { kernel_entry_ = entry; }
+  void set_switch_function(Address address) { switch_function_ = address; }
   [[nodiscard]] const std::shared_ptr<Task>& idle_task(Cpu cpu) { return core(cpu).idle; }
   [[nodiscard]] bool is_running(const Task& task) { return core(task.cpu).current == &task; }
   [[nodiscard]] Ring& ring(const Task& task);
@@ -74,6 +75,7 @@ class Cores {
   [[nodiscard]] Spot spot(const Task& task, Address address) const;
   [[nodiscard]] Spot::Sight filtered_sight(const Task& task, Address address) const;
   [[nodiscard]] Address kernel_entry() const;
+  void enter_switch_function(Task& task);
   Spot push_kernel_frame(Task& task, std::optional<Address> handler);
   void follow_transaction(Task& task, const Instruction& instruction);
 
@@ -82,7 +84,7 @@ class Cores {
   Recorder& recorder_;
   std::vector<Core> cores_;
   Memory kernel_memory_;
-  std::optional<Address> kernel_entry_;
+  std::optional<Address> kernel_entry_, switch_function_;
 };
 
 }  // namespace ptsb::synth

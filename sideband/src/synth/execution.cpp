@@ -153,6 +153,15 @@ Address Cores::kernel_entry() const {
   return *kernel_entry_;
 }
 
+// Linux announces that a task goes out, then jumps to __switch_to, then announces the next.
+void Cores::enter_switch_function(Task& task) {
+  if (!options_.kernel || !switch_function_ || task.frame().ip == switch_function_) return;
+  const Instruction jump = fetch(task);
+  const bool jumps =
+      jump.kind == Instruction::Kind::jump || jump.kind == Instruction::Kind::indirect_jump;
+  if (jumps && jump.can_lead_to(*switch_function_)) execute(task, jump, *switch_function_);
+}
+
 Spot Cores::push_kernel_frame(Task& task, std::optional<Address> handler) {
   if (!options_.kernel) {
     task.frames.emplace_back();

@@ -80,6 +80,10 @@ Story& Story::kernel(const Mapping& mapping, std::optional<Given<Address>> entry
   machine_->step(nullptr, "kernel", [&] {
     machine_->add_kernel_code(mapping, false);
     machine_->cores().set_kernel_entry(entry.value_or(mapping.address).value);
+    for (const Symbol& symbol : mapping.symbols) {
+      if (symbol.name != "__switch_to") continue;
+      machine_->cores().set_switch_function(mapping.address.value + symbol.offset);
+    }
   });
   return *this;
 }

@@ -170,7 +170,8 @@ synth::Mapping random_kernel(std::uint64_t seed) {
   code.local_body();
   code.emit("c3");
   code.function("schedule");
-  code.emit("90 ffe0");
+  code.emit("90");
+  code.branch("e9", 3 * Layout::slot);
   code.function("__switch_to");
   code.emit("90 31c0 48cf");
   return code.mapping(kernel_text, "kernel");

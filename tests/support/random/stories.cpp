@@ -226,7 +226,7 @@ class Narrator {
 
   void reach_scheduler(synth::Thread thread) const {
     if (!traces_switches()) return;
-    thread.interrupted(kernel_schedule).runs_to(kernel_switch_to, "", {kernel_switch_to});
+    thread.interrupted(kernel_schedule).steps(1);
   }
 
   std::vector<Actor*> threads_of(const Actor& actor) {
