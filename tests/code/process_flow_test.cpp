@@ -12,11 +12,15 @@ BOOST_FIXTURE_TEST_SUITE(process_flow, Replay)
 const synth::Code one_program = synth::hex("90 90 7501 90 0f05 ebf7");
 const synth::Code other_program = synth::hex("6690 7501 90 0f05 ebf7");
 
-void in_all_modes(Replay& replay, const std::function<void(synth::Story&)>& tell,
-                  bool poor_timing = true) {
-  auto modes = timed_modes(poor_timing);
-  if (poor_timing) modes.emplace_back("no MTC", synth::Options{.timing = synth::Timing::tsc});
+auto all_modes() {
+  auto modes = timed_modes(true);
+  modes.emplace_back("no MTC", synth::Options{.timing = synth::Timing::tsc});
   modes.emplace_back("pipe", synth::Options{.pipe = true});
+  return modes;
+}
+
+void expect_exact_in_modes(Replay& replay, const std::function<void(synth::Story&)>& tell,
+                           const decltype(all_modes())& modes = all_modes()) {
   for (const auto& [mode, options] : modes) BOOST_TEST_CONTEXT(mode) {
       synth::Story story(options);
       tell(story);
@@ -26,7 +30,7 @@ void in_all_modes(Replay& replay, const std::function<void(synth::Story&)>& tell
 }
 
 BOOST_AUTO_TEST_CASE(a_32_bit_process_has_its_own_vdso) {
-  in_all_modes(*this, [](synth::Story& story) {
+  expect_exact_in_modes(*this, [](synth::Story& story) {
     // 40 is an instruction in 32-bit code, and a prefix in 64-bit code.
     const synth::Code caller = synth::hex("40 90 ffd0 cd80");
     synth::Thread wide = story.launches(7, "wide").maps(0x1000, "/bin/wide", caller);
@@ -44,7 +48,7 @@ BOOST_AUTO_TEST_CASE(a_32_bit_process_has_its_own_vdso) {
 }
 
 BOOST_AUTO_TEST_CASE(processes_were_running_before_the_recording) {
-  in_all_modes(*this, [](synth::Story& story) {
+  expect_exact_in_modes(*this, [](synth::Story& story) {
     synth::Thread one = story.finds(7, "one", {{0x1000, "/bin/one", one_program}}, {8});
     synth::Thread other = story.finds(9, "other", {{0x1000, "/bin/other", other_program}});
     one.runs("T");
@@ -54,8 +58,9 @@ BOOST_AUTO_TEST_CASE(processes_were_running_before_the_recording) {
   });
 }
 
+// perf opens buffers for threads only at the start, so none is ever for a reused id.
 BOOST_AUTO_TEST_CASE(a_pid_is_used_again) {
-  in_all_modes(
+  expect_exact_in_modes(
       *this,
       [](synth::Story& story) {
         synth::Thread parent = story.launches(7, "one").maps(0x1000, "/bin/one", one_program);
@@ -63,11 +68,11 @@ BOOST_AUTO_TEST_CASE(a_pid_is_used_again) {
         first.maps(0x1000, "/bin/other", other_program).runs("T").exits();
         parent.runs("N").forks(8).runs("N").exits();
       },
-      false);
+      timed_modes(false));
 }
 
 BOOST_AUTO_TEST_CASE(a_vforked_child_borrows_the_code_until_it_execs) {
-  in_all_modes(*this, [](synth::Story& story) {
+  expect_exact_in_modes(*this, [](synth::Story& story) {
     synth::Thread parent = story.launches(7, "one").maps(0x1000, "/bin/one", one_program);
     synth::Thread child = parent.runs("T").vforks(8).runs("N");
     child.execs("other").maps(0x1000, "/bin/other", other_program).runs("T");
@@ -77,19 +82,16 @@ BOOST_AUTO_TEST_CASE(a_vforked_child_borrows_the_code_until_it_execs) {
 }
 
 BOOST_AUTO_TEST_CASE(a_thread_that_execs_takes_the_leaders_place) {
-  in_all_modes(
-      *this,
-      [](synth::Story& story) {
-        synth::Thread leader = story.launches(7, "one").maps(0x1000, "/bin/one", one_program);
-        synth::Thread worker = leader.runs("T").spawns(8).on(1).runs("N");
-        leader.runs("N");
-        worker.execs("other").maps(0x1000, "/bin/other", other_program).runs("T").runs("N").exits();
-      },
-      false);
+  expect_exact_in_modes(*this, [](synth::Story& story) {
+    synth::Thread leader = story.launches(7, "one").maps(0x1000, "/bin/one", one_program);
+    synth::Thread worker = leader.runs("T").spawns(8).on(1).runs("N");
+    leader.runs("N");
+    worker.execs("other").maps(0x1000, "/bin/other", other_program).runs("T").runs("N").exits();
+  });
 }
 
 BOOST_AUTO_TEST_CASE(two_builds_of_one_path_run_in_turn) {
-  in_all_modes(*this, [](synth::Story& story) {
+  expect_exact_in_modes(*this, [](synth::Story& story) {
     synth::Thread app = story.launches(7, "app");
     app.maps({0x1000, "/bin/app", one_program, 0, 0, code_of(build_a)}).runs("T");
     app.execs("app").maps({0x1000, "/bin/app", other_program, 0, 0, code_of(build_b)}).runs("T");
