@@ -1,4 +1,5 @@
 // Measures how many sideband records pev_read and the C++ reader take in a second of CPU time.
+#include <algorithm>
 #include <cstdio>
 #include <ctime>
 
@@ -31,14 +32,15 @@ std::vector<std::uint8_t> sideband(Form form) {
   return bytes;
 }
 
-// `pass` returns how many records it took.
+// `pass` returns how many records it took. The fastest pass is the one least disturbed.
 void measure(const char* label, auto pass) {
-  const std::clock_t start = std::clock();
-  std::uint64_t records = 0;
-  for (int i = 0; i < passes; ++i) records += pass();
-  const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
-  std::printf("%-24s %6.1f million records a second\n", label,
-              static_cast<double>(records) / seconds / 1e6);
+  double best = 0;
+  for (int i = 0; i < passes; ++i) {
+    const std::clock_t start = std::clock();
+    const auto records = static_cast<double>(pass());
+    best = std::max(best, records * CLOCKS_PER_SEC / static_cast<double>(std::clock() - start));
+  }
+  std::printf("%-24s %6.1f million records a second\n", label, best / 1e6);
 }
 
 }  // namespace

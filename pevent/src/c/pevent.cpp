@@ -2,6 +2,7 @@
 // described fields lie.
 #include "pevent.h"
 
+#include <array>
 #include <optional>
 
 #include "pevent/time.hpp"
@@ -15,12 +16,12 @@ using Sampled = decltype(pev_event::sample);
 
 // Each body is fields of fixed size, and then perhaps a name.
 struct BodyShape {
-  std::size_t fixed = 0;
-  bool named = false;
+  u32 fixed = 0;
+  bool named = false, known = false;
 
-  void operator()(const char* /*name*/, const auto& field) { fixed += sizeof field; }
-  void hex(const char* name, const auto& field) { (*this)(name, field); }
-  void text(const char* /*name*/, std::string_view /*text*/) { named = true; }
+  constexpr void operator()(const char* /*name*/, const auto& field) { fixed += u32{sizeof field}; }
+  constexpr void hex(const char* name, const auto& field) { (*this)(name, field); }
+  constexpr void text(const char* /*name*/, std::string_view /*text*/) { named = true; }
   // For MMAP2's build id, which takes the place of fields of the same size.
   static u64 count(const char* /*name*/, u8 /*stored*/, u64 actual) { return actual; }
   static void require(bool /*holds*/, const char* /*name*/, const char* /*otherwise*/) {}
@@ -28,17 +29,18 @@ struct BodyShape {
   static void bytes(const char* /*name*/, Bytes /*value*/, u64 /*size*/) {}
 };
 
-template <class... Bodies>
-std::optional<BodyShape> shape_among(RecordType type) {
-  BodyShape shape;
-  const auto measure = [&](auto body) { return describe(shape, body), true; };
-  if (((type == Bodies::type && measure(Bodies{})) || ...)) return shape;
-  return {};
+constexpr auto shapes_of(auto... bodies) {
+  std::array<BodyShape, raw(RecordType::switch_cpu_wide) + 1> shapes{};
+  ((describe(shapes[raw(bodies.type)], bodies), shapes[raw(bodies.type)].known = true), ...);
+  return shapes;
 }
 
-std::optional<BodyShape> shape_of(RecordType type) {
-  return shape_among<Mmap, Lost, Comm, Exit, Throttle, Unthrottle, Fork, Mmap2, Aux, ItraceStart,
-                     LostSamples, Switch, SwitchCpuWide>(type);
+// Null for a type that pevent.h has no struct for.
+const BodyShape* shape_of(RecordType type) {
+  static constexpr auto shapes =
+      shapes_of(Mmap{}, Lost{}, Comm{}, Exit{}, Throttle{}, Unthrottle{}, Fork{}, Mmap2{}, Aux{},
+                ItraceStart{}, LostSamples{}, Switch{}, SwitchCpuWide{});
+  return raw(type) < shapes.size() && shapes[raw(type)].known ? &shapes[raw(type)] : nullptr;
 }
 
 // Calls use(pointer, offset) for each field of a trailer, with its member of pev_event::sample.
@@ -74,15 +76,16 @@ void walk_trailer(u64 sample_type, Sampled& sampled, Use use) {
   describe(walk, walk.id);
 }
 
-std::optional<TimeConv> conversion_of(const pev_config* config) {
-  if (!pev_config_has(config, time_zero)) return {};
-  const TimeConv conversion{config->time_shift, config->time_mult, config->time_zero};
-  if (!conversion.usable()) return {};
-  return conversion;
+TimeConv conversion_of(const pev_config* config) {
+  return {config->time_shift, config->time_mult, config->time_zero};
 }
 
-u64 tsc_of(u64 time, const TimeConv& conversion) {
-  return time == 0 ? 0 : raw(conversion.to_tsc(Time{time}));
+bool can_convert(const pev_config* config) {
+  return pev_config_has(config, time_zero) && conversion_of(config).usable();
+}
+
+u64 tsc_of(u64 time, const pev_config* config) {
+  return time == 0 ? 0 : raw(conversion_of(config).to_tsc(Time{time}));
 }
 
 // `identifier` may be null, and need not be aligned.
@@ -107,10 +110,12 @@ int read_event(pev_event& event, Bytes buffer, const pev_config* config) {
   if (header.size < header_size) return -pte_nosync;
   if (header.type == 0 || header.size > buffer.size()) return -pte_eos;
   const Bytes record = buffer.first(header.size);
+  // Each record is found through the one before, so the processor cannot look ahead by itself.
+  __builtin_prefetch(&buffer[std::min<std::size_t>(1024, buffer.size() - 1)]);
   const RecordType type{header.type};
   event = {header.type, header.misc};
-  const auto shape = shape_of(type);
-  if (!shape) return header.size;
+  const BodyShape* shape = shape_of(type);
+  if (shape == nullptr) return header.size;
 
   std::size_t body_end = header_size + shape->fixed;
   if (shape->named) {
@@ -121,9 +126,8 @@ int read_event(pev_event& event, Bytes buffer, const pev_config* config) {
   const auto sample_type = sample_type_of(config, record.last(8).data());
   if (!sample_type) return -pte_bad_config;
   const bool timed = (*sample_type & sample_bit::time) != 0;
-  const auto conversion = conversion_of(config);
-  if (timed && !conversion) return -pte_bad_config;
-  if (body_end + trailer_size(type, {*sample_type}) != record.size()) return -pte_nosync;
+  if (timed && !can_convert(config)) return -pte_bad_config;
+  if (body_end + trailer_size(*sample_type) != record.size()) return -pte_nosync;
 
   // The union's members are all pointers to the body.
   if (shape->fixed != 0)
@@ -133,7 +137,7 @@ int read_event(pev_event& event, Bytes buffer, const pev_config* config) {
   });
   if (timed) {
     event.sample.tsc =
-        tsc_of(load<u64>(reinterpret_cast<const u8*>(event.sample.time), host_order), *conversion);
+        tsc_of(load<u64>(reinterpret_cast<const u8*>(event.sample.time), host_order), config);
   }
   return header.size;
 }
@@ -155,8 +159,8 @@ bool fill_trailer(u8* trailer, Sampled sampled, u64 sample_type) {
 
 int write_event(const pev_event& event, std::span<u8> buffer, const pev_config* config) {
   const RecordType type{event.type};
-  const auto shape = shape_of(type);
-  if (!shape) return -pte_bad_opc;
+  const BodyShape* shape = shape_of(type);
+  if (shape == nullptr) return -pte_bad_opc;
   const auto sample_type = sample_type_of(config, event.sample.identifier);
   if (!sample_type) return -pte_bad_config;
   const auto* body = reinterpret_cast<const char*>(event.record.mmap);
@@ -165,7 +169,7 @@ int write_event(const pev_event& event, std::span<u8> buffer, const pev_config* 
   const std::size_t used =
       shape->fixed + (shape->named ? strnlen(body + shape->fixed, max_record_size) + 1 : 0);
   const std::size_t body_end = header_size + padded(used);
-  const std::size_t size = body_end + trailer_size(type, {*sample_type});
+  const std::size_t size = body_end + trailer_size(*sample_type);
   u8 trailer[6 * sizeof(u64)] = {};
   if (size > max_record_size || !fill_trailer(trailer, event.sample, *sample_type))
     return -pte_bad_packet;
@@ -185,21 +189,19 @@ int write_event(const pev_event& event, std::span<u8> buffer, const pev_config* 
 
 int pev_time_to_tsc(uint64_t* tsc, uint64_t time, const pev_config* config) {
   if (tsc == nullptr || config == nullptr) return -pte_internal;
-  const auto conversion = pevent::conversion_of(config);
-  if (!conversion) return -pte_bad_config;
-  *tsc = pevent::tsc_of(time, *conversion);
+  if (!pevent::can_convert(config)) return -pte_bad_config;
+  *tsc = pevent::tsc_of(time, config);
   return 0;
 }
 
 int pev_time_from_tsc(uint64_t* time, uint64_t tsc, const pev_config* config) {
   if (time == nullptr || config == nullptr) return -pte_internal;
-  const auto conversion = pevent::conversion_of(config);
-  if (!conversion) return -pte_bad_config;
-  *time = raw(conversion->to_time(pevent::Tsc{tsc}));
+  if (!pevent::can_convert(config)) return -pte_bad_config;
+  *time = raw(pevent::conversion_of(config).to_time(pevent::Tsc{tsc}));
   return 0;
 }
 
-// Flattened, the descriptions fold into constants.
+// Flattened, the trailer's description folds into a few tests.
 [[gnu::flatten]] int pev_read(pev_event* event, const uint8_t* begin, const uint8_t* end,
                               const pev_config* config) {
   if (event == nullptr || begin == nullptr || end < begin || config == nullptr)

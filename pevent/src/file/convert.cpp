@@ -16,6 +16,11 @@ bool stands_for_header(const Record& record) {
          (record.type == RecordType::header_tracing_data && record.bytes.size() <= 16);
 }
 
+// An old perf left a section empty when it had nothing to say. Today's reads no feature after it.
+bool is_void(const Section& section) {
+  return section.bytes.empty() && section.feature < Feature::branch_stack;
+}
+
 class Conversion {
  public:
   Conversion(const Reader& input, Writer& output, Form form, const std::optional<TscClock>& clock)
@@ -41,7 +46,7 @@ class Conversion {
   void copy_header() {
     for (const Event& event : input_.events()) output_.add_event(event);
     for (const Section& section : input_.sections()) {
-      if (output_.set_section(section.feature, section.bytes)) continue;
+      if (is_void(section) || output_.set_section(section.feature, section.bytes)) continue;
       left_out_.push_back({ErrorCode::limit, input_.name(), section.offset,
                            "the " + std::string(name(section.feature)) +
                                " section is too large for a pipe, and was left out"});

@@ -10,7 +10,7 @@ namespace pevent {
 inline constexpr std::size_t max_build_id_size = 20;
 
 // The trailer. A sample has the same fields in another order.
-void describe(auto& v, SampleId& r) {
+constexpr void describe(auto& v, SampleId& r) {
   const u64 type = v.layout.sample_type;
   if (type & sample_bit::tid) {
     v("pid", r.pid);
@@ -26,7 +26,7 @@ void describe(auto& v, SampleId& r) {
   if (type & sample_bit::identifier) v("identifier", r.identifier);
 }
 
-void describe_mapped_range(auto& v, auto& r) {
+constexpr void describe_mapped_range(auto& v, auto& r) {
   v("pid", r.pid);
   v("tid", r.tid);
   v("addr", r.addr);
@@ -34,12 +34,12 @@ void describe_mapped_range(auto& v, auto& r) {
   v.hex("pgoff", r.pgoff);
 }
 
-void describe(auto& v, Mmap& r) {
+constexpr void describe(auto& v, Mmap& r) {
   describe_mapped_range(v, r);
   v.text("filename", r.filename);
 }
 
-void describe(auto& v, Mmap2& r) {
+constexpr void describe(auto& v, Mmap2& r) {
   describe_mapped_range(v, r);
   if (r.misc & misc_bit::mmap_build_id) {
     const u64 size = v.count("build_id", u8{}, r.build_id.size());
@@ -58,19 +58,19 @@ void describe(auto& v, Mmap2& r) {
   v.text("filename", r.filename);
 }
 
-void describe(auto& v, Lost& r) {
+constexpr void describe(auto& v, Lost& r) {
   v("id", r.id);
   v("lost", r.lost);
 }
 
-void describe(auto& v, Comm& r) {
+constexpr void describe(auto& v, Comm& r) {
   v("pid", r.pid);
   v("tid", r.tid);
   v.text("comm", r.comm);
 }
 
 template <RecordType Type>
-void describe(auto& v, TaskRecord<Type>& r) {
+constexpr void describe(auto& v, TaskRecord<Type>& r) {
   v("pid", r.pid);
   v("ppid", r.ppid);
   v("tid", r.tid);
@@ -79,44 +79,44 @@ void describe(auto& v, TaskRecord<Type>& r) {
 }
 
 template <RecordType Type>
-void describe(auto& v, ThrottleRecord<Type>& r) {
+constexpr void describe(auto& v, ThrottleRecord<Type>& r) {
   v("time", r.time);
   v("id", r.id);
   v("stream_id", r.stream_id);
 }
 
-void describe(auto& v, Aux& r) {
+constexpr void describe(auto& v, Aux& r) {
   v("aux_offset", r.aux_offset);
   v("aux_size", r.aux_size);
   v("flags", r.flags);
 }
 
-void describe(auto& v, ItraceStart& r) {
+constexpr void describe(auto& v, ItraceStart& r) {
   v("pid", r.pid);
   v("tid", r.tid);
 }
 
-void describe(auto& v, LostSamples& r) { v("lost", r.lost); }
+constexpr void describe(auto& v, LostSamples& r) { v("lost", r.lost); }
 
-void describe(auto& /*v*/, Switch& /*r*/) {}
+constexpr void describe(auto& /*v*/, Switch& /*r*/) {}
 
-void describe(auto& v, SwitchCpuWide& r) {
+constexpr void describe(auto& v, SwitchCpuWide& r) {
   v("next_prev_pid", r.next_prev_pid);
   v("next_prev_tid", r.next_prev_tid);
 }
 
-void describe(auto& v, Namespaces::Link& r) {
+constexpr void describe(auto& v, Namespaces::Link& r) {
   v("dev", r.dev);
   v("ino", r.ino);
 }
 
-void describe(auto& v, Namespaces& r) {
+constexpr void describe(auto& v, Namespaces& r) {
   v("pid", r.pid);
   v("tid", r.tid);
   v.list("links", r.links, v.count("links", u64{}, r.links.size()));
 }
 
-void describe(auto& v, Ksymbol& r) {
+constexpr void describe(auto& v, Ksymbol& r) {
   v("addr", r.addr);
   v("len", r.len);
   v("ksym_type", r.ksym_type);
@@ -124,19 +124,19 @@ void describe(auto& v, Ksymbol& r) {
   v.text("name", r.name);
 }
 
-void describe(auto& v, BpfEvent& r) {
+constexpr void describe(auto& v, BpfEvent& r) {
   v("type", r.event_type);
   v("flags", r.flags);
   v("id", r.id);
   v.bytes("tag", r.tag, 8);
 }
 
-void describe(auto& v, Cgroup& r) {
+constexpr void describe(auto& v, Cgroup& r) {
   v("id", r.id);
   v.text("path", r.path);
 }
 
-void describe(auto& v, TextPoke& r) {
+constexpr void describe(auto& v, TextPoke& r) {
   v("addr", r.addr);
   const u64 old_len = v.count("old_bytes", u16{}, r.old_bytes.size());
   const u64 new_len = v.count("new_bytes", u16{}, r.new_bytes.size());
@@ -145,9 +145,9 @@ void describe(auto& v, TextPoke& r) {
   v.align();
 }
 
-void describe(auto& v, AuxOutputHwId& r) { v("hw_id", r.hw_id); }
+constexpr void describe(auto& v, AuxOutputHwId& r) { v("hw_id", r.hw_id); }
 
-void describe(auto& v, CallchainDeferred& r) {
+constexpr void describe(auto& v, CallchainDeferred& r) {
   v.hex("cookie", r.cookie);
   v.list("ips", r.ips, v.count("ips", u64{}, r.ips.size()));
 }

@@ -8,7 +8,7 @@ namespace pevent {
 namespace {
 
 template <class Body>
-std::size_t end_of_body(const Record& record) {
+[[gnu::noinline]] std::size_t end_of_body(const Record& record) {
   Decoder in(record.bytes, record.layout, header_size);
   Body body;
   describe(in, body);
@@ -24,7 +24,8 @@ bool store_header(u8* at, RecordType type, u16 misc, std::size_t size, ByteOrder
   return size <= (from_simpleperf(type) ? 0xffffffff : max_record_size);
 }
 
-Error record_error(const Record& record, ErrorCode code, const std::string& cause) {
+[[gnu::noinline]] Error record_error(const Record& record, ErrorCode code,
+                                     const std::string& cause) {
   return {code, std::string(record.file), record.offset,
           std::string(name(record.type)) + " record: " + cause};
 }
@@ -78,7 +79,8 @@ Result<std::size_t> trailer_offset(const Record& record) {
   return after_body != 0 ? std::min(after_body, at_end) : at_end;
 }
 
-Result<SampleId> sample_id(const Record& record) {
+// Flattened, the cursor stays in registers.
+[[gnu::flatten]] Result<SampleId> sample_id(const Record& record) {
   SampleId id;
   if (!from_kernel(record.type)) return id;
   if (!record.layout_known) return unknown_event_error(record);

@@ -76,12 +76,17 @@ constexpr bool from_simpleperf(RecordType type) {
   return type >= RecordType::simpleperf_kernel_symbol && type <= RecordType::simpleperf_debug;
 }
 
+constexpr std::size_t trailer_size(u64 sample_type) {
+  // A portable build has no popcount instruction, and this is on every record's path.
+  const auto has = [&](u64 bit) { return sample_type / bit & 1; };
+  return 8 * (has(sample_bit::tid) + has(sample_bit::time) + has(sample_bit::id) +
+              has(sample_bit::stream_id) + has(sample_bit::cpu) + has(sample_bit::identifier));
+}
+
 // What the layout puts at the end of a record of this type.
 constexpr std::size_t trailer_size(RecordType type, const Layout& layout) {
-  if (!from_kernel(type) || type == RecordType::sample || !layout.sample_id_all) return 0;
-  std::size_t size = 0;
-  for (u64 bits = layout.sample_type & sample_bit::trailer; bits != 0; bits &= bits - 1) size += 8;
-  return size;
+  const bool has_trailer = from_kernel(type) && type != RecordType::sample && layout.sample_id_all;
+  return has_trailer ? trailer_size(layout.sample_type) : 0;
 }
 
 }  // namespace pevent
