@@ -95,7 +95,7 @@ BOOST_AUTO_TEST_CASE(run_ends_at_the_limit_under_neutral_names) {
   BOOST_TEST(run.outcome.status == 0);
   BOOST_TEST(run.flows().begin()->second.size() == 100U);
   BOOST_TEST(std::filesystem::exists(run.folder + "/sysroot/x/y"));
-  BOOST_TEST(test::read_file(run.folder + "/perf.data").find(STATIC_SUBJECT) == std::string::npos);
+  BOOST_TEST(test::shell("grep -F " STATIC_SUBJECT " " + run.folder + "/perf.data").status == 1);
   BOOST_TEST(difference(run.folder, run.decode()) == "");
 }
 

@@ -25,7 +25,7 @@ boost::test_tools::assertion_result has_perf(boost::unit_test::test_unit_id);
 
 // A story of thread 100 with `code` at 0x1000, and no timing packets but CBR.
 struct OneThread {
-  explicit OneThread(std::string_view code, Options options = {.timing = Timing::none})
+  explicit OneThread(std::string_view code, const Options& options = {.timing = Timing::none})
       : story(options), thread(story.launches(100, "a").maps(0x1000, "/a", hex(code))) {}
 
   Story story;
