@@ -90,6 +90,12 @@ BOOST_AUTO_TEST_CASE(longjmp_goes_to_the_frame_that_called_setjmp) {
   BOOST_TEST(scene.runs("f+1").stack() == "main f");
 }
 
+BOOST_AUTO_TEST_CASE(setjmp_counts_also_through_lazy_binding) {
+  Scene scene;
+  scene.runs("main:call f:call resolve:jmp* _setjmp:ret f+1:call f:if f+4:call longjmp:jmp* f+1");
+  BOOST_TEST(scene.stack() == "main f");
+}
+
 BOOST_AUTO_TEST_CASE(longjmp_leaves_a_signal_handler) {
   Scene scene;
   scene.runs("main:call f").interrupted_before("f+1").runs("handler:call siglongjmp:jmp* main+5");
@@ -131,6 +137,15 @@ BOOST_AUTO_TEST_CASE(a_trace_that_starts_deep_learns_its_callers) {
   Scene scene;
   BOOST_TEST(scene.runs("f+3:ret f+2:ret main+4:call g").stack() == "main g");
   BOOST_TEST(scene.folded() == "scene;main 4\nscene;main;f 4\nscene;main;f;f 4\nscene;main;g 4\n");
+}
+
+BOOST_AUTO_TEST_CASE(a_label_after_a_call_does_not_make_the_return_a_jump) {
+  BOOST_TEST(Scene().runs("f+3:ret after_call").folded() ==
+             "scene;after_call 4\nscene;after_call;f 4\n");
+}
+
+BOOST_AUTO_TEST_CASE(flow_that_resumes_elsewhere_was_lost) {
+  BOOST_TEST(Scene().runs("main:call f:syscall").runs("g+2").stack() == "main? f? [unknown] g");
 }
 
 BOOST_AUTO_TEST_CASE(longjmp_may_go_further_out_than_the_trace_knows) {

@@ -44,7 +44,7 @@ std::vector<Slice> slices_of(const Scene& scene) {
   const rapidjson::Document timeline = parsed_json(scene.perfetto());
   std::vector<Slice> slices;
   for (const auto& event : timeline["traceEvents"].GetArray()) {
-    if (event["ph"] != "X" || event["tid"] != 7) continue;
+    if (*event["ph"].GetString() != 'X' || event["tid"].GetInt() != 7) continue;
     const std::int64_t begin = std::llround(event["ts"].GetDouble() * 1000);
     slices.push_back(
         {event["name"].GetString(), begin, begin + std::llround(event["dur"].GetDouble() * 1000)});
@@ -149,7 +149,7 @@ BOOST_AUTO_TEST_CASE(uncertain_flow_is_marked_in_every_view) {
   Scene scene;
   scene.runs("main:call")
       .doubting(Doubt::code)
-      .runs("f")
+      .runs("f:jmp")
       .doubting(Doubt::none)
       .runs("f+1:ret main+1");
   BOOST_TEST(call_tree(scene.calls()) ==

@@ -28,7 +28,7 @@ class StatCommand : public Command {
     results.write(json_ ? report::statistics_json(recording, decoding.tally(), progress)
                         : report::statistics_text(decoding.tally(), progress));
     results.commit();
-    return conclude(recording, decoding.tally(), !json_ && results.is_terminal());
+    return conclude(recording, decoding.tally(), !json_ && output_ == "-");
   }
 
  private:

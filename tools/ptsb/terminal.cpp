@@ -25,8 +25,6 @@ void Results::write(std::string_view text) {
   if (file_.failed()) file_.flush().value();
 }
 
-bool Results::is_terminal() const { return standard_ && ::isatty(STDOUT_FILENO) != 0; }
-
 bool Results::wants_colour() const {
   const char* refusal = std::getenv("NO_COLOR");
   return standard_ && takes_escape_codes(STDOUT_FILENO) && (refusal == nullptr || *refusal == '\0');
@@ -34,8 +32,8 @@ bool Results::wants_colour() const {
 
 bool Results::may_be_watched() const {
   struct stat status {};
-  return is_terminal() ||
-         (standard_ && ::fstat(STDOUT_FILENO, &status) == 0 && S_ISFIFO(status.st_mode));
+  return standard_ && (::isatty(STDOUT_FILENO) != 0 ||
+                       (::fstat(STDOUT_FILENO, &status) == 0 && S_ISFIFO(status.st_mode)));
 }
 
 ProgressBar::ProgressBar(bool wanted)

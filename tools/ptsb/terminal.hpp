@@ -20,7 +20,6 @@ class Results {
   }
   void commit() { file_.commit().value(); }
 
-  [[nodiscard]] bool is_terminal() const;
   [[nodiscard]] bool wants_colour() const;
   // A terminal, or a pipe that may lead to a pager. A progress bar would get in their way.
   [[nodiscard]] bool may_be_watched() const;

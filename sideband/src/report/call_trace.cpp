@@ -123,10 +123,14 @@ class CallTrace : public StackView, CallObserver {
   }
 
   void set_doubt(State& state, const Place& place, Doubt doubt) {
-    if (doubt == state.doubt || printer_.options().json) return;
-    const Palette& palette = printer_.options().palette;
-    if (state.doubt != Doubt::none) add_note(doubt_closing(place, palette));
-    if (doubt != Doubt::none) add_note(doubt_opening(place, doubt, palette));
+    if (doubt == state.doubt) return;
+    const CallTraceOptions& options = printer_.options();
+    if (options.json) {
+      add_note(doubt_json(place, doubt));
+    } else {
+      if (state.doubt != Doubt::none) add_note(doubt_closing(place, options.palette));
+      if (doubt != Doubt::none) add_note(doubt_opening(place, doubt, options.palette));
+    }
     state.doubt = doubt;
     state.doubt_place = place;
   }

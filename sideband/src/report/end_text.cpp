@@ -109,7 +109,8 @@ class EndText {
                 " (" + file_of(frame.at) + ')');
     }
 
-    if (frame.kind == Frame::Kind::tail_call) {
+    const bool is_entry = end_.reaches_entry && &frame == &end_.stack.front();
+    if (frame.kind == Frame::Kind::tail_call && !is_entry) {
       add_line("      ... by a tail call from " + where(frame.jumped_from));
     }
     if (frame.origin == Frame::Kind::signal) add_line("      ... as a signal handler");

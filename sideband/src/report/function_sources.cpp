@@ -20,7 +20,8 @@ int rank_of(const code::ElfFile::Symbol& symbol, std::string_view name) {
   const std::size_t underscores = std::min<std::size_t>(name.find_first_not_of('_'), 7);
   return (symbol.type == STT_NOTYPE ? 1 << 20 : 0) + static_cast<int>(underscores << 16) +
          (symbol.binding == STB_LOCAL ? 1 << 15 : 0) +
-         static_cast<int>(std::min<std::size_t>(name.size(), 0x7fff));
+         static_cast<int>(2 * std::min<std::size_t>(name.size(), 0x3fff)) +
+         (symbol.binding == STB_WEAK ? 1 : 0);
 }
 
 void add_symbols(const code::ElfFile& elf, std::uint32_t table, std::vector<Entry>& entries) {

@@ -48,6 +48,14 @@ std::string gap_json(const Gap& gap) {
   return out;
 }
 
+std::string doubt_json(const Place& place, Doubt doubt) {
+  std::string out;
+  Json json(out);
+  add_place(json.begin_object().member("type", "uncertain"), place).member("cause", name(doubt));
+  json.end_object().end_line();
+  return out;
+}
+
 std::string json_string(std::string_view text) {
   std::string out;
   Json(out).value(text);

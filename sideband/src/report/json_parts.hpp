@@ -14,8 +14,9 @@ Json& add_cause(Json& json, const Gap& gap);
 Json& add_gap(Json& json, const Gap& gap);
 Json& add_event(Json& json, const Event& event);
 Json& add_source(Json& json, const std::vector<SourceLine>& lines);
-// A whole line.
+// Whole lines.
 std::string gap_json(const Gap& gap);
+std::string doubt_json(const Place& place, Doubt doubt);
 // A JSON string, quotes included.
 std::string json_string(std::string_view text);
 

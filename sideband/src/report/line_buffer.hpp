@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -46,21 +45,20 @@ inline char* put_text(char* out, std::string_view text) {
   return out + text.size();
 }
 
+// Works out all sixteen digits at once.
 inline char* put_hex(char* out, std::uint64_t value) {
-  static constexpr auto pairs = [] {
-    std::array<std::array<char, 2>, 256> table{};
-    for (std::size_t byte = 0; byte < table.size(); ++byte) {
-      table[byte] = {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
-    }
-    return table;
-  }();
+  using Words [[gnu::vector_size(16)]] = std::uint64_t;
+  using Digits [[gnu::vector_size(16)]] = std::int8_t;
   const int spare = std::countl_zero(value | 1) / 4;
   value <<= 4 * spare;
-#pragma GCC unroll 8
-  for (std::size_t byte = 0; byte < 8; ++byte) {
-    std::memcpy(out + 2 * byte, pairs[(value >> (56 - 8 * byte)) & 0xff].data(), 2);
-  }
-  return out + 16 - spare;
+  const Words bytes{std::endian::native == std::endian::little ? __builtin_bswap64(value) : value};
+  const Digits digits =
+      __builtin_shufflevector(std::bit_cast<Digits>(bytes >> 4), std::bit_cast<Digits>(bytes), 0,
+                              16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23) &
+      15;
+  const Digits text = digits + '0' + ((digits > 9) & ('a' - '0' - 10));
+  std::memcpy(out, &text, sizeof text);
+  return out + sizeof text - spare;
 }
 
 // Right-aligned; wider if need be.

@@ -31,7 +31,10 @@ void ThreadStack::call(const Arrival& arrival, const Transfer& transfer) {
   // A call a few bytes ahead reads the instruction pointer, or is part of an inline retpoline.
   const std::uint64_t ahead = arrival.point.address - transfer.after;
   const bool starts_function = arrival.position.offset == 0;
-  if (!starts_function && (ahead == 0 || (ahead < 32 && !arrival.at_start()))) return;
+  if (!starts_function && (ahead == 0 || (ahead < 32 && !arrival.at_start()))) {
+    links_.back().called_ahead = ahead != 0;
+    return;
+  }
 
   if (arrival.routine().role == Role::saves_context) links_.back().after_setjmp = transfer.after;
   push(arrival, Frame::Kind::call, {.return_address = transfer.after});
@@ -52,6 +55,10 @@ void ThreadStack::jump(const Arrival& arrival, const Transfer& transfer) {
   const std::optional<Suspension> suspension =
       link.suspends ? std::optional(suspended_.back()) : std::nullopt;
   pop_to(frames_.size() - 1, Exit::tail_call);
+  // The first call of setjmp goes by way of lazy binding.
+  if (routine.role == Role::saves_context && link.return_address != Address{}) {
+    links_.back().after_setjmp = link.return_address;
+  }
   push(arrival, Frame::Kind::tail_call,
        {.return_address = link.return_address,
         .suspends = link.suspends,
@@ -71,6 +78,10 @@ bool ThreadStack::unwind(const Arrival& arrival) {
     return runs_it(at) && (links_[at].after_setjmp == address ||
                            context_.symbols.index().lands_at(frames_[at].at, address));
   });
+  if (!target) {
+    target = innermost(
+        [&](std::size_t at) { return runs_it(at) && links_[at].after_setjmp != Address{}; });
+  }
   if (!target && whole->role != Role::unbounded) target = innermost(runs_it);
   if (target) {
     pop_to(*target + 1, Exit::unwound);
@@ -93,7 +104,7 @@ void ThreadStack::return_to(const Arrival& arrival, Transfer transfer) {
   if (return_to_caller(arrival.point.address, Exit::unwound)) return;
 
   const bool starts_function = arrival.position.offset == 0 && transfer.ending == Ending::ret;
-  if (caller_unknown(frames_.back()) && !starts_function) {
+  if (caller_unknown(frames_.back()) && !top.called_ahead) {
     return reveal(arrival, frames_.size() - 1, Exit::returned);
   }
   // Otherwise the return address was replaced, to make a jump of it or to change stacks.
@@ -104,11 +115,11 @@ void ThreadStack::return_to(const Arrival& arrival, Transfer transfer) {
 
 // If a frame was to return to `address`, it leaves, and all inside it.
 bool ThreadStack::return_to_caller(Address address, Exit exit) {
-  const auto frame = innermost([&](std::size_t at) {
-    return at > 0 && links_[at].return_address == address && address != Address{};
-  });
-  if (frame) pop_to(*frame, exit);
-  return frame.has_value();
+  const auto frame = innermost([&](std::size_t at) { return links_[at].returns_to(address); });
+  if (!frame) return false;
+  pop_to(*frame, exit);
+  frames_.back().before_gap = false;
+  return true;
 }
 
 // Flow is back after a gap, or starts.
@@ -172,26 +183,34 @@ void ThreadStack::reveal(const Arrival& arrival, std::size_t index, Exit exit) {
   push(arrival, orphan ? Frame::Kind::revealed : Frame::Kind::found, {});
 }
 
-void ThreadStack::push(const Arrival& arrival, Frame::Kind kind, Link link, const Frame* replaced) {
-  if (frames_.size() == most_frames) {
+// Fills in place, as copies of whole frames would double the cost of a call.
+void ThreadStack::push(const Arrival& arrival, Frame::Kind kind, const Link& how,
+                       const Frame* replaced) {
+  const bool too_deep = frames_.size() == most_frames;
+  if (too_deep) {
     pop_to(0, Exit::lost);
     kind = Frame::Kind::found;
-    link = {.suspends = link.suspends};
   }
-  link.routine = arrival.routine().whole;
-  Frame& frame =
-      frames_.emplace_back(Frame{.function = link.routine,
-                                 .kind = kind,
-                                 .origin = replaced != nullptr ? replaced->origin : kind,
-                                 .uncertain = uncertain_,
-                                 .entered = now_,
-                                 .at = arrival.point,
-                                 .jumped_from = replaced != nullptr ? replaced->at : CodePoint{}});
-  if (link.routine->role == Role::unbounded && kind != Frame::Kind::found &&
-      kind != Frame::Kind::revealed) {
-    frame.function = context_.symbols.index().called_at(arrival.point);
-  }
-  links_.push_back(link);
+  const Routine& whole = *arrival.routine().whole;
+  Link& link = links_.emplace_back();
+  link.routine = &whole;
+  link.return_address = too_deep ? Address{} : how.return_address;
+  link.suspends = how.suspends;
+  link.returned = how.returned;
+
+  static constexpr Frame blank;
+  Frame& frame = frames_.emplace_back(blank);
+  const bool is_start = kind != Frame::Kind::found && kind != Frame::Kind::revealed;
+  frame.function = whole.role == Role::unbounded && is_start
+                       ? context_.symbols.index().called_at(arrival.point)
+                       : &whole;
+  frame.kind = kind;
+  frame.origin = replaced != nullptr ? replaced->origin : kind;
+  frame.uncertain = uncertain_;
+  frame.entered = now_;
+  frame.at = arrival.point;
+  if (replaced != nullptr) frame.jumped_from = replaced->at;
+
   move_within_top(arrival);
   if (context_.observer != nullptr) context_.observer->enter(place_, frames_);
 }
@@ -208,6 +227,7 @@ void ThreadStack::pop_to(std::size_t size, Exit exit) {
 }
 
 void ThreadStack::move_within_top(const Arrival& arrival) {
+  frames_.back().before_gap = false;
   Range& range = links_.back().range;
   const Address begin{raw(arrival.point.address) - arrival.position.offset};
   // A function of unknown size reaches at least as far as flow has been.

@@ -13,21 +13,52 @@ void ThreadStack::add(const Batch& batch) {
   const Run* run = batch.runs.data();
   const Run* const end = run + batch.runs.size();
   take_last_run(was_kernel);
+  now_.time = std::max(now_.time, run->time);
+  arrive(*run);
+  renamed_ = false;
   while (true) {
-    now_.time = std::max(now_.time, run->time);
-    arrive(*run);
     const Range range = stub_ ? Range{} : links_.back().range;
     std::uint64_t instructions = run->block->count;
     for (; run + 1 != end && is_jump(run->block->ending) && range.holds(run[1].address); ++run) {
       instructions += run[1].block->count;
     }
     now_.instructions += instructions;
-    last_ = *run;
-    renamed_ = false;
     if (++run == end) break;
+    now_.time = std::max(now_.time, run->time);
+    if (follow_plain_transfer(run, end)) continue;
+    last_ = run[-1];
     take_last_run(kernel_);
+    arrive(*run);
   }
+  last_ = batch.runs.back();
   now_.time = std::max(now_.time, last_.time);
+}
+
+// A shortcut for what arrive() would do with a call to a function, or the return from it. `to`
+// follows a run of the same batch, and moves on past a stub.
+bool ThreadStack::follow_plain_transfer(const Run*& to, const Run* end) {
+  if (stub_) return false;
+  const Run& from = to[-1];
+  const Pid pid = place_.thread.pid;
+  if (from.block->ending == Ending::ret) {
+    if (!links_.back().returns_to(to->address)) return false;
+    frames_.back().at = last_instruction(from, pid);
+    pop_to(frames_.size() - 1, Exit::returned);
+    return true;
+  }
+  if (!is_call(from.block->ending)) return false;
+  Arrival arrival = locate(*to);
+  const bool by_stub =
+      arrival.routine().role == Role::stub && is_jump(to->block->ending) && to + 1 != end;
+  if (by_stub) arrival = locate(to[1]);
+  if (arrival.position.offset != 0 || arrival.routine().role != Role::ordinary) return false;
+  if (by_stub) {
+    now_.instructions += to->block->count;
+    now_.time = std::max(now_.time, (++to)->time);
+  }
+  frames_.back().at = last_instruction(from, pid);
+  push(arrival, Frame::Kind::call, {.return_address = from.address + from.block->size});
+  return true;
 }
 
 // Makes the end of the last run the transfer that is under way.
@@ -121,7 +152,7 @@ std::vector<Frame> ThreadStack::frames() const {
   return frames;
 }
 
-ThreadStack::Arrival ThreadStack::locate(const Run& run) {
+inline ThreadStack::Arrival ThreadStack::locate(const Run& run) {
   const CodePoint point = first_instruction(run, place_.thread.pid);
   return {point, context_.positions.get(run.block, {},
                                         [&] { return context_.symbols.index().position(point); })};
@@ -134,7 +165,7 @@ void ThreadStack::arrive(const Run& run) {
 
   const Transfer transfer = transfer_;
   const bool returns = transfer.ending == Ending::ret || transfer.ending == Ending::far_return;
-  if (returns && links_.back().return_address == run.address && run.address != Address{}) {
+  if (returns && links_.back().returns_to(run.address)) {
     pop_to(frames_.size() - 1, Exit::returned);
     return;
   }

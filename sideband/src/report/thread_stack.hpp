@@ -63,8 +63,13 @@ class ThreadStack {
     Range range;                       // the piece of it that runs
     Address return_address{};          // 0 if it is not known, or the frame was not called
     Address after_setjmp{};
-    bool suspends = false;  // it has an entry in suspended_
-    bool returned = false;  // a signal handler that is now in its trampoline
+    bool suspends = false;      // it has an entry in suspended_
+    bool called_ahead = false;  // so that its next return may be a jump
+    bool returned = false;      // a signal handler that is now in its trampoline
+
+    [[nodiscard]] bool returns_to(Address address) const {
+      return address == return_address && address != Address{};
+    }
   };
 
   struct Arrival {
@@ -85,7 +90,8 @@ class ThreadStack {
   }
 
   void take_last_run(bool in_kernel);
-  Arrival locate(const Run& run);
+  bool follow_plain_transfer(const Run*& to, const Run* end);
+  [[gnu::always_inline]] inline Arrival locate(const Run& run);
   void arrive(const Run& run);
   bool resume(const Arrival& arrival);
   void recover(const Arrival& arrival);
@@ -99,7 +105,8 @@ class ThreadStack {
   void enter_stub();
   void apply_lost_return();
 
-  void push(const Arrival& arrival, Frame::Kind kind, Link link, const Frame* replaced = nullptr);
+  void push(const Arrival& arrival, Frame::Kind kind, const Link& how,
+            const Frame* replaced = nullptr);
   void push_found(const Arrival& arrival);
   void reveal(const Arrival& arrival, std::size_t index, Exit exit);
   void pop_to(std::size_t size, Exit exit);
