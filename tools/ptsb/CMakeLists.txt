@@ -5,5 +5,7 @@ add_executable(ptsb ${sources})
 target_include_directories(ptsb PRIVATE .)
 target_compile_definitions(ptsb PRIVATE PTSB_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ptsb PRIVATE ptsb_report ptsb_c ptsb_synth ptsb_dep::fmt CLI11::CLI11)
-# CLI11 takes long to optimize and runs once.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)
+# CLI11 takes long to optimize and runs once. Not -O0, though: the linker would give this file's
+# copies of std::string's and std::vector's functions to the whole program.
+set_source_files_properties(main.cpp PROPERTIES
+  COMPILE_OPTIONS $<IF:$<CONFIG:Debug,Sanitize>,-O0,-O1> SKIP_UNITY_BUILD_INCLUSION ON)

@@ -2,6 +2,8 @@
 
 #include <rapidjson/writer.h>
 
+#include <algorithm>
+#include <charconv>
 #include <cmath>
 
 #include "support/escape.hpp"
@@ -20,10 +22,24 @@ struct Json::State {
 
   explicit State(std::string& out) : sink{out}, writer(sink) {}
 
-  // Writes the comma and the opening quote of a string that needs no escapes.
-  std::string& open_plain_string() {
-    writer.RawValue("\"", 1, rapidjson::kStringType);
+  // RapidJSON writes a character at a time. So it gets only the comma or colon before a value that
+  // needs no escapes, and the value is appended in one piece.
+  std::string& place_for(rapidjson::Type type) {
+    writer.RawValue("", 0, type);
     return sink.out;
+  }
+
+  void number(auto value) {
+    char digits[24];
+    const char* end = std::to_chars(digits, digits + sizeof digits, value).ptr;
+    place_for(rapidjson::kNumberType).append(digits, static_cast<std::size_t>(end - digits));
+  }
+
+  void plain_string(std::string_view plain) {
+    std::string& out = place_for(rapidjson::kStringType);
+    out += '"';
+    out += plain;
+    out += '"';
   }
 
   Sink sink;
@@ -41,8 +57,8 @@ Json& Json::end_array() { return state_->writer.EndArray(), *this; }
 Json& Json::key(std::string_view name) { return value(name); }
 Json& Json::null() { return state_->writer.Null(), *this; }
 Json& Json::value(bool flag) { return state_->writer.Bool(flag), *this; }
-Json& Json::signed_value(std::int64_t number) { return state_->writer.Int64(number), *this; }
-Json& Json::unsigned_value(std::uint64_t number) { return state_->writer.Uint64(number), *this; }
+Json& Json::signed_value(std::int64_t number) { return state_->number(number), *this; }
+Json& Json::unsigned_value(std::uint64_t number) { return state_->number(number), *this; }
 
 Json& Json::value(double number) {
   if (!std::isfinite(number)) return null();
@@ -51,6 +67,10 @@ Json& Json::value(double number) {
 }
 
 Json& Json::value(std::string_view text) {
+  const auto is_plain = [](char letter) {
+    return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
+  };
+  if (std::all_of(text.begin(), text.end(), is_plain)) return state_->plain_string(text), *this;
   std::string& valid = state_->text;
   valid.clear();
   append_utf8(valid, text);
@@ -59,14 +79,16 @@ Json& Json::value(std::string_view text) {
 }
 
 Json& Json::hex(std::uint64_t number) {
-  state_->open_plain_string().append(support::hex(number)).push_back('"');
+  char text[18] = "0x";
+  state_->plain_string({text, std::to_chars(text + 2, text + sizeof text, number, 16).ptr});
   return *this;
 }
 
 Json& Json::hex(Bytes bytes) {
-  std::string& out = state_->open_plain_string();
+  std::string& out = state_->place_for(rapidjson::kStringType);
+  out += '"';
   append_hex(out, bytes);
-  out.push_back('"');
+  out += '"';
   return *this;
 }
 
