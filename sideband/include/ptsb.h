@@ -89,6 +89,11 @@ pt_sb_export int ptsb_recording_buffer(const struct ptsb_recording* recording, s
  * the buffer's trace in one block, which is valid until the recording is freed. */
 pt_sb_export int ptsb_recording_config(const struct ptsb_recording* recording, size_t index,
                                        struct pt_config* config);
+/* Gives the offsets [*begin, *end) of a buffer's `stretch`th run of trace with no byte missing, or
+ * -pte_eos past the last. Snapshots and losses make several. libipt would decode across the joins
+ * and might show wrong flow, so give each stretch a decoder of its own. */
+pt_sb_export int ptsb_recording_stretch(const struct ptsb_recording* recording, size_t index,
+                                        size_t stretch, uint64_t* begin, uint64_t* end);
 /* A session that is ready for the buffer's events; `iscache` is as for pt_sb_alloc(). With
  * ptsb_session_event() it places threads and code as `ptsb decode` does; with pt_sb_event() it goes
  * by time and address. Free it with pt_sb_free(). */

@@ -87,6 +87,21 @@ BOOST_AUTO_TEST_CASE(follow_and_count_read_a_whole_recording) {
                                                '\n');
 }
 
+BOOST_AUTO_TEST_CASE(a_loss_cuts_the_trace_into_stretches) {
+  synth::Story story({.psb_period = 64});
+  synth::Thread sh =
+      story.launches(100, "sh").maps(0x1000, "/bin/sh", synth::hex("90 75fd 0f05 ebf9"));
+  sh.runs("TN").loses(synth::Loss::truncated).runs("TTN").recovers().runs("N").exits();
+  const synth::Output output = story.finish();
+  output.save(path());
+  BOOST_TEST(run("example_follow . | grep -v '^# trace is missing'").out ==
+             addresses_on(output, pevent::Cpu{0}, true));
+  BOOST_TEST(run("example_follow . | grep -c '^#'").out == "1\n");
+  BOOST_TEST(
+      run("ptsb export . --format ptxed -o raw").err.starts_with("ptsb: cpu0.pt: has holes"));
+  BOOST_TEST(run("grep -c '^0x[0-9a-f]*-0x' raw/cpu0.ranges").out == "2\n");
+}
+
 BOOST_AUTO_TEST_CASE(dump_lists_packets_and_records) {
   shell_story().save(path());
   const Outcome outcome = run("example_dump .");

@@ -78,19 +78,22 @@ Steps steps_in(const synth::Output& output, const ptsb_recording& recording, std
   return steps;
 }
 
+// Empty if there is a gap, after which libipt and ptsb go on in different places.
 Steps reconstructed(const ptsb_recording& recording, std::size_t index) {
   const ptsb_flow_options options{.size = sizeof options, .jobs = 1};
   ptsb_flow* flow = nullptr;
   BOOST_REQUIRE_EQUAL(ptsb_flow_alloc(&flow, &recording, &options), 0);
   Steps steps;
+  bool whole = true;
   for (ptsb_item item{sizeof item}; ptsb_flow_next(flow, &item) == 0;) {
+    whole &= item.kind != ptsb_item_gap;
     for (const std::uint8_t length :
          std::span(item.lengths, item.buffer == index ? item.count : 0)) {
       steps.emplace_back(item.tid, std::exchange(item.address, item.address + length));
     }
   }
   ptsb_flow_free(flow);
-  return steps;
+  return whole ? steps : Steps();
 }
 
 }  // namespace
@@ -173,6 +176,7 @@ BOOST_AUTO_TEST_CASE(lost_records_are_a_warning) {
 
 // libipt's return stack goes astray when threads share a CPU, so returns are not compressed.
 BOOST_AUTO_TEST_CASE(sessions_place_random_stories_as_reconstruction_does) {
+  int compared = 0;
   for (std::uint64_t seed = 1; seed <= 30; ++seed) {
     const Scratch scratch;
     const synth::Options options{
@@ -185,7 +189,8 @@ BOOST_AUTO_TEST_CASE(sessions_place_random_stories_as_reconstruction_does) {
     const Opened recording = open_saved(random_story(seed, options), scratch);
     for (std::size_t index = 0; index < ptsb_recording_buffer_count(recording.get()); ++index) {
       const Steps wanted = reconstructed(*recording, index);
-      BOOST_TEST(!wanted.empty());
+      if (wanted.empty()) continue;
+      ++compared;
       for (const bool with_offsets : {true, false}) {
         const Followed followed(*recording, index, with_offsets);
         BOOST_TEST((followed.steps == wanted),
@@ -195,6 +200,7 @@ BOOST_AUTO_TEST_CASE(sessions_place_random_stories_as_reconstruction_does) {
       }
     }
   }
+  BOOST_TEST(compared > 50);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

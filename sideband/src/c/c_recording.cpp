@@ -3,6 +3,7 @@
 
 #include "c/handles.hpp"
 #include "c/ready_session.hpp"
+#include "flow/parts.hpp"
 #include "flow/placements.hpp"
 
 namespace ptsb::c {
@@ -128,6 +129,18 @@ int ptsb_recording_config(const ptsb_recording* recording, size_t index, pt_conf
     ours.end = trace.data() + trace.size();
     return ptsb::plugin::write_gated(config, ours) < 0 ? bad_argument() : 0;
   });
+}
+
+int ptsb_recording_stretch(const ptsb_recording* recording, size_t index, size_t stretch,
+                           uint64_t* begin, uint64_t* end) {
+  if (index >= ptsb_recording_buffer_count(recording) || begin == nullptr || end == nullptr) {
+    return bad_argument();
+  }
+  const auto& stretches = recording->recording.parts().streams[index].stretches();
+  if (stretch >= stretches.size()) return -pte_eos;
+  *begin = stretches[stretch].begin;
+  *end = stretches[stretch].end;
+  return 0;
 }
 
 int ptsb_recording_session(const ptsb_recording* recording, size_t index,

@@ -55,6 +55,7 @@ class PtxedWriter {
       const std::string trace = path_of(name + ".pt");
       write_text(name + ".ptxed", fmt::format("{}{}{}--pt {}\n", clocks, code, channels, trace));
       write_text(name + ".ptdump", fmt::format("{}{}{}\n", clocks, channels, trace));
+      write_stretches(name, parts_.streams[index].stretches());
       result_.buffers.push_back(name);
     }
     remark_on_sideband();
@@ -68,6 +69,19 @@ class PtxedWriter {
   }
   void write_text(const std::string& name, const std::string& text) {
     folder_.write(name, pevent::as_bytes(text));
+  }
+
+  void write_stretches(const std::string& name, const std::vector<flow::Stretch>& stretches) {
+    if (stretches.size() < 2) return;
+    std::string text;
+    for (const flow::Stretch& stretch : stretches) {
+      if (stretch.begin < stretch.end)
+        text += fmt::format("{:#x}-{:#x}\n", stretch.begin, stretch.end);
+    }
+    write_text(name + ".ranges", text);
+    remark(name + ".pt",
+           "has holes, where ptxed may show wrong flow; give --pt FILE:RANGE each line of " + name +
+               ".ranges");
   }
 
   void write_sideband() {
