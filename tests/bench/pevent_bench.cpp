@@ -1,6 +1,7 @@
 // Measures how many sideband records pev_read and the C++ reader take in a second of CPU time.
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <ctime>
 
 #include "pevent.h"
@@ -28,7 +29,7 @@ std::vector<std::uint8_t> sideband(Form form) {
     if (round % 4 == 0) writer.write(Comm{.comm = "program"}, id);
     writer.write(Mmap2{.filename = "/usr/lib/x86_64-linux-gnu/libc.so.6"}, id);
   }
-  writer.finish().value();
+  if (!writer.finish()) std::abort();
   return bytes;
 }
 

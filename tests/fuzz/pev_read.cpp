@@ -1,4 +1,5 @@
 // The input is a config and then records. What pev_read accepts, pev_write must write back.
+#include <cstdint>
 #include <cstdlib>
 #include <vector>
 

@@ -43,6 +43,18 @@ std::string printed(const Buffer& bytes, const Layout& layout) {
   return printed(frame(bytes, 0, layout).value());
 }
 
+void check_bytes_and_text(const Buffer& written, std::string_view spelling, std::string_view text,
+                          const Layout& layout) {
+  const Buffer bytes = spelled(spelling);
+  BOOST_TEST_CONTEXT(text) {
+    BOOST_TEST(hex(written) == hex(bytes));
+    BOOST_TEST(printed(bytes, layout) == text);
+    Buffer again;
+    rewrite(again, frame(bytes, 0, layout).value(), layout.order).value();
+    BOOST_TEST(hex(again) == hex(bytes));
+  }
+}
+
 Event event_with(std::uint64_t sample_type, std::vector<std::uint64_t> ids, std::string name) {
   return {
       {.type = event_type::software, .sample_type = sample_type, .flags = attr_flag::sample_id_all},

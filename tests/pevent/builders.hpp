@@ -35,6 +35,16 @@ Buffer encoded(const Body& body, const SampleId& id = {}, const Layout& layout =
 std::string printed(const Record& record, const tracefs::TracingData* tracing = nullptr);
 std::string printed(const Buffer& bytes, const Layout& layout = {});
 
+void check_bytes_and_text(const Buffer& written, std::string_view spelling, std::string_view text,
+                          const Layout& layout);
+
+// The body is written as the spelled bytes, which print as the text and are written back unchanged.
+template <class Body>
+void check_layout(const Body& body, std::string_view spelling, std::string_view text,
+                  const Layout& layout = {}, const SampleId& id = {}) {
+  check_bytes_and_text(encoded(body, id, layout), spelling, text, layout);
+}
+
 Event event_with(std::uint64_t sample_type, std::vector<std::uint64_t> ids = {},
                  std::string name = "");
 inline constexpr std::uint64_t tid_and_time = sample_bit::tid | sample_bit::time;

@@ -101,6 +101,15 @@ BOOST_AUTO_TEST_CASE(convert_there_and_back_gives_the_same_bytes) {
              run("ptsb info - < perf.data").out);
 }
 
+BOOST_AUTO_TEST_CASE(convert_drops_the_empty_sections_that_stop_perf_and_keeps_markers) {
+  scratch.write("old", as_text(recording([](Writer& writer) {
+                  writer.set_section(Feature::cpu_description, {});
+                  writer.set_section(Feature::branch_stack, {});
+                })));
+  BOOST_TEST(run("ptsb convert old --form pipe -o - | ptsb dump -").out ==
+             "0x10 FEATURE feat_id=15 data=\n");
+}
+
 BOOST_AUTO_TEST_CASE(convert_to_tsc_keeps_the_trace_in_step) {
   BOOST_TEST_REQUIRE(run("ptsb convert --tsc --tsc-offset -5 -o tsc").status == 0);
   const Reader reader = Reader::open(scratch / "tsc").value();

@@ -208,6 +208,19 @@ BOOST_AUTO_TEST_CASE(a_large_simpleperf_record_is_split_and_joined) {
       (parse<simpleperf::KernelSymbol>(*reader.records().next()).value().kallsyms == symbols));
 }
 
+BOOST_AUTO_TEST_CASE(a_pipe_names_events_in_records) {
+  const Buffer bytes = recording(
+      [](Writer& writer) {
+        writer.add_event({{.config = 1}, {1}});
+        writer.add_event({{.config = 2}, {2}});
+        writer.write(EventUpdate{EventUpdate::Kind::name, 1, "by id"});
+        writer.write(HeaderEventType{2, "by config"});
+      },
+      {Form::pipe});
+  const Reader reader = Reader::from_bytes(bytes).value();
+  BOOST_TEST(reader.events().at(0).name + ", " + reader.events().at(1).name == "by id, by config");
+}
+
 BOOST_AUTO_TEST_CASE(simpleperf_adds_ids_and_names_in_its_own_way) {
   const Buffer bytes = recording([](Writer& writer) {
     writer.add_event(event_with(0, {1}));

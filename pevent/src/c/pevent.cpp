@@ -92,8 +92,8 @@ u64 tsc_of(u64 time, const pev_config* config) {
 std::optional<u64> sample_type_of(const pev_config* config, const void* identifier) {
   if (!pev_config_has(config, sample_type)) return {};
   // NOLINTNEXTLINE(bugprone-sizeof-expression): the size of the pointer is what is meant
-  const pev_sample_config* table =
-      pev_config_has(config, sample_config) ? config->sample_config : nullptr;
+  const bool has_table = pev_config_has(config, sample_config);
+  const pev_sample_config* table = has_table ? config->sample_config : nullptr;
   if (table == nullptr || identifier == nullptr) return config->sample_type;
   const auto wanted = load<u64>(static_cast<const u8*>(identifier), host_order);
   for (const pev_sample_type& listed : std::span(&table->stypes[0], table->nstypes)) {

@@ -12,6 +12,9 @@
 namespace pevent {
 namespace {
 
+// Many events may share one name, and each gets a copy.
+constexpr std::size_t longest_event_name = 1024;
+
 class Description {
  public:
   explicit Description(Reader::State& state) : state_(state), events_(state.events) {}
@@ -80,7 +83,8 @@ class Description {
                                 [&](const auto& body) { simpleperf_tracing_data_ = body.data; });
     on<BuildId>(record, [&](const BuildId& body) { state_.features.build_ids.push_back(body); });
     on<EventUpdate>(record, [&](const EventUpdate& body) {
-      if (body.kind == EventUpdate::Kind::name) names_by_id_[body.id] = body.text;
+      if (body.kind == EventUpdate::Kind::name)
+        names_by_id_[body.id] = body.text.substr(0, longest_event_name);
     });
     on<HeaderEventType>(record,
                         [&](const auto& body) { names_by_config_[body.event_id] = body.name; });
@@ -114,7 +118,7 @@ class Description {
       }
       if (const auto found = names_by_config_.find(event.attr.config);
           found != names_by_config_.end() && event.name.empty()) {
-        event.name = found->second.substr(0, 64);
+        event.name = found->second.substr(0, longest_event_name);
       }
     }
   }
@@ -126,13 +130,12 @@ class Description {
 
   // Lines of "NAME,TYPE,CONFIG".
   void take_simpleperf_names(std::string_view lines) {
-    constexpr std::size_t longest_name = 256;
     std::map<std::string_view, std::string_view> names;
     while (!lines.empty()) {
       const std::string_view line = lines.substr(0, lines.find('\n'));
       lines.remove_prefix(std::min(line.size() + 1, lines.size()));
       const std::size_t comma = line.find(',');
-      if (comma <= longest_name) names.emplace(line.substr(comma + 1), line.substr(0, comma));
+      if (comma <= longest_event_name) names.emplace(line.substr(comma + 1), line.substr(0, comma));
     }
     for (Event& event : events_) {
       const auto found =

@@ -32,15 +32,18 @@ EventTable::EventTable(std::vector<Event> events, ByteOrder order)
   same_samples_ = !events_.empty();
   if (!events_.empty()) common_ = events_[0].attr.layout(order);
   for (std::size_t index = 0; index < events_.size(); ++index) {
-    for (const u64 id : events_[index].ids) by_id_.emplace(id, index);
+    for (const u64 id : events_[index].ids) by_id_.emplace_back(id, index);
     const Layout layout = events_[index].attr.layout(order);
     same_samples_ = same_samples_ && layout == common_;
     same_trailers_ = same_trailers_ && trailer_bits(layout) == trailer_bits(common_);
   }
+  std::sort(by_id_.begin(), by_id_.end());
 }
 
 const Event* EventTable::find(u64 id) const {
-  if (const auto found = by_id_.find(id); found != by_id_.end()) return &events_[found->second];
+  const auto found = std::partition_point(by_id_.begin(), by_id_.end(),
+                                          [id](const auto& entry) { return entry.first < id; });
+  if (found != by_id_.end() && found->first == id) return &events_[found->second];
   return id == 0 && !events_.empty() ? events_.data() : nullptr;
 }
 

@@ -1,7 +1,7 @@
 // Tells which event a record belongs to, and so how it is laid out.
 #pragma once
 
-#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "pevent/event.hpp"
@@ -25,7 +25,8 @@ class EventTable {
   [[nodiscard]] const Event* event_of(const Record& record) const;
 
   std::vector<Event> events_;
-  std::unordered_map<std::uint64_t, std::size_t> by_id_;
+  // Sorted, not hashed: a file chooses its ids, and could choose them to collide.
+  std::vector<std::pair<std::uint64_t, std::size_t>> by_id_;
   Layout common_;  // the first event's
   bool same_samples_ = true, same_trailers_ = true;
 };

@@ -19,7 +19,7 @@ void describe(auto& v, std::vector<T>& r) {
 
 template <class V, class T>
 void describe(V& v, std::optional<T>& r) {
-  if constexpr (V::reading) r.emplace();
+  if constexpr (V::reading) r = std::optional(T{});
   v("value", *r);
 }
 

@@ -12,14 +12,12 @@ class RecordStream::Source {
   virtual const Record* next() = 0;
 };
 
-// Where a record is. Places compare in file order.
+// Where a record is.
 struct Place {
   static constexpr std::uint64_t not_wrapped = ~std::uint64_t{0};
   std::uint64_t part = 0;
   std::uint64_t offset = 0;           // its own or its wrapper's
   std::uint64_t inner = not_wrapped;  // among the unwrapped records
-
-  auto operator<=>(const Place&) const = default;
 };
 
 // Frames the record at a place, and gives the pages behind it back.

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <functional>
 #include <queue>
+#include <tuple>
 
 #include "file/file_order.hpp"
 #include "support/output_file.hpp"
@@ -12,10 +13,14 @@ namespace {
 
 constexpr std::size_t keys_in_a_run = std::size_t{128} * 1024;
 
+// Equal times stay in file order.
 struct SortKey {
   Time time;
   Place place;
-  auto operator<=>(const SortKey&) const = default;
+  bool operator<(const SortKey& other) const {
+    return std::tie(time, place.part, place.offset, place.inner) <
+           std::tie(other.time, other.place.part, other.place.offset, other.place.inner);
+  }
 };
 
 // perf writes 0 or all ones where a record has no time.

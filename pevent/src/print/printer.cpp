@@ -43,12 +43,11 @@ struct Printer::State {
   Result<void> print_body(const Record& record) {
     line->begin_body();
     const auto as_it_is = [&] { line->bytes("data", record.bytes.subspan(header_size)); };
-    const Result<void> result =
-        record.type == RecordType::sample
-            ? print_body(record, sample)
-            : with_body(
-                  record, [&](auto body) { return print_body(record, body); },
-                  [&] { return as_it_is(), Result<void>(); });
+    Result<void> result = record.type == RecordType::sample
+                              ? print_body(record, sample)
+                              : with_body(
+                                    record, [&](auto body) { return print_body(record, body); },
+                                    [&] { return as_it_is(), Result<void>(); });
     if (!result) as_it_is();
     line->end_body();
     return result;
