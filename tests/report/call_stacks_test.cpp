@@ -148,6 +148,11 @@ BOOST_AUTO_TEST_CASE(flow_that_resumes_elsewhere_was_lost) {
   BOOST_TEST(Scene().runs("main:call f:syscall").runs("g+2").stack() == "main? f? [unknown] g");
 }
 
+BOOST_AUTO_TEST_CASE(a_trace_may_start_in_a_signal_handler) {
+  Scene scene;
+  BOOST_TEST(scene.runs("handler+1:ret restore:syscall").runs("f+2").stack() == "f");
+}
+
 BOOST_AUTO_TEST_CASE(longjmp_may_go_further_out_than_the_trace_knows) {
   Scene scene;
   BOOST_TEST(scene.runs("f+3:call longjmp:jmp* main+4").stack() == "main");

@@ -145,6 +145,15 @@ BOOST_AUTO_TEST_CASE(the_end_keeps_the_last_steps_and_the_gaps_among_them) {
   BOOST_TEST(raw(end.instructions.at(0).at.address) == 0x1304U);
 }
 
+BOOST_AUTO_TEST_CASE(no_view_takes_frames_from_before_a_gap_for_granted) {
+  Scene scene;
+  scene.runs("main:call f").gap().runs("g+1:ret main+1");
+  BOOST_TEST(scene.folded() == "scene;[unknown];g 4\nscene;main 8\nscene;main;f 4\n");
+  BOOST_TEST(scene.calls().find("[unknown] [the calls around it may have ended]") !=
+             std::string::npos);
+  BOOST_TEST(slices_of(scene).at(2).name == "[unknown] [the calls around it may have ended]");
+}
+
 BOOST_AUTO_TEST_CASE(uncertain_flow_is_marked_in_every_view) {
   Scene scene;
   scene.runs("main:call")

@@ -24,7 +24,7 @@ std::string_view remark_on(Frame::Kind kind) {
                                                            " [interrupt]",
                                                            " [already running]",
                                                            " [already running]",
-                                                           ""};
+                                                           unknown_frame_remark};
   return remarks.at(raw(kind));
 }
 

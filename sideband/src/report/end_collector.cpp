@@ -72,6 +72,12 @@ void EndCollector::add(const Gap& gap) {
   tail.end.place = gap.place;
   if (!tail.end.gap || tail.end.gap->cause == GapCause::snapshot_edge) tail.end.gap = gap;
   const auto shared = std::make_shared<const Gap>(gap);
+  // Of many gaps in a row, the first and the last leave room for the steps before them.
+  const auto drop_middle = [](auto& last) {
+    if (last.size() >= 2 && last.back().gap && last[last.size() - 2].gap) last.pop_back();
+  };
+  drop_middle(tail.stretches);
+  drop_middle(tail.calls);
   keep(tail.stretches, {.gap = shared});
   keep(tail.calls, {.time = gap.place.time, .cpu = gap.place.cpu, .gap = shared});
 }

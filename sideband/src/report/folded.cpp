@@ -72,6 +72,7 @@ class Folded : public StackView, CallObserver {
 
   struct State {
     Node* root = nullptr;
+    Node* gap_root = nullptr;
     std::vector<Node*> path;
     std::size_t revealed = 0;
     std::uint64_t seen = 0, counted = 0;  // instructions
@@ -109,6 +110,13 @@ class Folded : public StackView, CallObserver {
       revealed.function = frame.function;
       revealed.doubted = frame.uncertain;
       state.path.push_back(&revealed);
+    } else if (frame.kind == Frame::Kind::unknown) {
+      // The frames outside it may have returned, and a line has no way to say so.
+      Node*& root = state.gap_root;
+      if (root == nullptr || root->thread.comm != place.thread.comm) {
+        root = &nodes_.emplace_back(Node{.thread = place.thread});
+      }
+      state.path.push_back(child_of(*root, frame));
     } else {
       if (outermost && frame.kind != Frame::Kind::tail_call) {
         state.root = &nodes_.emplace_back();

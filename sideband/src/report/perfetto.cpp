@@ -130,8 +130,10 @@ class Perfetto : public StackView, CallObserver {
     const Moment begin = track.begins.back();
     track.begins.pop_back();
     const Padded& label = names_.get(frame.function, Address{frame.uncertain ? 1U : 0U}, [&] {
-      return Padded(
-          json_string(escape(frame.function->name) + (frame.uncertain ? " [uncertain]" : "")));
+      const bool hidden = frame.kind == Frame::Kind::unknown;
+      return Padded(json_string(escape(frame.function->name) +
+                                (hidden ? unknown_frame_remark : "") +
+                                (frame.uncertain ? " [uncertain]" : "")));
     });
 
     char* out = begin_event("X", name(frame.kind), track.members, label, raw(begin.time));

@@ -11,6 +11,8 @@ namespace ptsb::report {
 
 using Write = std::function<void(std::string_view)>;
 
+inline constexpr const char* unknown_frame_remark = " [the calls around it may have ended]";
+
 class StackView {
  public:
   virtual ~StackView() = default;

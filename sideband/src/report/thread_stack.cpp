@@ -217,6 +217,14 @@ bool ThreadStack::resume(const Arrival& arrival) {
     transfer_.ending = Ending::indirect_jump;  // an exception fixup, or a restartable sequence
     return true;
   }
+  // A trace that starts in a handler returns to the few instructions that call sigreturn.
+  const Frame& top = frames_.back();
+  if (top.kind == Frame::Kind::revealed && suspension.restart != 0 &&
+      now_.instructions - top.entered.instructions <= 4) {
+    stub_.reset();
+    reveal(arrival, frames_.size() - 1, Exit::returned);
+    return false;
+  }
   // A handler changed the context, or the thread ran on a CPU that is not selected.
   lose_track();
   recover(arrival);
