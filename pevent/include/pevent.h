@@ -40,28 +40,28 @@ static inline void pev_config_init(struct pev_config* config) {
 }
 
 /* The bodies of the records, as linux/perf_event.h describes them. */
-struct pev_record_mmap {
+__extension__ struct pev_record_mmap {
   uint32_t pid, tid;
   uint64_t addr, len, pgoff;
-  __extension__ char filename[];
+  char filename[];
 };
 
-struct pev_record_mmap2 {
+__extension__ struct pev_record_mmap2 {
   uint32_t pid, tid;
   uint64_t addr, len, pgoff;
   uint32_t maj, min;
   uint64_t ino, ino_generation;
   uint32_t prot, flags;
-  __extension__ char filename[];
+  char filename[];
 };
 
 struct pev_record_lost {
   uint64_t id, lost;
 };
 
-struct pev_record_comm {
+__extension__ struct pev_record_comm {
   uint32_t pid, tid;
-  __extension__ char comm[];
+  char comm[];
 };
 
 struct pev_record_exit {

@@ -107,9 +107,9 @@ struct pev_sample_type {
 };
 
 /* For a stream whose events have different sample types. */
-struct pev_sample_config {
+__extension__ struct pev_sample_config {
   uint8_t nstypes;
-  __extension__ struct pev_sample_type stypes[];
+  struct pev_sample_type stypes[];
 };
 
 /* A channel of bare Linux perf records in a file. */

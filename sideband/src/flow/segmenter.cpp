@@ -5,10 +5,9 @@
 
 namespace ptsb::flow {
 
-using Entry = Segment::Entry;
 using Exit = Segment::Exit;
 
-void Segmenter::open(std::optional<Address> begin, Entry entry) {
+void Segmenter::open(std::optional<Address> begin, Segment::Entry entry) {
   open_ = {.first_step = static_cast<std::uint32_t>(scan_.steps.size()),
            .offset = scan_.base + offset_,
            .begin = begin,
@@ -45,7 +44,7 @@ void Segmenter::pause_for(const Mark& event) {
   if (!has_branches()) return add(event, Mark::Owner::next);
   close(Exit::last_step);
   add(event, Mark::Owner::previous);
-  open({}, Entry::flows_on);
+  open({}, Segment::Entry::flows_on);
 }
 
 bool Segmenter::has_branches() const {
@@ -61,16 +60,16 @@ bool Segmenter::on_tip(std::optional<Address> target) {
       scan_.steps.push_back({raw(*target), offset_, Step::Kind::target, last_bits_});
       if (is_kernel(*target) != open_.kernel || mode_ != open_.mode) {
         close(Exit::last_step);
-        open(target, Entry::flows_on);
+        open(target, Segment::Entry::flows_on);
       }
       return true;
     case State::interrupted:
       pending_.to = target;
       add(pending_, Mark::Owner::previous);
-      open(target, Entry::flows_on);
+      open(target, Segment::Entry::flows_on);
       return true;
     case State::lost:  // SKD010: the FUP after an overflow can be dropped
-      open(target, Entry::fresh);
+      open(target, Segment::Entry::fresh);
       return true;
     default:
       return false;
@@ -87,7 +86,7 @@ bool Segmenter::on_enable(std::optional<Address> target) {
   }
   if (state_ != State::off && state_ != State::lost) return false;
   add({.what = Event::Kind::enabled, .to = target}, Mark::Owner::next);
-  open(target, Entry::enabled);
+  open(target, Segment::Entry::enabled);
   return true;
 }
 
@@ -109,7 +108,7 @@ bool Segmenter::on_fup(std::optional<Address> address) {
   if (std::exchange(skip_fup_, false)) return true;
   if (!address) return false;
   if (state_ == State::lost) {
-    open(address, Entry::fresh);
+    open(address, Segment::Entry::fresh);
     provisional_ = errata_.apl11;
     return true;
   }
@@ -125,7 +124,7 @@ bool Segmenter::on_fup(std::optional<Address> address) {
     const bool ptwrite = kind == Event::Kind::ptwrite;
     close(ptwrite ? Exit::ptwrite : Exit::reaches, address);
     add(pending_, Mark::Owner::previous);
-    open(ptwrite ? std::nullopt : address, Entry::flows_on);
+    open(ptwrite ? std::nullopt : address, Segment::Entry::flows_on);
   }
   return true;
 }
@@ -163,7 +162,7 @@ bool Segmenter::on_ptwrite(std::uint64_t value, bool has_fup) {
   if (has_fup || state_ != State::on) return on_event(Event::Kind::ptwrite, value, has_fup);
   close(Exit::ptwrite);
   add({.what = Event::Kind::ptwrite, .value = value}, Mark::Owner::previous);
-  open({}, Entry::flows_on);
+  open({}, Segment::Entry::flows_on);
   return true;
 }
 
@@ -210,7 +209,7 @@ void Segmenter::on_sync(std::optional<Address> address, std::optional<Time> time
   skip_fup_ = false;
   synced_ = true;
   if (!address) return;
-  open(address, flows_on ? Entry::flows_on : Entry::fresh);
+  open(address, flows_on ? Segment::Entry::flows_on : Segment::Entry::fresh);
   provisional_ = errata_.bdm70;
 }
 
@@ -261,7 +260,7 @@ void split_segment(const Scan& scan, const Segment& segment, std::vector<Segment
     }
     part.first_step = i + 1;
     part.offset = scan.base + step.offset;
-    part.entry = Entry::flows_on;
+    part.entry = Segment::Entry::flows_on;
     part.synced = false;
     part.earliest = stamp;
     part.time = time;

@@ -87,6 +87,7 @@ void pt_sb_context::look_up() {
 
 void pt_sb_context::hold() {
   image();  // the caller's cache may be gone by the time that it is asked for
+  looked_up_ = true;
   if (holds_++ == 0) held_ = shared_from_this();
 }
 
