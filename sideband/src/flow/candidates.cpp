@@ -117,7 +117,13 @@ void CandidateFinder::find(const Lane& lane, const Segment& segment, const Inter
     return !matters || choices.complete;
   };
 
-  const bool hides_switches = segment.kernel && !timeline.per_task && !sees_switches;
+  const auto during = segment.kernel ? stints_during(lane, when.earliest, when.latest_end)
+                                     : std::span<const Stint>{};
+  const bool hides_switches =
+      segment.kernel && ((!timeline.per_task && !sees_switches) ||
+                         std::any_of(during.begin(), during.end(), [&](const Stint& s) {
+                           return s.by_exec && s.begin > when.earliest && s.begin < when.latest_end;
+                         }));
   find_stints(lane, segment.kernel, when.earliest,
               hides_switches ? when.latest_end : when.latest_begin, found);
   if (hides_switches && stints_.size() > 1) found.may_change_inside = true;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "code/ranges.hpp"
 #include "flow/trace_config.hpp"
 
 namespace ptsb::flow {
@@ -17,21 +18,12 @@ const model::Mapping* find_in(const model::AddressSpace* space, Address address)
   return space != nullptr ? space->find(address) : nullptr;
 }
 
-code::Located clipped(code::Located found, Address begin, Address end) {
-  if (found.begin < begin) {
-    found.offset += begin - found.begin;
-    found.begin = begin;
-  }
-  found.end = std::min(found.end, end);
-  return found;
-}
-
 // Narrows an answer to the hole in `space` that `address` lies in.
 code::Located between(const code::Located& found, const model::AddressSpace* space,
                       Address address) {
   if (space == nullptr) return found;
   const auto [begin, end] = space->hole_around(address);
-  return clipped(found, begin, end);
+  return code::clip(found, begin, end);
 }
 
 }  // namespace
@@ -39,7 +31,7 @@ code::Located between(const code::Located& found, const model::AddressSpace* spa
 code::Located locate(const code::CodeFinder& finder, const CodeView& view, Address address,
                      Mode mode) {
   const auto in = [&](const model::Mapping& mapping, bool last) {
-    return clipped(finder.locate(*mapping.origin, address, mode, view.pid, last), mapping.begin,
+    return code::clip(finder.locate(*mapping.origin, address, mode, view.pid, last), mapping.begin,
                    mapping.end);
   };
   if (is_kernel(address)) {
@@ -52,7 +44,7 @@ code::Located locate(const code::CodeFinder& finder, const CodeView& view, Addre
   const bool jit_shows =
       mapping == nullptr || mapping->origin->backing == model::Backing::anonymous;
   if (const auto* load = jit_shows ? find_in(view.jit, address) : nullptr) {
-    return mapping != nullptr ? clipped(in(*load, false), mapping->begin, mapping->end)
+    return mapping != nullptr ? code::clip(in(*load, false), mapping->begin, mapping->end)
                               : between(in(*load, false), view.mapped, address);
   }
   code::Located found;
@@ -65,7 +57,7 @@ code::Located locate(const code::CodeFinder& finder, const CodeView& view, Addre
                                             (is_anonymous(at_end) && is_anonymous(mapping)));
     found = in(*mapping, last);
     if (last && found.file != nullptr && found.file->kind == CodeFile::Kind::core) {
-      found = clipped(found, at_end->begin, at_end->end);
+      found = code::clip(found, at_end->begin, at_end->end);
     }
   } else {
     found = between({.end = Address{1ULL << 63}, .missing = &unmapped}, view.mapped, address);
@@ -93,7 +85,7 @@ CodeCursor::Window CodeCursor::window_at(Address address) {
 
   code::Located found = locate(finder_, view_, address, mode_);
   // Answers can be of different widths; what is known stays as it is.
-  if (after != sorted.begin()) found = clipped(found, after[-1].begin + after[-1].size, found.end);
+  if (after != sorted.begin()) found = code::clip(found, after[-1].begin + after[-1].size, found.end);
   if (after != sorted.end()) found.end = std::min(found.end, after->begin);
   Window window{found.begin, found.end - found.begin, nullptr, found.missing};
   // No half-open range holds the very last address.

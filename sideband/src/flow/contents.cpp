@@ -5,6 +5,7 @@
 
 #include "flow/parts.hpp"
 #include "flow/sched_switch.hpp"
+#include "flow/thread_rings.hpp"
 #include "model/interpret.hpp"
 #include "pevent/print.hpp"
 #include "pevent/sample.hpp"
@@ -58,19 +59,16 @@ class Collector {
   }
 
   [[nodiscard]] Ring ring_of(const model::Change& change, const pevent::SampleId& id) const {
-    const std::uint64_t event = id.has(sample_bit::identifier) ? id.identifier : id.id;
-    const auto known = rings_by_event.find(event);
-    if (!contents_.sideband.per_cpu) {
-      return known != rings_by_event.end() ? known->second : Ring{.tid = id.tid};
-    }
+    if (!contents_.sideband.per_cpu) return {.tid = id.tid};
     // The records that perf makes up claim CPU 0.
     if (id.has(sample_bit::time) && id.time == Time{0} && describes_state(change)) return {};
     if (id.has(sample_bit::cpu)) return {.cpu = id.cpu};
-    return known != rings_by_event.end() ? known->second : Ring{};
+    const auto known = cpus_by_event.find(id.has(sample_bit::identifier) ? id.identifier : id.id);
+    return known != cpus_by_event.end() ? Ring{.cpu = known->second} : Ring{};
   }
 
   std::uint32_t round = 0;
-  std::unordered_map<std::uint64_t, Ring> rings_by_event;
+  std::unordered_map<std::uint64_t, Cpu> cpus_by_event;
 
  private:
   static bool describes_state(const model::Change& change) {
@@ -126,6 +124,7 @@ class PerfSource {
       add(record);
       data_end = record.offset + record.size();
     }
+    if (!contents_.sideband.per_cpu) assign_thread_rings(contents_.sideband.records);
     for (const pevent::Error& error : reader_.damage()) {
       // Damage in the feature sections leaves the records whole.
       if (error.offset.value_or(0) <= data_end || error.code == pevent::ErrorCode::unfinished) {
@@ -145,8 +144,10 @@ class PerfSource {
     return static_cast<bool>(parsed);
   }
 
-  [[nodiscard]] Ring ring_for(Cpu cpu, Tid tid) const {
-    return contents_.sideband.per_cpu ? Ring{.cpu = cpu} : Ring{.tid = tid};
+  Ring ring_of(const pevent::Auxtrace& trace) {
+    if (contents_.sideband.per_cpu) return {.cpu = trace.cpu};
+    auto& uses = buffers_by_tid_[trace.tid];
+    return {.tid = trace.tid, .index = uses.try_emplace(trace.idx, uses.size()).first->second};
   }
 
   void add(const pevent::Record& record) {
@@ -156,14 +157,13 @@ class PerfSource {
       pevent::Auxtrace trace;
       if (!parse(record, trace)) return;
       if (trace.tid != no_tid) contents_.sideband.per_task = true;
-      chunks_[ring_for(trace.cpu, trace.tid)].push_back(
+      chunks_[ring_of(trace)].push_back(
           {trace.payload, trace.offset, Tsc{trace.reference}, contents_.config.snapshot});
     } else if (record.type == RecordType::id_index) {
       pevent::IdIndex index;
       if (!parse(record, index)) return;
       for (const auto& entry : index.entries) {
-        collector_.rings_by_event[entry.id] =
-            ring_for(static_cast<Cpu>(entry.cpu), static_cast<Tid>(entry.tid));
+        collector_.cpus_by_event[entry.id] = static_cast<Cpu>(entry.cpu);
       }
     } else if (record.type == RecordType::sample) {
       add_sample(record);
@@ -194,6 +194,7 @@ class PerfSource {
   Collector collector_;
   std::optional<SchedSwitch> sched_switch_;
   std::map<Ring, std::vector<Chunk>> chunks_;
+  std::map<Tid, std::map<std::uint32_t, std::uint64_t>> buffers_by_tid_;
   pevent::Sample sample_;
 };
 

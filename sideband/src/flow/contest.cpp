@@ -11,6 +11,8 @@ namespace {
 constexpr std::int64_t unverifiable = 1;
 // A thread does not go on where it stopped: a signal handler, or the return from one.
 constexpr std::int64_t unusual = 10;
+// A rival is ruled out only if it needs this many more coincidences than the winner.
+constexpr std::int64_t margin = 3 * unusual;
 // The kernel does not work that way. Finite, so that odd sideband still gets the best answer.
 constexpr std::int64_t impossible = 1000;
 constexpr std::int64_t refuted = 3000;
@@ -23,18 +25,18 @@ std::uint64_t mixed(std::uint64_t hash, std::uint64_t value) {
   return hash ^ (hash >> 29);
 }
 
-}  // namespace
-
 std::size_t count_switches(std::span<const Run> runs, Address switch_address) {
   return static_cast<std::size_t>(std::count_if(
       runs.begin(), runs.end(), [&](const Run& run) { return run.address == switch_address; }));
 }
 
+}  // namespace
+
 Contest::Trial Contest::attempt(const Segment& segment, const Context& context, Position& at) {
   runs_.size = 0;
   const Walked& walked =
       walker_.walk(piece_.scan, segment, context.code_for(segment), Walker::graph, at, runs_);
-  Trial trial{.user_stop = at.user_stop};
+  Trial trial{.next = at.address, .user_stop = at.user_stop};
   bool whole = !walked.legs.empty();
   for (const Leg& leg : walked.legs) {
     if (!leg.fault) continue;
@@ -54,7 +56,9 @@ Contest::Trial Contest::attempt(const Segment& segment, const Context& context, 
   if (!segment.kernel) {
     trial.switches = 0;
   } else if (switch_address_ && whole) {
-    trial.switches = count_switches(runs_.from(0), *switch_address_);
+    // A segment that begins at the switch is placed with the thread that follows it.
+    trial.switches = runs_.size == 0 ? 0 : count_switches(runs_.from(1), *switch_address_);
+    trial.stands_at_switch = runs_.size == 0 && at.address == switch_address_;
   }
   return trial;
 }
@@ -89,20 +93,23 @@ Contest::Cost Contest::step_cost(std::size_t index, const State& from, const Con
   if (was.stint == nullptr || to.stint == nullptr) return cost;
   if (to.stint < was.stint) return impossible;
 
-  const auto switches = static_cast<std::size_t>(to.stint - was.stint);
+  const auto switches = static_cast<std::size_t>(
+      std::count_if(was.stint + 1, to.stint + 1, [](const Stint& s) { return !s.by_exec; }));
   if (segment.entry == Segment::Entry::flows_on) {
-    const auto seen = per_task_ ? 0 : from.trial.switches;
-    if (seen && *seen != switches) cost += impossible;
-  } else if (switches != 0 && was.thread() != to.thread() &&
-             before.exit == Segment::Exit::interrupted && before.end == segment.begin) {
-    cost += unusual;  // another thread would have to stand at the very same instruction
+    auto seen = per_task_ ? 0 : from.trial.switches;
+    if (seen && switch_address_ &&
+        (segment.begin ? segment.begin : from.trial.next) == switch_address_ &&
+        !from.trial.stands_at_switch)
+      ++*seen;
+    if ((seen && *seen != switches) || (!before.kernel && to.stint != was.stint))
+      cost += impossible;
   }
   if (to.thread() == nullptr || was.thread() != to.thread()) return cost;
   if (to.mapped->epoch < was.mapped->epoch ||
       (!segment.kernel && !before.kernel && to.jit->epoch < was.jit->epoch)) {
     return cost + impossible;
   }
-  return switches == 0 ? cost + own_change_cost(index, from, to) : cost;
+  return to.stint == was.stint ? cost + own_change_cost(index, from, to) : cost;
 }
 
 void Contest::advance(std::size_t index) {
@@ -163,7 +170,7 @@ bool Contest::decide(std::size_t first, std::size_t end) {
     Placed& placed = piece_.placed[index];
     placed.context = winner->context;
     for (const State& rival : layer) {
-      if (total(rival) >= total(*winner) + unusual) continue;
+      if (total(rival) >= total(*winner) + margin) continue;
       if (rival.context.stint != winner->context.stint) {
         placed.doubt = Doubt::thread;
       } else if (rival.trial.flow != winner->trial.flow) {

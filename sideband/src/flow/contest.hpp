@@ -9,9 +9,6 @@
 
 namespace ptsb::flow {
 
-// The runs that start at the address where the kernel changes threads.
-std::size_t count_switches(std::span<const Run> runs, Address switch_address);
-
 class Contest {
  public:
   Contest(PlacedPiece& piece, const std::vector<std::vector<Context>>& rivals,
@@ -34,7 +31,8 @@ class Contest {
     Cost cost = 0;
     std::uint64_t flow = 0;  // a hash of what ran
     std::optional<std::size_t> switches;
-    std::optional<Address> user_stop;
+    bool stands_at_switch = false;  // it began there, and ran nothing
+    std::optional<Address> next, user_stop;
   };
 
   struct State {

@@ -13,6 +13,7 @@ void doubt_from(Stint& stint, Tick tick) {
 }  // namespace
 
 void LaneBuilder::open(const ThreadLife* thread, Tick tick) {
+  bound_overlap(tick);
   if (!empty()) {
     Stint& previous = lane_.stints.back();
     previous.user_end = std::min(previous.user_end, tick);
@@ -25,6 +26,7 @@ void LaneBuilder::open(const ThreadLife* thread, Tick tick) {
                           .user_begin = tick,
                           .sequence = ++sequence_});
   awaits_switch_in_ = false;
+  on_cpu_ = true;
 }
 
 // Trace that is older than any switch record goes to no thread.
@@ -35,7 +37,7 @@ void LaneBuilder::open_unknown_past() {
 Stint* LaneBuilder::running(const ThreadLife* thread) {
   if (empty()) return nullptr;
   Stint& last = lane_.stints.back();
-  return last.thread == thread && last.out == last_tick ? &last : nullptr;
+  return last.thread == thread && on_cpu_ ? &last : nullptr;
 }
 
 void LaneBuilder::owned_by(const ThreadLife* thread, Tick tick) {
@@ -60,8 +62,7 @@ void LaneBuilder::switched_in(const ThreadLife* thread, Tick tick, bool names_pr
   if (stint == nullptr) return open(thread, tick);
   if (!std::exchange(awaits_switch_in_, false)) return;
   stint->user_begin = tick;
-  // Unless tracing was seen to stop, the thread before may have run up to now.
-  if (lane_.stints.size() > 1 && stint[-1].end == stint->begin) stint[-1].end = tick;
+  if (std::exchange(overlaps_, false)) stint[-1].end = tick;
 }
 
 void LaneBuilder::switched_out(const ThreadLife* thread, Tick tick) {
@@ -69,32 +70,52 @@ void LaneBuilder::switched_out(const ThreadLife* thread, Tick tick) {
   Stint& last = lane_.stints.back();
   // A task that has exited is no longer named.
   if (thread != nullptr && last.thread != nullptr && running(thread) == nullptr) {
-    if (last.out == last_tick) doubt_from(last, last_record_);
+    if (on_cpu_) doubt_from(last, last_record_);
     open(thread, std::min(last.out, tick));
     doubt_from(lane_.stints.back(), Tick{0});
   }
   Stint& leaving = lane_.stints.back();
   leaving.user_end = std::min(leaving.user_end, tick);
   leaving.out = std::min(leaving.out, tick);
-  awaits_switch_in_ = false;
+  bound_overlap(tick);
+  awaits_switch_in_ = on_cpu_ = false;
+}
+
+// The thread before runs on in the kernel until the switch-in, or for a while if there is none.
+void LaneBuilder::bound_overlap(Tick tick) {
+  if (!std::exchange(overlaps_, false)) return;
+  Stint& previous = lane_.stints.end()[-2];
+  previous.end = std::min(previous.end, tick);
 }
 
 void LaneBuilder::switches_to(const ThreadLife* thread, Tick tick) {
+  constexpr std::uint64_t longest_switch_ns = 20'000;
+  const bool still_traced = lane_.stints.back().end == last_tick;
   open(thread, tick);
+  if (still_traced)
+    lane_.stints.end()[-2].end = Tick{raw(tick) + std::min(longest_switch_ns, ~raw(tick))};
+  overlaps_ = still_traced;
   awaits_switch_in_ = true;
 }
 
 void LaneBuilder::executed(const ThreadLife* thread, Tick tick) {
   awaits_switch_in_ = false;
   if (Stint* stint = running(thread)) {
-    stint->user_end = last_tick;  // a setuid exec reports an exit first
+    stint->user_end = stint->out = stint->end = last_tick;  // a setuid exec reports an exit first
   } else {
-    open(thread, tick);  // a thread has taken its leader's tid
+    open(thread, tick);
+    lane_.stints.back().by_exec = lane_.stints.size() > 1;
   }
 }
 
-void LaneBuilder::exited(const ThreadLife* thread, Tick tick) {
-  if (Stint* stint = running(thread)) stint->user_end = tick;
+void LaneBuilder::exited(const ThreadLife* thread, Tick tick, bool ends_trace) {
+  Stint* stint = running(thread);
+  if (stint == nullptr) return;
+  // The kernel takes a task's events away before it reports the exit.
+  const bool just_stopped = !lane_.anchors.empty() && lane_.anchors.back().tick == last_record_ &&
+                            last_record_ > stint->user_begin;
+  stint->user_end = ends_trace && just_stopped ? last_record_ : tick;
+  if (ends_trace && just_stopped) stint->out = stint->end = last_record_;
 }
 
 void LaneBuilder::trace_stopped(const ThreadLife* thread, Tick tick, bool has_switches) {
@@ -106,6 +127,7 @@ void LaneBuilder::trace_stopped(const ThreadLife* thread, Tick tick, bool has_sw
     Stint& stint = lane_.stints.back();
     stint.user_end = std::min(stint.user_end, tick);
     stint.out = stint.end = tick;
+    on_cpu_ = false;
     return;
   }
   // A switch record that names the next thread comes before this one.
@@ -115,7 +137,10 @@ void LaneBuilder::trace_stopped(const ThreadLife* thread, Tick tick, bool has_sw
     if (stint.thread != thread) continue;
     if (stint.user_end == last_tick || (back == 2 && !awaits_switch_in_)) return;
     stint.out = stint.end = tick;
-    if (back == 2) stints.back().user_begin = std::max(stints.back().user_begin, tick);
+    if (back == 2) {
+      stints.back().user_begin = std::max(stints.back().user_begin, tick);
+      overlaps_ = false;
+    }
     return;
   }
 }
@@ -133,7 +158,7 @@ void LaneBuilder::records_lost(const ThreadLife* running_now, Tick tick) {
   if (lane_.ring.cpu == no_cpu) return;
   open_unknown_past();
   Stint& last = lane_.stints.back();
-  if (last.out != last_tick || last.user_end != last_tick) {
+  if (!on_cpu_ || last.user_end != last_tick) {
     open(running_now, last_record_);  // the likeliest, of the threads whose switch-in was lost
   }
   doubt_from(lane_.stints.back(), last_record_);

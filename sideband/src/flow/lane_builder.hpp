@@ -18,7 +18,7 @@ class LaneBuilder {
   // After switched_out(), by a record that also names the next thread.
   void switches_to(const ThreadLife* thread, Tick tick);
   void executed(const ThreadLife* thread, Tick tick);
-  void exited(const ThreadLife* thread, Tick tick);
+  void exited(const ThreadLife* thread, Tick tick, bool ends_trace);
   // The kernel stopped tracing `thread`, which it does when a traced task leaves the CPU.
   void trace_stopped(const ThreadLife* thread, Tick tick, bool has_switches);
   void trace_written(const model::TraceWritten& written, Tick tick);
@@ -32,12 +32,15 @@ class LaneBuilder {
  private:
   void open(const ThreadLife* thread, Tick tick);
   void open_unknown_past();
+  void bound_overlap(Tick tick);
   [[nodiscard]] Stint* running(const ThreadLife* thread);
 
   Lane& lane_;
   std::uint32_t& sequence_;
   Tick last_record_{};
+  bool on_cpu_ = false;  // the last stint has not been switched out
   bool awaits_switch_in_ = false;
+  bool overlaps_ = false;  // the end of the stint before the last is a guess
 };
 
 }  // namespace ptsb::flow

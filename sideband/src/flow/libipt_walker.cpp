@@ -128,13 +128,17 @@ class LibiptWalker::Decoder {
   }
 
   void select_image(const CodeCursor& code) {
-    if (!sections_ || section_count_ + images_.size() > most_sections) {
+    if (section_count_ + images_.size() > most_sections) {
       decoder_.reset();
       images_.clear();
-      sections_ = own<pt_iscache_free>(pt_iscache_alloc(nullptr));
-      pt_iscache_set_limit(sections_.get(), mapped_bytes_limit);
-      section_count_ = 0;
+      caches_ = {};
+      section_count_ = 0; }
+    auto& cache = caches_[raw(code.mode())];
+    if (!cache) {
+      cache = own<pt_iscache_free>(pt_iscache_alloc(nullptr));
+      pt_iscache_set_limit(cache.get(), mapped_bytes_limit);
     }
+    sections_ = cache.get();
     image_ = &images_[code.serial()];
     if (!image_->image) image_->image = own<pt_image_free>(pt_image_alloc(nullptr));
     known_ = {};
@@ -148,10 +152,10 @@ class LibiptWalker::Decoder {
       known_ = code.window_at(byte);
       if (!image_->windows.insert(known_.begin).second) continue;
       const Section& section = *known_.section;
-      const int id = pt_iscache_add_file(sections_.get(), section.file.path.c_str(), section.offset,
+      const int id = pt_iscache_add_file(sections_, section.file.path.c_str(), section.offset,
                                          known_.size, raw(known_.begin));
       if (id == -pte_nomem) throw std::bad_alloc();
-      if (id < 0 || pt_image_add_cached(image_->image.get(), sections_.get(), id, nullptr) < 0) {
+      if (id < 0 || pt_image_add_cached(image_->image.get(), sections_, id, nullptr) < 0) {
         throw std::runtime_error(section.file.path + ": libipt cannot read it");
       }
       ++section_count_;
@@ -237,7 +241,9 @@ class LibiptWalker::Decoder {
   }
 
   pt_config config_;
-  std::unique_ptr<pt_image_section_cache, Release<pt_iscache_free>> sections_;
+  // By mode: a section's block cache gives what it learned in one mode to the others too.
+ std::array<std::unique_ptr<pt_image_section_cache, Release<pt_iscache_free>>, 3> caches_;
+ pt_image_section_cache* sections_ = nullptr;
   std::size_t section_count_ = 0;
   std::unordered_map<std::uint64_t, Image> images_;
   Image* image_ = nullptr;

@@ -155,6 +155,7 @@ void PieceDecoder::add_segment(std::size_t index, Position& at) {
   const Placed& placed = piece_.placed[index];
   owner_ = owner_of(index);
   at.time = std::max(at.time, owner_.order);
+  segment_start_ = result_->runs.size;
   const Walked& walked = walker_.walk(piece_.scan, segment, placed.context.code_for(segment),
                                       selection_.options().walker, at, result_->runs);
   Doubt doubt = walked.mismatched || segment.damaged ? Doubt::mismatch : placed.doubt;
@@ -190,7 +191,8 @@ void PieceDecoder::add_leg(const Segment& segment, const Leg& leg, Doubt doubt) 
   Leg rest = leg;
   for (std::size_t i = leg.first_run; switch_address && i < leg.end_run; ++i) {
     const Run run = result_->runs.data()[i];
-    if (run.address != switch_address) continue;
+    // A segment that begins at the switch has been placed with the thread that follows it.
+    if (run.address != switch_address || i == segment_start_) continue;
     const std::uint64_t count =
         instructions_in({result_->runs.data() + rest.first_run, i - rest.first_run});
     add_runs(segment, {rest.first_run, i, count, rest.offset, run.address}, doubt);
@@ -223,6 +225,7 @@ void PieceDecoder::add_runs(const Segment& segment, Leg leg, Doubt doubt) {
       leg.instructions = instructions_in(runs);
     }
   }
+  if (owner_.thread.serial == 0 && doubt == Doubt::none) doubt = Doubt::thread;
   first_runs_.push_back(leg.first_run);
   add(Batch{place(leg.offset, runs.front().time), runs, leg.instructions, leg.next, doubt,
             segment.kernel},

@@ -69,6 +69,7 @@ class PieceDecoder {
   const Stretch* stretch_ = nullptr;
   DecodedPiece* result_ = nullptr;
   Owner owner_;
+  std::size_t segment_start_ = 0;        // in the runs
   std::vector<std::size_t> first_runs_;  // of each batch; the runs may move until all are written
 };
 

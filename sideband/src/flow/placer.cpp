@@ -99,7 +99,8 @@ Doubt Placer::doubt_of(const Segment& segment, const Placed& placed) const {
                           stint->thread->process->losses.touch(born, latest))) {
     return Doubt::sideband_lost;
   }
-  return Doubt::none;
+  return !segment.kernel && stint->thread->process->disorder.touch(born, latest) ? Doubt::code
+                                                                                 : Doubt::none;
 }
 
 bool Placer::place_alone(const TraceStream& stream, const Piece& piece, PlacedPiece& result) {

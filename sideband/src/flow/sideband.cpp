@@ -1,69 +1,136 @@
 #include "flow/sideband.hpp"
 
 #include <algorithm>
-#include <unordered_map>
+#include <map>
+#include <numeric>
 
 namespace ptsb::flow {
 namespace {
 
-void order_by_time(std::vector<SidebandRecord>& records) {
+using Records = std::vector<SidebandRecord>;
+
+void order_by_time(Records& records) {
   Tick tick{};
   for (SidebandRecord& record : records) {
     if (record.time && record.time != end_of_time) tick = Tick{raw(*record.time)};
     record.moment = {tick, tick, tick};
   }
-  std::stable_sort(records.begin(), records.end(),
-                   [](const auto& a, const auto& b) { return a.moment.tick < b.moment.tick; });
+  const auto earlier = [](const auto& a, const auto& b) { return a.moment.tick < b.moment.tick; };
+  std::stable_sort(records.begin(), records.end(), earlier);
 }
 
-// perf may have read a child's ring before its parent's.
-void put_forks_first(std::vector<SidebandRecord>& records) {
-  std::unordered_map<Tid, std::uint32_t> fork_rounds;
-  for (const SidebandRecord& record : records) {
-    const auto* fork = std::get_if<model::Forked>(&record.change);
-    if (fork != nullptr && fork->inherits && fork->child != record.task) {
-      fork_rounds.try_emplace(fork->child.tid, record.round);
+// FORK and EXIT have a time of their own, whatever the sample type. 0 for other records.
+Time date_of(const SidebandRecord& record) {
+  if (const auto* fork = std::get_if<model::Forked>(&record.change)) {
+    return fork->inherits ? fork->time : Time{};
+  }
+  const auto* exit = std::get_if<model::Exited>(&record.change);
+  return exit != nullptr ? exit->time : Time{};
+}
+
+// Without times, each record goes as early as these facts allow: a ring is in order; a round
+// follows the one before the last; a thread follows its FORK, and an exec the other threads' EXITs.
+class UntimedOrder {
+ public:
+  explicit UntimedOrder(const Records& records) : records_(records), keys_(records.size()) {
+    for (std::size_t i = 0; i < records.size(); ++i) {
+      const SidebandRecord& record = records[i];
+      rings_[record.ring].push_back(i);
+      if (date_of(record) == Time{}) continue;
+      if (const auto* fork = std::get_if<model::Forked>(&record.change)) {
+        forks_[fork->child.tid].push_back(fork->time);
+      } else {
+        exits_[std::get<model::Exited>(record.change).task.pid].push_back(date_of(record));
+      }
+    }
+    for (auto& [tid, times] : forks_) std::sort(times.begin(), times.end());
+    for (auto& [pid, times] : exits_) std::sort(times.begin(), times.end());
+  }
+
+  std::vector<std::size_t> order() {
+    follow_rounds();
+    for (const auto& [ring, members] : rings_) follow_ring(ring.tid, members);
+    std::vector<std::size_t> order(records_.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::stable_sort(order.begin(), order.end(),
+                     [&](auto a, auto b) { return keys_[a] < keys_[b]; });
+    return order;
+  }
+
+ private:
+  struct Key {
+    Time time{};
+    bool after = true;
+    auto operator<=>(const Key&) const = default;
+  };
+
+  void follow_rounds() {
+    Time settled{};
+    for (std::size_t i = 0, old = 0; i < records_.size(); ++i) {
+      for (; records_[old].round + 2 <= records_[i].round; ++old) {
+        settled = std::max(settled, date_of(records_[old]));
+      }
+      const Time date = date_of(records_[i]);
+      keys_[i] = date != Time{} ? Key{date, false} : Key{settled};
     }
   }
 
-  std::unordered_multimap<Tid, std::size_t> early;
-  std::vector<std::size_t> order;
-  for (std::size_t i = 0; i < records.size(); ++i) {
-    const auto fork = fork_rounds.find(records[i].task.tid);
-    if (fork != fork_rounds.end() && fork->second <= records[i].round + 1) {
-      early.emplace(fork->first, i);
-      continue;
+  void follow_ring(Tid tid, const std::vector<std::size_t>& ring) {
+    Time next_date = end_of_time;
+    for (auto i = ring.rbegin(); i != ring.rend(); ++i) {
+      if (date_of(records_[*i]) != Time{}) next_date = date_of(records_[*i]);
+      const auto* named = std::get_if<model::Named>(&records_[*i].change);
+      if (named == nullptr || !named->exec) continue;
+      const auto& exits = exits_[named->task.pid];
+      const auto later = std::lower_bound(exits.begin(), exits.end(), next_date);
+      if (later != exits.begin()) keys_[*i] = std::max(keys_[*i], Key{later[-1]});
     }
-    order.push_back(i);
-    for (std::size_t next = order.size() - 1; next < order.size(); ++next) {
-      const auto* forked = std::get_if<model::Forked>(&records[order[next]].change);
-      if (forked == nullptr || fork_rounds.erase(forked->child.tid) == 0) continue;
-      const auto [first, last] = early.equal_range(forked->child.tid);
-      const auto released = static_cast<std::ptrdiff_t>(order.size());
-      for (auto entry = first; entry != last; ++entry) order.push_back(entry->second);
-      std::sort(order.begin() + released, order.end());
-      early.erase(first, last);
+    const auto& forks = forks_[tid];
+    const auto later = std::lower_bound(forks.begin(), forks.end(), next_date);
+    Key last{later != forks.begin() ? later[-1] : Time{}};
+    for (const std::size_t i : ring) {
+      keys_[i] = std::max(keys_[i], last);
+      last = {keys_[i].time};
     }
   }
-  if (!early.empty()) return;  // the forks contradict each other
 
-  std::vector<SidebandRecord> ordered;
+  const Records& records_;
+  std::vector<Key> keys_;
+  std::map<Ring, std::vector<std::size_t>> rings_;
+  std::map<Tid, std::vector<Time>> forks_;
+  std::map<Pid, std::vector<Time>> exits_;
+};
+
+void order_by_position(Records& records) {
+  if (records.empty()) return;
+  // The first and last position of each round; then also of all later, or earlier, rounds.
+  std::vector<std::pair<Tick, Tick>> rounds(records.back().round + 1, {last_tick, Tick{}});
+  Records ordered;
   ordered.reserve(records.size());
-  for (const std::size_t i : order) ordered.push_back(std::move(records[i]));
-  records = std::move(ordered);
-}
-
-// Records of different rings are in order only if a whole round lies between them.
-void order_by_position(std::vector<SidebandRecord>& records) {
-  put_forks_first(records);
-  std::uint32_t round = 0;
-  for (SidebandRecord& record : records) record.round = round = std::max(round, record.round);
-  std::size_t near_begin = 0, near_end = 0;
-  for (std::size_t i = 0; i < records.size(); ++i) {
-    while (records[near_begin].round + 1 < records[i].round) ++near_begin;
-    while (near_end < records.size() && records[near_end].round <= records[i].round + 1) ++near_end;
-    records[i].moment = {Tick{i + 1}, Tick{near_begin}, Tick{near_end + 1}};
+  for (const std::size_t i : UntimedOrder(records).order()) {
+    SidebandRecord& record = ordered.emplace_back(std::move(records[i]));
+    record.moment.tick = Tick{ordered.size()};
+    auto& [first, last] = rounds[record.round];
+    first = std::min(first, record.moment.tick);
+    last = record.moment.tick;
   }
+  for (std::size_t i = 1, back = rounds.size() - 1; i < rounds.size(); ++i, --back) {
+    rounds[i].second = std::max(rounds[i].second, rounds[i - 1].second);
+    rounds[back - 1].first = std::min(rounds[back - 1].first, rounds[back].first);
+  }
+
+  Tick earliest = last_tick;
+  std::map<Ring, Tick> next_dated;
+  for (auto record = ordered.rbegin(); record != ordered.rend(); ++record) {
+    Tick& dated = next_dated.try_emplace(record->ring, last_tick).first->second;
+    if (date_of(*record) != Time{}) dated = record->moment.tick;
+    const std::size_t round = record->round;
+    earliest = std::min(earliest, rounds[round == 0 ? 0 : round - 1].first);
+    record->moment.earliest = Tick{raw(earliest) - 1};
+    record->moment.latest =
+        std::min(dated, Tick{raw(rounds[std::min(round + 1, rounds.size() - 1)].second) + 1});
+  }
+  records = std::move(ordered);
 }
 
 }  // namespace

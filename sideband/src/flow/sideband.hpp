@@ -13,7 +13,8 @@ namespace ptsb::flow {
 // The ring that a record or a trace was written to: a CPU's or a thread's.
 struct Ring {
   Cpu cpu = no_cpu;
-  Tid tid = no_tid;  // only without a CPU
+  Tid tid = no_tid;         // only without a CPU
+  std::uint64_t index = 0;  // how many rings had that tid before
   auto operator<=>(const Ring&) const = default;
 };
 

@@ -51,6 +51,34 @@ class TimelineBuilder {
     bool timed;
   };
 
+  // A mapping that may really have come later than its place among other threads' records.
+  struct Unsettled {
+    const ThreadLife* author;
+    Address begin, end;
+    Tick latest;
+    bool replaces;
+
+    [[nodiscard]] bool races(const ThreadLife* other, Tick tick) const {
+      return other != author && latest > tick;
+    }
+  };
+
+  void note_unsettled(ProcessLife& process, const ThreadLife* author, const model::Origin& origin,
+                      bool replaces) {
+    constexpr std::size_t most_kept = 256;
+    auto& changes = unsettled_[&process];
+    for (const Unsettled& change : changes) {
+      if ((replaces || change.replaces) && change.races(author, tick_) &&
+          change.begin < origin.end && origin.begin < change.end) {
+        process.disorder.add(record_->moment.earliest, tick_);
+      }
+    }
+    if (changes.size() == most_kept) changes.pop_front();
+    // What perf found mapped at the start is older than any thread's own record.
+    if (record_->task.tid != Tid{0})
+      changes.push_back({author, origin.begin, origin.end, record_->moment.latest, replaces});
+  }
+
   LaneBuilder& lane_of(const Ring& ring) {
     Lane& lane = timeline_.lanes[ring];
     lane.ring = ring;
@@ -104,6 +132,8 @@ class TimelineBuilder {
     const ThreadLife* author = life_of(mapped.task);
     History& history = life_of(mapped.task.pid).mapped;
     const bool replaces = history.replaced_by(*mapped.origin);
+    if (!sideband_.timed)
+      note_unsettled(life_of(mapped.task.pid), author, *mapped.origin, replaces);
     model_.apply(mapped);
     history.add(version(Version::Cause::change, model_.process(mapped.task.pid)->space, author),
                 replaces);
@@ -119,6 +149,11 @@ class TimelineBuilder {
       ProcessLife& child = start_process(
           forked.child.pid, mapped, version(Version::Cause::fork, parent.jit.last().space, {}));
       child.losses = parent.losses;
+      child.disorder = parent.disorder;
+      const ThreadLife* author = life_of(forked.parent);
+      for (const Unsettled& change : unsettled_[&parent]) {
+        if (change.replaces && change.races(author, tick_)) child.disorder.add(Tick{0}, tick_);
+      }
       child.traced = parent.traced;
     }
     ThreadLife* child = life_of(forked.child);
@@ -134,13 +169,14 @@ class TimelineBuilder {
     process.mapped.add(empty, true);
     if (process.jit.last().space.identity() != nullptr) process.jit.add(empty, true);
     jitdumps_.erase(&process);
+    unsettled_.erase(&process);
     if (lane_ != nullptr) lane_->executed(thread, tick_);
   }
 
   void apply(const model::Exited& exited) {
     const ThreadLife* thread = life_of(exited.task);
     model_.apply(exited);
-    if (on_cpu()) lane_->exited(thread, tick_);
+    if (on_cpu()) lane_->exited(thread, tick_, sideband_.per_task);
   }
 
   void apply(const model::TraceStarted& started) {
@@ -247,6 +283,7 @@ class TimelineBuilder {
   std::uint32_t sequence_ = 0;
   std::multimap<Tick, PendingLoad> loads_;
   std::map<const ProcessLife*, std::set<std::string>> jitdumps_;
+  std::map<const ProcessLife*, std::deque<Unsettled>> unsettled_;
 
   const SidebandRecord* record_ = nullptr;
   Tick tick_{};

@@ -16,7 +16,8 @@ namespace ptsb::flow {
 struct ProcessLife {
   Pid pid{};
   History mapped, jit;
-  Losses losses;  // in the rings of its own threads
+  Losses losses;    // in the rings of its own threads
+  Losses disorder;  // in which its threads replaced code in an order that is not known
   bool traced = false;
 };
 
@@ -45,6 +46,7 @@ struct Stint {
   Tick end = last_tick;  // this one cannot have run after
   Tick doubtful_from = last_tick;
   Doubt doubt = Doubt::none;
+  bool by_exec = false;        // no switch began it: the thread before took its leader's tid
   std::uint32_t sequence = 0;  // orders the stints of all lanes
   std::uint32_t position = 0;  // in its thread's stints
 };

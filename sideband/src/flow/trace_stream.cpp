@@ -22,22 +22,25 @@ std::size_t possible_padding(Bytes bytes) {
 }  // namespace
 
 TraceStream::TraceStream(std::span<const Chunk> chunks, const Lane& lane, bool cut) : lane_(lane) {
+  std::uint64_t aux_end = 0;
   for (const Chunk& chunk : chunks) {
-    if (!chunk.bytes.empty()) append(chunk);
+    if (chunk.bytes.empty()) continue;
+    append(chunk, aux_end);
+    aux_end = chunk.aux_offset + chunk.bytes.size();
   }
   if (cut && !stretches_.empty()) stretches_.back().after = GapCause::trace_cut;
   cut_at_flaws();
 }
 
-void TraceStream::append(const Chunk& chunk) {
+void TraceStream::append(const Chunk& chunk, std::uint64_t aux_end) {
   const GapCause cause = chunk.snapshot ? GapCause::snapshot_edge : GapCause::trace_missing;
   if (!stretches_.empty()) {
-    const Stretch& last = stretches_.back();
-    const std::uint64_t aux_end = last.aux_begin.value_or(0) + (last.end - last.begin);
-    if (!chunk.snapshot && last.aux_begin && chunk.aux_offset <= aux_end &&
+    if (chunk.aux_offset <= aux_end && !parts_.empty() &&
         aux_end - chunk.aux_offset <= possible_padding(parts_.back().bytes)) {
       drop_padding(aux_end - chunk.aux_offset);
-      return append_bytes(chunk.bytes, chunk.reference);
+      // Between two snapshots the ring may have gone round exactly once.
+      if (!chunk.snapshot && stretches_.back().aux_begin)
+        return append_bytes(chunk.bytes, chunk.reference);
     }
     if (chunk.snapshot || chunk.aux_offset < aux_end) {
       if (const auto repeated = overlap(chunk.bytes)) {
@@ -66,33 +69,35 @@ void TraceStream::drop_padding(std::uint64_t count) {
   Bytes& bytes = parts_.back().bytes;
   bytes = bytes.first(bytes.size() - count);
   if (bytes.empty()) parts_.pop_back();
-  stretches_.back().end = size_ -= count;
+  Stretch& last = stretches_.back();
+  last.end = size_ -= count;
+  last.begin = std::min(last.begin, last.end);
 }
 
-// How many of a snapshot's first bytes the last stretch has already. Offsets cannot tell, since
-// the ring may have wrapped any number of times; but each PSB+ has a time, so equal bytes from a
-// PSB to the end of the stretch are the same trace.
+// How many of a snapshot's first bytes the stream has already. Offsets cannot tell, since the ring
+// may have wrapped any number of times; but each PSB+ has a time, so equal bytes from the last PSB
+// to the end of the stream are the same trace.
 std::optional<std::size_t> TraceStream::overlap(Bytes bytes) {
-  const Stretch& last = stretches_.back();
   std::vector<std::uint8_t> tail;
-  copy(last.end - std::min(last.end - last.begin, bytes.size() + most_padding), last.end, tail);
+  copy(size_ - std::min(size_, bytes.size() + most_padding), size_, tail);
   const std::size_t padding = parts_.empty() ? 0 : possible_padding(parts_.back().bytes);
   const Bytes old(tail.data(), tail.size() - std::min(tail.size(), padding));
-
-  const auto repeats_up_to = [&](std::size_t end) {
-    const std::size_t size = std::min(end, old.size());
-    return end <= bytes.size() &&
-           std::equal(old.end() - static_cast<std::ptrdiff_t>(size), old.end(),
-                      bytes.begin() + static_cast<std::ptrdiff_t>(end - size));
-  };
-  std::optional<std::size_t> repeated;
-  const std::size_t psb = find_psb(bytes, 0);
-  for (std::size_t at = find_psb(old, 0); psb < bytes.size() && at < old.size() && !repeated;
-       at = find_psb(old, at + psb_size)) {
-    if (repeats_up_to(psb + (old.size() - at))) repeated = psb + (old.size() - at);
+  std::size_t since_psb = 0;
+  for (std::size_t at = find_psb(old, 0); at < old.size(); at = find_psb(old, at + psb_size)) {
+    since_psb = old.size() - at;
   }
-  if (repeated && padding != 0) drop_padding(padding);
-  return repeated;
+  if (since_psb == 0) return {};
+
+  const std::size_t unbroken = size_ - stretches_.back().begin - padding;
+  for (std::size_t at = find_psb(bytes, 0); at + since_psb <= bytes.size();
+       at = find_psb(bytes, at + psb_size)) {
+    const std::size_t end = at + since_psb;
+    const std::size_t size = std::max(since_psb, std::min({unbroken, end, old.size()}));
+    if (std::memcmp(old.last(size).data(), &bytes[end - size], size) != 0) continue;
+    if (padding != 0) drop_padding(padding);
+    return end;
+  }
+  return {};
 }
 
 void TraceStream::cut_at_flaws() {

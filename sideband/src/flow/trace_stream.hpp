@@ -56,7 +56,8 @@ class TraceStream {
     Tsc reference;
   };
 
-  void append(const Chunk& chunk);
+  // `aux_end` is where the chunk before it ended, with its padding.
+  void append(const Chunk& chunk, std::uint64_t aux_end);
   void append_bytes(Bytes bytes, Tsc reference);
   void drop_padding(std::uint64_t count);
   [[nodiscard]] std::optional<std::size_t> overlap(Bytes bytes);

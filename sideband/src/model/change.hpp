@@ -37,6 +37,7 @@ struct KernelPatched {
 struct Forked {
   Task child, parent;
   bool inherits = true;  // not so when perf made the record up for a task that already ran
+  pevent::Time time{};
 };
 
 struct Named {
@@ -47,6 +48,7 @@ struct Named {
 
 struct Exited {
   Task task;
+  pevent::Time time{};
 };
 
 struct TraceStarted {

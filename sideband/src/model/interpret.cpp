@@ -60,10 +60,12 @@ class Meaning {
   static Change of(const pevent::Comm& comm) {
     return Named{{comm.pid, comm.tid}, comm.comm, comm.exec()};
   }
-  static Change of(const pevent::Exit& exit) { return Exited{{exit.pid, exit.tid}}; }
+  static Change of(const pevent::Exit& exit) { return Exited{{exit.pid, exit.tid}, exit.time}; }
   static Change of(const pevent::Fork& fork) {
-    return Forked{
-        {fork.pid, fork.tid}, {fork.ppid, fork.ptid}, (fork.misc & misc_bit::fork_exec) == 0};
+    return Forked{{fork.pid, fork.tid},
+                  {fork.ppid, fork.ptid},
+                  (fork.misc & misc_bit::fork_exec) == 0,
+                  fork.time};
   }
   static Change of(const pevent::Aux& aux) {
     return TraceWritten{aux.aux_offset, aux.aux_size, aux.truncated(),

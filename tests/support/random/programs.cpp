@@ -131,6 +131,7 @@ synth::Mapping random_program(std::uint64_t seed, const Layout& layout, bool rar
   Assembler code(seed, layout.bits, rare);
   code.function("main");
   code.calling_body(0);
+  code.system_call();
   code.emit("ffd0");
   code.branch("e9", 0);
   for (std::uint64_t index = 1; index + 1 < Layout::program_functions; ++index) {

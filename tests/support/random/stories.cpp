@@ -32,19 +32,22 @@ class Narrator {
     synth::Thread thread;
     Layout layout{};
     std::optional<std::uint32_t> cpu{};
+    synth::Code program{};
   };
 
   void begin() {
     if (options_.kernel) story_.kernel(random_kernel(dice_.below(1000)));
     const Layout layout;
+    const synth::Mapping first = program(layout);
     if (dice_.one_in(2)) {
-      actors_.push_back({story_.finds(first_id, "found", {program(layout), library(layout)})});
+      actors_.push_back({story_.finds(first_id, "found", {first, library(layout)})});
     } else {
       wake_idle(0);
       actors_.push_back({story_.launches(first_id, "launched"), layout, 0});
       on_cpu_[0] = &actors_.back();
-      actors_.back().thread.maps(program(layout)).maps(library(layout));
+      actors_.back().thread.maps(first).maps(library(layout));
     }
+    actors_.back().program = first.code;
   }
 
   void act(Actor& actor) {
@@ -85,15 +88,16 @@ class Narrator {
 
   void spawn(Actor& parent) {
     if (actors_.size() == max_actors) return;
-    actors_.push_back({parent.thread.spawns(free_id()), parent.layout});
+    actors_.push_back({parent.thread.spawns(free_id()), parent.layout, {}, parent.program});
     actors_.back().thread.starts_at(parent.layout.program);
   }
 
   void fork(Actor& parent) {
     if (!has_.processes || actors_.size() == max_actors) return;
-    if (!dice_.one_in(3)) return actors_.push_back({parent.thread.forks(free_id()), parent.layout});
+    if (!dice_.one_in(3))
+      return actors_.push_back({parent.thread.forks(free_id()), parent.layout, {}, parent.program});
     reach_scheduler(parent.thread);
-    actors_.push_back({parent.thread.vforks(free_id()), parent.layout});
+    actors_.push_back({parent.thread.vforks(free_id()), parent.layout, {}, parent.program});
     vacate(parent);
     wander(actors_.back(), dice_.below(20));
     exec(actors_.back());
@@ -104,9 +108,11 @@ class Narrator {
     for (Actor* other : threads_of(actor)) {
       if (other != &actor) exit(*other);
     }
-    get_cpu(actor);
+    make_system_call(actor);
     actor.layout = Layout{.bits = has_.bits32 && dice_.one_in(4) ? 32U : 64U};
-    actor.thread.execs("execed").maps(program(actor.layout)).maps(library(actor.layout));
+    const synth::Mapping next = program(actor.layout);
+    actor.program = next.code;
+    actor.thread.execs("execed").maps(next).maps(library(actor.layout));
   }
 
   void exit(Actor& actor) {
@@ -120,7 +126,7 @@ class Narrator {
   void replace_library(Actor& actor) {
     if (!has_.replaced_code) return;
     for (Actor* other : threads_of(actor)) leave_library(*other);
-    get_cpu(actor);
+    make_system_call(actor);
     actor.thread.maps(library(actor.layout));
   }
 
@@ -174,6 +180,20 @@ class Narrator {
       const bool handler_ends = actor.thread.ip() == synth::Address{actor.layout.restorer()};
       actor.thread.wanders(1, leaves);
       if (handler_ends) actor.thread.returns_from_signal();
+    }
+  }
+
+  // A thread changes its own mappings only in a system call, and a decoder may rely on that.
+  void make_system_call(Actor& actor) {
+    get_cpu(actor);
+    for (;;) {
+      const std::uint64_t ip = raw(actor.thread.ip().value_or(synth::Address{}));
+      const std::uint64_t offset = ip - actor.layout.program;
+      const synth::Code call = synth::hex(actor.layout.bits == 64 ? "0f05" : "cd80");
+      const bool calls = ip != actor.layout.restorer() && offset < actor.program.size() - 1 &&
+                         std::equal(call.begin(), call.end(), &actor.program[offset]);
+      wander(actor, 1);
+      if (calls) return;
     }
   }
 

@@ -1,0 +1,1 @@
+ptsb_test(flow ptsb_flow ptsb_test_random)

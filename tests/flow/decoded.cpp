@@ -1,0 +1,107 @@
+#include "decoded.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/test/unit_test.hpp>
+
+namespace ptsb::test {
+
+Addresses Decoded::flow(std::uint32_t tid) const {
+  const auto found = flows.find(Tid{tid});
+  return found != flows.end() ? found->second : Addresses{};
+}
+
+Words Decoded::gap_list() const {
+  Words list;
+  for (const Gap& gap : gaps) {
+    list.push_back(fmt::format("{} {}", name(gap.cause), static_cast<int>(gap.place.thread.tid)));
+  }
+  return list;
+}
+
+std::vector<Event> Decoded::events_of(Event::Kind kind) const {
+  std::vector<Event> found;
+  std::copy_if(events.begin(), events.end(), std::back_inserter(found),
+               [&](const Event& event) { return event.kind == kind; });
+  return found;
+}
+
+bool Decoded::complete() const {
+  return doubts.empty() && std::all_of(gaps.begin(), gaps.end(), [](const Gap& gap) {
+           return gap.cause == GapCause::snapshot_edge;
+         });
+}
+
+void transcribe(const Item& item, std::string& out) {
+  const auto address = [](std::optional<Address> at) { return raw(at.value_or(Address{})); };
+  const Place& place = std::visit([](auto& any) -> const Place& { return any.place; }, item);
+  const std::string who = fmt::format("{} {} cpu {} ", place.thread.comm, raw(place.thread.tid),
+                                      static_cast<int>(place.cpu));
+  if (const auto* batch = std::get_if<Batch>(&item)) {
+    for (const Run& run : batch->runs) {
+      out += who + fmt::format("{:x}+{} at {} {}\n", raw(run.address), run.block->count,
+                               raw(run.time), name(batch->doubt));
+    }
+  } else if (const auto* event = std::get_if<Event>(&item)) {
+    out += who + fmt::format("{} {:x} {:x} {}\n", name(event->kind), address(event->from),
+                             address(event->to), event->value);
+  } else {
+    const Gap& gap = std::get<Gap>(item);
+    out += who + fmt::format("# {} {:x} {} {}\n", name(gap.cause), address(gap.address), gap.file,
+                             gap.detail);
+  }
+}
+
+Decoded decode(const Recording& recording, const FlowOptions& options) {
+  Decoded decoded;
+  Flow flow(recording, options);
+  while (const Item* item = flow.next()) {
+    transcribe(*item, decoded.transcript);
+    if (const auto* event = std::get_if<Event>(item)) decoded.events.push_back(*event);
+    if (const auto* gap = std::get_if<Gap>(item)) decoded.gaps.push_back(*gap);
+    const auto* batch = std::get_if<Batch>(item);
+    if (batch == nullptr) continue;
+    const Tid tid = batch->place.thread.tid;
+    Addresses addresses;
+    for (const Run& run : batch->runs) {
+      for_each_instruction(run, [&](Address address, Bytes) { addresses.push_back(raw(address)); });
+      decoded.times[tid].insert(decoded.times[tid].end(), run.block->count, run.time);
+    }
+    if (addresses.size() != batch->instructions) BOOST_ERROR("a batch miscounts its instructions");
+    decoded.flows[tid].insert(decoded.flows[tid].end(), addresses.begin(), addresses.end());
+    if (batch->doubt != Doubt::none) {
+      decoded.doubts.push_back(batch->doubt);
+    } else {
+      decoded.certain[tid].insert(decoded.certain[tid].end(), addresses.begin(), addresses.end());
+    }
+  }
+  decoded.progress = flow.progress();
+  return decoded;
+}
+
+Decoded decode(const Recording& recording) {
+  Decoded graph = decode(recording, {.jobs = 1});
+  const Decoded reference = decode(recording, {.walker = Walker::libipt, .jobs = 1});
+  const auto [ours, theirs] = std::mismatch(graph.transcript.begin(), graph.transcript.end(),
+                                            reference.transcript.begin(), reference.transcript.end());
+  if (ours != graph.transcript.end() || theirs != reference.transcript.end()) {
+    const auto from = static_cast<std::size_t>(std::max(ours - graph.transcript.begin() - 200, 0L));
+    BOOST_ERROR("the walkers differ:\n"
+                << graph.transcript.substr(from, 400) << "\nlibipt:\n"
+                << reference.transcript.substr(from, 400));
+  }
+  return graph;
+}
+
+bool is_subsequence(const Addresses& part, const Addresses& whole) {
+  auto at = whole.begin();
+  for (const std::uint64_t address : part) {
+    at = std::find(at, whole.end(), address);
+    if (at == whole.end()) return false;
+    ++at;
+  }
+  return true;
+}
+
+}  // namespace ptsb::test

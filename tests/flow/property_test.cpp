@@ -1,0 +1,103 @@
+#include <boost/test/unit_test.hpp>
+#include <cstdlib>
+#include <random>
+
+#include "decoded.hpp"
+#include "pevent/reader.hpp"
+#include "support/random/stories.hpp"
+
+namespace ptsb::test {
+namespace {
+
+// PTSB_STORIES=N asks for a longer search.
+std::uint64_t stories(std::uint64_t usually) {
+  const char* asked = std::getenv("PTSB_STORIES");
+  return asked != nullptr ? std::strtoull(asked, nullptr, 10) : usually;
+}
+
+std::string about(std::uint64_t seed, const synth::Options& options) {
+  return "seed " + std::to_string(seed) + ": " + describe(options);
+}
+
+// With neither times nor byte offsets to go by, some stories cannot be told from others.
+bool has_full_evidence(const synth::Options& options) {
+  const bool has_offsets = options.snapshot_size == 0 && options.mode != synth::Mode::cpu_wide;
+  return options.mode == synth::Mode::per_thread ? has_offsets
+                                                 : has_offsets || options.timing >= synth::Timing::mtc;
+}
+
+void check_certain_flow_is_true(const Decoded& decoded, const synth::Output& output) {
+  for (const auto& [tid, addresses] : decoded.certain) {
+    if (tid == no_tid) continue;
+    BOOST_TEST(is_subsequence(addresses, output.flow(tid)), "wrong flow in thread " << raw(tid));
+  }
+}
+
+// Changes a few bytes of the trace, inside the file.
+void damage(synth::Output& output, std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  const auto reader = pevent::Reader::from_bytes(output.perf_data).value();
+  std::vector<Bytes> chunks;
+  for (const pevent::Record& record : reader.records()) {
+    if (record.type == pevent::RecordType::auxtrace && !record.payload.empty()) {
+      chunks.push_back(record.payload);
+    }
+  }
+  for (int count = 0; count < 6 && !chunks.empty(); ++count) {
+    const Bytes chunk = chunks[random() % chunks.size()];
+    const auto start = static_cast<std::size_t>(chunk.data() - output.perf_data.data());
+    output.perf_data[start + random() % chunk.size()] = static_cast<std::uint8_t>(random());
+  }
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(random_stories)
+
+BOOST_AUTO_TEST_CASE(decode_to_exactly_what_ran) {
+  std::uint64_t uncertain = 0;
+  for (std::uint64_t seed = 1; seed <= stories(80); ++seed) {
+    const synth::Options options = random_options(seed);
+    BOOST_TEST_CONTEXT(about(seed, options)) {
+      const synth::Output output = random_story(seed, options);
+      const Decoded decoded = decode(output);
+      if (decoded.complete()) {
+        BOOST_TEST((decoded.flows == output.flows()));
+      } else {
+        check_certain_flow_is_true(decoded, output);
+        if (has_full_evidence(options)) {
+          ++uncertain;
+          BOOST_TEST_MESSAGE("incomplete " << about(seed, options) << " gaps " << decoded.gaps.size() << " doubts " << decoded.doubts.size());
+        }
+      }
+    }
+  }
+  BOOST_TEST(uncertain == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(with_losses_show_no_wrong_flow_as_certain) {
+  for (std::uint64_t seed = 1; seed <= stories(30); ++seed) {
+    const synth::Options options = random_options(seed);
+    BOOST_TEST_CONTEXT(about(seed, options)) {
+      const synth::Output output = random_story(seed, options, {.losses = true});
+      check_certain_flow_is_true(decode(output), output);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(with_damaged_trace_give_the_same_in_both_walkers) {
+  std::uint64_t noticed = 0;
+  for (std::uint64_t seed = 1; seed <= stories(40); ++seed) {
+    const synth::Options options = random_options(seed);
+    BOOST_TEST_CONTEXT(about(seed, options)) {
+      synth::Output output = random_story(seed, options);
+      damage(output, seed);
+      if (!decode(output).complete()) ++noticed;
+    }
+  }
+  BOOST_TEST(noticed > stories(40) / 2);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace ptsb::test
