@@ -1,7 +1,6 @@
 #include "flow/contest.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 namespace ptsb::flow {
 namespace {
@@ -17,12 +16,23 @@ constexpr std::int64_t margin = 3 * unusual;
 constexpr std::int64_t impossible = 1000;
 constexpr std::int64_t refuted = 3000;
 
-constexpr std::size_t most_retries = 3;
+constexpr std::int64_t no_way = 1LL << 60;
+
+constexpr std::size_t most_states = 96;
 constexpr std::uint64_t system_call_size = 2;
 
 std::uint64_t mixed(std::uint64_t hash, std::uint64_t value) {
   hash = (hash ^ value) * 0x9e3779b97f4a7c15;
   return hash ^ (hash >> 29);
+}
+
+std::uint64_t fingerprint(const Position& at) {
+  std::uint64_t hash =
+      mixed(mixed(raw(at.address.value_or(Address{})), at.bit_count), at.stack_is_whole);
+  for (ReturnStack stack : {at.stack, at.user_stack.value_or(ReturnStack{})}) {
+    while (const auto caller = stack.pop()) hash = mixed(hash, raw(*caller));
+  }
+  return hash;
 }
 
 std::size_t count_switches(std::span<const Run> runs, Address switch_address) {
@@ -112,35 +122,49 @@ Contest::Cost Contest::step_cost(std::size_t index, const State& from, const Con
   return to.stint == was.stint ? cost + own_change_cost(index, from, to) : cost;
 }
 
+// Paths that differ in their return stack fare differently later, so each is followed on its own.
 void Contest::advance(std::size_t index) {
   const Segment& segment = piece_.scan.segments[index];
   const std::span<const Context> contexts = rivals_[index].empty()
                                                 ? std::span(&piece_.placed[index].context, 1)
                                                 : std::span<const Context>(rivals_[index]);
-  const std::vector<State> none{State{}};
-  const std::vector<State>& earlier = layers_.empty() ? none : layers_.back();
+  const std::vector<State> start{State{}};
+  const std::vector<State>& earlier = layers_.empty() ? start : layers_.back();
+  std::vector<State> ways;
+  for (const Context& context : contexts) {
+    const std::size_t first = ways.size();
+    for (std::size_t i = 0; i < earlier.size(); ++i) {
+      const State& from = earlier[i];
+      const State way{.context = context,
+                      .before = layers_.empty() ? 0 : from.before + step_cost(index, from, context),
+                      .previous = i,
+                      .start = segment.synced ? 0 : from.end};
+      const auto same = std::find_if(ways.begin() + static_cast<std::ptrdiff_t>(first), ways.end(),
+                                     [&](const State& other) { return other.start == way.start; });
+      if (same == ways.end()) {
+        ways.push_back(way);
+      } else if (way.before < same->before) {
+        *same = way;
+      }
+    }
+  }
+  std::stable_sort(ways.begin(), ways.end(), [](auto& a, auto& b) { return a.before < b.before; });
+
   std::vector<State> layer;
   std::vector<Position> positions;
-  std::vector<std::pair<Cost, std::size_t>> ways(earlier.size());
-
-  for (const Context& context : contexts) {
-    for (std::size_t i = 0; i < earlier.size(); ++i) {
-      ways[i] = {layers_.empty() ? 0 : earlier[i].before + step_cost(index, earlier[i], context),
-                 i};
+  Cost cheapest = no_way;
+  for (State& way : ways) {
+    if (way.before >= cheapest + refuted) break;
+    if (layer.size() == most_states) {
+      if (way.before < cheapest + margin) overwhelmed_ = true;
+      break;
     }
-    std::sort(ways.begin(), ways.end());
-    // The way here decides the return stack, so a failure may be the fault of the way.
-    State best{.context = context, .before = std::numeric_limits<Cost>::max()};
-    positions.emplace_back();
-    for (std::size_t i = 0; i < std::min(ways.size(), most_retries) && ways[i].first < best.before;
-         ++i) {
-      Position at = positions_[ways[i].second];
-      const Trial trial = attempt(segment, context, at);
-      if (ways[i].first + trial.cost >= best.before) continue;
-      best = {context, trial, ways[i].first + trial.cost, 0, ways[i].second};
-      positions.back() = at;
-    }
-    layer.push_back(best);
+    Position& at = positions.emplace_back(positions_[way.previous]);
+    way.trial = attempt(segment, way.context, at);
+    way.before += way.trial.cost;
+    way.end = fingerprint(at);
+    cheapest = std::min(cheapest, way.before);
+    layer.push_back(way);
   }
   layers_.push_back(std::move(layer));
   positions_ = std::move(positions);
@@ -158,8 +182,9 @@ bool Contest::decide(std::size_t first, std::size_t end) {
     std::vector<State>& layer = layers_[index - first];
     if (index + 1 < end) {
       for (State& state : layer) {
-        state.after = std::numeric_limits<Cost>::max();
+        state.after = no_way;
         for (const State& next : layers_[index + 1 - first]) {
+          if (!piece_.scan.segments[index + 1].synced && next.start != state.end) continue;
           state.after = std::min(state.after, step_cost(index + 1, state, next.context) +
                                                   next.trial.cost + next.after);
         }
@@ -169,6 +194,8 @@ bool Contest::decide(std::size_t first, std::size_t end) {
 
     Placed& placed = piece_.placed[index];
     placed.context = winner->context;
+    if (overwhelmed_ && placed.doubt == Doubt::none && !rivals_[index].empty())
+      placed.doubt = Doubt::code;
     for (const State& rival : layer) {
       if (total(rival) >= total(*winner) + margin) continue;
       if (rival.context.stint != winner->context.stint) {

@@ -40,6 +40,7 @@ class Contest {
     Trial trial;
     Cost before = 0, after = 0;  // of the cheapest path up to and including it, and from it on
     std::size_t previous = 0;
+    std::uint64_t start = 0, end = 0;  // fingerprints of the walk's position
   };
 
   void advance(std::size_t index);
@@ -53,6 +54,7 @@ class Contest {
   RunBuffer& runs_;
   std::optional<Address> switch_address_;
   bool per_task_;
+  bool overwhelmed_ = false;  // a likely path was dropped for lack of room
   std::vector<std::vector<State>> layers_;
   std::vector<Position> positions_;  // after each state of the last layer
 };

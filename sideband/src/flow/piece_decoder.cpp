@@ -167,7 +167,7 @@ void PieceDecoder::add_segment(std::size_t index, Position& at) {
                     [](const Run& run) { return run.block->file->kind == CodeFile::Kind::jit; })) {
       doubt = Doubt::code;
     }
-    add_leg(segment, leg, doubt);
+    add_leg(segment, placed, leg, doubt);
     if (!leg.fault) continue;
 
     const Fault& fault = *leg.fault;
@@ -186,21 +186,25 @@ void PieceDecoder::add_segment(std::size_t index, Position& at) {
 }
 
 // With a whole CPU traced, the thread changes where the kernel's own code says so.
-void PieceDecoder::add_leg(const Segment& segment, const Leg& leg, Doubt doubt) {
+void PieceDecoder::add_leg(const Segment& segment, const Placed& placed, const Leg& leg,
+                           Doubt doubt) {
   const auto switch_address = segment.kernel ? placer_.switch_address() : std::nullopt;
   Leg rest = leg;
   for (std::size_t i = leg.first_run; switch_address && i < leg.end_run; ++i) {
     const Run run = result_->runs.data()[i];
     // A segment that begins at the switch has been placed with the thread that follows it.
     if (run.address != switch_address || i == segment_start_) continue;
+    const Stint* stint = owner_.stint;
+    const Stint* last = stint != nullptr ? &stint->lane->stints.back() : nullptr;
+    while (stint != last && stint[1].by_exec) ++stint;
+    if (stint != last && stint[1].begin > placed.when.latest_end)
+      continue;  // too early for that switch
     const std::uint64_t count =
         instructions_in({result_->runs.data() + rest.first_run, i - rest.first_run});
     add_runs(segment, {rest.first_run, i, count, rest.offset, run.address}, doubt);
     rest.first_run = i;
     rest.instructions -= count;
-    const Stint* stint = owner_.stint;
-    const bool has_next = stint != nullptr && stint != &stint->lane->stints.back();
-    owner_ = owner_in(has_next ? stint + 1 : nullptr, owner_.tick, run.time);
+    owner_ = owner_in(stint != last ? stint + 1 : nullptr, owner_.tick, run.time);
   }
   add_runs(segment, rest, doubt);
 }

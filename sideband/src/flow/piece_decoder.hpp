@@ -53,7 +53,7 @@ class PieceDecoder {
   void add_end(const Piece& piece);
   void add_mark(const Mark& mark);
   void add_segment(std::size_t index, Position& at);
-  void add_leg(const Segment& segment, const Leg& leg, Doubt doubt);
+  void add_leg(const Segment& segment, const Placed& placed, const Leg& leg, Doubt doubt);
   void add_runs(const Segment& segment, Leg leg, Doubt doubt);
   void add_gap(Gap gap);
   void add(Item item, bool wanted);

@@ -216,6 +216,8 @@ class Narrator {
       wake_idle(cpu);
     }
     actor.thread.on(cpu);
+    // A kernel takes no interrupt between the records of a switch and __switch_to.
+    if (traces_switches()) actor.thread.wanders(1);
     actor.cpu = cpu;
     on_cpu_[cpu] = &actor;
   }
