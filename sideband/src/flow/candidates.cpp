@@ -119,11 +119,12 @@ void CandidateFinder::find(const Lane& lane, const Segment& segment, const Inter
 
   const auto during = segment.kernel ? stints_during(lane, when.earliest, when.latest_end)
                                      : std::span<const Stint>{};
+  const bool changes_tid = std::any_of(during.begin(), during.end(), [&](const Stint& s) {
+    return s.by_exec && s.begin > when.earliest && s.begin < when.latest_end;
+  });
+  if (changes_tid) found.doubt = Doubt::thread;
   const bool hides_switches =
-      segment.kernel && ((!timeline.per_task && !sees_switches) ||
-                         std::any_of(during.begin(), during.end(), [&](const Stint& s) {
-                           return s.by_exec && s.begin > when.earliest && s.begin < when.latest_end;
-                         }));
+      changes_tid || (segment.kernel && !timeline.per_task && !sees_switches);
   find_stints(lane, segment.kernel, when.earliest,
               hides_switches ? when.latest_end : when.latest_begin, found);
   if (hides_switches && stints_.size() > 1) found.may_change_inside = true;

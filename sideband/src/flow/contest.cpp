@@ -170,46 +170,58 @@ void Contest::advance(std::size_t index) {
   positions_ = std::move(positions);
 }
 
+void Contest::add_costs_after(std::size_t first) {
+  for (std::size_t layer = layers_.size() - 1; layer-- > 0;) {
+    const std::size_t next_index = first + layer + 1;
+    for (State& state : layers_[layer]) {
+      state.after = no_way;
+      for (const State& next : layers_[layer + 1]) {
+        if (!piece_.scan.segments[next_index].synced && next.start != state.end) continue;
+        state.after = std::min(
+            state.after, step_cost(next_index, state, next.context) + next.trial.cost + next.after);
+      }
+    }
+  }
+}
+
 bool Contest::decide(std::size_t first, std::size_t end) {
   positions_.assign(1, {});
   for (std::size_t index = first; index < end; ++index) advance(index);
+  add_costs_after(first);
 
-  const auto total = [](const State& state) { return state.before + state.after; };
-  const auto cheaper = [&](const State& a, const State& b) { return total(a) < total(b); };
-  const State* winner = &*std::min_element(layers_.back().begin(), layers_.back().end(), cheaper);
+  std::vector<const State*> winners(layers_.size());
+  winners.back() = &*std::min_element(layers_.back().begin(), layers_.back().end(),
+                                      [](auto& a, auto& b) { return a.before < b.before; });
+  // If even the best path contradicts itself, or the right one may not have been tried, winning
+  // proves nothing.
+  bool unsound = overwhelmed_;
+  for (std::size_t layer = layers_.size() - 1; layer > 0; --layer) {
+    const State& winner = *winners[layer];
+    winners[layer - 1] = &layers_[layer - 1][winner.previous];
+    unsound = unsound || piece_.placed[first + layer].doubt != Doubt::none ||
+              winner.before - winner.trial.cost - winners[layer - 1]->before >= impossible;
+  }
+
   bool open = false;
-  for (std::size_t index = end; index-- > first;) {
-    std::vector<State>& layer = layers_[index - first];
-    if (index + 1 < end) {
-      for (State& state : layer) {
-        state.after = no_way;
-        for (const State& next : layers_[index + 1 - first]) {
-          if (!piece_.scan.segments[index + 1].synced && next.start != state.end) continue;
-          state.after = std::min(state.after, step_cost(index + 1, state, next.context) +
-                                                  next.trial.cost + next.after);
-        }
-      }
-      winner = &layer[winner->previous];
-    }
-
+  for (std::size_t index = first; index < end; ++index) {
+    const State& winner = *winners[index - first];
     Placed& placed = piece_.placed[index];
-    placed.context = winner->context;
-    if (overwhelmed_ && placed.doubt == Doubt::none && !rivals_[index].empty())
-      placed.doubt = Doubt::code;
-    for (const State& rival : layer) {
-      if (total(rival) >= total(*winner) + margin) continue;
-      if (rival.context.stint != winner->context.stint) {
-        placed.doubt = Doubt::thread;
-      } else if (rival.trial.flow != winner->trial.flow) {
-        if (placed.doubt == Doubt::none) placed.doubt = Doubt::code;
-      } else {
-        // Only the name is open: the same instructions are in two files, or on both sides of an
-        // exec.
-        open = open || rival.context.mapped != winner->context.mapped;
-        continue;
-      }
-      open = true;
+    placed.context = winner.context;
+    const auto doubt = [&](const Context& rival) {
+      if (placed.doubt == Doubt::thread) return;
+      placed.doubt = rival.stint != winner.context.stint ? Doubt::thread : Doubt::code;
+    };
+    for (const State& rival : layers_[index - first]) {
+      const Cost behind = rival.before + rival.after - (winner.before + winner.after);
+      // Signals are too common to tell threads apart by where they resume.
+      const bool other_thread = rival.context.stint != winner.context.stint;
+      if (behind >= (other_thread ? impossible : margin)) continue;
+      if (other_thread || rival.trial.flow != winner.trial.flow) doubt(rival.context);
+      // With the same instructions in two files, or on both sides of an exec, only a name is open.
+      open = open || rival.context.mapped != winner.context.mapped;
     }
+    if (unsound) std::for_each(rivals_[index].begin(), rivals_[index].end(), doubt);
+    open = open || placed.doubt != Doubt::none;
   }
   return open;
 }

@@ -44,6 +44,7 @@ class Contest {
   };
 
   void advance(std::size_t index);
+  void add_costs_after(std::size_t first);
   Trial attempt(const Segment& segment, const Context& context, Position& at);
   [[nodiscard]] Cost step_cost(std::size_t index, const State& from, const Context& to) const;
   [[nodiscard]] Cost own_change_cost(std::size_t index, const State& from, const Context& to) const;

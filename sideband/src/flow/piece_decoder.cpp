@@ -54,7 +54,8 @@ PieceDecoder::Owner PieceDecoder::owner_in(const Stint* stint, Tick tick, Time t
 PieceDecoder::Owner PieceDecoder::owner_of(std::size_t segment) const {
   const Placed& placed = piece_.placed[segment];
   const Segment& scanned = piece_.scan.segments[segment];
-  return owner_in(placed.context.stint, placed.tick(scanned), scanned.earliest);
+  return owner_in(placed.context.stint, placed.tick(scanned),
+                  parts_.timeline->timed ? scanned.earliest : scanned.time);
 }
 
 // For a place outside any segment: a thread only if there is no other.
