@@ -35,7 +35,7 @@ BOOST_FIXTURE_TEST_CASE(what_is_no_recording_fails_with_its_name, Workplace) {
   write("text", "This is no recording, although it is long enough to have a header.\n");
   for (const std::string& command : decoding_commands) {
     for (const std::string file : {"missing", "empty", "text"}) {
-      const Outcome outcome = run("ptsb " + command + " -o result " + file);
+      const Outcome outcome = run(("ptsb " + command).append(" -o result ").append(file));
       BOOST_TEST(outcome.status == 1);
       BOOST_TEST(contains(outcome.err, "ptsb: " + file + ": "));
       BOOST_TEST(!std::filesystem::exists(path() / "result"));
@@ -93,7 +93,7 @@ BOOST_FIXTURE_TEST_CASE(wrong_usage_gives_status_2, TwoProcesses) {
 BOOST_FIXTURE_TEST_CASE(a_full_disk_fails, TwoProcesses) {
   for (const std::string& command : decoding_commands) {
     for (const std::string sink : {" . >/dev/full", " . -o /dev/full"}) {
-      const Outcome outcome = run("ptsb " + command + sink);
+      const Outcome outcome = run(("ptsb " + command).append(sink));
       BOOST_TEST(outcome.status == 1, command + sink);
       BOOST_TEST(contains(outcome.err, "No space left"));
     }

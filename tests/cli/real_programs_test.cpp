@@ -80,6 +80,17 @@ BOOST_AUTO_TEST_CASE(the_instruction_that_faults_is_the_innermost_frame) {
   BOOST_TEST(json_values(end, {"/stack/1/function", "/stack/1/source/0/line"}) == "main 6");
 }
 
+BOOST_AUTO_TEST_CASE(a_stripped_program_takes_its_names_from_a_separate_debug_file) {
+  record(PTSB_C_COMPILER, "null_read.c",
+         "-static && objcopy --only-keep-debug program program.debug && "
+         "objcopy --strip-all --add-gnu-debuglink=program.debug program");
+  const std::string without = output("rm -rf trace/sysroot/.debug; ptsb last trace --json");
+  BOOST_TEST(json_values(without, {"/stack/1/function"}).starts_with("program@0x"));
+  const std::string with =
+      output("cp program.debug \"trace/sysroot$(pwd -P)\"; ptsb last trace --json");
+  BOOST_TEST(json_values(with, {"/stack/1/function", "/stack/1/source/0/line"}) == "main 6");
+}
+
 // Runs each "$ " line of the page. The lines after it must be in its output, in that order.
 BOOST_AUTO_TEST_CASE(the_crash_walk_through_is_true) {
   std::filesystem::copy(PTSB_SOURCE_DIR "/examples/crash/crash.c", path());
