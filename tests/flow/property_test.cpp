@@ -15,10 +15,17 @@ std::uint64_t stories(std::uint64_t usually) {
   return asked != nullptr ? std::strtoull(asked, nullptr, 10) : usually;
 }
 
+// The idle tasks of all CPUs have tid 0, so its instructions have no one order.
+std::map<Tid, Addresses> with_idle_sorted(std::map<Tid, Addresses> flows) {
+  if (const auto idle = flows.find(Tid{0}); idle != flows.end())
+    std::sort(idle->second.begin(), idle->second.end());
+  return flows;
+}
+
 void check_certain_flow_is_true(const Decoded& decoded, const synth::Output& output) {
-  for (const auto& [tid, addresses] : decoded.certain) {
-    if (tid == no_tid) continue;
-    BOOST_TEST(is_subsequence(addresses, output.flow(tid)), "wrong flow in thread " << raw(tid));
+  auto truth = with_idle_sorted(output.flows());
+  for (const auto& [tid, addresses] : with_idle_sorted(decoded.certain)) {
+    BOOST_TEST(is_subsequence(addresses, truth[tid]), "wrong flow in thread " << raw(tid));
   }
 }
 
@@ -67,8 +74,9 @@ BOOST_AUTO_TEST_CASE(with_any_options_are_exact_or_say_that_they_are_not) {
       const synth::Output output = random_story(seed, options);
       const Decoded decoded = decode(output);
       check_certain_flow_is_true(decoded, output);
-      if (decoded.complete()) BOOST_TEST((decoded.flows == output.flows()));
-      if (decoded.complete()) ++exact;
+      if (!decoded.complete()) continue;
+      BOOST_TEST((with_idle_sorted(decoded.flows) == with_idle_sorted(output.flows())));
+      ++exact;
     }
   }
   BOOST_TEST(exact > stories(60) / 4);

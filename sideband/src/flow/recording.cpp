@@ -114,9 +114,8 @@ std::vector<std::string> Recording::warnings() const { return parts_->code.warni
 
 std::vector<Thread> Recording::threads() const {
   std::vector<Thread> all;
-  for (const flow::ThreadLife& life : parts_->timeline->threads) {
-    if (life.process != nullptr) all.push_back(life.thread);
-  }
+  all.reserve(parts_->timeline->threads.size());
+  for (const flow::ThreadLife& life : parts_->timeline->threads) all.push_back(life.thread);
   return all;
 }
 

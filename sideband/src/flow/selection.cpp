@@ -90,7 +90,7 @@ void Selection::keep_last_bytes(std::vector<std::vector<Span>>& spans) {
   starts_.resize(parts_.timeline->threads.size() + 1);
 
   for (const ThreadLife& thread : parts_.timeline->threads) {
-    if (thread.process == nullptr || !may_want(thread)) continue;
+    if (!may_want(thread)) continue;
     std::uint64_t kept = 0;
     Start start;
     bool enough = false;

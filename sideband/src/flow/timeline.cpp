@@ -109,11 +109,14 @@ class TimelineBuilder {
   ThreadLife* life_of(model::Task task) {
     if (task.tid == no_tid) return nullptr;
     const model::ThreadState& state = model_.thread(task);
-    auto& threads = timeline_.threads;
-    if (threads.size() < state.serial) threads.resize(state.serial);
-    ThreadLife& life = threads[state.serial - 1];
+    // Every CPU has an idle task of its own, and all have tid 0.
+    const Cpu idle_on = task.tid == Tid{0} && record_ != nullptr ? record_->ring.cpu : no_cpu;
+    ThreadLife*& known = threads_[std::uint64_t{state.serial} << 32 | raw(idle_on)];
+    if (known == nullptr) known = &timeline_.threads.emplace_back();
+    ThreadLife& life = *known;
     if (life.process == nullptr) {
-      life.thread = {state.task.pid, state.task.tid, state.serial};
+      life.thread = {state.task.pid, state.task.tid,
+                     static_cast<std::uint32_t>(timeline_.threads.size())};
       life.process = &life_of(state.task.pid);
       timeline_.threads_by_tid_[task.tid].push_back(&life);
     }
@@ -278,6 +281,7 @@ class TimelineBuilder {
   const TraceConfig& config_;
   code::CodeFinder& finder_;
   model::Processes model_;
+  std::unordered_map<std::uint64_t, ThreadLife*> threads_;  // by the model's serial, and CPU
   bool has_switches_ = false;
   std::map<Ring, LaneBuilder> lanes_;
   std::uint32_t sequence_ = 0;
