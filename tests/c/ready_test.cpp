@@ -22,6 +22,7 @@ struct Followed {
       return 0;
     };
     pt_sb_notify_error(session, note, this);
+    config.flags.variant.insn.enable_tick_events = 1;
     pt_insn_decoder* decoder = pt_insn_alloc_decoder(&config);
     for (status = pt_insn_sync_forward(decoder); status >= 0;) {
       if ((status & pts_event_pending) != 0) {
@@ -56,11 +57,13 @@ struct Followed {
     ptsb_session_task(session, &task);
     ptsb_session_mapping(session, instruction.ip, &code);
     steps.emplace_back(task.tid, instruction.ip);
+    doubted |= task.doubt != nullptr;
     const std::string now = std::string(task.comm) + ':' + code.name + ' ';
     if (!programs.ends_with(now)) programs += now;
   }
 
   int status = 0;
+  bool doubted = false;
   Steps steps;
   std::string programs;
   std::map<int, std::string> notices;
@@ -152,6 +155,7 @@ BOOST_AUTO_TEST_CASE(the_session_knows_thread_and_file_with_or_without_offsets_a
       BOOST_TEST((followed.steps == steps_in(output, *recording, 0)));
       BOOST_TEST(followed.programs == "sh:/bin/sh ls:/bin/it's ls sh:/bin/sh ");
       BOOST_TEST(followed.notices.empty());
+      BOOST_TEST(!followed.doubted);
     }
   }
 }
@@ -201,6 +205,29 @@ BOOST_AUTO_TEST_CASE(sessions_place_random_stories_as_reconstruction_does) {
     }
   }
   BOOST_TEST(compared > 50);
+}
+
+BOOST_AUTO_TEST_CASE(kernel_trace_needs_offsets) {
+  // No event marks the place in the kernel where the thread changes.
+  const auto with_user_tids = [](Steps steps) {
+    for (auto& [tid, address] : steps) tid = address >> 63U != 0 ? 0 : tid;
+    return steps;
+  };
+  for (std::uint64_t seed = 1; seed <= 8; ++seed) {
+    const Scratch scratch;
+    const synth::Options options{
+        .mode = seed % 2 == 0 ? synth::Mode::cpu_wide : synth::Mode::per_cpu,
+        .cpus = 2,
+        .kernel = true,
+        .return_compression = false,
+        .seed = seed};
+    const synth::Output output = random_story(seed, options);
+    const Opened recording = open_saved(output, scratch);
+    BOOST_TEST((with_user_tids(Followed(*recording, 0, true).steps) ==
+                with_user_tids(steps_in(output, *recording, 0))),
+               "seed " << seed);
+    BOOST_TEST(Followed(*recording, 0, false).doubted);
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -4,6 +4,7 @@
 #include <map>
 #include <tuple>
 
+#include "flow/code_view.hpp"
 #include "flow/parts.hpp"
 #include "flow/placements.hpp"
 #include "plugin/boundary.hpp"
@@ -96,23 +97,29 @@ class Follower {
     std::optional<Address> address;
     if (const auto known = plugin::address_of(event)) address = Address{*known};
     if (!address && event.type != ptev_paging) return {};
+    in_kernel_trace_ |= address && flow::is_kernel(*address);
+    // A tick names a branch that has been taken, not a place where a segment starts.
+    if (event.type == ptev_tick) address.reset();
     if (std::uint64_t offset = 0; ptsb_session_trace_offset(session, &offset) == 0) {
       return placements_.at(offset, address);
     }
     const auto& clock = recording_.parts().config.time;
     const Time time = clock && event.has_tsc != 0 ? clock->to_time(Tsc{event.tsc}) : Time{};
-    return placements_.next(time, address, event.type == ptev_enabled);
+    flow::Placement placement = placements_.next(time, address, event.type == ptev_enabled);
+    // System calls make no events, so their order no longer says where the decoder is.
+    if (in_kernel_trace_) placement.doubt = Doubt::thread;
+    return placement;
   }
 
   int enter(pt_sb_session* session, pt_image** image, const flow::Placement& placement) {
     const Thread& thread = placement.thread;
     if (shown_.size() > most_processes) drop_contexts(session);
+    const Pid pid = placement.code != nullptr ? placement.code->pid : thread.pid;
     pt_sb_context* context = nullptr;
-    if (const int status = pt_sb_get_context_by_pid(&context, session, raw(thread.pid));
-        status < 0) {
+    if (const int status = pt_sb_get_context_by_pid(&context, session, raw(pid)); status < 0) {
       return status;
     }
-    Shown& shown = shown_[thread.pid];
+    Shown& shown = shown_[pid];
     if (shown.context != context) shown = {context};
     if (shown.view != placement.code) show(session, *context, shown, placement.code);
     if (context != current_) {
@@ -180,7 +187,7 @@ class Follower {
   flow::Placements placements_;
   std::map<Pid, Shown> shown_;
   const pt_sb_context* current_ = nullptr;
-  bool started_ = false, past_own_record_ = false;
+  bool started_ = false, past_own_record_ = false, in_kernel_trace_ = false;
 };
 
 template <class Plugin>

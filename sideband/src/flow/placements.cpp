@@ -61,6 +61,19 @@ struct Placements::State {
       segments.push_back({segment.offset, segment.begin, placement, segment.latest_begin,
                           segment.entry == Segment::Entry::enabled});
     }
+    // libipt has no event for a return to user mode, so the kernel comes with the code after it.
+    const CodeView* user = nullptr;
+    for (std::size_t i = segments.size(); i-- > 0;) {
+      const CodeView*& code = segments[i].placement.code;
+      if (!placed.scan.segments[i].kernel) {
+        user = code;
+      } else if (user != nullptr && code != nullptr) {
+        CodeView view = *user;
+        view.kernel = code->kernel;
+        code = &*views.insert(view).first;
+        modes[code] = modes[user];
+      }
+    }
     return segments;
   }
 
