@@ -80,6 +80,17 @@ BOOST_FIXTURE_TEST_CASE(maps_shows_a_time_or_an_address, TwoProcesses) {
   BOOST_TEST(run("ptsb maps . --pid 5").status == 1);
 }
 
+BOOST_FIXTURE_TEST_CASE(maps_says_what_it_cannot_know, Workplace) {
+  synth::Story story({.mode = synth::Mode::per_thread});
+  synth::Thread thread = story.launches(100, "one").maps(small_program());
+  thread.loses(synth::Loss::records).maps(small_program("/bin/lost")).recovers().exits();
+  story.finish().save(path());
+  const Outcome lossy = run("ptsb maps .");
+  BOOST_TEST(lossy.status == 3);
+  BOOST_TEST(contains(lossy.err, "sideband_lost"));
+  BOOST_TEST(contains(run("ptsb maps . --time 1").err, "no times"));
+}
+
 BOOST_FIXTURE_TEST_CASE(last_names_a_call_into_nowhere, Workplace) {
   synth::Story story;
   story.launches(100, "one")

@@ -38,6 +38,10 @@ class MapsCommand : public Command {
     const std::optional<Address> address = chosen_address();
     const std::optional<Time> time = time_ ? std::optional(parse_time(*time_)) : std::nullopt;
     const Recording recording = recording_.open();
+    if (time && !report::sideband_has_times(recording)) {
+      throw std::runtime_error(recording_.path() +
+                               ": its records have no times, so --time cannot be used");
+    }
     Results results(output_);
 
     bool any = false;
@@ -49,8 +53,9 @@ class MapsCommand : public Command {
     }
     results.commit();
     if (!any) std::fprintf(stderr, "ptsb: no code is mapped %s\n", address ? "there" : "then");
-    std::fputs(report::damage_summary(recording).c_str(), stderr);
-    return recording.damage().empty() ? Status::complete : Status::incomplete;
+    const std::string summary = report::mappings_summary(recording);
+    std::fputs(summary.c_str(), stderr);
+    return summary.empty() ? Status::complete : Status::incomplete;
   }
 
  private:

@@ -61,6 +61,8 @@ class EndText {
       add_warning(fmt::format("A fault or an interrupt stopped it before `{}` at {}.",
                               disassemble(stop->bytes, stop->at.address, stop->mode),
                               hex(raw(stop->at.address))));
+    } else if (end_.stack.empty()) {
+      add_warning("None of its trace could be decoded.");
     } else if (end_.gap && end_.gap->cause != GapCause::snapshot_edge) {
       add_warning(fmt::format("Its trace ends in a gap ({}); the stack is from before that.",
                               name(end_.gap->cause)));

@@ -4,7 +4,9 @@
 
 #include <array>
 
+#include "flow/parts.hpp"
 #include "report/json_parts.hpp"
+#include "report/summary.hpp"
 #include "report/text.hpp"
 
 namespace ptsb::report {
@@ -32,6 +34,15 @@ Json& add_range(Json& json, const MappedRange& range) {
 }
 
 }  // namespace
+
+bool sideband_has_times(const Recording& recording) { return recording.parts().timeline->timed; }
+
+std::string mappings_summary(const Recording& recording) {
+  std::string damage = damage_summary(recording);
+  if (recording.parts().timeline->lost.empty()) return damage;
+  constexpr GapCause cause = GapCause::sideband_lost;
+  return fmt::format("{}ptsb: {}: {}\n  {}\n", damage, name(cause), meaning(cause), remedy(cause));
+}
 
 std::string mapping_text(const MappedRange& range) {
   return fmt::format("  {}  (at {}, record {:#x})\n", range_text(range), seconds(range.time),
