@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(ptsb VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "Intel PT sideband and exact reconstruction of perf recordings")
 
-option(PTSB_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(PTSB_BUILD_TESTS "Build the tests and examples" OFF)
 option(PTSB_BUILD_TOOL "Build the ptsb command" ON)
 option(PTSB_INSTALL "Install and package ptsb" ${PROJECT_IS_TOP_LEVEL})
 option(PTSB_WERROR "Treat warnings as errors" OFF)
@@ -21,6 +21,8 @@ include(PtsbCompiler)
 include(PtsbDependencies)
 ptsb_find_public_dependencies()
 ptsb_find_private_dependencies()
+ptsb_find_headers(rapidjson rapidjson/writer.h rapidjson-dev)
+ptsb_find_headers(boost boost/crc.hpp libboost-dev)
 include(PtsbTargets)
 
 add_subdirectory(pevent)

@@ -14,6 +14,19 @@ function(ptsb_find_library name header library package)
     INTERFACE_INCLUDE_DIRECTORIES ${PTSB_${name}_INCLUDE_DIR})
 endfunction()
 
+# Finds a library that is nothing but headers.
+function(ptsb_find_headers name header package)
+  if(TARGET ptsb_dep::${name})
+    return()
+  endif()
+  find_path(PTSB_${name}_INCLUDE_DIR ${header})
+  if(NOT PTSB_${name}_INCLUDE_DIR)
+    message(FATAL_ERROR "ptsb needs ${header}. On Debian, install ${package}.")
+  endif()
+  add_library(ptsb_dep::${name} INTERFACE IMPORTED GLOBAL)
+  target_include_directories(ptsb_dep::${name} INTERFACE ${PTSB_${name}_INCLUDE_DIR})
+endfunction()
+
 # What the installed headers include.
 macro(ptsb_find_public_dependencies)
   ptsb_find_library(ipt intel-pt.h ipt libipt-dev)

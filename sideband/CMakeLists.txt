@@ -3,7 +3,7 @@ ptsb_component(ptsb_model FOLDERS src/model USES ptsb_pevent)
 ptsb_component(ptsb_location SOURCES src/code/location.cpp)
 ptsb_component(ptsb_plugin FOLDERS src/plugin USES ptsb_model ptsb_location LINKS ptsb_dep::ipt)
 ptsb_component(ptsb_code FOLDERS src/code EXCEPT src/code/location.cpp
-  USES ptsb_model ptsb_location LINKS ptsb_dep::elf ptsb_dep::fmt)
+  USES ptsb_model ptsb_location LINKS ptsb_dep::elf ptsb_dep::fmt ptsb_dep::boost)
 ptsb_component(ptsb_flow FOLDERS src/flow USES ptsb_code
   LINKS ptsb_dep::ipt ptsb_dep::zydis Threads::Threads)
 ptsb_component(ptsb_report FOLDERS src/report USES ptsb_flow LINKS ptsb_dep::dw)

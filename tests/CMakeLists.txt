@@ -1,4 +1,7 @@
-find_package(Boost 1.74 REQUIRED COMPONENTS unit_test_framework)
+find_package(Boost 1.74 COMPONENTS unit_test_framework)
+if(NOT Boost_FOUND)
+  message(FATAL_ERROR "ptsb's tests need Boost.Test. On Debian, install libboost-test-dev.")
+endif()
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(ptsb_test_support STATIC ${support_sources})

@@ -1,8 +1,10 @@
 # Each source is one benchmark, named after it. None is built unless it is asked for.
+add_custom_target(benchmarks)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source ${sources})
   cmake_path(GET source STEM name)
   add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  add_dependencies(benchmarks ${name})
   if(name STREQUAL plugin_bench)
     target_link_libraries(${name} PRIVATE ptsb::ipt-sb ptsb::pevent)
   else()

@@ -1,0 +1,36 @@
+# What ./demo, ./check and .ci/run share. They source it at the top of the tree.
+
+# Debian 12 packages.
+build_packages="g++ make cmake libipt-dev libzydis-dev libelf-dev libdw-dev libzstd-dev libfmt-dev
+  libcli11-dev rapidjson-dev libboost-dev"
+test_packages="libboost-test-dev linux-perf pkgconf"
+case "${CC:-} ${CXX:-}" in
+  *clang*) build_packages="$build_packages clang" ;;
+esac
+
+# Installs those of the given packages that are missing. On other systems, CMake names them.
+install_packages() {
+  command -v apt-get >/dev/null || return 0
+  missing=
+  for package in "$@"; do
+    dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
+      missing="$missing $package"
+  done
+  [ -n "$missing" ] || return 0
+  echo "Installing$missing"
+  apt_get="env DEBIAN_FRONTEND=noninteractive apt-get -qq"
+  [ "$(id -u)" = 0 ] || apt_get="sudo $apt_get"
+  # A broken source of other software must not stop us. If Debian's is broken, installing fails.
+  $apt_get update || true
+  $apt_get install --no-install-recommends $missing >/dev/null
+}
+
+# Configures build/ with the given CMake options.
+configure() {
+  # CMake reads CC and CXX only into a new cache.
+  [ -z "${CC:-}${CXX:-}" ] || set -- --fresh "$@"
+  cmake -S . -B build "$@"
+}
+
+export CMAKE_BUILD_PARALLEL_LEVEL="${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
+export CTEST_PARALLEL_LEVEL="${CTEST_PARALLEL_LEVEL:-$(nproc)}"
