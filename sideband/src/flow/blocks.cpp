@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <new>
 #include <utility>
 
@@ -99,12 +100,15 @@ Node* BlockCache::straddling(const Section& section, std::uint64_t position, Byt
 }
 
 const Node* BlockCache::prefix(const Node& node, std::uint64_t size) {
-  const auto [entry, fresh] = prefixes_.try_emplace({&node, size});
+  static_assert(most_instructions * ZYDIS_MAX_INSTRUCTION_LENGTH < 1 << 12);
+  const auto [entry, fresh] =
+      prefixes_.try_emplace(std::bit_cast<std::uintptr_t>(&node) / cache_line << 12 | size);
   if (fresh) {
     Node part{{node.file, node.offset, node.bytes, node.lengths, 0, 0, Ending::none, node.mode}};
     while (part.size < size) {
       part.size = static_cast<std::uint16_t>(part.size + node.lengths[part.count++]);
     }
+    part.distances[0] = part.distances[1] = part.size;
     if (part.size == size) entry->second = store(part);
   }
   return entry->second;
@@ -118,6 +122,7 @@ Node* BlockCache::analyse(const Section& section, std::uint64_t position, Bytes 
              .bytes = bytes.data(),
              .mode = section.mode}};
   std::array<std::uint8_t, most_instructions> lengths;
+  std::int64_t displacement = 0;
   while (node.count < most && node.ending == Ending::none && !node.is_ptwrite) {
     ZydisDecodedInstruction instruction;
     if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, nullptr, bytes.data() + node.size,
@@ -132,12 +137,17 @@ Node* BlockCache::analyse(const Section& section, std::uint64_t position, Bytes 
     node.is_ptwrite = instruction.mnemonic == ZYDIS_MNEMONIC_PTWRITE;
     node.enters_guest = enters_guest;
     if (node.ending != Ending::none && instruction.raw.imm[0].is_relative != 0) {
-      node.displacement = static_cast<std::int32_t>(instruction.raw.imm[0].value.s);
+      displacement = instruction.raw.imm[0].value.s;
     }
   }
   if (node.count == 0) return nullptr;
-  node.bits_needed = node.ending == Ending::conditional ? 1 : 0;
-  node.is_plain = node.ending == Ending::conditional || (node.is_direct() && !node.pushes());
+  node.distances[0] = node.distances[1] = static_cast<std::int32_t>(node.size + displacement);
+  if (node.ending == Ending::conditional) {
+    node.distances[0] = node.size;
+    node.bits_needed = 1;
+  } else if (node.is_direct() && !node.pushes()) {
+    node.bits_needed = 0;
+  }
   auto* kept = static_cast<std::uint8_t*>(lengths_.allocate(node.count, 1));
   std::copy_n(lengths.begin(), node.count, kept);
   node.lengths = kept;

@@ -4,32 +4,42 @@
 #include <map>
 #include <memory_resource>
 #include <tuple>
+#include <unordered_map>
 #include <vector>
 
 #include "sideband/items.hpp"
 
 namespace ptsb::flow {
 
+// Fills one cache line, and holds all that the graph walker needs for a step.
 struct Node : Block {
-  // Where flow goes when the branch is not taken and when it is, once that has been looked up. A
-  // link never leaves the section, so it holds in every address space.
-  Node* links[2] = {};
-  std::int32_t displacement = 0;  // of a direct branch's target, from the end of the block
-  std::uint8_t bits_needed = 0;   // 1 for a conditional branch
-  bool is_plain = false;          // ends in none, conditional or jump, and needs no return stack
-  bool is_ptwrite = false;
-  bool enters_guest = false;
+  static constexpr std::uint8_t not_plain = 2;
 
+  // 1 for a conditional branch, 0 for another that needs neither the trace nor the return stack.
+  std::uint8_t bits_needed = not_plain;
+  bool is_ptwrite : 1 = false;
+  bool enters_guest : 1 = false;
+  // Where flow goes if the branch is not taken and if it is, from the start of this block; the
+  // same twice for a branch that is always taken. It can overflow, but not where there is a link.
+  std::int32_t distances[2] = {};
+  // The blocks there, once they have been looked up. A link never leaves the section, so it holds
+  // in every address space.
+  Node* links[2] = {};
+
+  // Of a direct branch's target, from the end of the block.
+  [[nodiscard]] std::int32_t displacement() const {
+    return static_cast<std::int32_t>(static_cast<std::uint32_t>(distances[1]) - size);
+  }
   // A call to the next instruction only reads the address; the processor does not stack it.
   [[nodiscard]] bool pushes() const {
-    return ending == Ending::indirect_call || (ending == Ending::call && displacement != 0);
+    return ending == Ending::indirect_call || (ending == Ending::call && displacement() != 0);
   }
   [[nodiscard]] bool is_direct() const {
     return ending == Ending::none || ending == Ending::jump || ending == Ending::call;
   }
   [[nodiscard]] Address end(Address begin) const { return begin + size; }
   [[nodiscard]] Address target(Address begin) const {
-    const Address sum = end(begin) + static_cast<std::uint64_t>(std::int64_t{displacement});
+    const Address sum = end(begin) + static_cast<std::uint64_t>(std::int64_t{displacement()});
     return mode == Mode::bits64 ? sum : Address{raw(sum) & 0xffff'ffff};
   }
 };
@@ -87,7 +97,7 @@ class BlockCache {
   std::pmr::monotonic_buffer_resource nodes_, lengths_;
   std::map<std::tuple<const CodeFile*, std::uint64_t, std::uint64_t, Mode>, Section> sections_;
   std::map<std::tuple<const Section*, std::uint64_t, std::vector<std::uint8_t>>, Node*> straddling_;
-  std::map<std::pair<const Node*, std::uint64_t>, const Node*> prefixes_;
+  std::unordered_map<std::uint64_t, const Node*> prefixes_;
 };
 
 }  // namespace ptsb::flow

@@ -32,7 +32,7 @@ code::Located locate(const code::CodeFinder& finder, const CodeView& view, Addre
                      Mode mode) {
   const auto in = [&](const model::Mapping& mapping, bool last) {
     return code::clip(finder.locate(*mapping.origin, address, mode, view.pid, last), mapping.begin,
-                   mapping.end);
+                      mapping.end);
   };
   if (is_kernel(address)) {
     if (const auto* mapping = find_in(view.kernel, address)) return in(*mapping, true);
@@ -71,6 +71,7 @@ void CodeCursor::select(const CodeView& view, Mode mode) {
   const auto [entry, fresh] = views_.try_emplace({view, mode});
   if (fresh) entry->second.serial = ++serials_;
   current_ = &entry->second;
+  serial_ = current_->serial;
   view_ = view;
   mode_ = mode;
   recent_ = {};
@@ -85,7 +86,8 @@ CodeCursor::Window CodeCursor::window_at(Address address) {
 
   code::Located found = locate(finder_, view_, address, mode_);
   // Answers can be of different widths; what is known stays as it is.
-  if (after != sorted.begin()) found = code::clip(found, after[-1].begin + after[-1].size, found.end);
+  if (after != sorted.begin())
+    found = code::clip(found, after[-1].begin + after[-1].size, found.end);
   if (after != sorted.end()) found.end = std::min(found.end, after->begin);
   Window window{found.begin, found.end - found.begin, nullptr, found.missing};
   // No half-open range holds the very last address.
@@ -118,11 +120,12 @@ Node* CodeCursor::find_block(Address address) {
 
 Node* CodeCursor::link(Node& from, Address from_address, bool taken) {
   const Address address = taken ? from.target(from_address) : from.end(from_address);
-  Node* node = block_at(address);
+  Node* node = find_block(address);
   if (node == nullptr || !recent_.holds(from_address) || !recent_.holds(address)) return node;
   // A straddling instruction is not among its section's blocks: it depends on the next mapping.
-  if (recent_.section->find(address - recent_.begin) == node) {
-    if (from.bits_needed == 0) from.links[!taken] = node;
+  if (recent_.section->find(address - recent_.begin) == node &&
+      static_cast<std::int64_t>(address - from_address) == from.distances[taken]) {
+    if (from.is_direct()) from.links[!taken] = node;
     from.links[taken] = node;
   }
   return node;

@@ -1,6 +1,7 @@
 // The code that a segment may run, and the way from an address to its block.
 #pragma once
 
+#include <array>
 #include <map>
 #include <vector>
 
@@ -42,14 +43,17 @@ class CodeCursor {
   void select(const CodeView& view, Mode mode);
   [[nodiscard]] Mode mode() const { return mode_; }
   // Changes whenever the code does.
-  [[nodiscard]] std::uint64_t serial() const { return current_->serial; }
+  [[nodiscard]] std::uint64_t serial() const { return serial_; }
 
   // Null if there is no code; missing() then says why.
   Node* block_at(Address address) {
-    if (recent_.holds(address)) [[likely]] {
-      if (Node* node = recent_.section->find(address - recent_.begin)) return node;
+    Target& target = targets_[(raw(address) ^ raw(address) >> 11) % targets_.size()];
+    if (target.address != address || target.serial != serial_) [[unlikely]] {
+      Node* node = find_block(address);
+      if (node == nullptr) return nullptr;
+      target = {address, serial_, node};
     }
-    return find_block(address);
+    return target.node;
   }
   // The same for the successor of a block, which remembers it if it holds everywhere.
   Node* link(Node& from, Address from_address, bool taken);
@@ -64,12 +68,20 @@ class CodeCursor {
     std::vector<Window> sorted;
   };
 
+  // Where returns and indirect branches have led lately, in whichever mapping.
+  struct Target {
+    Address address{};
+    std::uint64_t serial = 0;
+    Node* node = nullptr;
+  };
+
   Node* find_block(Address address);
 
   const code::CodeFinder& finder_;
   BlockCache blocks_;
   std::map<std::pair<CodeView, Mode>, Windows> views_;
-  std::uint64_t serials_ = 0;
+  std::uint64_t serials_ = 0, serial_ = 0;
+  std::array<Target, 2048> targets_;
   CodeView view_;
   Mode mode_ = Mode::bits64;
   Windows* current_ = nullptr;

@@ -52,9 +52,11 @@ Stop walk_graph(Walk& walk) {
         ++walk.step;
       }
     }
-    // The inner loop ends when this many bits are left: after one branch if a time is due, and
-    // with no bits at all only at a target.
-    const unsigned floor = bit_count == 0 ? ~0U : walk.due > time ? bit_count - 1 : 0;
+    // With no bits at all, the next step is a target. Otherwise the loop ends when `floor` bits are
+    // left, which is after one branch if a time is due.
+    const bool has_bits = bit_count != 0;
+    const unsigned floor = !has_bits ? ~0U : walk.due > time ? bit_count - 1 : 0;
+    const unsigned most_needed = has_bits ? 1 : 0;
 
     do {
       if (node == nullptr) [[unlikely]] {
@@ -72,29 +74,39 @@ Stop walk_graph(Walk& walk) {
         out = walk.runs.data() + walk.runs.size;
         limit = out + RunBuffer::stride;
       }
-      *out++ = {address, node, time};
-      instructions += node->count;
 
-      if (node->is_plain || node->ending == Ending::call) [[likely]] {
-        const unsigned needed = node->bits_needed;
-        if (needed > bit_count) [[unlikely]]
-          return leave(Stop::mismatch);
-        if (!node->is_plain) at.stack.push(node->end(address));
-        // Both links of an unconditional block are the same, so the chase need not wait to learn
-        // which kind this is.
-        Node* next = node->links[bits >> 63];
-        const std::uint64_t taken = (bits >> 63) | (needed ^ 1);
+      // Nearly all the time goes here. A block that needs no bit has the same link twice, so the
+      // chase neither branches on the bit nor waits to learn which kind of block this is.
+      unsigned needed = 0;
+      Node* next = nullptr;
+      while ((needed = node->bits_needed) <= most_needed &&
+             (next = node->links[bits >> 63]) != nullptr) {
+        *out++ = {address, node, time};
+        instructions += node->count;
+        address = address + static_cast<std::uint64_t>(std::int64_t{node->distances[bits >> 63]});
+        node = next;
         bits <<= needed;
         bit_count -= needed;
-        if (next != nullptr) [[likely]] {
-          address = node->end(address) +
-                    (static_cast<std::uint64_t>(std::int64_t{node->displacement}) & -taken);
-        } else {
-          next = code.link(*node, address, taken != 0);
-          address = taken != 0 ? node->target(address) : node->end(address);
-        }
+        if (bit_count == floor || out == limit) break;
+      }
+      if (bit_count == floor || out == limit) continue;
+
+      *out++ = {address, node, time};
+      instructions += node->count;
+      if (node->is_direct()) {
+        if (node->pushes()) at.stack.push(node->end(address));
+        next = node->links[1] != nullptr ? node->links[1] : code.link(*node, address, true);
+        address = node->target(address);
         node = next;
-      } else if (node->ending == Ending::ret && bit_count != 0) {
+      } else if (node->ending == Ending::conditional) {
+        if (!has_bits) return leave(Stop::mismatch);
+        const bool taken = (bits >> 63) != 0;
+        bits <<= 1;
+        --bit_count;
+        next = code.link(*node, address, taken);
+        address = taken ? node->target(address) : node->end(address);
+        node = next;
+      } else if (node->ending == Ending::ret && has_bits) {
         if ((bits >> 63) == 0) return leave(Stop::mismatch);
         const auto caller = at.stack.pop();
         if (!caller) return leave(Stop::empty_stack);

@@ -41,10 +41,7 @@ constexpr std::size_t encoded_size(unsigned bit_count) {
 
 class LibiptWalker::Decoder {
  public:
-  explicit Decoder(const pt_config& config) : config_(config) {
-    config_.flags.variant.block.end_on_call = 1;
-    config_.flags.variant.block.end_on_jump = 1;
-  }
+  explicit Decoder(const pt_config& config) : config_(config) { config_.flags = {}; }
 
   Stop walk(Walk& walk) {
     Position& at = walk.at;
@@ -63,7 +60,10 @@ class LibiptWalker::Decoder {
         if (node != nullptr) at.address = node->end(*at.address);
         node = walk.code.block_at(*at.address);
         if (node == nullptr) return Stop::no_code;
-        if (add_sections(walk.code, *at.address, node->size)) synced = false;
+        if ((!known_.holds(*at.address) || !known_.holds(*at.address + (node->size - 1U))) &&
+            add_sections(walk.code, *at.address, node->size)) {
+          synced = false;
+        }
         if (!walk.runs.push({*at.address, node, at.time})) return Stop::over_limit;
         count += node->count;
         walk.instructions += node->count;
@@ -84,7 +84,7 @@ class LibiptWalker::Decoder {
       }
 
       synced = true;
-      if (unclaimed_ != 0) {  // libipt ran on through a branch to the next instruction
+      if (unclaimed_ != 0) {  // libipt's blocks run on through direct branches
         at.address = node->target(*at.address);
       } else if (status_ >= 0) {
         next_block();
@@ -132,7 +132,8 @@ class LibiptWalker::Decoder {
       decoder_.reset();
       images_.clear();
       caches_ = {};
-      section_count_ = 0; }
+      section_count_ = 0;
+    }
     auto& cache = caches_[raw(code.mode())];
     if (!cache) {
       cache = own<pt_iscache_free>(pt_iscache_alloc(nullptr));
@@ -242,8 +243,8 @@ class LibiptWalker::Decoder {
 
   pt_config config_;
   // By mode: a section's block cache gives what it learned in one mode to the others too.
- std::array<std::unique_ptr<pt_image_section_cache, Release<pt_iscache_free>>, 3> caches_;
- pt_image_section_cache* sections_ = nullptr;
+  std::array<std::unique_ptr<pt_image_section_cache, Release<pt_iscache_free>>, 3> caches_;
+  pt_image_section_cache* sections_ = nullptr;
   std::size_t section_count_ = 0;
   std::unordered_map<std::uint64_t, Image> images_;
   Image* image_ = nullptr;

@@ -18,6 +18,8 @@ constexpr std::uint8_t psb_pattern[psb_size] = {2, 0x82, 2, 0x82, 2, 0x82, 2, 0x
 enum AddressOpcode : std::uint8_t { tip_pgd = 0x01, tip = 0x0d, tip_pge = 0x11, fup = 0x1d };
 constexpr std::uint8_t mtc_opcode = 0x59;
 
+constexpr bool is_short_tnt(std::uint8_t byte) { return (byte & 1) == 0 && byte > 2; }
+
 class PacketReader {
  public:
   PacketReader(const ScanInput& input, const TraceConfig& config, Scan& scan)
@@ -166,10 +168,8 @@ class PacketReader {
     while (at_ < end_) {
       const std::uint8_t byte = trace_[at_];
       segmenter_.at(at_);
-      if ((byte & 1) == 0 && byte > 2) {
-        const auto count = static_cast<unsigned>(30 - std::countl_zero(unsigned{byte}));
-        if (!expect(segmenter_.on_bits(std::uint64_t{byte} >> 1 << (64 - count), count))) return;
-        ++at_;
+      if (is_short_tnt(byte)) {
+        if (!read_short_tnts()) return;
       } else if (byte == 0) {
         ++at_;
       } else if (byte == mtc_opcode && at_ + 2 <= end_) {
@@ -184,6 +184,36 @@ class PacketReader {
         at_ += packet.size;
       }
     }
+  }
+
+  // Most of a trace is runs of these. Up to eight are read at once, with no branch for each.
+  bool read_short_tnts() {
+    constexpr std::uint64_t each_byte = 0x0101'0101'0101'0101;
+    std::uint64_t bytes = 0;
+    if (at_ + sizeof bytes <= end_) {
+      std::memcpy(&bytes, trace_.data() + at_, sizeof bytes);
+    } else {
+      bytes = trace_[at_];
+    }
+    // The low bit of each byte that is odd, or has no bit above the lowest two.
+    const std::uint64_t large = ((bytes >> 2 & 0x3f * each_byte) + 0x3f * each_byte) >> 6;
+    const std::uint64_t others = (bytes | ~large) & each_byte;
+    const auto packets = static_cast<unsigned>(std::countr_zero(others)) / 8;
+
+    // A packet with fewer than six bits is flushed by another kind, and so is nearly always last.
+    const std::uint64_t not_full = ~bytes >> 7 & each_byte;
+    const unsigned full =
+        std::min(packets - 1, static_cast<unsigned>(std::countr_zero(not_full)) / 8);
+    std::uint64_t bits = __builtin_bswap64(bytes) << 1 & 0xfc * each_byte;
+    bits = (bits & 0xfc00'fc00'fc00'fc00) | (bits & 0x00fc'00fc'00fc'00fc) << 2;
+    bits = (bits & 0xfff0'0000'fff0'0000) | (bits & 0x0000'fff0'0000'fff0) << 4;
+    bits = (bits & 0xffff'ff00'0000'0000) | (bits & 0x0000'0000'ffff'ff00) << 8;
+    const std::uint64_t last = bytes >> 8 * full & 0xff;
+    const auto last_count = static_cast<unsigned>(std::bit_width(last)) - 2;
+    bits = (bits & ~(~0ULL >> 6 * full)) | last >> 1 << (64 - last_count) >> 6 * full;
+    if (!expect(segmenter_.on_bits(bits, 6 * full + last_count, last_count))) return false;
+    at_ += full + 1;
+    return true;
   }
 
   bool read_address(unsigned opcode, unsigned compression) {
@@ -214,7 +244,8 @@ class PacketReader {
     switch (packet.type) {
       case ppt_tnt_64: {
         const unsigned count = payload.tnt.bit_size;
-        return count == 0 || expect(segmenter_.on_bits(payload.tnt.payload << (64 - count), count));
+        return count == 0 ||
+               expect(segmenter_.on_bits(payload.tnt.payload << (64 - count), count, count));
       }
       case ppt_tsc:
         segmenter_.on_time(Step::Kind::stamp, clock_.on_tsc(payload.tsc.tsc));

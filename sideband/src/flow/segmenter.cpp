@@ -53,15 +53,13 @@ bool Segmenter::has_branches() const {
   });
 }
 
-bool Segmenter::on_tip(std::optional<Address> target) {
+bool Segmenter::on_far_tip(std::optional<Address> target) {
   if (!target) return false;
   switch (state_) {
     case State::on:
-      scan_.steps.push_back({raw(*target), offset_, Step::Kind::target, last_bits_});
-      if (is_kernel(*target) != open_.kernel || mode_ != open_.mode) {
-        close(Exit::last_step);
-        open(target, Segment::Entry::flows_on);
-      }
+      add_step(Step::Kind::target, raw(*target), last_bits_);
+      close(Exit::last_step);
+      open(target, Segment::Entry::flows_on);
       return true;
     case State::interrupted:
       pending_.to = target;
@@ -141,7 +139,7 @@ void Segmenter::on_time(Step::Kind kind, std::optional<Time> time) {
     if (is_open()) open_.latest_begin = std::min(open_.latest_begin, stamp_);
   }
   time_ = *time;
-  if (is_open()) scan_.steps.push_back({raw(*time), offset_, kind, 0});
+  if (is_open()) add_step(kind, raw(*time), 0);
 }
 
 void Segmenter::on_frequency(std::uint8_t ratio) {

@@ -12,21 +12,22 @@ class Segmenter {
 
   void at(std::size_t offset) { offset_ = static_cast<std::uint32_t>(offset); }
 
-  // `bits` has the oldest of `count` in its top bit.
-  bool on_bits(std::uint64_t bits, unsigned count) {
+  // `bits` has the oldest of `count` in its top bit. The last packet had `last_count` of them.
+  bool on_bits(std::uint64_t bits, unsigned count, unsigned last_count) {
     if (state_ != State::on) return state_ == State::lost;
-    last_bits_ = static_cast<std::uint8_t>(count);
-    Step* last = scan_.steps.size() > open_.first_step ? &scan_.steps.back() : nullptr;
-    if (last != nullptr && last->kind == Step::Kind::bits && last->count + count <= 64) {
-      last->value |= bits >> last->count;
-      last->count = static_cast<std::uint8_t>(last->count + count);
-    } else {
-      scan_.steps.push_back({bits, offset_, Step::Kind::bits, last_bits_});
-    }
+    last_bits_ = static_cast<std::uint8_t>(last_count);
+    add_step(Step::Kind::bits, bits, static_cast<std::uint8_t>(count));
     return true;
   }
 
-  bool on_tip(std::optional<Address> target);
+  bool on_tip(std::optional<Address> target) {
+    if (state_ != State::on || !target || is_kernel(*target) != open_.kernel || mode_ != open_.mode)
+        [[unlikely]] {
+      return on_far_tip(target);
+    }
+    add_step(Step::Kind::target, raw(*target), last_bits_);
+    return true;
+  }
   bool on_enable(std::optional<Address> target);
   bool on_disable(std::optional<Address> target);
   bool on_fup(std::optional<Address> address);
@@ -59,6 +60,16 @@ class Segmenter {
     interrupted,  // after a FUP, before its TIP
   };
 
+  // Field by field: a whole Step would be put together on the stack, and stall when read back.
+  void add_step(Step::Kind kind, std::uint64_t value, std::uint8_t count) {
+    scan_.steps.push_back({});
+    Step& step = scan_.steps.back();
+    step.value = value;
+    step.offset = offset_;
+    step.kind = kind;
+    step.count = count;
+  }
+  bool on_far_tip(std::optional<Address> target);
   void open(std::optional<Address> begin, Segment::Entry entry);
   void close(Segment::Exit exit, std::optional<Address> end = {});
   void pause_for(const Mark& event);

@@ -15,8 +15,20 @@ void order_by_time(Records& records) {
     if (record.time && record.time != end_of_time) tick = Tick{raw(*record.time)};
     record.moment = {tick, tick, tick};
   }
-  const auto earlier = [](const auto& a, const auto& b) { return a.moment.tick < b.moment.tick; };
-  std::stable_sort(records.begin(), records.end(), earlier);
+  // Records are large, so their keys are sorted and each is moved once.
+  std::vector<std::pair<Tick, std::size_t>> order;
+  order.reserve(records.size());
+  for (const SidebandRecord& record : records) order.emplace_back(record.moment.tick, order.size());
+  std::sort(order.begin(), order.end());
+  for (std::size_t start = 0; start < order.size(); ++start) {
+    if (order[start].second == start) continue;
+    SidebandRecord first = std::move(records[start]);
+    std::size_t at = start;
+    for (std::size_t from = 0; (from = std::exchange(order[at].second, at)) != start; at = from) {
+      records[at] = std::move(records[from]);
+    }
+    records[at] = std::move(first);
+  }
 }
 
 // FORK and EXIT have a time of their own, whatever the sample type. 0 for other records.

@@ -15,24 +15,22 @@ namespace ptsb::flow {
 // pops, compressed or not, and whichever thread runs.
 class ReturnStack {
  public:
-  void push(Address address) {
-    entries_[++top_ % depth] = address;
-    size_ = std::min(size_ + 1, depth);
-  }
+  void push(Address address) { entries_[++top_ % depth] = address; }
   std::optional<Address> pop() {
-    if (size_ == 0) return {};
-    --size_;
+    if (top_ - bottom_ > depth) bottom_ = top_ - depth;
+    if (top_ == bottom_) return {};
     return entries_[top_-- % depth];
   }
-  void clear() { size_ = 0; }
+  void clear() { bottom_ = top_; }
   void drop_kernel_frames() {
-    while (size_ != 0 && is_kernel(entries_[top_ % depth])) pop();
+    while (top_ != bottom_ && is_kernel(entries_[top_ % depth])) pop();
   }
 
  private:
-  static constexpr unsigned depth = 64;
+  static constexpr std::size_t depth = 64;
+  std::size_t top_ = 0;
   std::array<Address, depth> entries_{};
-  unsigned top_ = 0, size_ = 0;
+  std::size_t bottom_ = 0;
 };
 
 // What one segment leaves to the next.
