@@ -18,7 +18,8 @@ class StatCommand : public Command {
   }
 
   Status run() override {
-    const FlowOptions options = selection_.options();
+    FlowOptions options = selection_.options();
+    options.counts_only = true;
     const Recording recording = recording_.open();
     Results results(output_);
     Decoding decoding(recording, options);

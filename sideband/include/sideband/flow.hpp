@@ -23,6 +23,7 @@ struct FlowOptions {
   // Only about this many bytes from the end of each thread's trace; see Flow::skipped_start().
   std::optional<std::uint64_t> last_bytes;
 
+  bool counts_only = false;  // batches have no runs, which is faster
   bool sideband_events = false;
   Walker walker = Walker::graph;
   unsigned jobs = 0;  // threads, the caller's included; 0 is one for each core

@@ -99,7 +99,7 @@ enum class Doubt : std::uint8_t {
 // Runs that one thread executed one after the other, with nothing in between.
 struct Batch {
   Place place;
-  std::span<const Run> runs;  // never empty
+  std::span<const Run> runs;  // empty only with FlowOptions::counts_only
   std::uint64_t instructions = 0;
   std::optional<Address> next;  // where the last run led, if the trace says
   Doubt doubt = Doubt::none;

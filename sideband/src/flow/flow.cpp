@@ -93,7 +93,8 @@ class Flow::Pipeline {
       while (const Item* item = next()) {
         if (observe) observe(*item);
         const auto* whole = std::get_if<Batch>(item);
-        if (whole == nullptr || whole->instructions <= instructions_per_text) {
+        if (whole == nullptr || whole->runs.empty() ||
+            whole->instructions <= instructions_per_text) {
           add(*item, whole != nullptr ? whole->instructions : 0, write);
           continue;
         }

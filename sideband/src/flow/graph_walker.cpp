@@ -17,8 +17,11 @@ bool RunBuffer::reserve() {
   return true;
 }
 
+namespace {
+
 // One function, with its state in locals: as members they would be reloaded after each store.
-Stop walk_graph(Walk& walk) {
+template <bool every_run>
+Stop chase(Walk& walk) {
   Position& at = walk.at;
   CodeCursor& code = walk.code;
   Address address = *at.address;
@@ -79,15 +82,17 @@ Stop walk_graph(Walk& walk) {
       // chase neither branches on the bit nor waits to learn which kind of block this is.
       unsigned needed = 0;
       Node* next = nullptr;
+      std::size_t patience = RunBuffer::stride;
       while ((needed = node->bits_needed) <= most_needed &&
-             (next = node->links[bits >> 63]) != nullptr) {
-        *out++ = {address, node, time};
+             (next = node->links[bits >> 63]) != nullptr && (every_run || instructions != 0)) {
+        if constexpr (every_run) *out++ = {address, node, time};
         instructions += node->count;
         address = address + static_cast<std::uint64_t>(std::int64_t{node->distances[bits >> 63]});
         node = next;
         bits <<= needed;
         bit_count -= needed;
-        if (bit_count == floor || out == limit) break;
+        if (bit_count == floor || (every_run && out == limit)) break;
+        if (!every_run && --patience == 0) return leave(Stop::endless_loop);
       }
       if (bit_count == floor || out == limit) continue;
 
@@ -103,7 +108,8 @@ Stop walk_graph(Walk& walk) {
         const bool taken = (bits >> 63) != 0;
         bits <<= 1;
         --bit_count;
-        next = code.link(*node, address, taken);
+        next =
+            node->links[taken] != nullptr ? node->links[taken] : code.link(*node, address, taken);
         address = taken ? node->target(address) : node->end(address);
         node = next;
       } else if (node->ending == Ending::ret && has_bits) {
@@ -128,5 +134,9 @@ Stop walk_graph(Walk& walk) {
     } while (bit_count != floor);
   }
 }
+
+}  // namespace
+
+Stop walk_graph(Walk& walk) { return walk.every_run ? chase<true>(walk) : chase<false>(walk); }
 
 }  // namespace ptsb::flow

@@ -49,21 +49,19 @@ class LibiptWalker::Decoder {
     select_image(walk.code);
     encode(walk);
     bool synced = false;
+    Node* node = nullptr;
+    Address node_address{};
     std::size_t last_progress = walk.runs.size;
 
     while (at.bit_count != 0 || walk.at_branch()) {
       // Our blocks up to the next branch say how many instructions to expect.
       const Address begin = *at.address;
-      const Node* node = nullptr;
       std::size_t count = 0;
       do {
-        if (node != nullptr) at.address = node->end(*at.address);
-        node = walk.code.block_at(*at.address);
+        if (count != 0) at.address = node->end(*at.address);
+        node = block_after(node, node_address, walk, synced);
+        node_address = *at.address;
         if (node == nullptr) return Stop::no_code;
-        if ((!known_.holds(*at.address) || !known_.holds(*at.address + (node->size - 1U))) &&
-            add_sections(walk.code, *at.address, node->size)) {
-          synced = false;
-        }
         if (!walk.runs.push({*at.address, node, at.time})) return Stop::over_limit;
         count += node->count;
         walk.instructions += node->count;
@@ -106,6 +104,23 @@ class LibiptWalker::Decoder {
     std::unique_ptr<pt_image, Release<pt_image_free>> image;
     std::set<Address> windows;
   };
+
+  // Our block at the address that libipt has come to. A link is the quickest way to it, and shows
+  // that libipt has the section.
+  Node* block_after(Node* from, Address from_address, Walk& walk, bool& synced) {
+    const Address address = *walk.at.address;
+    Node* node = nullptr;
+    if (from != nullptr && from->ending <= Ending::call) {
+      const bool taken = address != from->end(from_address);
+      if (address == (taken || from->is_direct() ? from->target(from_address) : address)) {
+        if (from->links[taken] != nullptr) return from->links[taken];
+        node = walk.code.link(*from, from_address, taken);
+      }
+    }
+    if (node == nullptr) node = walk.code.block_at(address);
+    if (node != nullptr && add_sections(walk.code, address, node->size)) synced = false;
+    return node;
+  }
 
   // Keeps count of what libipt has used. `caller` is set by a compressed return.
   static Stop use_step(Walk& walk, const Node& node, std::optional<Address>& caller) {

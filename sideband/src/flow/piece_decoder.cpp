@@ -19,29 +19,36 @@ void PieceDecoder::decode(std::uint32_t buffer, const Piece& piece, DecodedPiece
   stream_ = &parts_.streams[buffer];
   stretch_ = &stream_->stretches()[piece.stretch];
   result_ = &result;
-  result.runs.size = 0;
-  result.entries.clear();
-  first_runs_.clear();
   placer_.place(*stream_, piece, piece_);
   const Scan& scan = piece_.scan;
+  const FlowOptions& options = selection_.options();
+  if (!add_all(piece, !options.counts_only || options.from || options.to)) add_all(piece, true);
 
+  auto first_run = first_runs_.begin();
+  for (Entry& entry : result.entries) {
+    auto* batch = std::get_if<Batch>(&entry.item);
+    if (batch == nullptr) continue;
+    batch->runs = {result.runs.data() + *first_run++, options.counts_only ? 0 : batch->runs.size()};
+  }
+  result.bytes = piece_.end - piece_.begin;
+  result.libipt_bytes = options.walker == Walker::libipt ? result.bytes : scan.unusual_bytes;
+}
+
+// Whether the runs that were kept were enough.
+bool PieceDecoder::add_all(const Piece& piece, bool every_run) {
+  const Scan& scan = piece_.scan;
+  result_->runs.size = 0;
+  result_->entries.clear();
+  first_runs_.clear();
   add_start(piece);
   Position at;
   auto mark = scan.marks.begin();
   for (std::size_t index = 0; index <= scan.segments.size(); ++index) {
     for (; mark != scan.marks.end() && mark->position == index; ++mark) add_mark(*mark);
-    if (index < scan.segments.size()) add_segment(index, at);
+    if (index < scan.segments.size() && !add_segment(index, at, every_run)) return false;
   }
   add_end(piece);
-
-  auto first_run = first_runs_.begin();
-  for (Entry& entry : result.entries) {
-    auto* batch = std::get_if<Batch>(&entry.item);
-    if (batch != nullptr) batch->runs = {result.runs.data() + *first_run++, batch->runs.size()};
-  }
-  result.bytes = piece_.end - piece_.begin;
-  result.libipt_bytes =
-      selection_.options().walker == Walker::libipt ? result.bytes : scan.unusual_bytes;
+  return true;
 }
 
 PieceDecoder::Owner PieceDecoder::owner_in(const Stint* stint, Tick tick, Time time) const {
@@ -151,14 +158,16 @@ void PieceDecoder::add_mark(const Mark& mark) {
   add(std::move(event), selection_.wants(where, false));
 }
 
-void PieceDecoder::add_segment(std::size_t index, Position& at) {
+bool PieceDecoder::add_segment(std::size_t index, Position& at, bool every_run) {
   const Segment& segment = piece_.scan.segments[index];
   const Placed& placed = piece_.placed[index];
   owner_ = owner_of(index);
   at.time = std::max(at.time, owner_.order);
   segment_start_ = result_->runs.size;
+  every_run = every_run || placed.jit_in_doubt || (segment.kernel && placer_.switch_address());
   const Walked& walked = walker_.walk(piece_.scan, segment, placed.context.code_for(segment),
-                                      selection_.options().walker, at, result_->runs);
+                                      selection_.options().walker, at, result_->runs, every_run);
+  if (walked.mismatched && !every_run) return false;
   Doubt doubt = walked.mismatched || segment.damaged ? Doubt::mismatch : placed.doubt;
   for (const Leg& leg : walked.legs) {
     const std::span<const Run> runs(result_->runs.data() + leg.first_run,
@@ -184,6 +193,7 @@ void PieceDecoder::add_segment(std::size_t index, Position& at) {
     }
     add_gap(std::move(gap));
   }
+  return true;
 }
 
 // With a whole CPU traced, the thread changes where the kernel's own code says so.

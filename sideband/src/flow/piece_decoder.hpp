@@ -49,10 +49,11 @@ class PieceDecoder {
   [[nodiscard]] Owner owner_in(const Stint* stint, Tick tick, Time time) const;
   [[nodiscard]] Place place(std::uint64_t offset, Time time) const;
 
+  bool add_all(const Piece& piece, bool every_run);
   void add_start(const Piece& piece);
   void add_end(const Piece& piece);
   void add_mark(const Mark& mark);
-  void add_segment(std::size_t index, Position& at);
+  bool add_segment(std::size_t index, Position& at, bool every_run);
   void add_leg(const Segment& segment, const Placed& placed, const Leg& leg, Doubt doubt);
   void add_runs(const Segment& segment, Leg leg, Doubt doubt);
   void add_gap(Gap gap);

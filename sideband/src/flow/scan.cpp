@@ -87,11 +87,12 @@ class PacketReader {
 
   bool expect(bool in_order) { return in_order || fail("packets come in an impossible order"); }
 
-  std::optional<Address> update_ip(unsigned compression, std::uint64_t payload) {
+  // False if the packet names no address.
+  bool update_ip(unsigned compression, std::uint64_t payload) {
     const auto replace = [&](std::uint64_t mask) { return (ip_ & ~mask) | (payload & mask); };
     switch (compression) {
       case pt_ipc_suppressed:
-        return {};
+        return false;
       case pt_ipc_update_16:
         ip_ = replace(0xffff);
         break;
@@ -107,7 +108,7 @@ class PacketReader {
       default:
         ip_ = payload;
     }
-    return Address{ip_};
+    return true;
   }
 
   // Leaves `at_` on the packet. libipt's packet decoder needs no PSB to start from.
@@ -133,7 +134,7 @@ class PacketReader {
           header_.address.reset();
           return true;
         case ppt_fup:
-          header_.address = update_ip(payload.ip.ipc, payload.ip.ip);
+          if (update_ip(payload.ip.ipc, payload.ip.ip)) header_.address = Address{ip_};
           break;
         case ppt_tsc:
           header_.time = clock_.on_tsc(payload.tsc.tsc);
@@ -228,7 +229,12 @@ class PacketReader {
     } else {
       std::memcpy(&payload, trace_.data() + at_ + 1, size);
     }
-    const auto address = update_ip(compression, payload);
+    const bool named = update_ip(compression, payload);
+    if (named && opcode == tip && segmenter_.on_near_tip(Address{ip_})) {
+      at_ += 1 + size;
+      return true;
+    }
+    const auto address = named ? std::optional(Address{ip_}) : std::nullopt;
     if (!expect(opcode == tip       ? segmenter_.on_tip(address)
                 : opcode == tip_pge ? segmenter_.on_enable(address)
                 : opcode == tip_pgd ? segmenter_.on_disable(address)

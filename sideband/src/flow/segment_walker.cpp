@@ -37,7 +37,7 @@ bool is_far(Ending ending) { return ending >= Ending::far_call; }
 }  // namespace
 
 const Walked& SegmentWalker::walk(const Scan& scan, const Segment& segment, const CodeView& view,
-                                  Walker walker, Position& at, RunBuffer& runs) {
+                                  Walker walker, Position& at, RunBuffer& runs, bool every_run) {
   walked_.legs.clear();
   walked_.mismatched = walked_.used_libipt = false;
   code_.select(view, segment.mode);
@@ -46,6 +46,8 @@ const Walked& SegmentWalker::walk(const Scan& scan, const Segment& segment, cons
   Walk walk{first, scan.steps.data() + segment.end_step, at, code_, runs};
   walk.ends_at_target = segment.exit == Segment::Exit::last_step && walk.end != first &&
                         walk.end[-1].kind == Step::Kind::target;
+
+  walk.every_run = every_run;
 
   while (at.address || resume(walk)) {
     Leg leg{.first_run = runs.size,

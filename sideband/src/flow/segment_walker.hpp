@@ -37,7 +37,7 @@ class SegmentWalker {
 
   // Appends to `runs`. The result is valid until the next call.
   const Walked& walk(const Scan& scan, const Segment& segment, const CodeView& view, Walker walker,
-                     Position& at, RunBuffer& runs);
+                     Position& at, RunBuffer& runs, bool every_run = true);
 
  private:
   Stop follow(Walk& walk, Walker walker);

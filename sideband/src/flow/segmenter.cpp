@@ -53,7 +53,7 @@ bool Segmenter::has_branches() const {
   });
 }
 
-bool Segmenter::on_far_tip(std::optional<Address> target) {
+bool Segmenter::on_tip(std::optional<Address> target) {
   if (!target) return false;
   switch (state_) {
     case State::on:

@@ -20,14 +20,15 @@ class Segmenter {
     return true;
   }
 
-  bool on_tip(std::optional<Address> target) {
-    if (state_ != State::on || !target || is_kernel(*target) != open_.kernel || mode_ != open_.mode)
-        [[unlikely]] {
-      return on_far_tip(target);
-    }
-    add_step(Step::Kind::target, raw(*target), last_bits_);
+  // The common case of on_tip(). False if the target starts a segment.
+  bool on_near_tip(Address target) {
+    if (state_ != State::on || is_kernel(target) != open_.kernel || mode_ != open_.mode)
+      return false;
+    add_step(Step::Kind::target, raw(target), last_bits_);
     return true;
   }
+
+  bool on_tip(std::optional<Address> target);
   bool on_enable(std::optional<Address> target);
   bool on_disable(std::optional<Address> target);
   bool on_fup(std::optional<Address> address);
@@ -69,7 +70,6 @@ class Segmenter {
     step.kind = kind;
     step.count = count;
   }
-  bool on_far_tip(std::optional<Address> target);
   void open(std::optional<Address> begin, Segment::Entry entry);
   void close(Segment::Exit exit, std::optional<Address> end = {});
   void pause_for(const Mark& event);

@@ -112,6 +112,9 @@ struct Walk {
     return &target + 1 == end && ends_at_target;
   }
   bool ends_at_target = false;
+  // If not, a walker may leave out runs other than the first and those that use a target, and
+  // only count them. Nothing can then be taken back after a mismatch.
+  bool every_run = true;
 };
 
 Stop walk_graph(Walk& walk);

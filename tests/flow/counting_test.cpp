@@ -1,0 +1,43 @@
+#include <boost/test/unit_test.hpp>
+
+#include "decoded.hpp"
+#include "support/random/stories.hpp"
+
+namespace ptsb::test {
+namespace {
+
+// Each batch's thread, count and doubt, and each gap's cause.
+Words tally_of(const Recording& recording, bool counts_only) {
+  Words tally;
+  for (Flow flow(recording, {.counts_only = counts_only}); const Item* item = flow.next();) {
+    if (const auto* gap = std::get_if<Gap>(item)) tally.emplace_back(name(gap->cause));
+    if (const auto* batch = std::get_if<Batch>(item)) {
+      if (batch->runs.empty() != counts_only) BOOST_ERROR("runs come only where they are wanted");
+      tally.push_back(std::to_string(raw(batch->place.thread.tid)) + ' ' +
+                      std::to_string(batch->instructions) + ' ' + std::string(name(batch->doubt)));
+    }
+  }
+  return tally;
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_CASE(counting_gives_what_listing_does) {
+  for (std::uint64_t seed = 1; seed <= 12; ++seed) {
+    const Saved saved(random_story(seed, random_options(seed), {.rare_packets = false}));
+    const Recording recording = saved.open();
+    BOOST_TEST(tally_of(recording, true) == tally_of(recording, false));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(counting_takes_back_flow_that_the_trace_contradicts) {
+  synth::Story story;
+  const synth::Code loop = synth::hex("90 75fd 0f05");
+  story.launches(100, "sh").maps(0x1000, "/bin/sh", loop).runs("TTTTTTN").exits();
+  const Saved saved(story.finish());
+  saved.folder().write("sysroot/bin/sh", "\x90\x75\xfd\xeb\xfe");  // spins where it should leave
+  const Words tally = tally_of(saved.open(), true);
+  BOOST_TEST(tally == Words{"endless_loop"});
+}
+
+}  // namespace ptsb::test
