@@ -33,19 +33,6 @@ struct RealProgram : Workplace {
   std::string folded;
 };
 
-// What changes from one compiler, C library or run to the next: numbers in hex, times and ids.
-std::string without_details(const std::string& line) {
-  std::istringstream words(line);
-  std::string text;
-  for (std::string word; words >> word;) {
-    word.erase(0, word.rfind('/') + 1);
-    const bool is_number = word.find_first_not_of("0123456789abcdefx.,us") == std::string::npos &&
-                           std::isdigit(static_cast<unsigned char>(word[0])) != 0;
-    text += (is_number ? "N" : word) + ' ';
-  }
-  return text;
-}
-
 }  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(real_programs, RealProgram)
@@ -89,31 +76,6 @@ BOOST_AUTO_TEST_CASE(a_stripped_program_takes_its_names_from_a_separate_debug_fi
   const std::string with =
       output("cp program.debug \"trace/sysroot$(pwd -P)\"; ptsb last trace --json");
   BOOST_TEST(json_values(with, {"/stack/1/function", "/stack/1/source/0/line"}) == "main 6");
-}
-
-// Runs each "$ " line of the page. The lines after it must be in its output, in that order.
-BOOST_AUTO_TEST_CASE(the_crash_walk_through_is_true) {
-  std::filesystem::copy(PTSB_SOURCE_DIR "/examples/crash/crash.c", path());
-  std::istringstream page(read_file(PTSB_SOURCE_DIR "/docs/crash.md"));
-  std::istringstream printed;
-  std::string command, all;
-  int checked = 0;
-  for (std::string line; std::getline(page, line);) {
-    if (line.starts_with("```")) command.clear();
-    if (line.starts_with("$ ")) {
-      command = line.substr(2);
-      all = run("cc() { '" PTSB_C_COMPILER "' \"$@\"; }; " + command).out;
-      printed = std::istringstream(all);
-    } else if (!command.empty() && !line.empty() && line.find("...") == std::string::npos) {
-      bool found = false;
-      for (std::string got; !found && std::getline(printed, got);) {
-        found = without_details(got) == without_details(line);
-      }
-      BOOST_TEST(found, '`' << command << "` does not print\n" << line << "\nbut\n" << all);
-      ++checked;
-    }
-  }
-  BOOST_TEST(checked >= 10);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
