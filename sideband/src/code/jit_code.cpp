@@ -23,10 +23,11 @@ const JitCode::Dump& JitCode::dump(const std::string& name) {
     if (!problem.empty()) missing.detail += "; " + problem;
     if (file == nullptr) continue;
     found.choice.use = use_file(*file, CodeFile::Kind::jit, name, Proof::snapshot, path);
-    found.content = Jitdump::read(file->bytes);
-    if (found.content.fault.empty()) break;
+    if (!contents_.contains(file)) contents_.emplace(file, Jitdump::read(file->bytes));
+    found.content = &contents_.at(file);
+    if (found.content->fault.empty()) break;
     missing.cause = GapCause::no_code_in_file;
-    missing.detail = file->path + ": " + found.content.fault;
+    missing.detail = file->path + ": " + found.content->fault;
     search_.warn(missing.detail + "; code that was compiled after that is missing");
     break;
   }
@@ -37,11 +38,20 @@ std::vector<JitLoad> JitCode::loads(const model::Origin& announcement) {
   std::vector<JitLoad> all;
   if (!is_jitdump_name(announcement.name)) return all;
   const Dump& found = dump(announcement.name);
-  if (!found.choice || !found.content.fault.empty()) {
+  if (found.content == nullptr || !found.content->fault.empty()) {
     shortfalls_[announcement.pid] = &search_.keep(found.choice.missing);
   }
-  all.reserve(found.content.placements.size());
-  for (const Jitdump::Placement& placed : found.content.placements) {
+  if (found.content == nullptr) return all;
+  // Each announcement of the same file would cost the memory for all of its loads again.
+  constexpr std::size_t most_repeated_loads = 1 << 18;
+  if (!announced_.insert(found.content).second &&
+      (repeated_loads_ += found.content->placements.size()) > most_repeated_loads) {
+    shortfalls_[announcement.pid] = &search_.keep(
+        Missing{GapCause::over_limit, announcement.name, "too many processes share a jitdump"});
+    return all;
+  }
+  all.reserve(found.content->placements.size());
+  for (const Jitdump::Placement& placed : found.content->placements) {
     JitLoad& load = all.emplace_back();
     load.origin = std::make_shared<const model::Origin>(
         model::Origin{.begin = placed.address,
@@ -54,7 +64,7 @@ std::vector<JitLoad> JitCode::loads(const model::Origin& announcement) {
                       .record_offset = announcement.record_offset});
     // In another pid namespace the dump's ids mean nothing to the recording.
     if (placed.pid == announcement.pid) load.tid = placed.tid;
-    if (found.content.clock_is_tsc) load.tsc = Tsc{placed.timestamp};
+    if (found.content->clock_is_tsc) load.tsc = Tsc{placed.timestamp};
   }
   return all;
 }
@@ -67,7 +77,8 @@ const Missing* JitCode::shortfall(Pid pid) const {
 }
 
 std::optional<Function> JitCode::function_at(const std::string& name, std::uint64_t offset) {
-  const Jitdump::Function* function = dump(name).content.function_at(offset);
+  const Jitdump* content = dump(name).content;
+  const Jitdump::Function* function = content != nullptr ? content->function_at(offset) : nullptr;
   if (function == nullptr) return {};
   return Function{function->name, offset - function->offset};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "code/jitdump.hpp"
@@ -22,13 +23,16 @@ class JitCode {
  private:
   struct Dump {
     Choice choice;
-    Jitdump content;
+    const Jitdump* content = nullptr;
   };
   const Dump& dump(const std::string& name);
 
   Search& search_;
   std::optional<Location> folder_;
   std::map<std::string, Dump> dumps_;
+  std::map<const File*, Jitdump> contents_;  // many names can lead to one file
+  std::set<const Jitdump*> announced_;
+  std::size_t repeated_loads_ = 0;
   std::map<Pid, const Missing*> shortfalls_;
 };
 

@@ -5,6 +5,7 @@
 namespace ptsb::flow {
 namespace {
 
+constexpr std::size_t most_stints_seen = 1024;  // of which so many are tried:
 constexpr std::size_t most_stints = 16;
 constexpr std::size_t most_contexts = 64;
 
@@ -63,11 +64,14 @@ Interval CandidateFinder::interval(const TraceStream& stream, const Stretch& str
 
 void CandidateFinder::find_stints(const Lane& lane, bool kernel, Tick earliest, Tick latest,
                                   Candidates& found) {
-  const std::span<const Stint> near = stints_during(lane, earliest, latest);
+  std::span<const Stint> near = stints_during(lane, earliest, latest);
+  if (near.size() > most_stints_seen) {
+    near = near.first(most_stints_seen);
+    found.doubt = Doubt::thread;
+  }
   const auto collect = [&](auto overlaps) {
     for (const Stint& stint : near) {
       if (overlaps(stint)) stints_.push_back(&stint);
-      if (stints_.size() > 4 * most_stints) break;
     }
     return !stints_.empty();
   };
@@ -117,11 +121,10 @@ void CandidateFinder::find(const Lane& lane, const Segment& segment, const Inter
     return !matters || choices.complete;
   };
 
-  const auto during = segment.kernel ? stints_during(lane, when.earliest, when.latest_end)
-                                     : std::span<const Stint>{};
-  const bool changes_tid = std::any_of(during.begin(), during.end(), [&](const Stint& s) {
-    return s.by_exec && s.begin > when.earliest && s.begin < when.latest_end;
-  });
+  const auto takeover =
+      std::upper_bound(lane.takeovers.begin(), lane.takeovers.end(), when.earliest);
+  const bool changes_tid =
+      segment.kernel && takeover != lane.takeovers.end() && *takeover < when.latest_end;
   if (changes_tid) found.doubt = Doubt::thread;
   const bool hides_switches =
       changes_tid || (segment.kernel && !timeline.per_task && !sees_switches);

@@ -1,14 +1,29 @@
 // Follows the cached block graph: a taken/not-taken bit costs one pointer chase.
 #include <new>
+#include <utility>
 
 #include "flow/walk.hpp"
 
 namespace ptsb::flow {
 
+bool Walk::loops_for_ever(Address address, unsigned bits_left) {
+  if (const std::pair now{step, bits_left}; std::exchange(asked_at, now) != now) {
+    looked_ahead = false;
+    return false;
+  }
+  if (std::exchange(looked_ahead, true)) return false;
+  for (LoopWatch watch; !watch.goes_round(address);) {
+    const Node* node = code.block_at(address);
+    if (node == nullptr || !node->is_direct()) return false;
+    address = node->target(address);
+  }
+  return true;
+}
+
 bool RunBuffer::reserve() {
-  if (size + stride <= capacity_) return true;
+  if (size + room <= capacity_) return true;
   if (size >= most) return false;
-  const std::size_t capacity = size + size / 2 + stride;
+  const std::size_t capacity = size + size / 2 + room;
   void* grown = std::realloc(data(), capacity * sizeof(Run));
   if (grown == nullptr) throw std::bad_alloc();
   std::ignore = runs_.release();
@@ -32,8 +47,6 @@ Stop chase(Walk& walk) {
   Node* node = nullptr;
   Run* out = walk.runs.data() + walk.runs.size;
   Run* limit = out;
-  const Step* step_at_limit = nullptr;
-  unsigned bits_at_limit = 0;
 
   const auto leave = [&](Stop stop) {
     at.address = address;
@@ -67,15 +80,11 @@ Stop chase(Walk& walk) {
         if (node == nullptr) return leave(Stop::no_code);
       }
       if (out == limit) [[unlikely]] {
-        if (step_at_limit == walk.step && bits_at_limit == bit_count) {
-          return leave(Stop::endless_loop);
-        }
-        step_at_limit = walk.step;
-        bits_at_limit = bit_count;
+        if (walk.loops_for_ever(address, bit_count)) return leave(Stop::endless_loop);
         walk.runs.size = static_cast<std::size_t>(out - walk.runs.data());
         if (!walk.runs.reserve()) return leave(Stop::over_limit);
         out = walk.runs.data() + walk.runs.size;
-        limit = out + RunBuffer::stride;
+        limit = out + RunBuffer::room;
       }
 
       // Nearly all the time goes here. A block that needs no bit has the same link twice, so the

@@ -14,18 +14,19 @@ void History::add(Version version, bool replaces) {
 }
 
 bool History::replaced_by(const model::Origin& origin) const {
-  bool replaced = false;
-  last().space.for_each(
+  // Every child of a process can cover all that it inherits. A needless epoch does no harm.
+  constexpr std::size_t most_compared = 256;
+  std::size_t compared = 0;
+  return last().space.any_of(
       [&](const model::Mapping& mapping) {
         const model::Origin& old = *mapping.origin;
         const bool same_place = old.offset - raw(old.begin) == origin.offset - raw(origin.begin);
-        replaced = replaced || old.backing != origin.backing ||
-                   old.executable != origin.executable ||
-                   (old.backing != model::Backing::anonymous &&
-                    !(same_place && old.name == origin.name && old.build_id == origin.build_id));
+        return ++compared > most_compared || old.backing != origin.backing ||
+               old.executable != origin.executable ||
+               (old.backing != model::Backing::anonymous &&
+                !(same_place && old.name == origin.name && old.build_id == origin.build_id));
       },
       origin.begin, origin.end);
-  return replaced;
 }
 
 const Version& History::last_with(Tick Moment::*member, Tick at_most) const {
@@ -76,6 +77,12 @@ void Losses::add(Tick from, Tick to) {
     spans_.pop_back();
   }
   spans_.emplace_back(from, to);
+}
+
+Losses Losses::inherited() const {
+  Losses latest;
+  latest.spans_.assign(spans_.size() > 2 ? spans_.end() - 2 : spans_.begin(), spans_.end());
+  return latest;
 }
 
 bool Losses::touch(Tick from, Tick to) const {

@@ -75,6 +75,8 @@ class Losses {
   void add(Tick from, Tick to);
   // Whether a record may be missing from [from, to].
   [[nodiscard]] bool touch(Tick from, Tick to) const;
+  // As much as is needed to answer for spans that end after all of these.
+  [[nodiscard]] Losses inherited() const;
 
  private:
   std::vector<std::pair<Tick, Tick>> spans_;  // disjoint and in order

@@ -53,9 +53,16 @@ class KernelBuilder {
   }
 
   [[nodiscard]] model::AddressSpace with_originals(model::AddressSpace space, Address begin,
-                                                   Address end) const {
+                                                   Address end) {
+    // Each mapping over the same patches would cost the memory for all of them again.
+    constexpr std::size_t most_repeats = 1 << 18;
     originals_.for_each(
         [&](const model::Mapping& mapping) {
+          if (!covered_.insert(mapping.origin.get()).second && ++repeats_ > most_repeats) {
+            throw pevent::Exception({.code = pevent::ErrorCode::limit,
+                                     .offset = mapping.origin->record_offset,
+                                     .cause = "patched kernel code is mapped anew too many times"});
+          }
           auto part = std::make_shared<model::Origin>(*mapping.origin);
           part->offset = mapping.offset_of(mapping.begin);
           part->begin = mapping.begin;
@@ -77,6 +84,8 @@ class KernelBuilder {
 
   Timeline& timeline_;
   model::AddressSpace originals_;
+  std::unordered_set<const model::Origin*> covered_;  // of `originals_`, by some mapping
+  std::size_t repeats_ = 0;
 };
 
 }  // namespace

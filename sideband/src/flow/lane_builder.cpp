@@ -105,6 +105,7 @@ void LaneBuilder::executed(const ThreadLife* thread, Tick tick) {
   } else {
     open(thread, tick);
     lane_.stints.back().by_exec = lane_.stints.size() > 1;
+    if (lane_.stints.back().by_exec) lane_.takeovers.push_back(tick);
   }
 }
 

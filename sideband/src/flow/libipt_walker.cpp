@@ -41,7 +41,13 @@ constexpr std::size_t encoded_size(unsigned bit_count) {
 
 class LibiptWalker::Decoder {
  public:
-  explicit Decoder(const pt_config& config) : config_(config) { config_.flags = {}; }
+  explicit Decoder(const pt_config& config) : config_(config) {
+    // Without these, libipt recurses at each call and backward jump, and a loop overflows the
+    // stack.
+    config_.flags = {};
+    config_.flags.variant.block.end_on_call = 1;
+    config_.flags.variant.block.end_on_jump = 1;
+  }
 
   Stop walk(Walk& walk) {
     Position& at = walk.at;
@@ -66,7 +72,10 @@ class LibiptWalker::Decoder {
         count += node->count;
         walk.instructions += node->count;
       } while (node->ending == Ending::none);
-      if (walk.runs.size - last_progress > RunBuffer::stride) return Stop::endless_loop;
+      if (walk.runs.size - last_progress > RunBuffer::room &&
+          walk.loops_for_ever(*at.address, at.bit_count)) {
+        return Stop::endless_loop;
+      }
 
       if (!synced) restart(walk, begin);
       while (unclaimed_ < count && status_ >= 0) next_block();
@@ -82,11 +91,17 @@ class LibiptWalker::Decoder {
       }
 
       synced = true;
-      if (unclaimed_ != 0) {  // libipt's blocks run on through direct branches
+      if (unclaimed_ != 0) {  // libipt ran on through a branch to the next instruction
         at.address = node->target(*at.address);
       } else if (status_ >= 0) {
         next_block();
         at.address = Address{block_.ip};
+        // In 32-bit code, libipt lets a relative branch leave the 4 GiB that it wraps around in.
+        if (node->mode != Mode::bits64 && (block_.ip >> 32) != 0 && node->displacement() != 0 &&
+            Address{block_.ip & 0xffff'ffff} == node->target(node_address)) {
+          at.address = node->target(node_address);
+          synced = false;
+        }
       } else if (!caller) {
         return Stop::mismatch;
       }

@@ -103,12 +103,8 @@ void PieceDecoder::add_gap(Gap gap) {
 
 void PieceDecoder::add_start(const Piece& piece) {
   if (piece.stretch != 0 || piece.begin != stretch_->begin) return;
-  std::optional<GapCause> cause = stretch_->before;
-  if (!cause) {
-    std::vector<std::uint8_t> skipped;
-    stream_->copy(piece.begin, piece_.begin, skipped);
-    if (std::all_of(skipped.begin(), skipped.end(), [](auto byte) { return byte == 0; })) return;
-  }
+  const std::optional<GapCause> cause = stretch_->before;
+  if (!cause && stream_->starts_with_psb(*stretch_)) return;
   owner_ = piece_.placed.empty() ? owner_at(piece.begin, {}) : owner_of(0);
   add_gap({.place = place(piece.begin, {}),
            .cause = cause.value_or(GapCause::trace_missing),

@@ -107,6 +107,8 @@ bool Placer::place_alone(const TraceStream& stream, const Piece& piece, PlacedPi
   scan(stream, piece, result);
   find_candidates(stream, stream.stretches()[piece.stretch], result);
   const auto& segments = result.scan.segments;
+  const bool kernel =
+      std::any_of(segments.begin(), segments.end(), [](auto& s) { return s.kernel; });
   bool open = false;
   for (std::size_t i = 0; i < segments.size(); ++i) {
     if (rivals_[i].empty()) continue;
@@ -119,8 +121,6 @@ bool Placer::place_alone(const TraceStream& stream, const Piece& piece, PlacedPi
       if (!rivals_[i].empty()) last = i;
     }
     i = last;
-    const bool kernel =
-        std::any_of(segments.begin(), segments.end(), [](auto& s) { return s.kernel; });
     Contest contest(result, rivals_, walker_, trial_runs_, kernel ? switch_address() : std::nullopt,
                     parts_.timeline->per_task);
     open = contest.decide(first, std::min(last + 2, segments.size())) || open;

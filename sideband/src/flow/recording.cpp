@@ -68,12 +68,17 @@ Recording::Parts::Parts(std::optional<pevent::Reader> source, RawRecording raw_s
 
 namespace {
 
-// The search for code refuses a path that does not exist by throwing.
+// A path that does not exist, and sideband past a limit, are refused by throwing.
 template <class... Arguments>
-pevent::Result<std::shared_ptr<const Recording::Parts>> make_parts(Arguments&&... arguments) {
+pevent::Result<std::shared_ptr<const Recording::Parts>> make_parts(const std::string& file,
+                                                                   Arguments&&... arguments) {
   try {
     return std::shared_ptr<const Recording::Parts>(
         std::make_shared<Recording::Parts>(std::forward<Arguments>(arguments)...));
+  } catch (const pevent::Exception& refusal) {
+    pevent::Error error = refusal.error();
+    if (error.file.empty()) error.file = file;
+    return error;
   } catch (const std::runtime_error& error) {
     return pevent::Error{.code = pevent::ErrorCode::io, .cause = error.what()};
   }
@@ -95,15 +100,15 @@ pevent::Result<Recording> Recording::open(const std::string& path, const CodeSea
   auto contents = flow::read_contents(*reader, false);
   if (!contents) return contents.error();
   code::RecordedFacts facts = facts_of(*reader, file);
-  const auto parts =
-      make_parts(std::move(*reader), RawRecording{}, std::move(*contents), where, std::move(facts));
+  const auto parts = make_parts(file, std::move(*reader), RawRecording{}, std::move(*contents),
+                                where, std::move(facts));
   if (!parts) return parts.error();
   return Recording(*parts);
 }
 
 pevent::Result<Recording> Recording::from_raw(const RawRecording& raw, const CodeSearch& search) {
-  const auto parts =
-      make_parts(std::nullopt, raw, flow::read_contents(raw, false), search, code::RecordedFacts{});
+  const auto parts = make_parts("", std::nullopt, raw, flow::read_contents(raw, false), search,
+                                code::RecordedFacts{});
   if (!parts) return parts.error();
   return Recording(*parts);
 }

@@ -94,7 +94,7 @@ Stop SegmentWalker::finish(Walk& walk, const Segment& segment) {
   const std::size_t first_run = walk.runs.size;
   const std::uint64_t instructions = walk.instructions;
 
-  for (std::size_t count = 0; count < RunBuffer::stride; ++count) {
+  for (LoopWatch watch; !watch.goes_round(*at.address);) {
     const Address address = *at.address;
     if (to_address && address == segment.end) return Stop::done;
     const Node* node = code_.block_at(address);

@@ -47,10 +47,13 @@ void Segmenter::pause_for(const Mark& event) {
   open({}, Segment::Entry::flows_on);
 }
 
-bool Segmenter::has_branches() const {
-  return std::any_of(scan_.steps.begin() + open_.first_step, scan_.steps.end(), [](const Step& s) {
-    return s.kind == Step::Kind::bits || s.kind == Step::Kind::target;
-  });
+bool Segmenter::has_branches() {
+  for (timing_end_ = std::max<std::size_t>(timing_end_, open_.first_step);
+       timing_end_ < scan_.steps.size(); ++timing_end_) {
+    const Step::Kind kind = scan_.steps[timing_end_].kind;
+    if (kind == Step::Kind::bits || kind == Step::Kind::target) return true;
+  }
+  return false;
 }
 
 bool Segmenter::on_tip(std::optional<Address> target) {

@@ -75,7 +75,7 @@ class Segmenter {
   void pause_for(const Mark& event);
   void add(Mark mark, Mark::Owner owner);
   [[nodiscard]] bool is_open() const { return state_ == State::on || state_ == State::awaits_fup; }
-  [[nodiscard]] bool has_branches() const;
+  [[nodiscard]] bool has_branches();
 
   Scan& scan_;
   const pt_errata& errata_;
@@ -92,6 +92,7 @@ class Segmenter {
   Time stamp_{}, time_{};
   std::size_t unbounded_ = 0;  // segments from here on have had no stamp after them
   std::size_t period_start_ = 0;
+  std::size_t timing_end_ = 0;  // the open segment has no branch step before this one
   bool unusual_ = false;
 };
 

@@ -151,8 +151,8 @@ class TimelineBuilder {
       mapped.born = parent.mapped.last().born;
       ProcessLife& child = start_process(
           forked.child.pid, mapped, version(Version::Cause::fork, parent.jit.last().space, {}));
-      child.losses = parent.losses;
-      child.disorder = parent.disorder;
+      child.losses = parent.losses.inherited();
+      child.disorder = parent.disorder.inherited();
       const ThreadLife* author = life_of(forked.parent);
       for (const Unsettled& change : unsettled_[&parent]) {
         if (change.replaces && change.races(author, tick_)) child.disorder.add(Tick{0}, tick_);

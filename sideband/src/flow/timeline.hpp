@@ -60,6 +60,7 @@ struct Anchor {
 struct Lane {
   Ring ring;
   std::vector<Stint> stints;
+  std::vector<Tick> takeovers;  // when each stint that is `by_exec` began
   std::vector<Anchor> anchors;
   std::vector<model::TraceWritten> flawed;  // truncated or partial
   bool starts_with_trace = false;           // no trace is older than the first stint

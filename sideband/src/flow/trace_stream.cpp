@@ -1,7 +1,7 @@
 #include "flow/trace_stream.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <utility>
 
 namespace ptsb::flow {
 namespace {
@@ -89,11 +89,21 @@ std::optional<std::size_t> TraceStream::overlap(Bytes bytes) {
   if (since_psb == 0) return {};
 
   const std::size_t unbroken = size_ - stretches_.back().begin - padding;
+  // Trace that repeats itself can nearly match at every PSB.
+  constexpr std::size_t most_passes = 32;
+  std::size_t compared = 0;
   for (std::size_t at = find_psb(bytes, 0); at + since_psb <= bytes.size();
        at = find_psb(bytes, at + psb_size)) {
     const std::size_t end = at + since_psb;
     const std::size_t size = std::max(since_psb, std::min({unbroken, end, old.size()}));
-    if (std::memcmp(old.last(size).data(), &bytes[end - size], size) != 0) continue;
+    const Bytes known = old.last(size);
+    const auto differs =
+        std::mismatch(known.rbegin(), known.rend(), bytes.first(end).rbegin()).first;
+    compared += static_cast<std::size_t>(differs - known.rbegin());
+    if (differs != known.rend()) {
+      if (compared > most_passes * bytes.size()) break;
+      continue;
+    }
     if (padding != 0) drop_padding(padding);
     return end;
   }
@@ -165,6 +175,16 @@ std::optional<std::uint64_t> TraceStream::next_psb(const Stretch& stretch, std::
     }
   }
   return {};
+}
+
+bool TraceStream::starts_with_psb(const Stretch& stretch) const {
+  const std::uint64_t psb = next_psb(stretch, stretch.begin, stretch.end).value_or(stretch.end);
+  std::vector<std::uint8_t> bytes;
+  for (std::uint64_t at = stretch.begin; at < psb; at += piece_size) {
+    copy(at, std::min(psb, at + piece_size), bytes);
+    if (std::any_of(bytes.begin(), bytes.end(), [](auto byte) { return byte != 0; })) return false;
+  }
+  return true;
 }
 
 Tsc TraceStream::reference(std::uint64_t end) const {

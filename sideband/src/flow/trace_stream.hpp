@@ -46,6 +46,8 @@ class TraceStream {
   // The first PSB of the stretch that starts in [from, until).
   [[nodiscard]] std::optional<std::uint64_t> next_psb(const Stretch& stretch, std::uint64_t from,
                                                       std::uint64_t until) const;
+  // Whether nothing but padding comes before the first PSB.
+  [[nodiscard]] bool starts_with_psb(const Stretch& stretch) const;
   // The time at which perf read the byte before `end`.
   [[nodiscard]] Tsc reference(std::uint64_t end) const;
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdlib>
 #include <memory>
 
@@ -52,8 +53,10 @@ class RunBuffer {
   // A chain of direct jumps this long is a loop that never needs the trace again.
   static constexpr std::size_t stride = 1 << 16;
   static constexpr std::size_t most = 1 << 24;
+  // Small, since each of thousands of trace buffers can hold one of these.
+  static constexpr std::size_t room = 256;
 
-  // Makes room for `stride` more; false past the limit.
+  // Makes `room` for more; false past the limit.
   bool reserve();
   [[nodiscard]] Run* data() const { return runs_.get(); }
   [[nodiscard]] std::span<const Run> from(std::size_t first) const {
@@ -75,6 +78,20 @@ class RunBuffer {
   std::size_t capacity_ = 0;
 };
 
+// Is shown each address in a chain of direct branches, and notices when it goes round.
+class LoopWatch {
+ public:
+  bool goes_round(Address address) {
+    if ((seen_ != 0 && address == mark_) || seen_ == RunBuffer::stride) return true;
+    if (std::has_single_bit(++seen_)) mark_ = address;
+    return false;
+  }
+
+ private:
+  Address mark_{};
+  std::size_t seen_ = 0;
+};
+
 enum class Stop : std::uint8_t { done, no_code, mismatch, endless_loop, empty_stack, over_limit };
 
 // A walker appends runs from `at.address`, and stops right after the branch that uses the last
@@ -89,6 +106,11 @@ struct Walk {
   std::size_t confirmed = 0;  // runs before this one led to an address that the trace names
   // A time in the trace holds only from the next branch on; code before that may have run earlier.
   Time due{};
+
+  // To be asked every so many runs. If no trace was used since the last time, it looks ahead once.
+  bool loops_for_ever(Address address, unsigned bits_left);
+  std::pair<const Step*, unsigned> asked_at{};
+  bool looked_ahead = false;
 
   // Skips timing steps. Whether a branch step follows.
   bool at_branch() {

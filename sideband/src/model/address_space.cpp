@@ -74,13 +74,13 @@ Tree above(const Tree& tree, Address cut) {
   return join(above(tree->left, cut), mapping, tree->right);
 }
 
-void visit_range(const Tree& tree, const std::function<void(const Mapping&)>& visit, Address begin,
-                 Address end) {
-  if (!tree) return;
+bool any_in(const Tree& tree, const std::function<bool(const Mapping&)>& test, Address begin,
+            Address end) {
+  if (!tree) return false;
   const Mapping& mapping = tree->mapping;
-  if (begin < mapping.begin) visit_range(tree->left, visit, begin, end);
-  if (begin < mapping.end && mapping.begin < end) visit(mapping);
-  if (mapping.end < end) visit_range(tree->right, visit, begin, end);
+  return (begin < mapping.begin && any_in(tree->left, test, begin, end)) ||
+         (begin < mapping.end && mapping.begin < end && test(mapping)) ||
+         (mapping.end < end && any_in(tree->right, test, begin, end));
 }
 
 }  // namespace
@@ -131,7 +131,16 @@ std::pair<Address, Address> AddressSpace::hole_around(Address address) const {
 
 void AddressSpace::for_each(const std::function<void(const Mapping&)>& visit, Address begin,
                             Address end) const {
-  visit_range(root_, visit, begin, end);
+  const auto each = [&](const Mapping& mapping) {
+    visit(mapping);
+    return false;
+  };
+  any_in(root_, each, begin, end);
+}
+
+bool AddressSpace::any_of(const std::function<bool(const Mapping&)>& test, Address begin,
+                          Address end) const {
+  return any_in(root_, test, begin, end);
 }
 
 }  // namespace ptsb::model

@@ -24,6 +24,9 @@ class AddressSpace {
   // In address order, the mappings that overlap [begin, end).
   void for_each(const std::function<void(const Mapping&)>& visit, Address begin = Address{0},
                 Address end = Address{~0ULL}) const;
+  // The same, until `test` gives true.
+  [[nodiscard]] bool any_of(const std::function<bool(const Mapping&)>& test, Address begin,
+                            Address end) const;
 
   // Equal for copies of one version, while one of them lives.
   [[nodiscard]] const void* identity() const { return root_.get(); }
