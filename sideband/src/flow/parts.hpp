@@ -33,7 +33,7 @@ Contents read_contents(const RawRecording& raw, bool printed);
 
 struct Recording::Parts {
   Parts(std::optional<pevent::Reader> source, RawRecording raw_source, flow::Contents contents,
-        const CodeSearch& search, code::RecordedFacts facts);
+        const CodeSearch& search, const code::RecordedFacts& facts);
 
   std::optional<pevent::Reader> reader;  // missing for a RawRecording
   RawRecording raw;

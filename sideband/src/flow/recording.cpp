@@ -46,14 +46,14 @@ void add_changes(Pid pid, const flow::History& history, Address address,
 
 Recording::Parts::Parts(std::optional<pevent::Reader> source, RawRecording raw_source,
                         flow::Contents contents, const CodeSearch& search,
-                        code::RecordedFacts facts)
+                        const code::RecordedFacts& facts)
     : reader(std::move(source)),
       raw(std::move(raw_source)),
       config(std::move(contents.config)),
       damage(std::move(contents.damage)),
       cut(contents.sideband.cut),
       sysroot(search.sysroot),
-      code(search, std::move(facts)) {
+      code(search, facts) {
   raw.config = &config.libipt;
   std::vector<flow::Ring> rings;
   rings.reserve(contents.buffers.size());
@@ -99,9 +99,9 @@ pevent::Result<Recording> Recording::open(const std::string& path, const CodeSea
   if (!reader) return reader.error();
   auto contents = flow::read_contents(*reader, false);
   if (!contents) return contents.error();
-  code::RecordedFacts facts = facts_of(*reader, file);
-  const auto parts = make_parts(file, std::move(*reader), RawRecording{}, std::move(*contents),
-                                where, std::move(facts));
+  const code::RecordedFacts facts = facts_of(*reader, file);
+  const auto parts =
+      make_parts(file, std::move(*reader), RawRecording{}, std::move(*contents), where, facts);
   if (!parts) return parts.error();
   return Recording(*parts);
 }
