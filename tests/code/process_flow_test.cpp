@@ -75,9 +75,12 @@ BOOST_AUTO_TEST_CASE(a_vforked_child_borrows_the_code_until_it_execs) {
   expect_exact_in_modes(*this, [](synth::Story& story) {
     synth::Thread parent = story.launches(7, "one").maps(0x1000, "/bin/one", one_program);
     synth::Thread child = parent.runs("T").vforks(8).runs("N");
-    child.execs("other").maps(0x1000, "/bin/other", other_program).runs("T");
+    // With no MTC, a first run that fits the old code too could be a signal handler of that.
+    child.execs("other")
+        .maps(0x1000, "/bin/other", synth::hex("7500 7500 0f05 ebf8 ffe0"))
+        .runs("TT");
     parent.runs("N");
-    child.runs("N").exits();
+    child.runs("NN").exits();
   });
 }
 

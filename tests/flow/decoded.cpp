@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <boost/test/unit_test.hpp>
+#include <set>
 
 namespace ptsb::test {
 
@@ -12,12 +13,40 @@ Addresses Decoded::flow(std::uint32_t tid) const {
   return found != flows.end() ? found->second : Addresses{};
 }
 
-Words Decoded::gap_list() const {
-  Words list;
-  for (const Gap& gap : gaps) {
-    list.push_back(fmt::format("{} {}", name(gap.cause), static_cast<int>(gap.place.thread.tid)));
+std::string Decoded::listing(synth::Given<Tid> tid) const {
+  const Addresses addresses = flow(raw(tid.value));
+  const auto own = notes.find(tid.value);
+  auto words = own != notes.end() ? own->second : std::multimap<std::size_t, std::string>{};
+  for (std::size_t i = 0; i < addresses.size(); ++i) {
+    words.emplace(i, fmt::format("{:x}", addresses[i]));
   }
-  return list;
+  std::string text;
+  for (const auto& word : words) text += (text.empty() ? "" : " ") + word.second;
+  return text;
+}
+
+std::string Decoded::gap_list() const {
+  std::string text;
+  for (const Gap& gap : gaps) {
+    text += fmt::format("{}{}:{}", text.empty() ? "" : " ", name(gap.cause),
+                        static_cast<int>(gap.place.thread.tid));
+  }
+  return text;
+}
+
+std::string Decoded::event_list() const {
+  using Kind = Event::Kind;
+  std::string text;
+  std::set<std::uint32_t> with_frequency;
+  for (const Event& event : events) {
+    if (event.kind == Kind::enabled || event.kind == Kind::disabled) continue;
+    if (event.kind == Kind::frequency && with_frequency.insert(event.place.buffer).second) continue;
+    text += fmt::format("{}{}", text.empty() ? "" : " ", name(event.kind));
+    if (event.from) text += fmt::format(":{:x}", raw(*event.from));
+    if (event.to) text += fmt::format(">{:x}", raw(*event.to));
+    if (event.value != 0) text += fmt::format("={:x}", event.value);
+  }
+  return text;
 }
 
 std::vector<Event> Decoded::events_of(Event::Kind kind) const {
@@ -55,14 +84,21 @@ void transcribe(const Item& item, std::string& out) {
 
 Decoded decode(const Recording& recording, const FlowOptions& options) {
   Decoded decoded;
+  const auto note = [&](Tid tid, std::string word) {
+    decoded.notes[tid].emplace(decoded.times[tid].size(), std::move(word));
+  };
   Flow flow(recording, options);
   while (const Item* item = flow.next()) {
     transcribe(*item, decoded.transcript);
     if (const auto* event = std::get_if<Event>(item)) decoded.events.push_back(*event);
-    if (const auto* gap = std::get_if<Gap>(item)) decoded.gaps.push_back(*gap);
+    if (const auto* gap = std::get_if<Gap>(item)) {
+      decoded.gaps.push_back(*gap);
+      note(gap->place.thread.tid, fmt::format("#{}", name(gap->cause)));
+    }
     const auto* batch = std::get_if<Batch>(item);
     if (batch == nullptr) continue;
     const Tid tid = batch->place.thread.tid;
+    if (batch->doubt != Doubt::none) note(tid, fmt::format("[{}", name(batch->doubt)));
     Addresses addresses;
     for (const Run& run : batch->runs) {
       for_each_instruction(run, [&](Address address, Bytes) { addresses.push_back(raw(address)); });
@@ -72,6 +108,7 @@ Decoded decode(const Recording& recording, const FlowOptions& options) {
     decoded.flows[tid].insert(decoded.flows[tid].end(), addresses.begin(), addresses.end());
     if (batch->doubt != Doubt::none) {
       decoded.doubts.push_back(batch->doubt);
+      note(tid, "]");
     } else {
       decoded.certain[tid].insert(decoded.certain[tid].end(), addresses.begin(), addresses.end());
     }
@@ -83,8 +120,9 @@ Decoded decode(const Recording& recording, const FlowOptions& options) {
 Decoded decode(const Recording& recording) {
   Decoded graph = decode(recording, {.jobs = 1});
   const Decoded reference = decode(recording, {.walker = Walker::libipt, .jobs = 1});
-  const auto [ours, theirs] = std::mismatch(graph.transcript.begin(), graph.transcript.end(),
-                                            reference.transcript.begin(), reference.transcript.end());
+  const auto [ours, theirs] =
+      std::mismatch(graph.transcript.begin(), graph.transcript.end(), reference.transcript.begin(),
+                    reference.transcript.end());
   if (ours != graph.transcript.end() || theirs != reference.transcript.end()) {
     const auto from = static_cast<std::size_t>(std::max(ours - graph.transcript.begin() - 200, 0L));
     BOOST_ERROR("the walkers differ:\n"
@@ -92,6 +130,26 @@ Decoded decode(const Recording& recording) {
                 << reference.transcript.substr(from, 400));
   }
   return graph;
+}
+
+RawRecording raw_recording(const synth::Output& output) {
+  const pevent::TimeConv& clock = output.options.clock;
+  RawRecording raw{.records = output.initial_records,
+                   .sample_type = output.sample_type,
+                   .time_shift = static_cast<std::uint16_t>(clock.time_shift),
+                   .time_mult = static_cast<std::uint32_t>(clock.time_mult),
+                   .time_zero = clock.time_zero};
+  for (const auto& buffer : output.buffers) {
+    raw.buffers.push_back({buffer.trace, buffer.cpu, buffer.tid, buffer.records});
+  }
+  return raw;
+}
+
+Decoded decode_exactly(const synth::Output& output) {
+  Decoded decoded = decode(output);
+  BOOST_TEST((decoded.flows == output.flows()), decoded.transcript.substr(0, 2000));
+  BOOST_TEST(decoded.complete(), decoded.transcript.substr(0, 2000));
+  return decoded;
 }
 
 bool is_subsequence(const Addresses& part, const Addresses& whole) {

@@ -23,10 +23,17 @@ struct Decoded {
   std::vector<Doubt> doubts;  // of each uncertain batch
   std::string transcript;     // everything, in order
   FlowProgress progress;
+  // The gaps and the edges of uncertain flow, by how many instructions come before them.
+  std::map<Tid, std::multimap<std::size_t, std::string>> notes;
 
   [[nodiscard]] Addresses flow(std::uint32_t tid) const;
-  // Each gap as "cause tid"; -1 is no thread.
-  [[nodiscard]] Words gap_list() const;
+  // Such as "1000 #overflow 1006 [code 1007 1008 ]", with uncertain flow in brackets.
+  [[nodiscard]] std::string listing(synth::Given<Tid> tid) const;
+  // Each gap as "cause:tid"; -1 is no thread.
+  [[nodiscard]] std::string gap_list() const;
+  // Each event as "name:from>to=value", without the parts that it lacks. Leaves out those that
+  // every trace has: enables, disables, and each buffer's first frequency.
+  [[nodiscard]] std::string event_list() const;
   [[nodiscard]] std::vector<Event> events_of(Event::Kind kind) const;
   // No uncertain flow, and no gap but the edges of snapshots.
   [[nodiscard]] bool complete() const;
@@ -37,12 +44,19 @@ Decoded decode(const Recording& recording, const FlowOptions& options);
 // With both walkers, which must agree.
 Decoded decode(const Recording& recording);
 
+// Points into the output. It has no libipt configuration, and so no use for MTC or CYC.
+RawRecording raw_recording(const synth::Output& output);
+
 // A recording on disk.
 class Saved {
  public:
   explicit Saved(const synth::Output& output) { output.save(folder_.path()); }
   [[nodiscard]] Recording open() const { return Recording::open(folder_.path()).value(); }
   [[nodiscard]] const Scratch& folder() const { return folder_; }
+  // Other trace and records, with this recording's code.
+  [[nodiscard]] Recording open(const RawRecording& raw) const {
+    return Recording::from_raw(raw, {.sysroot = folder_ / "sysroot"}).value();
+  }
 
  private:
   Scratch folder_;
@@ -50,6 +64,8 @@ class Saved {
 
 // The comms in the result must not be used: the recording is gone.
 inline Decoded decode(const synth::Output& output) { return decode(Saved(output).open()); }
+// Also checks that the flow is the story's, with no gap or doubt.
+Decoded decode_exactly(const synth::Output& output);
 
 bool is_subsequence(const Addresses& part, const Addresses& whole);
 

@@ -74,6 +74,8 @@ class PEVENT_EXPORT Reader {
 
   // Why something is missing: a cut, a killed recorder, a bad section. Empty for a whole recording.
   [[nodiscard]] const std::vector<Error>& damage() const;
+  // Whether that damage cost records, rather than only what describes them.
+  [[nodiscard]] bool lacks_records() const;
   // Oddities that cost nothing, such as perf's own messages after a pipe recording.
   [[nodiscard]] const std::vector<Error>& remarks() const;
 

@@ -147,14 +147,14 @@ class Container {
     const Extent data = header_.data;
     part_.begin = std::min<u64>(data.offset, file_.size());
     if (data.size == 0 && !is_whole_but_empty()) {
-      state_.damage.push_back(error(ErrorCode::unfinished, 48,
-                                    "perf did not finish this file (its data size is 0): the last "
-                                    "records, the CPU model and the build ids may be missing"));
+      state_.lose_records(error(ErrorCode::unfinished, 48,
+                                "perf did not finish this file (its data size is 0): the last "
+                                "records, the CPU model and the build ids may be missing"));
     } else if (!data.inside(file_)) {
-      state_.damage.push_back(error(ErrorCode::truncated, file_.size(),
-                                    "cut short: the header promises " + std::to_string(data.size) +
-                                        " bytes of records, and there are " +
-                                        std::to_string(file_.size() - part_.begin)));
+      state_.lose_records(error(ErrorCode::truncated, file_.size(),
+                                "cut short: the header promises " + std::to_string(data.size) +
+                                    " bytes of records, and there are " +
+                                    std::to_string(file_.size() - part_.begin)));
     } else {
       part_.end = data.offset + data.size;
       read_feature_table();

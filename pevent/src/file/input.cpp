@@ -92,7 +92,7 @@ Result<void> open_data_files(const std::string& folder, bool expected, Reader::S
     return fs::path(folder) / ("data." + std::to_string(number));
   };
   const auto missing = [&](u32 number) {
-    state.damage.push_back(
+    state.lose_records(
         {ErrorCode::io, path_of(number), {}, "is missing, with the records it held"});
   };
   if (expected && numbers.empty()) missing(0);
@@ -104,7 +104,7 @@ Result<void> open_data_files(const std::string& folder, bool expected, Reader::S
     if (part) {
       state.parts.push_back(std::move(*part));
     } else {
-      state.damage.push_back(part.error());
+      state.lose_records(part.error());
     }
   }
   return {};

@@ -36,7 +36,7 @@ Result<void> add_folder(const std::string& path, Reader::State& state) {
   if (path == "-" || !is_folder(folder)) {
     if (folder.filename() != "data") {
       if (spread)
-        state.damage.push_back(
+        state.lose_records(
             {ErrorCode::unsupported,
              state.name,
              {},
@@ -115,6 +115,7 @@ Result<RecordStream> Reader::records(Order order) const {
 }
 
 const std::vector<Error>& Reader::damage() const { return state_->damage; }
+bool Reader::lacks_records() const { return state_->lacks_records; }
 const std::vector<Error>& Reader::remarks() const { return state_->remarks; }
 const std::string& Reader::name() const { return state_->name; }
 Bytes Reader::bytes() const { return state_->parts.front().bytes; }

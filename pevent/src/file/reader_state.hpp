@@ -34,6 +34,12 @@ struct Reader::State {
   std::optional<Record> auxtrace_info;
   std::optional<TimeConv> time_conv;
   std::vector<Error> damage, remarks;
+  bool lacks_records = false;
+
+  void lose_records(Error why) {
+    damage.push_back(std::move(why));
+    lacks_records = true;
+  }
 };
 
 // Maps a file; standard input and other streams go through a temporary file. Unless the records are

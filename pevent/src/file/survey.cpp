@@ -44,7 +44,7 @@ class Survey {
         });
     if (known) return;
     if (error.code != ErrorCode::truncated) error.cause += "; the records after it are lost";
-    state_.damage.push_back(std::move(error));
+    state_.lose_records(std::move(error));
   }
 
   Result<void> walk(Part& part) {

@@ -93,7 +93,9 @@ TraceConfig config_of(const pevent::Reader& reader, const pevent::IntelPtInfo& i
   libipt.cpuid_0x15_eax = static_cast<std::uint32_t>(info.tsc_ctc_denominator);
   libipt.nom_freq = static_cast<std::uint8_t>(info.max_nonturbo_ratio);
   for (const pevent::Event& event : reader.events()) {
-    if (event.attr.type != info.pmu_type || info.mtc_period_mask == 0) continue;
+    if (event.attr.type != info.pmu_type) continue;
+    config.compresses_returns = (event.attr.config & info.noretcomp_mask) == 0;
+    if (info.mtc_period_mask == 0) continue;
     libipt.mtc_freq = static_cast<std::uint8_t>((event.attr.config & info.mtc_period_mask) >>
                                                 std::countr_zero(info.mtc_period_mask));
   }
@@ -119,18 +121,9 @@ class PerfSource {
       sched_switch_ = SchedSwitch::find(reader_);
     }
 
-    std::uint64_t data_end = 0;
-    for (const pevent::Record& record : reader_.records()) {
-      add(record);
-      data_end = record.offset + record.size();
-    }
+    for (const pevent::Record& record : reader_.records()) add(record);
     if (!contents_.sideband.per_cpu) assign_thread_rings(contents_.sideband.records);
-    for (const pevent::Error& error : reader_.damage()) {
-      // Damage in the feature sections leaves the records whole.
-      if (error.offset.value_or(0) <= data_end || error.code == pevent::ErrorCode::unfinished) {
-        contents_.sideband.cut = true;
-      }
-    }
+    contents_.sideband.cut = reader_.lacks_records();
     contents_.damage.insert(contents_.damage.end(), reader_.damage().begin(),
                             reader_.damage().end());
     for (auto& [ring, chunks] : chunks_) contents_.buffers.push_back({ring, std::move(chunks)});

@@ -12,6 +12,8 @@ constexpr std::int64_t unverifiable = 1;
 constexpr std::int64_t unusual = 10;
 // A rival is ruled out only if it needs this many more coincidences than the winner.
 constexpr std::int64_t margin = 3 * unusual;
+// A program that unmaps code while a thread is running it would crash.
+constexpr std::int64_t reckless = margin;
 // The kernel does not work that way. Finite, so that odd sideband still gets the best answer.
 constexpr std::int64_t impossible = 1000;
 constexpr std::int64_t refuted = 3000;
@@ -40,13 +42,26 @@ std::size_t count_switches(std::span<const Run> runs, Address switch_address) {
       runs.begin(), runs.end(), [&](const Run& run) { return run.address == switch_address; }));
 }
 
+// Whether the runs have more indirect branches than the trace has addresses for.
+bool needs_compressed_return(std::span<const Run> runs, const Scan& scan, const Segment& segment) {
+  const auto indirect = std::count_if(runs.begin(), runs.end(), [](const Run& run) {
+    return run.block->ending >= Ending::indirect_jump;
+  });
+  const auto targets =
+      std::count_if(scan.steps.begin() + segment.first_step, scan.steps.begin() + segment.end_step,
+                    [](const Step& step) { return step.kind == Step::Kind::target; });
+  return indirect > targets + (segment.exit == Segment::Exit::leaves ? 1 : 0);
+}
+
 }  // namespace
 
 Contest::Trial Contest::attempt(const Segment& segment, const Context& context, Position& at) {
   runs_.size = 0;
   const Walked& walked =
       walker_.walk(piece_.scan, segment, context.code_for(segment), Walker::graph, at, runs_);
-  Trial trial{.next = at.address, .user_stop = at.user_stop};
+  Trial trial{.last = runs_.size != 0 ? runs_.from(0).back().address : at.address,
+              .next = at.address,
+              .user_stop = at.user_stop};
   bool whole = !walked.legs.empty();
   for (const Leg& leg : walked.legs) {
     if (!leg.fault) continue;
@@ -57,6 +72,10 @@ Contest::Trial Contest::attempt(const Segment& segment, const Context& context, 
     const bool absent = cause == GapCause::no_mapping && context.thread() != nullptr;
     trial.cost = std::max(trial.cost, walked.mismatched || absent ? refuted : unverifiable);
   }
+  if (!parts_.config.compresses_returns &&
+      needs_compressed_return(runs_.from(0), piece_.scan, segment)) {
+    trial.cost = refuted;
+  }
   for (const Run& run : runs_.from(0)) {
     trial.flow = mixed(trial.flow, raw(run.address));
     for (const std::uint8_t length : std::span(run.block->lengths, run.block->count)) {
@@ -65,7 +84,8 @@ Contest::Trial Contest::attempt(const Segment& segment, const Context& context, 
   }
   if (!segment.kernel) {
     trial.switches = 0;
-  } else if (switch_address_ && whole) {
+  } else if (switch_address_ && whole &&
+             !(segment.exit == Segment::Exit::interrupted && segment.end == switch_address_)) {
     // A segment that begins at the switch is placed with the thread that follows it.
     trial.switches = runs_.size == 0 ? 0 : count_switches(runs_.from(1), *switch_address_);
     trial.stands_at_switch = runs_.size == 0 && at.address == switch_address_;
@@ -91,7 +111,32 @@ Contest::Cost Contest::own_change_cost(std::size_t index, const State& from,
   if (segment.entry != Segment::Entry::enabled || segment.kernel || !from.trial.user_stop) return 0;
   const Address stop = *from.trial.user_stop;
   const bool resumes = segment.begin == stop || *segment.begin + system_call_size == stop;
+  if (exec && segment.begin == stop) return margin - unusual;  // no program starts at such a place
   return resumes == exec ? unusual : 0;
+}
+
+// A new thread must run some code before it can exec.
+Contest::Cost Contest::first_in_stint_cost(const Segment& segment, const Context& context) const {
+  const ThreadLife* thread = context.thread();
+  const bool nothing_hidden = segment.entry == Segment::Entry::enabled && !segment.kernel &&
+                              !parts_.config.snapshot && parts_.config.filters.empty();
+  return nothing_hidden && thread != nullptr && context.stint->position == 0 &&
+                 thread->born != Tick{0} && context.mapped->born > thread->born
+             ? margin - unusual
+             : 0;
+}
+
+bool Contest::replaces_running_code(const Segment& segment, const State& from, const Context& to) {
+  const Version& before = *from.context.mapped;
+  const auto next = segment.begin ? segment.begin : from.trial.next;
+  if (before.epoch == to.mapped->epoch || before.born != to.mapped->born || segment.kernel ||
+      segment.entry == Segment::Entry::fresh || !from.trial.last || !next) {
+    return false;
+  }
+  const model::Mapping* old = before.space.find(*next);
+  const model::Mapping* now = to.mapped->space.find(*next);
+  return old != nullptr && now != nullptr && old == before.space.find(*from.trial.last) &&
+         !model::same_code(*old->origin, *now->origin);
 }
 
 Contest::Cost Contest::step_cost(std::size_t index, const State& from, const Context& to) const {
@@ -106,7 +151,7 @@ Contest::Cost Contest::step_cost(std::size_t index, const State& from, const Con
   const auto switches = static_cast<std::size_t>(
       std::count_if(was.stint + 1, to.stint + 1, [](const Stint& s) { return !s.by_exec; }));
   if (segment.entry == Segment::Entry::flows_on) {
-    auto seen = per_task_ ? 0 : from.trial.switches;
+    auto seen = parts_.timeline->per_task ? 0 : from.trial.switches;
     if (seen && switch_address_ &&
         (segment.begin ? segment.begin : from.trial.next) == switch_address_ &&
         !from.trial.stands_at_switch)
@@ -114,11 +159,13 @@ Contest::Cost Contest::step_cost(std::size_t index, const State& from, const Con
     if ((seen && *seen != switches) || (!before.kernel && to.stint != was.stint))
       cost += impossible;
   }
+  if (to.stint != was.stint) cost += first_in_stint_cost(segment, to);
   if (to.thread() == nullptr || was.thread() != to.thread()) return cost;
   if (to.mapped->epoch < was.mapped->epoch ||
       (!segment.kernel && !before.kernel && to.jit->epoch < was.jit->epoch)) {
     return cost + impossible;
   }
+  if (replaces_running_code(segment, from, to)) cost += reckless;
   return to.stint == was.stint ? cost + own_change_cost(index, from, to) : cost;
 }
 
@@ -133,12 +180,15 @@ void Contest::advance(std::size_t index) {
   std::vector<State> ways;
   for (const Context& context : contexts) {
     const std::size_t first = ways.size();
+    const Cost at_start =
+        index == 0 && piece_.begin == 0 ? first_in_stint_cost(segment, context) : 0;
     for (std::size_t i = 0; i < earlier.size(); ++i) {
       const State& from = earlier[i];
-      const State way{.context = context,
-                      .before = layers_.empty() ? 0 : from.before + step_cost(index, from, context),
-                      .previous = i,
-                      .start = segment.synced ? 0 : from.end};
+      const State way{
+          .context = context,
+          .before = layers_.empty() ? at_start : from.before + step_cost(index, from, context),
+          .previous = i,
+          .start = segment.synced ? 0 : from.end};
       const auto same = std::find_if(ways.begin() + static_cast<std::ptrdiff_t>(first), ways.end(),
                                      [&](const State& other) { return other.start == way.start; });
       if (same == ways.end()) {

@@ -13,13 +13,13 @@ class Contest {
  public:
   Contest(PlacedPiece& piece, const std::vector<std::vector<Context>>& rivals,
           SegmentWalker& walker, RunBuffer& runs, std::optional<Address> switch_address,
-          bool per_task)
+          const Recording::Parts& parts)
       : piece_(piece),
         rivals_(rivals),
         walker_(walker),
         runs_(runs),
         switch_address_(switch_address),
-        per_task_(per_task) {}
+        parts_(parts) {}
 
   // Places the segments [first, end). Whether any is left uncertain.
   bool decide(std::size_t first, std::size_t end);
@@ -32,6 +32,7 @@ class Contest {
     std::uint64_t flow = 0;  // a hash of what ran
     std::optional<std::size_t> switches;
     bool stands_at_switch = false;  // it began there, and ran nothing
+    std::optional<Address> last;    // the last block that it ran, or else where it stood
     std::optional<Address> next, user_stop;
   };
 
@@ -47,6 +48,9 @@ class Contest {
   void add_costs_after(std::size_t first);
   Trial attempt(const Segment& segment, const Context& context, Position& at);
   [[nodiscard]] Cost step_cost(std::size_t index, const State& from, const Context& to) const;
+  [[nodiscard]] static bool replaces_running_code(const Segment& segment, const State& from,
+                                                  const Context& to);
+  [[nodiscard]] Cost first_in_stint_cost(const Segment& segment, const Context& context) const;
   [[nodiscard]] Cost own_change_cost(std::size_t index, const State& from, const Context& to) const;
 
   PlacedPiece& piece_;
@@ -54,7 +58,7 @@ class Contest {
   SegmentWalker& walker_;
   RunBuffer& runs_;
   std::optional<Address> switch_address_;
-  bool per_task_;
+  const Recording::Parts& parts_;
   bool overwhelmed_ = false;  // a likely path was dropped for lack of room
   std::vector<std::vector<State>> layers_;
   std::vector<Position> positions_;  // after each state of the last layer

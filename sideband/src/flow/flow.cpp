@@ -79,7 +79,9 @@ class Flow::Pipeline {
         return &notices_[notice_++].item;
       }
       if (std::exchange(hole_due_, false)) return &hole_;
-      return entry_ != nullptr ? &std::exchange(entry_, nullptr)->item : nullptr;
+      if (entry_ != nullptr) return &std::exchange(entry_, nullptr)->item;
+      auto gap = holes_.next_at_end();
+      return gap ? &(hole_ = std::move(*gap)) : nullptr;
     }
   }
 

@@ -19,12 +19,7 @@ bool History::replaced_by(const model::Origin& origin) const {
   std::size_t compared = 0;
   return last().space.any_of(
       [&](const model::Mapping& mapping) {
-        const model::Origin& old = *mapping.origin;
-        const bool same_place = old.offset - raw(old.begin) == origin.offset - raw(origin.begin);
-        return ++compared > most_compared || old.backing != origin.backing ||
-               old.executable != origin.executable ||
-               (old.backing != model::Backing::anonymous &&
-                !(same_place && old.name == origin.name && old.build_id == origin.build_id));
+        return ++compared > most_compared || !model::same_code(*mapping.origin, origin);
       },
       origin.begin, origin.end);
 }

@@ -10,6 +10,28 @@ namespace {
 // How far to look on each side of a piece for evidence that it lacks.
 constexpr std::uint64_t context_size = 128 << 10;
 
+// Puts its flow in doubt, and a gap at its end.
+void mark_partial(const PartialTrace& partial, PlacedPiece& piece) {
+  const auto& segments = piece.scan.segments;
+  std::uint32_t count = 0;
+  for (; count < segments.size() && segments[count].offset < partial.end; ++count) {
+    Doubt& doubt = piece.placed[count].doubt;
+    if (doubt == Doubt::none && segments[count].end_offset >= partial.begin) {
+      doubt = Doubt::partial_trace;
+    }
+  }
+  if (partial.end > piece.end) return;
+  auto& marks = piece.scan.marks;
+  const auto later = std::find_if(marks.begin(), marks.end(), [&](const Mark& mark) {
+    return mark.position >= count && mark.offset >= partial.end;
+  });
+  marks.insert(later, {.position = count,
+                       .owner = count != 0 ? Mark::Owner::previous : Mark::Owner::unknown,
+                       .what = GapCause::trace_partial,
+                       .offset = partial.end,
+                       .time = later != marks.begin() ? later[-1].time : Time{}});
+}
+
 }  // namespace
 
 Tick Placed::tick(const Segment& segment) const {
@@ -122,7 +144,7 @@ bool Placer::place_alone(const TraceStream& stream, const Piece& piece, PlacedPi
     }
     i = last;
     Contest contest(result, rivals_, walker_, trial_runs_, kernel ? switch_address() : std::nullopt,
-                    parts_.timeline->per_task);
+                    parts_);
     open = contest.decide(first, std::min(last + 2, segments.size())) || open;
   }
   return open;
@@ -151,7 +173,10 @@ void Placer::place(const TraceStream& stream, const Piece& piece, PlacedPiece& r
   for (std::size_t i = 0; i < result.placed.size(); ++i) {
     Placed& placed = result.placed[i];
     if (placed.doubt == Doubt::none) placed.doubt = doubt_of(result.scan.segments[i], placed);
-    if (placed.doubt == Doubt::none && stretch.partial) placed.doubt = Doubt::partial_trace;
+  }
+  for (const PartialTrace& partial : stream.partial_after(result.begin)) {
+    if (partial.begin >= result.end) break;
+    mark_partial(partial, result);
   }
 }
 

@@ -106,6 +106,12 @@ Stop SegmentWalker::finish(Walk& walk, const Segment& segment) {
       if (!ran) node = code_.prefix(*node, *segment.end - address);
       if (node == nullptr) return Stop::mismatch;
     }
+    // Straight-line code can run off the end of an address filter.
+    const bool runs_off = segment.exit == Exit::leaves && segment.end && segment.end != address &&
+                          *segment.end - address < node->size;
+    if (runs_off && (node = code_.prefix(*node, *segment.end - address)) == nullptr) {
+      return Stop::mismatch;
+    }
     if (!walk.runs.push({address, node, at.time})) return Stop::over_limit;
     walk.instructions += node->count;
     if (node->pushes()) at.stack.push(node->end(address));
@@ -134,7 +140,8 @@ Stop SegmentWalker::finish(Walk& walk, const Segment& segment) {
 bool SegmentWalker::leaves_at(const Node& node, Address address, const Segment& segment) {
   if (is_far(node.ending)) return true;
   if (segment.end) {
-    const bool may_jump = node.ending != Ending::none && node.target(address) == segment.end;
+    if (node.ending == Ending::none) return node.end(address) == segment.end;
+    const bool may_jump = node.target(address) == segment.end;
     if (node.is_direct()) return may_jump;
     return node.ending != Ending::conditional || may_jump || node.end(address) == segment.end;
   }

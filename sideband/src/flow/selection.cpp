@@ -35,7 +35,7 @@ Selection::Selection(const Recording::Parts& parts, FlowOptions options)
     spans.push_back(wanted && narrowed ? spans_of(stream) : std::vector<Span>{});
     for (Span& span : spans.back()) {
       if (!span.wanted || !by_thread) continue;
-      const auto stints = stints_during(stream.lane(), span.earliest, span.latest);
+      const auto stints = stints_during(stream.lane(), span.earliest, span.until);
       span.wanted = stints.empty() || std::any_of(stints.begin(), stints.end(), [&](auto& stint) {
                       return stint.thread == nullptr || may_want(*stint.thread);
                     });
@@ -55,6 +55,7 @@ std::vector<Selection::Span> Selection::spans_of(const TraceStream& stream) cons
   std::vector<Span> spans(pieces.size());
   const CandidateFinder finder(parts_);
   Time latest = end_of_time;
+  Tick resumes = last_tick;
   std::uint64_t end = stream.size();
   for (std::size_t i = pieces.size(); i-- > 0;) {
     const Piece& piece = pieces[i];
@@ -64,15 +65,21 @@ std::vector<Selection::Span> Selection::spans_of(const TraceStream& stream) cons
                                           earliest.value_or(Time{}), latest, latest);
     // Runs are never earlier than their thread's switch-in, which may lie past the next stamp.
     const Time last_run = std::max(latest, parts_.timeline->time_of(when.latest_end));
+    const bool before_loss = stretch.after && end >= stretch.end;
     spans[i] = {piece, when.earliest, when.latest_end,
+                before_loss ? std::max(when.latest_end, resumes) : when.latest_end,
                 (!options_.from || last_run >= *options_.from) &&
                     (!options_.to || earliest.value_or(Time{}) <= *options_.to)};
     if (earliest) latest = *earliest;
-    if (earliest || stream.next_psb(stretch, piece.begin, piece.end)) end = piece.end;
+    if (!earliest && !stream.next_psb(stretch, piece.begin, piece.end)) continue;
+    end = piece.end;
+    resumes = earliest ? when.earliest : last_tick;
   }
   // Times that run backwards, as in a damaged trace, would confuse the search by time.
   for (std::size_t i = 1; i < spans.size(); ++i) {
     spans[i].latest = std::max(spans[i].latest, spans[i - 1].latest);
+    // A piece with no PSB has no time of its own.
+    if (spans[i].earliest == Tick{0}) spans[i].earliest = spans[i - 1].earliest;
   }
   for (std::size_t i = spans.size(); i-- > 1;) {
     spans[i - 1].earliest = std::min(spans[i].earliest, spans[i - 1].earliest);

@@ -38,6 +38,7 @@ class Selection {
   struct Span {
     Piece piece;
     Tick earliest{}, latest{};
+    Tick until{};  // the same as `latest`, but past any trace that is lost after the piece
     bool wanted = false;
   };
   // Where a thread's selected trace starts.

@@ -50,12 +50,12 @@ class UntimedOrder {
       rings_[record.ring].push_back(i);
       if (date_of(record) == Time{}) continue;
       if (const auto* fork = std::get_if<model::Forked>(&record.change)) {
-        forks_[fork->child.tid].push_back(fork->time);
+        forks_[{fork->child.pid, fork->child.tid}].push_back(fork->time);
       } else {
         exits_[std::get<model::Exited>(record.change).task.pid].push_back(date_of(record));
       }
     }
-    for (auto& [tid, times] : forks_) std::sort(times.begin(), times.end());
+    for (auto& [task, times] : forks_) std::sort(times.begin(), times.end());
     for (auto& [pid, times] : exits_) std::sort(times.begin(), times.end());
   }
 
@@ -97,7 +97,7 @@ class UntimedOrder {
       const auto later = std::lower_bound(exits.begin(), exits.end(), next_date);
       if (later != exits.begin()) keys_[*i] = std::max(keys_[*i], Key{later[-1]});
     }
-    const auto& forks = forks_[tid];
+    const auto& forks = forks_[{records_[ring.front()].task.pid, tid}];
     const auto later = std::lower_bound(forks.begin(), forks.end(), next_date);
     Key last{later != forks.begin() ? later[-1] : Time{}};
     for (const std::size_t i : ring) {
@@ -109,7 +109,7 @@ class UntimedOrder {
   const Records& records_;
   std::vector<Key> keys_;
   std::map<Ring, std::vector<std::size_t>> rings_;
-  std::map<Tid, std::vector<Time>> forks_;
+  std::map<std::pair<Pid, Tid>, std::vector<Time>> forks_;
   std::map<Pid, std::vector<Time>> exits_;
 };
 

@@ -31,6 +31,7 @@ struct TraceConfig {
   std::optional<pevent::TimeConv> time;
   std::vector<AddressFilter> filters;
   bool snapshot = false;
+  bool compresses_returns = true;  // or may do so
 };
 
 // libipt knows only the filters that are given as addresses. These copy them in and out.

@@ -29,7 +29,7 @@ TraceStream::TraceStream(std::span<const Chunk> chunks, const Lane& lane, bool c
     aux_end = chunk.aux_offset + chunk.bytes.size();
   }
   if (cut && !stretches_.empty()) stretches_.back().after = GapCause::trace_cut;
-  cut_at_flaws();
+  place_flaws();
 }
 
 void TraceStream::append(const Chunk& chunk, std::uint64_t aux_end) {
@@ -110,7 +110,7 @@ std::optional<std::size_t> TraceStream::overlap(Bytes bytes) {
   return {};
 }
 
-void TraceStream::cut_at_flaws() {
+void TraceStream::place_flaws() {
   std::vector<model::TraceWritten> flaws = lane_.flawed;
   std::sort(flaws.begin(), flaws.end(), [](auto& a, auto& b) { return a.offset < b.offset; });
   auto flaw = flaws.begin();
@@ -120,15 +120,25 @@ void TraceStream::cut_at_flaws() {
       if (aux_end < *rest.aux_begin) continue;
       const std::uint64_t size = aux_end - *rest.aux_begin;
       if (size > rest.end - rest.begin) break;
+      const std::uint64_t end = rest.begin + size;
+      if (flaw->partial && (partial_.empty() || partial_.back().end < end)) {
+        partial_.push_back({end - std::min(size, flaw->size), end});
+      }
+      if (!flaw->truncated) continue;
       Stretch first = rest;
-      first.end = rest.begin + size;
-      first.after = flaw->truncated ? GapCause::trace_truncated : GapCause::trace_partial;
-      if (flaw->partial) first.partial = true;
+      first.end = end;
+      first.after = GapCause::trace_truncated;
       stretches_.push_back(first);
       rest = {first.end, rest.end, aux_end, {}, rest.after};
     }
     if (rest.end != rest.begin || rest.after || stretches_.empty()) stretches_.push_back(rest);
   }
+}
+
+std::span<const PartialTrace> TraceStream::partial_after(std::uint64_t offset) const {
+  return {std::partition_point(partial_.begin(), partial_.end(),
+                               [&](const PartialTrace& part) { return part.end <= offset; }),
+          partial_.end()};
 }
 
 std::vector<Piece> TraceStream::pieces() const {

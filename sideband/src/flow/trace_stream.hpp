@@ -20,7 +20,11 @@ struct Stretch {
   std::uint64_t begin = 0, end = 0;
   std::optional<std::uint64_t> aux_begin;  // missing in snapshots
   std::optional<GapCause> before, after;   // why trace is missing there
-  bool partial = false;
+};
+
+// Trace whose packets are whole, but which paused at places that it does not mark.
+struct PartialTrace {
+  std::uint64_t begin = 0, end = 0;
 };
 
 // Part of a stretch, from the first PSB at or after `begin` to the first at or after `end`.
@@ -41,6 +45,8 @@ class TraceStream {
   [[nodiscard]] std::uint64_t size() const { return size_; }
   [[nodiscard]] const std::vector<Stretch>& stretches() const { return stretches_; }
   [[nodiscard]] std::vector<Piece> pieces() const;
+  // In order, those that end after `offset`.
+  [[nodiscard]] std::span<const PartialTrace> partial_after(std::uint64_t offset) const;
 
   void copy(std::uint64_t begin, std::uint64_t end, std::vector<std::uint8_t>& out) const;
   // The first PSB of the stretch that starts in [from, until).
@@ -63,12 +69,13 @@ class TraceStream {
   void append_bytes(Bytes bytes, Tsc reference);
   void drop_padding(std::uint64_t count);
   [[nodiscard]] std::optional<std::size_t> overlap(Bytes bytes);
-  void cut_at_flaws();
+  void place_flaws();
   [[nodiscard]] std::vector<Part>::const_iterator part_at(std::uint64_t offset) const;
 
   const Lane& lane_;
   std::vector<Part> parts_;
   std::vector<Stretch> stretches_;
+  std::vector<PartialTrace> partial_;
   std::uint64_t size_ = 0;
 };
 

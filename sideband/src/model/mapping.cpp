@@ -12,4 +12,11 @@ Backing backing_of(std::string_view name) {
   return name.ends_with(" (deleted)") ? Backing::deleted_file : Backing::file;
 }
 
+bool same_code(const Origin& one, const Origin& other) {
+  if (one.backing != other.backing || one.executable != other.executable) return false;
+  return one.backing == Backing::anonymous ||
+         (one.offset - raw(one.begin) == other.offset - raw(other.begin) &&
+          one.name == other.name && one.build_id == other.build_id);
+}
+
 }  // namespace ptsb::model

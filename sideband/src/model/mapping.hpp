@@ -42,6 +42,9 @@ struct Origin {
   std::uint64_t record_offset = 0;
 };
 
+// Whether they hold the same at any address that both cover, as when mprotect announces one again.
+bool same_code(const Origin& one, const Origin& other);
+
 // The part of an origin that later mappings have left.
 struct Mapping {
   Address begin{}, end{};

@@ -1,0 +1,162 @@
+// Trace or records that are lost: each loss is a gap at its place, and what follows is right.
+#include <boost/test/unit_test.hpp>
+
+#include "pevent/reader.hpp"
+#include "programs.hpp"
+
+namespace ptsb::test {
+
+BOOST_AUTO_TEST_SUITE(losses)
+
+BOOST_AUTO_TEST_CASE(flow_resumes_where_an_overflow_ends) {
+  Launched a("7400 90 90 7400 90 0f05");
+  a.thread.steps(2, "N").loses(Loss::overflow).steps(2, "N").recovers().runs().exits();
+  BOOST_TEST(decode(a.story.finish()).listing(100) == "1000 #overflow 1006 1007");
+}
+
+BOOST_AUTO_TEST_CASE(an_overflow_can_end_while_tracing_is_off) {
+  Launched a(rounds);
+  a.thread.steps(1, "T").loses(Loss::overflow).runs().recovers().runs("N").exits();
+  BOOST_TEST(decode(a.story.finish()).listing(100) == "1000 #overflow 1005 1000 1002 1003");
+}
+
+BOOST_AUTO_TEST_CASE(a_return_to_a_call_before_an_overflow_is_followed) {
+  Launched a("e802000000 0f05 7400 7400 c3");
+  a.thread.steps(2, "N").loses(Loss::overflow).steps(1, "N").recovers().runs().exits();
+  BOOST_TEST(decode(a.story.finish()).listing(100) == "1000 1007 #overflow 100b 1005");
+}
+
+BOOST_AUTO_TEST_CASE(truncated_trace_is_a_gap_in_every_mode) {
+  for (const auto mode : {synth::Mode::per_cpu, synth::Mode::per_thread, synth::Mode::cpu_wide}) {
+    Launched a(rounds, {.mode = mode});
+    a.thread.runs("T").steps(2, "N").loses(Loss::truncated).runs().runs("T").recovers();
+    a.thread.runs("N").exits();
+    BOOST_TEST(decode(a.story.finish()).listing(100) ==
+               "1000 1003 1005 1000 #trace_truncated 1005 1000 1002 1003");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(partial_trace_is_uncertain_only_as_far_as_its_record_reaches) {
+  Launched a(rounds);
+  a.thread.runs("T").sleeps().runs("T").loses(Loss::partial).runs("T").recovers().runs("N");
+  a.thread.sleeps().runs("T").exits();
+  BOOST_TEST(decode(a.story.finish()).listing(100) ==
+             "1000 1003 [partial_trace 1005 1000 1003 ] [partial_trace 1005 1000 1002 1003 ] "
+             "#trace_partial 1005 1000 1003");
+}
+
+BOOST_AUTO_TEST_CASE(flow_is_certain_before_lost_records_and_uncertain_after) {
+  for (const auto mode : {synth::Mode::per_cpu, synth::Mode::per_thread}) {
+    Launched a(rounds, {.mode = mode});
+    a.thread.runs("T").sleeps().renames("b").loses(Loss::records);
+    a.thread.maps(0x1000, "/b", hex(look_alike)).recovers().renames("c").sleeps();
+    a.thread.runs("T").exits();
+    // The truth is 1005 1000 1001 1003.
+    BOOST_TEST(decode(a.story.finish()).listing(100) ==
+               "1000 1003 #sideband_lost [sideband_lost 1005 1000 1002 1003 ]");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(an_exec_after_lost_records_ends_the_doubt) {
+  Launched a(rounds);
+  a.thread.runs("T").sleeps().loses(Loss::records).renames("b").recovers().renames("c");
+  a.thread.execs("d").maps(0x1000, "/d", hex(look_alike)).runs("T").exits();
+  BOOST_TEST(decode(a.story.finish()).listing(100) == "1000 1003 #sideband_lost 1000 1001 1003");
+}
+
+BOOST_AUTO_TEST_CASE(records_lost_on_one_cpu_put_the_threads_on_others_in_doubt) {
+  Launched a(rounds);
+  synth::Thread other = a.thread.runs("T").spawns(101).on(1);
+  a.thread.loses(Loss::records).maps(0x1000, "/b", hex(look_alike)).recovers().renames("b");
+  other.runs("T").exits();
+  BOOST_TEST(decode(a.story.finish()).listing(101) == "[sideband_lost 1005 1000 1002 1003 ]");
+}
+
+BOOST_AUTO_TEST_CASE(a_loss_on_one_cpu_shows_in_every_thread_that_it_hit) {
+  Launched a(rounds, {.mode = synth::Mode::cpu_wide});
+  synth::Thread hit = a.thread.runs("T").forks(101);
+  synth::Thread gone = a.thread.forks(102);
+  synth::Thread spared = a.thread.forks(103);
+  hit.runs("T");
+  gone.runs("T");
+  spared.on(1).runs("T");
+  a.thread.steps(2, "T").loses(Loss::truncated).runs();
+  hit.runs("N");
+  gone.runs("N").exits();
+  a.thread.runs("N").recovers().runs("T").exits();
+  hit.on(2).runs("T").exits();
+  spared.runs("T").exits();
+  const Saved saved(a.story.finish());
+  const Decoded decoded = decode(saved.open());
+  BOOST_TEST(decode(saved.open(), {.tids = {Tid{102}}}).listing(102) == decoded.listing(102));
+  BOOST_TEST(decoded.listing(100) == "1000 1003 1005 1000 #trace_truncated 1005 1000 1003");
+  BOOST_TEST(decoded.listing(101) == "1005 1000 1003 #trace_truncated 1005 1000 1003");
+  BOOST_TEST(decoded.listing(102) == "1005 1000 1003 #trace_truncated");
+  BOOST_TEST(decoded.listing(103) == "1005 1000 1003 1005 1000 1003");
+}
+
+BOOST_AUTO_TEST_CASE(a_loss_is_shown_once_in_a_thread_that_runs_again) {
+  Launched a(rounds);
+  a.thread.steps(1, "T").loses(Loss::overflow).runs().recovers().runs("T").sleeps().runs("T");
+  BOOST_TEST(decode(a.story.finish()).gap_list() == "overflow:100");
+}
+
+BOOST_AUTO_TEST_CASE(a_selected_thread_that_ran_only_in_lost_trace_has_its_gap) {
+  Launched a(rounds);
+  synth::Thread child = a.thread.runs("T").forks(101);
+  a.thread.steps(2, "T").loses(Loss::truncated).runs().sleeps().runs("N");
+  child.runs("N").exits();
+  a.thread.runs("N").sleeps().runs("N").recovers().runs("T").exits();
+  BOOST_TEST(decode(Saved(a.story.finish()).open(), {.tids = {Tid{101}}}).listing(101) ==
+             "#trace_truncated");
+}
+
+BOOST_AUTO_TEST_CASE(flow_resumes_at_the_psb_after_damaged_bytes) {
+  Launched a("ffe0", {.timing = Timing::tsc, .psb_period = 128});
+  a.thread.wanders(100, {0x1000}).emits(hex("02ff")).wanders(200, {0x1000}).exits();
+  const Decoded decoded = decode(a.story.finish());
+  BOOST_TEST(decoded.gap_list() == "trace_damaged:100");
+  BOOST_TEST(decoded.listing(100).find("1000 ] #trace_damaged 1000") != std::string::npos);
+  // At most one PSB period is lost or in doubt, and a jump takes three bytes.
+  BOOST_TEST(decoded.certain.at(Tid{100}).size() >= 300 - 128 / 3);
+}
+
+BOOST_AUTO_TEST_CASE(a_cut_file_is_decoded_as_far_as_it_goes) {
+  Launched a(rounds);
+  for (int round = 0; round < 8; ++round) {
+    a.thread.runs(round % 2 == 0 ? "T" : "N").sleeps();
+    a.story.reads_buffers();
+  }
+  synth::Output output = a.story.finish();
+  std::uint64_t last_trace = 0;
+  const auto reader = pevent::Reader::from_bytes(output.perf_data).value();
+  for (const pevent::Record& record : reader.records()) {
+    if (record.type == pevent::RecordType::auxtrace) last_trace = record.offset;
+  }
+  output.perf_data.resize(last_trace + 20);
+
+  const Saved saved(output);
+  const Recording recording = saved.open();
+  const Decoded decoded = decode(recording);
+  Addresses seven_rounds = output.flow(100);
+  seven_rounds.resize(seven_rounds.size() - 4);
+  BOOST_TEST(!recording.damage().empty());
+  BOOST_TEST(decoded.flow(100) == seven_rounds);
+  BOOST_TEST(decoded.listing(100).ends_with("#trace_cut"), decoded.listing(100));
+}
+
+BOOST_AUTO_TEST_CASE(a_file_that_is_cut_after_its_records_has_all_of_its_flow) {
+  Launched a(rounds);
+  a.thread.runs("T").on(1).runs("N").exits();
+  synth::Output output = a.story.finish();
+  std::uint64_t end = 0;
+  const auto reader = pevent::Reader::from_bytes(output.perf_data).value();
+  for (const pevent::Record& record : reader.records()) end = record.offset + record.size();
+  output.perf_data.resize(end);
+  BOOST_TEST(!Saved(output).open().damage().empty());
+  decode_exactly(output);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace ptsb::test

@@ -1,0 +1,139 @@
+// Whose trace it is, and of which code, when time says little.
+#include <boost/test/unit_test.hpp>
+
+#include "programs.hpp"
+
+namespace ptsb::test {
+namespace {
+
+const std::vector<synth::Options> poor_timing{
+    {.timing = Timing::tsc},
+    {.mode = synth::Mode::per_thread},
+    {.mode = synth::Mode::cpu_wide, .timing = Timing::tsc},
+    {.mode = synth::Mode::per_thread, .timing = Timing::none, .return_compression = false}};
+
+// Calls through a register, then makes a system call.
+constexpr std::string_view plugin_host = "ffd0 0f05 ebfa";
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(placement)
+
+BOOST_AUTO_TEST_CASE(only_one_version_of_replaced_code_fits_each_call) {
+  for (const synth::Options& options : poor_timing) {
+    Launched a(plugin_host, options);
+    a.thread.maps(0x5000, "/one", hex("7400 c3")).runs("N", {0x5000});
+    a.thread.maps(0x5000, "/two", hex("90 7400 7400 c3")).runs("NN", {0x5000}).runs("TN", {0x5000});
+    a.thread.maps(0x5000, "/one").runs("N", {0x5000}).exits();
+    decode_exactly(a.story.finish());
+  }
+}
+
+BOOST_AUTO_TEST_CASE(versions_that_both_fit_are_uncertain) {
+  for (const synth::Options& options : poor_timing) {
+    Launched a(plugin_host, options);
+    a.thread.maps(0x5000, "/one", hex("7400 c3")).runs("N", {0x5000}).runs("N", {0x5000});
+    a.thread.maps(0x5000, "/two", hex("90 7400 c3")).runs("N", {0x5000}).runs("N", {0x5000});
+    const synth::Output output = a.story.finish();
+    Decoded decoded = decode(output);
+    BOOST_TEST(decoded.gaps.empty());
+    BOOST_TEST(std::count(decoded.doubts.begin(), decoded.doubts.end(), Doubt::code) >= 2);
+    BOOST_TEST(is_subsequence(decoded.certain[Tid{100}], output.flow(100)));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(good_timing_tells_the_same_versions_apart) {
+  Launched a(plugin_host);
+  a.thread.maps(0x5000, "/one", hex("7400 c3")).runs("N", {0x5000}).runs("N", {0x5000});
+  a.thread.maps(0x5000, "/two", hex("90 7400 c3")).runs("N", {0x5000}).runs("N", {0x5000});
+  decode_exactly(a.story.finish());
+}
+
+BOOST_AUTO_TEST_CASE(a_thread_runs_code_that_another_replaces) {
+  for (const synth::Options& options : poor_timing) {
+    Launched a(plugin_host, options);
+    synth::Thread user =
+        a.thread.maps(0x5000, "/one", hex("7400 c3")).runs("N", {0x5000}).spawns(101);
+    user.on(1).runs("N", {0x5000});
+    a.thread.maps(0x5000, "/two", hex("90 7400 7400 c3"));
+    user.runs("NN", {0x5000});
+    a.thread.maps(0x5000, "/one");
+    user.runs("N", {0x5000}).exits();
+    decode_exactly(a.story.finish());
+  }
+}
+
+BOOST_AUTO_TEST_CASE(code_is_not_replaced_under_a_thread_that_is_running_it) {
+  Launched a(plugin_host, {.timing = Timing::tsc});
+  synth::Thread user = a.thread.maps(0x5000, "/one", hex("7400 7400 90 90 c3")).spawns(101);
+  user.on(1).starts_at(0x1000).runs("NN", {0x5000}).steps(3, "N", {0x5000}).interrupted();
+  // From here on, the other version fits as well.
+  user.runs("N");
+  a.thread.maps(0x5000, "/two", hex("ffe0 7400 6690 c3"));
+  user.runs("N", {0x5000, 0x5002}).exits();
+  decode_exactly(a.story.finish());
+}
+
+BOOST_AUTO_TEST_CASE(without_return_compression_a_version_that_needs_it_does_not_fit) {
+  Launched a("ffd0 ffe0 0f05 ebf8", {.timing = Timing::tsc, .return_compression = false});
+  a.thread.maps(0x5000, "/one", hex("7400 ffe0")).runs("T", {0x5000, 0x1004});
+  a.thread.runs("T", {0x5000, 0x1004}).maps(0x5000, "/two", hex("c3"));
+  a.thread.runs("", {0x5000, 0x1004}).exits();
+  decode_exactly(a.story.finish());
+}
+
+BOOST_AUTO_TEST_CASE(a_new_program_at_the_old_addresses_starts_after_the_exec) {
+  for (const synth::Options& options : poor_timing) {
+    Launched a(rounds, options);
+    a.thread.runs("N").runs("N").execs("b").maps(0x1000, "/b",
+                                                 hex("7400 7400 0f05 ebf8 9090 ffe0"));
+    a.thread.runs("NN").runs("TN").exits();
+    decode_exactly(a.story.finish());
+  }
+}
+
+BOOST_AUTO_TEST_CASE(threads_that_run_alike_are_told_apart_by_any_kind_of_switch_record) {
+  using enum pevent::SwitchSource;
+  for (const auto& [mode, switches] : {std::pair{synth::Mode::per_cpu, per_task},
+                                       {synth::Mode::per_cpu, tracepoint},
+                                       {synth::Mode::per_cpu, none},
+                                       {synth::Mode::cpu_wide, cpu_wide},
+                                       {synth::Mode::cpu_wide, tracepoint}}) {
+    Launched a(rounds, {.mode = mode, .switches = switches});
+    synth::Thread child = a.thread.runs("T").forks(101).execs("b");
+    child.maps(0x1000, "/b", hex(look_alike)).runs("T");
+    a.thread.runs("N");
+    child.runs("N").on(1).runs("T");
+    a.thread.on(1).runs("T").exits();
+    child.on(0).runs("N").exits();
+    decode_exactly(a.story.finish());
+  }
+}
+
+BOOST_AUTO_TEST_CASE(trace_that_is_older_than_any_switch_record_goes_to_no_thread) {
+  Story story({.mode = synth::Mode::cpu_wide});
+  synth::Thread early = story.finds(100, "a", {{0x1000, "/a", hex(rounds)}});
+  synth::Thread late = story.finds(200, "b", {{0x1000, "/b", hex(look_alike)}});
+  early.runs("T");
+  const Time wrapped = story.now();
+  late.runs("T").exits();
+  const synth::Output output = story.finish();
+
+  RawRecording raw = raw_recording(output);
+  const pt_config config = output.trace_config(0);
+  raw.config = &config;
+  Bytes& records = raw.buffers[0].records;
+  for (;;) {
+    const pevent::Record record = pevent::frame(records, 0, {output.sample_type}).value();
+    if (pevent::sample_id(record).value().time > wrapped) break;
+    records = records.subspan(record.size());
+  }
+  const Decoded decoded = decode(Saved(output).open(raw));
+  BOOST_TEST(decoded.gap_list() == "no_thread:-1");
+  BOOST_TEST(decoded.listing(100) == "");
+  BOOST_TEST(decoded.listing(200) == "1000 1001 1003");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace ptsb::test

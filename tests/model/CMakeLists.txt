@@ -1,0 +1,1 @@
+ptsb_test(model ptsb_model)
