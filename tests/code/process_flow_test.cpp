@@ -11,6 +11,8 @@ BOOST_FIXTURE_TEST_SUITE(process_flow, Replay)
 // The trace of one fits the other, so only the right code gives the right addresses.
 const synth::Code one_program = synth::hex("90 90 7501 90 0f05 ebf7");
 const synth::Code other_program = synth::hex("6690 7501 90 0f05 ebf7");
+// With poor timing, a new program whose trace fits the old one could be a signal handler of that.
+const synth::Code unlike_program = synth::hex("7500 7500 0f05 ebf8 ffe0");
 
 auto all_modes() {
   auto modes = timed_modes(true);
@@ -75,10 +77,7 @@ BOOST_AUTO_TEST_CASE(a_vforked_child_borrows_the_code_until_it_execs) {
   expect_exact_in_modes(*this, [](synth::Story& story) {
     synth::Thread parent = story.launches(7, "one").maps(0x1000, "/bin/one", one_program);
     synth::Thread child = parent.runs("T").vforks(8).runs("N");
-    // With no MTC, a first run that fits the old code too could be a signal handler of that.
-    child.execs("other")
-        .maps(0x1000, "/bin/other", synth::hex("7500 7500 0f05 ebf8 ffe0"))
-        .runs("TT");
+    child.execs("other").maps(0x1000, "/bin/other", unlike_program).runs("TT");
     parent.runs("N");
     child.runs("NN").exits();
   });
@@ -89,7 +88,7 @@ BOOST_AUTO_TEST_CASE(a_thread_that_execs_takes_the_leaders_place) {
     synth::Thread leader = story.launches(7, "one").maps(0x1000, "/bin/one", one_program);
     synth::Thread worker = leader.runs("T").spawns(8).on(1).runs("N");
     leader.runs("N");
-    worker.execs("other").maps(0x1000, "/bin/other", other_program).runs("T").runs("N").exits();
+    worker.execs("other").maps(0x1000, "/bin/other", unlike_program).runs("TT").runs("NN").exits();
   });
 }
 
@@ -97,7 +96,7 @@ BOOST_AUTO_TEST_CASE(two_builds_of_one_path_run_in_turn) {
   expect_exact_in_modes(*this, [](synth::Story& story) {
     synth::Thread app = story.launches(7, "app");
     app.maps({0x1000, "/bin/app", one_program, 0, 0, code_of(build_a)}).runs("T");
-    app.execs("app").maps({0x1000, "/bin/app", other_program, 0, 0, code_of(build_b)}).runs("T");
+    app.execs("app").maps({0x1000, "/bin/app", unlike_program, 0, 0, code_of(build_b)}).runs("TT");
   });
 }
 

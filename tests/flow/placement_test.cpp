@@ -92,6 +92,12 @@ BOOST_AUTO_TEST_CASE(a_new_program_at_the_old_addresses_starts_after_the_exec) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_new_program_that_could_be_a_signal_handler_of_the_old_is_uncertain) {
+  Launched a(rounds, {.mode = synth::Mode::per_thread});
+  a.thread.runs("N").sleeps().runs("N").execs("b").maps(0x1000, "/b", hex(look_alike)).runs("N");
+  BOOST_TEST(decode(a.story.finish()).listing(100).ends_with("[code 1000 1001 1003 ]"));
+}
+
 BOOST_AUTO_TEST_CASE(threads_that_run_alike_are_told_apart_by_any_kind_of_switch_record) {
   using enum pevent::SwitchSource;
   for (const auto& [mode, switches] : {std::pair{synth::Mode::per_cpu, per_task},

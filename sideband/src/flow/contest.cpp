@@ -115,17 +115,6 @@ Contest::Cost Contest::own_change_cost(std::size_t index, const State& from,
   return resumes == exec ? unusual : 0;
 }
 
-// A new thread must run some code before it can exec.
-Contest::Cost Contest::first_in_stint_cost(const Segment& segment, const Context& context) const {
-  const ThreadLife* thread = context.thread();
-  const bool nothing_hidden = segment.entry == Segment::Entry::enabled && !segment.kernel &&
-                              !parts_.config.snapshot && parts_.config.filters.empty();
-  return nothing_hidden && thread != nullptr && context.stint->position == 0 &&
-                 thread->born != Tick{0} && context.mapped->born > thread->born
-             ? margin - unusual
-             : 0;
-}
-
 bool Contest::replaces_running_code(const Segment& segment, const State& from, const Context& to) {
   const Version& before = *from.context.mapped;
   const auto next = segment.begin ? segment.begin : from.trial.next;
@@ -159,7 +148,6 @@ Contest::Cost Contest::step_cost(std::size_t index, const State& from, const Con
     if ((seen && *seen != switches) || (!before.kernel && to.stint != was.stint))
       cost += impossible;
   }
-  if (to.stint != was.stint) cost += first_in_stint_cost(segment, to);
   if (to.thread() == nullptr || was.thread() != to.thread()) return cost;
   if (to.mapped->epoch < was.mapped->epoch ||
       (!segment.kernel && !before.kernel && to.jit->epoch < was.jit->epoch)) {
@@ -180,15 +168,12 @@ void Contest::advance(std::size_t index) {
   std::vector<State> ways;
   for (const Context& context : contexts) {
     const std::size_t first = ways.size();
-    const Cost at_start =
-        index == 0 && piece_.begin == 0 ? first_in_stint_cost(segment, context) : 0;
     for (std::size_t i = 0; i < earlier.size(); ++i) {
       const State& from = earlier[i];
-      const State way{
-          .context = context,
-          .before = layers_.empty() ? at_start : from.before + step_cost(index, from, context),
-          .previous = i,
-          .start = segment.synced ? 0 : from.end};
+      const State way{.context = context,
+                      .before = layers_.empty() ? 0 : from.before + step_cost(index, from, context),
+                      .previous = i,
+                      .start = segment.synced ? 0 : from.end};
       const auto same = std::find_if(ways.begin() + static_cast<std::ptrdiff_t>(first), ways.end(),
                                      [&](const State& other) { return other.start == way.start; });
       if (same == ways.end()) {

@@ -50,7 +50,6 @@ class Contest {
   [[nodiscard]] Cost step_cost(std::size_t index, const State& from, const Context& to) const;
   [[nodiscard]] static bool replaces_running_code(const Segment& segment, const State& from,
                                                   const Context& to);
-  [[nodiscard]] Cost first_in_stint_cost(const Segment& segment, const Context& context) const;
   [[nodiscard]] Cost own_change_cost(std::size_t index, const State& from, const Context& to) const;
 
   PlacedPiece& piece_;
