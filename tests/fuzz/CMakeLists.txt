@@ -1,4 +1,4 @@
-# See docs/testing.md. These build only with the `fuzz` preset, but are always declared for clang-tidy.
+# See docs/testing.md. These need clang and a sanitizer, but are always declared for clang-tidy.
 set_directory_properties(PROPERTIES EXCLUDE_FROM_ALL ON)
 
 add_library(ptsb_fuzz_support STATIC support/parts.cpp support/both_walkers.cpp ../flow/decoded.cpp
