@@ -1,4 +1,4 @@
-// What the commands do with a recording that is cut or changed.
+// What the commands do with a recording that is cut, changed or odd, and when they are interrupted.
 #include "crafted.hpp"
 #include "support/random/dice.hpp"
 #include "support/random/stories.hpp"
@@ -28,6 +28,28 @@ BOOST_FIXTURE_TEST_CASE(changed_bytes_give_status_0_1_or_3, Workplace) {
       }
     }
   }
+}
+
+BOOST_FIXTURE_TEST_CASE(a_folder_serves_every_command_unless_its_recording_is_a_fifo,
+                        TwoProcesses) {
+  BOOST_TEST(run("mkdir odd && mkfifo odd/perf.data").status == 0);
+  for (const std::string command : {"stat", "info", "dump"}) {
+    BOOST_TEST(run("ptsb " + command + " .").status == 0, command);
+    const Outcome outcome = run("ptsb " + command + " odd");
+    BOOST_TEST(outcome.status == 1, command);
+    BOOST_TEST(contains(outcome.err, "odd: is a folder, and holds no recording"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(ctrl_c_leaves_no_output) {
+  // Each bit of trace stands for 2,000 instructions, so there is time to interrupt.
+  Crafted recording({.code = repeated("90", 2000) + "0f85 2af8ffff"});
+  recording.trace(repeated(packet::psb(10, 0x1000) + std::string(4000, '\xfe'), 2));
+  recording.stat();
+  const Outcome outcome = recording.run(
+      "mkdir out; timeout --preserve-status -s INT 0.2 ptsb decode . -o out/flow; echo $?; ls -A "
+      "out");
+  BOOST_TEST(outcome.out == "130\n");
 }
 
 BOOST_FIXTURE_TEST_CASE(the_later_the_cut_the_more_is_decoded, Workplace) {

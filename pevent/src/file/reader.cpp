@@ -69,8 +69,13 @@ Result<Reader> Reader::open(const std::string& path) {
   const bool folder = path != "-" && is_folder(path);
   const std::string file = folder ? (fs::path(path) / "data").string() : path;
   if (std::error_code ignored; folder && !fs::is_regular_file(file, ignored)) {
-    return Error{
-        ErrorCode::not_a_recording, path, {}, "is a folder, and holds no recording named data"};
+    // Unlike a FIFO that is named outright, one in a stranger's folder has no writer to wait for.
+    const fs::path inside = fs::path(path) / "perf.data";
+    if (fs::is_regular_file(inside, ignored) || is_folder(inside)) return open(inside);
+    return Error{ErrorCode::not_a_recording,
+                 path,
+                 {},
+                 "is a folder, and holds no recording named data or perf.data"};
   }
   auto part = open_part(file, false);
   if (!part) return part.error();

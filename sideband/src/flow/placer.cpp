@@ -9,6 +9,7 @@ namespace {
 
 // How far to look on each side of a piece for evidence that it lacks.
 constexpr std::uint64_t context_size = 128 << 10;
+constexpr std::size_t crowd = 16;  // candidates for one segment
 
 // Puts its flow in doubt, and a gap at its end.
 void mark_partial(const PartialTrace& partial, PlacedPiece& piece) {
@@ -143,9 +144,14 @@ bool Placer::place_alone(const TraceStream& stream, const Piece& piece, PlacedPi
       if (!rivals_[i].empty()) last = i;
     }
     i = last;
+    // With more candidates than are tried, no context can settle anything.
+    bool swamped = false;
+    for (std::size_t at = first; at <= last; ++at) {
+      swamped = swamped || (result.placed[at].doubt != Doubt::none && rivals_[at].size() >= crowd);
+    }
     Contest contest(result, rivals_, walker_, trial_runs_, kernel ? switch_address() : std::nullopt,
                     parts_);
-    open = contest.decide(first, std::min(last + 2, segments.size())) || open;
+    if (contest.decide(first, std::min(last + 2, segments.size())) && !swamped) open = true;
   }
   return open;
 }

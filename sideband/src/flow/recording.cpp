@@ -90,7 +90,8 @@ pevent::Result<Recording> Recording::open(const std::string& path, const CodeSea
   std::string file = path;
   CodeSearch where = search;
   std::error_code ignored;
-  if (path != "-" && fs::exists(fs::path(path) / "perf.data", ignored)) {
+  const fs::file_status inside = fs::status(fs::path(path) / "perf.data", ignored);
+  if (path != "-" && fs::exists(inside) && !fs::is_other(inside)) {
     file = fs::path(path) / "perf.data";
     const fs::path sysroot = fs::path(path) / "sysroot";
     if (where.sysroot.empty() && fs::is_directory(sysroot, ignored)) where.sysroot = sysroot;

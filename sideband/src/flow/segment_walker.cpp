@@ -66,6 +66,7 @@ const Walked& SegmentWalker::walk(const Scan& scan, const Segment& segment, cons
     leg.instructions = walk.instructions;
     walked_.legs.push_back(leg);
     if (stop == Stop::done || stop == Stop::over_limit) break;
+    if (walked_.mismatched && !every_run) break;  // it has to be walked again anyway
   }
 
   if (!segment.kernel) {
