@@ -30,7 +30,8 @@ struct ManualReader : Workplace {
       if (line.starts_with("```")) command.clear();
       if (line.starts_with("$ ")) {
         command = line.substr(2);
-        all = run("cc() { '" PTSB_C_COMPILER "' \"$@\"; }; " + command).out;
+        // The pages show the instructions that gcc chooses, whichever compiler built ptsb.
+        all = run("cc() { gcc \"$@\"; }; " + command).out;
         printed = std::istringstream(all);
       } else if (!command.empty() && !line.empty() && line.find("...") == std::string::npos) {
         bool found = false;
