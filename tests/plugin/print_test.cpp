@@ -100,5 +100,12 @@ BOOST_AUTO_TEST_CASE(an_event_prints_what_it_applies_and_a_dump_applies_nothing)
   BOOST_TEST(switches == "pid-2 ");
 }
 
+BOOST_AUTO_TEST_CASE(a_record_after_one_of_odd_size_is_read_from_aligned_memory) {
+  Records records(0);
+  records.bytes = {99, 0, 0, 0, 0, 0, 9, 0, 0};
+  add(records.add(pevent::Lost{0x1a, 0x2b}));
+  BOOST_TEST(dump(ptsbp_compact) == "UNKNOWN (63, 0)  { }\nPERF_RECORD_LOST  1a, 2b  { }\n");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 }  // namespace ptsb::test

@@ -72,6 +72,11 @@ int PerfStream::read() {
   const int size = pev_read(&event_, &bytes_[at_], bytes_.data() + bytes_.size(), &config_);
   if (size < 0) return size;
   size_ = static_cast<std::size_t>(size);
+  // The event points into the record, which is out of line after an unknown one of odd size.
+  if (at_ % alignof(std::uint64_t) != 0) {
+    aligned_.assign(&bytes_[at_], &bytes_[at_] + size_);
+    pev_read(&event_, aligned_.data(), aligned_.data() + size_, &config_);
+  }
   event_.sample.tsc =
       event_.sample.time != nullptr ? minus_signed(event_.sample.tsc, tsc_offset_) : 0;
   return 0;

@@ -34,7 +34,7 @@ class PerfStream {
   pev_config config_{};
   std::vector<std::uint64_t> sample_config_;  // the storage of config_.sample_config
   std::uint64_t tsc_offset_;
-  std::vector<std::uint8_t> bytes_;
+  std::vector<std::uint8_t> bytes_, aligned_;
   std::uint64_t dropped_ = 0;  // from the front of bytes_
   std::size_t at_ = 0, size_ = 0;
   pev_event event_{};
