@@ -54,12 +54,30 @@ std::vector<Selection::Span> Selection::spans_of(const TraceStream& stream) cons
   const std::vector<Piece> pieces = stream.pieces();
   std::vector<Span> spans(pieces.size());
   const CandidateFinder finder(parts_);
+  Tick first_wanted = last_tick, last_wanted{};
+  const auto& stints = stream.lane().stints;
+  for (const Stint& stint : stints) {
+    if (stint.thread != nullptr && !may_want(*stint.thread)) continue;
+    first_wanted = std::min(first_wanted, &stint == stints.data() ? Tick{0} : (&stint)[-1].begin);
+    last_wanted = stint.end;
+  }
   Time latest = end_of_time;
   Tick resumes = last_tick;
   std::uint64_t end = stream.size();
   for (std::size_t i = pieces.size(); i-- > 0;) {
     const Piece& piece = pieces[i];
     const Stretch& stretch = stream.stretches()[piece.stretch];
+    // Finding a piece's time reads half of it, so offsets first rule out what they can.
+    const std::uint64_t reach = std::min(stretch.end, piece.end + TraceStream::most_between_psbs);
+    const Interval rough =
+        finder.interval(stream, stretch, piece.begin, reach, {}, end_of_time, end_of_time);
+    const bool among_stints = !stints.empty() && rough.earliest >= stints.front().begin &&
+                              rough.latest_end <= stints.back().end;
+    if (among_stints && !stretch.after &&
+        (rough.earliest > last_wanted || rough.latest_end < first_wanted)) {
+      spans[i] = {piece, rough.earliest, rough.earliest, rough.earliest, false};
+      continue;
+    }
     const auto earliest = first_time(parts_, stream, piece);
     const Interval when = finder.interval(stream, stretch, piece.begin, std::min(end, stretch.end),
                                           earliest.value_or(Time{}), latest, latest);

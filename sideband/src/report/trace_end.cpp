@@ -11,7 +11,7 @@ namespace {
 // A megabyte of trace holds about ten million instructions.
 std::optional<std::uint64_t> bytes_to_decode(const Recording& recording,
                                              const EndOptions& options) {
-  constexpr std::uint64_t small_recording = 16 << 20, budget = 1 << 20, least = 64 << 10;
+  constexpr std::uint64_t small_recording = 16 << 20, budget = 512 << 10, least = 64 << 10;
   constexpr std::uint64_t bytes_per_step = 64;
   std::uint64_t total = 0;
   for (const TraceBuffer& buffer : recording.buffers()) total += buffer.size;
