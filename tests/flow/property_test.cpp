@@ -42,7 +42,8 @@ void damage(synth::Output& output, std::uint64_t seed) {
   for (int count = 0; count < 6 && !chunks.empty(); ++count) {
     const Bytes chunk = chunks[random() % chunks.size()];
     const auto start = static_cast<std::size_t>(chunk.data() - output.perf_data.data());
-    output.perf_data[start + random() % chunk.size()] = static_cast<std::uint8_t>(random());
+    const auto value = static_cast<std::uint8_t>(random());
+    output.perf_data[start + random() % chunk.size()] = value;
   }
 }
 

@@ -136,6 +136,7 @@ Stop chase(Walk& walk) {
         const Step& target = *walk.step++;
         address = Address{target.value};
         walk.confirmed = static_cast<std::size_t>(out - walk.runs.data());
+        time = std::max(time, walk.due);
         if (walk.leaves_segment(target)) return leave(Stop::done);
         node = code.block_at(address);
         break;
