@@ -93,6 +93,12 @@ BOOST_AUTO_TEST_CASE(with_losses_show_no_wrong_flow_as_certain) {
   }
 }
 
+// In this story, uncertain user code leaves bits over for the kernel code that follows it.
+BOOST_AUTO_TEST_CASE(pass_doubt_on_with_bits_that_are_left_over) {
+  const synth::Output output = random_story(220, random_options(220), {.losses = true});
+  check_certain_flow_is_true(decode(output), output);
+}
+
 BOOST_AUTO_TEST_CASE(with_damaged_trace_give_the_same_in_both_walkers) {
   std::uint64_t noticed = 0;
   for (std::uint64_t seed = 1; seed <= stories(40); ++seed) {

@@ -161,10 +161,14 @@ bool PieceDecoder::add_segment(std::size_t index, Position& at, bool every_run) 
   at.time = std::max(at.time, owner_.order);
   segment_start_ = result_->runs.size;
   every_run = every_run || placed.jit_in_doubt || (segment.kernel && placer_.switch_address());
+  // Bits that the segment before has left over are only as sure as its code.
+  const bool takes_bits = segment.entry == Segment::Entry::flows_on && at.bit_count != 0;
+  const Doubt inherited = takes_bits ? piece_.placed[index - 1].doubt : Doubt::none;
   const Walked& walked = walker_.walk(piece_.scan, segment, placed.context.code_for(segment),
                                       selection_.options().walker, at, result_->runs, every_run);
   if (walked.mismatched && !every_run) return false;
   Doubt doubt = walked.mismatched || segment.damaged ? Doubt::mismatch : placed.doubt;
+  if (doubt == Doubt::none) doubt = inherited;
   for (const Leg& leg : walked.legs) {
     const std::span<const Run> runs(result_->runs.data() + leg.first_run,
                                     leg.end_run - leg.first_run);
