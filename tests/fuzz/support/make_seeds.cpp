@@ -1,4 +1,5 @@
 // Usage: make_seeds FOLDER. Writes first inputs for each fuzzer to FOLDER/NAME/.
+#include <cstdio>
 #include <fstream>
 #include <map>
 
@@ -128,7 +129,7 @@ class Seeds {
 }  // namespace
 }  // namespace ptsb::test
 
-int main(int count, char** words) {
+int main(int count, char** words) try {
   if (count != 2) return 2;
   ptsb::test::Seeds seeds(words[1]);
   for (std::uint64_t seed = 1; seed <= 40; ++seed) {
@@ -136,4 +137,7 @@ int main(int count, char** words) {
     seeds.add_walk(seed);
   }
   seeds.add_fixed();
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "make_seeds: %s\n", error.what());
+  return 1;
 }
