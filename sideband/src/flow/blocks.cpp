@@ -12,7 +12,6 @@ namespace ptsb::flow {
 namespace {
 
 constexpr std::size_t most_instructions = 255;
-constexpr std::size_t cache_line = 64;
 
 ZydisDecoder make_decoder(Mode mode) {
   ZydisDecoder decoder;
@@ -102,7 +101,7 @@ Node* BlockCache::straddling(const Section& section, std::uint64_t position, Byt
 const Node* BlockCache::prefix(const Node& node, std::uint64_t size) {
   static_assert(most_instructions * ZYDIS_MAX_INSTRUCTION_LENGTH < 1 << 12);
   const auto [entry, fresh] =
-      prefixes_.try_emplace(std::bit_cast<std::uintptr_t>(&node) / cache_line << 12 | size);
+      prefixes_.try_emplace(std::bit_cast<std::uintptr_t>(&node) / alignof(Node) << 12 | size);
   if (fresh) {
     Node part{{node.file, node.offset, node.bytes, node.lengths, 0, 0, Ending::none, node.mode}};
     while (part.size < size) {
@@ -155,8 +154,8 @@ Node* BlockCache::analyse(const Section& section, std::uint64_t position, Bytes 
 }
 
 Node* BlockCache::store(const Node& node) {
-  static_assert(sizeof(Node) <= cache_line);
-  return new (nodes_.allocate(sizeof(Node), cache_line)) Node(node);
+  static_assert(sizeof(Node) == alignof(Node));
+  return new (nodes_.allocate(sizeof(Node), alignof(Node))) Node(node);
 }
 
 }  // namespace ptsb::flow

@@ -12,7 +12,7 @@
 namespace ptsb::flow {
 
 // Fills one cache line, and holds all that the graph walker needs for a step.
-struct Node : Block {
+struct alignas(64) Node : Block {
   static constexpr std::uint8_t not_plain = 2;
 
   // 1 for a conditional branch, 0 for another that needs neither the trace nor the return stack.

@@ -71,8 +71,7 @@ Stop chase(Walk& walk) {
     // With no bits at all, the next step is a target. Otherwise the loop ends when `floor` bits are
     // left, which is after one branch if a time is due.
     const bool has_bits = bit_count != 0;
-    const unsigned floor = !has_bits ? ~0U : walk.due > time ? bit_count - 1 : 0;
-    const unsigned most_needed = has_bits ? 1 : 0;
+    const unsigned floor = !has_bits ? ~0U : every_run && walk.due > time ? bit_count - 1 : 0;
 
     do {
       if (node == nullptr) [[unlikely]] {
@@ -89,19 +88,30 @@ Stop chase(Walk& walk) {
 
       // Nearly all the time goes here. A block that needs no bit has the same link twice, so the
       // chase neither branches on the bit nor waits to learn which kind of block this is.
-      unsigned needed = 0;
       Node* next = nullptr;
-      std::size_t patience = RunBuffer::stride;
-      while ((needed = node->bits_needed) <= most_needed &&
-             (next = node->links[bits >> 63]) != nullptr && (every_run || instructions != 0)) {
-        if constexpr (every_run) *out++ = {address, node, time};
-        instructions += node->count;
-        address = address + static_cast<std::uint64_t>(std::int64_t{node->distances[bits >> 63]});
-        node = next;
-        bits <<= needed;
-        bit_count -= needed;
-        if (bit_count == floor || (every_run && out == limit)) break;
-        if (!every_run && --patience == 0) return leave(Stop::endless_loop);
+      if constexpr (every_run) {
+        const unsigned most_needed = has_bits ? 1 : 0;
+        unsigned needed = 0;
+        while ((needed = node->bits_needed) <= most_needed &&
+               (next = node->links[bits >> 63]) != nullptr) {
+          *out++ = {address, node, time};
+          instructions += node->count;
+          address = address + static_cast<std::uint64_t>(std::int64_t{node->distances[bits >> 63]});
+          node = next;
+          bits <<= needed;
+          bit_count -= needed;
+          if (bit_count == floor || out == limit) break;
+        }
+      } else if (instructions != 0 && node->bits_needed != Node::not_plain) {
+        for (unsigned used = Leaps::most_bits; used == Leaps::most_bits && bit_count != floor;) {
+          const auto& leap = walk.leaps->from(*node, bits, std::min(bit_count, Leaps::most_bits));
+          used = leap.bits_used;
+          instructions += leap.instructions;
+          address = address + static_cast<std::uint64_t>(leap.distance);
+          node = leap.to;
+          bits <<= used;
+          bit_count -= used;
+        }
       }
       if (bit_count == floor || out == limit) continue;
 
@@ -147,6 +157,8 @@ Stop chase(Walk& walk) {
 
 }  // namespace
 
-Stop walk_graph(Walk& walk) { return walk.every_run ? chase<true>(walk) : chase<false>(walk); }
+Stop walk_graph(Walk& walk) {
+  return walk.leaps == nullptr ? chase<true>(walk) : chase<false>(walk);
+}
 
 }  // namespace ptsb::flow

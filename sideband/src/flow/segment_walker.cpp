@@ -47,7 +47,7 @@ const Walked& SegmentWalker::walk(const Scan& scan, const Segment& segment, cons
   walk.ends_at_target = segment.exit == Segment::Exit::last_step && walk.end != first &&
                         walk.end[-1].kind == Step::Kind::target;
 
-  walk.every_run = every_run;
+  if (!every_run) walk.leaps = leaps_ ? &*leaps_ : &leaps_.emplace();
 
   while (at.address || resume(walk)) {
     Leg leg{.first_run = runs.size,

@@ -49,6 +49,7 @@ class SegmentWalker {
   CodeCursor code_;
   const TraceConfig& config_;
   std::optional<LibiptWalker> libipt_;
+  std::optional<Leaps> leaps_;
   Walked walked_;
 };
 

@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "flow/code_view.hpp"
+#include "flow/leaps.hpp"
 #include "flow/scan.hpp"
 
 namespace ptsb::flow {
@@ -134,9 +135,9 @@ struct Walk {
     return &target + 1 == end && ends_at_target;
   }
   bool ends_at_target = false;
-  // If not, a walker may leave out runs other than the first and those that use a target, and
+  // With these, a walker may leave out runs other than the first and those that use a target, and
   // only count them. Nothing can then be taken back after a mismatch.
-  bool every_run = true;
+  Leaps* leaps = nullptr;
 };
 
 Stop walk_graph(Walk& walk);
