@@ -1,4 +1,4 @@
-// Flow written by hand, through functions that exist only by name.
+// Flow spelled out step by step, through functions that exist only by name.
 #pragma once
 
 #include <deque>
