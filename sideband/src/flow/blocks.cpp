@@ -154,7 +154,7 @@ Node* BlockCache::analyse(const Section& section, std::uint64_t position, Bytes 
 }
 
 Node* BlockCache::store(const Node& node) {
-  static_assert(sizeof(Node) == alignof(Node));
+  static_assert(sizeof(Node) == 64, "a node fills one cache line");
   return new (nodes_.allocate(sizeof(Node), alignof(Node))) Node(node);
 }
 
