@@ -6,6 +6,9 @@ ptsb_component(ptsb_code FOLDERS src/code EXCEPT src/code/location.cpp
   USES ptsb_model ptsb_location LINKS ptsb_dep::elf ptsb_dep::fmt ptsb_dep::boost)
 ptsb_component(ptsb_flow FOLDERS src/flow USES ptsb_code
   LINKS ptsb_dep::ipt ptsb_dep::zydis Threads::Threads)
+# In one large unit g++ inlines less into these loops, which costs a tenth of their speed.
+set_source_files_properties(src/flow/scan.cpp src/flow/graph_walker.cpp src/flow/libipt_walker.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 ptsb_component(ptsb_report FOLDERS src/report USES ptsb_flow LINKS ptsb_dep::dw)
 ptsb_component(ptsb_c FOLDERS src/c USES ptsb_flow ptsb_plugin)
 ptsb_component(ptsb_synth FOLDERS src/synth USES ptsb_pevent LINKS ptsb_dep::ipt ptsb_dep::zydis)
