@@ -46,6 +46,11 @@ BOOST_AUTO_TEST_CASE(a_packet_cut_off_by_the_end_is_no_damage) {
   BOOST_TEST(decode_packets("7400 ffe0", start + "04 2d05").listing(100) == "1000 #trace_cut");
 }
 
+BOOST_AUTO_TEST_CASE(a_32_bit_mode_above_4_gib_is_a_mismatch) {
+  const std::string trace = psb + psb_end + "9902 71001000000100 01";
+  BOOST_TEST(decode_packets("90 cd80", trace).gap_list() == "mismatch:100");
+}
+
 BOOST_AUTO_TEST_CASE(bytes_before_the_first_psb_are_a_gap) {
   BOOST_TEST(decode_packets("0f05", "0604" + start + "01").listing(100) == "#trace_missing 1000");
 }

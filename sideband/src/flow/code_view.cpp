@@ -9,6 +9,7 @@ namespace ptsb::flow {
 namespace {
 
 const code::Missing unmapped{GapCause::no_mapping, {}, {}};
+const code::Missing out_of_reach{GapCause::mismatch, {}, "only 64-bit code runs above 4 GiB"};
 const code::Missing no_instruction{GapCause::mismatch, {}, "flow leads to bytes that are no code"};
 
 // Short processes come and go, so what is known about their spaces is dropped now and then.
@@ -99,6 +100,10 @@ CodeCursor::Window CodeCursor::window_at(Address address) {
 }
 
 Node* CodeCursor::find_block(Address address) {
+  if (mode_ != Mode::bits64 && raw(address) >> 32 != 0) {
+    missing_ = &out_of_reach;
+    return nullptr;
+  }
   const Window window = window_at(address);
   missing_ = window.missing;
   if (window.section == nullptr) return nullptr;
