@@ -39,7 +39,7 @@ bool is_far(Ending ending) { return ending >= Ending::far_call; }
 const Walked& SegmentWalker::walk(const Scan& scan, const Segment& segment, const CodeView& view,
                                   Walker walker, Position& at, RunBuffer& runs, bool every_run) {
   walked_.legs.clear();
-  walked_.mismatched = walked_.used_libipt = false;
+  walked_.mismatched = false;
   code_.select(view, segment.mode);
   enter(segment, at);
   const Step* first = scan.steps.data() + segment.first_step;
@@ -82,7 +82,6 @@ const Walked& SegmentWalker::walk(const Scan& scan, const Segment& segment, cons
 Stop SegmentWalker::follow(Walk& walk, Walker walker) {
   if (walker == Walker::graph) return walk_graph(walk);
   if (!libipt_) libipt_.emplace(config_.libipt);
-  walked_.used_libipt = true;
   return libipt_->walk(walk);
 }
 

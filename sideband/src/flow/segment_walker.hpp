@@ -26,7 +26,6 @@ struct Leg {
 struct Walked {
   std::vector<Leg> legs;
   bool mismatched = false;  // the trace contradicts the code somewhere in the segment
-  bool used_libipt = false;
 };
 
 // One for each job.
