@@ -1,6 +1,6 @@
 #include <boost/test/unit_test.hpp>
 
-#include "report/check.hpp"
+#include "report/summary/check.hpp"
 #include "support/scratch.hpp"
 
 namespace ptsb::test {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "code/kallsyms.hpp"
-#include "report/function_table.hpp"
+#include "report/symbols/function_table.hpp"
 
 namespace ptsb::test {
 namespace {

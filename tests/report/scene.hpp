@@ -4,8 +4,8 @@
 #include <deque>
 #include <map>
 
-#include "report/stack_views.hpp"
-#include "report/symbol_index.hpp"
+#include "report/calls/stack_views.hpp"
+#include "report/symbols/symbol_index.hpp"
 #include "sideband/flow.hpp"
 
 namespace ptsb::test {

@@ -4,8 +4,8 @@
 #include <filesystem>
 
 #include "code/files.hpp"
-#include "report/file_symbols.hpp"
-#include "report/function_table.hpp"
+#include "report/symbols/file_symbols.hpp"
+#include "report/symbols/function_table.hpp"
 
 namespace ptsb::test {
 

@@ -2,7 +2,7 @@
 
 #include <boost/test/unit_test.hpp>
 
-#include "report/end_report.hpp"
+#include "report/end/end_report.hpp"
 #include "sideband/synth.hpp"
 #include "support/scratch.hpp"
 

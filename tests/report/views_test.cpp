@@ -6,9 +6,9 @@
 #include <sstream>
 
 #include "code/kallsyms.hpp"
-#include "report/end_collector.hpp"
-#include "report/end_report.hpp"
-#include "report/listing.hpp"
+#include "report/end/end_collector.hpp"
+#include "report/end/end_report.hpp"
+#include "report/listing/listing.hpp"
 #include "scene.hpp"
 
 namespace ptsb::test {

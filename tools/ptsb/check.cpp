@@ -1,5 +1,5 @@
 // ptsb check: whether a recording can be decoded here, and what to do if not.
-#include "report/check.hpp"
+#include "report/summary/check.hpp"
 
 #include "decoding.hpp"
 #include "decoding_options.hpp"

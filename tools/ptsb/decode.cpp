@@ -1,7 +1,7 @@
 // ptsb decode: the instructions that each thread executed.
 #include "decoding.hpp"
 #include "decoding_options.hpp"
-#include "report/listing.hpp"
+#include "report/listing/listing.hpp"
 
 namespace ptsb::cli {
 namespace {

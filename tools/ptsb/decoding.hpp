@@ -4,8 +4,8 @@
 #include <cstdio>
 
 #include "command.hpp"
-#include "report/stack_views.hpp"
-#include "report/summary.hpp"
+#include "report/calls/stack_views.hpp"
+#include "report/summary/summary.hpp"
 #include "terminal.hpp"
 
 namespace ptsb::cli {

@@ -1,7 +1,7 @@
 // ptsb last: how each thread got to where its trace ends.
 #include "decoding.hpp"
 #include "decoding_options.hpp"
-#include "report/end_report.hpp"
+#include "report/end/end_report.hpp"
 
 namespace ptsb::cli {
 namespace {

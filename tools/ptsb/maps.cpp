@@ -1,5 +1,5 @@
 // ptsb maps: what code a process had mapped, and since when.
-#include "report/maps.hpp"
+#include "report/summary/maps.hpp"
 
 #include <filesystem>
 #include <map>

@@ -1,5 +1,5 @@
 // ptsb pack: a folder with a recording and the code that it needs.
-#include "report/pack.hpp"
+#include "report/pack/pack.hpp"
 
 #include "decoding.hpp"
 #include "decoding_options.hpp"

@@ -1,0 +1,22 @@
+// A line for each instruction, branch or block.
+#pragma once
+
+#include "report/listing/fields.hpp"
+#include "sideband/flow.hpp"
+
+namespace ptsb::report {
+
+struct ListingOptions {
+  enum class Unit : std::uint8_t { instruction, branch, block };
+
+  Unit unit = Unit::instruction;
+  Fields fields = Fields::standard();
+  bool json = false;
+  bool events = false;  // sideband events are always shown, since they come only when asked for
+  Palette palette;
+};
+
+// For one thread's use.
+Flow::Format make_listing(const Symbols& symbols, const ListingOptions& options);
+
+}  // namespace ptsb::report

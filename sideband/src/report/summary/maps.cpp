@@ -1,0 +1,76 @@
+#include "report/summary/maps.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "flow/parts.hpp"
+#include "report/json_parts.hpp"
+#include "report/summary/summary.hpp"
+#include "report/text.hpp"
+
+namespace ptsb::report {
+namespace {
+
+struct ChangeWords {
+  const char* name;
+  const char* record;
+};
+
+ChangeWords words_for(AddressChange::Kind kind) {
+  static constexpr std::array<ChangeWords, 3> words{
+      {{"mapped", "MMAP"}, {"inherited", "FORK"}, {"dropped_by_exec", "COMM"}}};
+  return words.at(raw(kind));
+}
+
+std::string range_text(const MappedRange& range) {
+  return fmt::format("{:x}-{:x} {:08x} {}", raw(range.begin), raw(range.end), range.offset,
+                     escape(range.name));
+}
+
+Json& add_range(Json& json, const MappedRange& range) {
+  json.member("begin", range.begin).member("end", range.end).key("offset").hex(range.offset);
+  return json.member("file", range.name);
+}
+
+}  // namespace
+
+bool sideband_has_times(const Recording& recording) { return recording.parts().timeline->timed; }
+
+std::string mappings_summary(const Recording& recording) {
+  std::string damage = damage_summary(recording);
+  if (recording.parts().timeline->lost.empty()) return damage;
+  constexpr GapCause cause = GapCause::sideband_lost;
+  return fmt::format("{}ptsb: {}: {}\n  {}\n", damage, name(cause), meaning(cause), remedy(cause));
+}
+
+std::string mapping_text(const MappedRange& range) {
+  return fmt::format("  {}  (at {}, record {:#x})\n", range_text(range), seconds(range.time),
+                     range.record_offset);
+}
+
+std::string mapping_json(const MappedRange& range) {
+  std::string text;
+  Json json(text);
+  add_range(json.begin_object().member("pid", range.pid), range).member("time", range.time);
+  json.member("record_offset", range.record_offset).end_object().end_line();
+  return text;
+}
+
+std::string change_text(const AddressChange& change) {
+  const ChangeWords words = words_for(change.kind);
+  return fmt::format("  {} {:<15} {}  ({} record {:#x})\n", seconds(change.time), words.name,
+                     range_text(change.range), words.record, change.record_offset);
+}
+
+std::string change_json(Pid pid, const AddressChange& change) {
+  const ChangeWords words = words_for(change.kind);
+  std::string text;
+  Json json(text);
+  json.begin_object().member("pid", pid).member("time", change.time).member("change", words.name);
+  add_range(json, change.range).member("record", words.record);
+  json.member("record_offset", change.record_offset).end_object().end_line();
+  return text;
+}
+
+}  // namespace ptsb::report

@@ -1,0 +1,164 @@
+#include "report/summary/summary.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "report/json_parts.hpp"
+#include "report/text.hpp"
+
+namespace ptsb::report {
+namespace {
+
+using GapCounts = std::vector<const Tally::GapCount*>;
+
+// By cause, with the most frequent file first.
+std::map<GapCause, GapCounts> gaps_by_cause(const Tally& tally) {
+  std::map<GapCause, GapCounts> causes;
+  for (const auto& entry : tally.gaps()) causes[entry.first.first].push_back(&entry.second);
+  for (auto& entry : causes) {
+    std::stable_sort(entry.second.begin(), entry.second.end(),
+                     [](auto* one, auto* other) { return one->count > other->count; });
+  }
+  return causes;
+}
+
+std::string threads_with(const Tally::GapCount& gaps) {
+  constexpr std::size_t most_named = 4;
+  if (gaps.by_tid.size() > most_named) return counted(gaps.by_tid.size(), "thread");
+  std::string text;
+  for (const auto& entry : gaps.by_tid) {
+    text += text.empty() ? "" : ", ";
+    text += entry.first == no_tid ? "no known thread" : fmt::format("thread {}", raw(entry.first));
+  }
+  return text;
+}
+
+std::string describe_cause(GapCause cause, const GapCounts& files, std::size_t most_files) {
+  std::string text = fmt::format("{}: {}\n", name(cause), meaning(cause));
+  for (const auto* gaps : std::span(files).first(std::min(files.size(), most_files))) {
+    text += fmt::format("  {} in {}", counted(gaps->count, "gap"), threads_with(*gaps));
+    if (!gaps->first.file.empty()) text += ": " + escape(gaps->first.file);
+    if (!gaps->first.detail.empty()) text += " (" + escape(gaps->first.detail) + ")";
+    text += '\n';
+  }
+  if (files.size() > most_files) {
+    text += fmt::format("  and {}; `ptsb stat` lists all\n",
+                        counted(files.size() - most_files, "more file"));
+  }
+  if (!remedy(cause).empty()) text += fmt::format("  {}\n", remedy(cause));
+  return text;
+}
+
+std::string describe_doubt(Doubt doubt, std::uint64_t instructions) {
+  return fmt::format("uncertain ({}): {}\n  {}\n", name(doubt), meaning(doubt),
+                     counted(instructions, "instruction"));
+}
+
+}  // namespace
+
+bool is_complete(const Recording& recording, const Tally& tally) {
+  return recording.damage().empty() && tally.is_complete();
+}
+
+std::string damage_summary(const Recording& recording) {
+  std::string text;
+  for (const pevent::Error& error : recording.damage()) {
+    text += "ptsb: " + printable(error.message()) + '\n';
+  }
+  return text;
+}
+
+std::string summary(const Recording& recording, const Tally& tally, bool with_remedies) {
+  std::string text = damage_summary(recording);
+  for (const std::string& warning : recording.warnings()) {
+    text += "ptsb: warning: " + printable(warning) + '\n';
+  }
+  if (tally.instructions() == 0 && tally.gaps().empty()) {
+    text += "ptsb: there is no trace of the threads, CPUs and time selected\n";
+  }
+  if (tally.is_complete()) return text;
+
+  constexpr std::size_t most_files = 20;
+  std::uint64_t gap_count = 0;
+  for (const auto& [cause, files] : gaps_by_cause(tally)) {
+    if (cause == GapCause::snapshot_edge) continue;
+    for (const auto* gaps : files) gap_count += gaps->count;
+    if (with_remedies) text += "ptsb: " + describe_cause(cause, files, most_files);
+  }
+  for (const auto& [doubt, instructions] : tally.doubts()) {
+    if (with_remedies) text += "ptsb: " + describe_doubt(doubt, instructions);
+  }
+  text += fmt::format("ptsb: incomplete: {} in {}", counted(gap_count, "gap"),
+                      counted(tally.instructions(), "instruction"));
+  if (tally.uncertain() != 0) text += ", " + grouped(tally.uncertain()) + " of them uncertain";
+  return text + '\n';
+}
+
+std::string statistics_text(const Tally& tally, const FlowProgress& progress) {
+  static constexpr const char* row = "{:>8} {:>8} {:>16} {:>12} {:>8}  {}\n";
+  std::string text = fmt::format(row, "PID", "TID", "INSTRUCTIONS", "UNCERTAIN", "GAPS", "COMM");
+  std::uint64_t gaps = 0;
+  tally.threads().for_each([&](const Tally::ThreadCount& count) {
+    text += fmt::format(row, number(count.thread.pid), number(count.thread.tid), count.instructions,
+                        count.uncertain, count.gaps, comm_of(count.thread));
+    gaps += count.gaps;
+  });
+  text += fmt::format("{:>17} {:>16} {:>12} {:>8}\n\n", "total", tally.instructions(),
+                      tally.uncertain(), gaps);
+
+  for (const auto& [cause, files] : gaps_by_cause(tally)) {
+    text += describe_cause(cause, files, files.size()) + '\n';
+  }
+  for (const auto& [doubt, instructions] : tally.doubts()) {
+    text += describe_doubt(doubt, instructions) + '\n';
+  }
+  const auto decoded = static_cast<double>(std::max<std::uint64_t>(progress.decoded_bytes, 1));
+  return text + fmt::format("Decoded {} of {} of trace; {:.1f}% of that went to libipt.\n",
+                            grouped(progress.decoded_bytes), counted(progress.total_bytes, "byte"),
+                            100 * static_cast<double>(progress.libipt_bytes) / decoded);
+}
+
+std::string statistics_json(const Recording& recording, const Tally& tally,
+                            const FlowProgress& progress) {
+  std::string text;
+  Json json(text);
+  json.begin_object().member("complete", is_complete(recording, tally));
+  json.member("instructions", tally.instructions()).member("uncertain", tally.uncertain());
+
+  json.key("threads").begin_array();
+  tally.threads().for_each([&](const Tally::ThreadCount& count) {
+    add_thread(json.begin_object(), count.thread).member("instructions", count.instructions);
+    json.member("uncertain", count.uncertain).member("gaps", count.gaps).end_object();
+  });
+
+  json.end_array().key("gaps").begin_array();
+  for (const auto& entry : tally.gaps()) {
+    const Tally::GapCount& gaps = entry.second;
+    add_cause(json.begin_object(), gaps.first).member("count", gaps.count);
+    json.member("meaning", meaning(gaps.first.cause)).member("remedy", remedy(gaps.first.cause));
+    json.key("threads").begin_array();
+    for (const auto& [tid, count] : gaps.by_tid) {
+      json.begin_object().member("tid", tid).member("count", count).end_object();
+    }
+    json.end_array().end_object();
+  }
+
+  json.end_array().key("doubts").begin_array();
+  for (const auto& [doubt, instructions] : tally.doubts()) {
+    json.begin_object().member("cause", name(doubt)).member("instructions", instructions);
+    json.end_object();
+  }
+  json.end_array().key("damage").begin_array();
+  for (const pevent::Error& error : recording.damage()) json.value(error.message());
+  json.end_array().key("warnings").begin_array();
+  for (const std::string& warning : recording.warnings()) json.value(warning);
+
+  json.end_array().member("trace_bytes", progress.total_bytes);
+  json.member("decoded_bytes", progress.decoded_bytes)
+      .member("libipt_bytes", progress.libipt_bytes);
+  json.end_object().end_line();
+  return text;
+}
+
+}  // namespace ptsb::report
