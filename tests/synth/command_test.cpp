@@ -90,6 +90,12 @@ BOOST_AUTO_TEST_CASE(code_in_no_file_is_listed_and_reported) {
   BOOST_TEST(run.says("the code at 2 addresses is in no saved file"));
 }
 
+BOOST_AUTO_TEST_CASE(code_renamed_to_what_no_sysroot_can_hold_is_reported) {
+  const Recorded run("--max-instructions 100 --rename " STATIC_SUBJECT "=app -- " STATIC_SUBJECT);
+  BOOST_TEST(run.outcome.status == 3);
+  BOOST_TEST(run.says("is in no saved file"));
+}
+
 BOOST_AUTO_TEST_CASE(run_ends_at_the_limit_under_neutral_names) {
   const Recorded run("--max-instructions 100 --rename " STATIC_SUBJECT "=/x/y -- " STATIC_SUBJECT);
   BOOST_TEST(run.outcome.status == 0);

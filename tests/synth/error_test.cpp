@@ -58,6 +58,8 @@ BOOST_AUTO_TEST_CASE(what_no_recording_could_hold) {
   BOOST_TEST(error_of("90", [](Story&, Thread& a) {
                a.maps(0x2000, "/a", hex("cc"));
              }).starts_with("step 3 (thread 100 maps): other code was already mapped as /a;"));
+  BOOST_TEST(error_of("90", [](Story&, Thread& a) { a.writes_code(UINT64_MAX, hex("9090")); }) ==
+             "step 3 (thread 100 writes_code): the code passes the end of the address space");
   BOOST_TEST(error_of("90", [](Story& story, Thread& a) { story.finish(), a.exits(); }) ==
              "step 4 (thread 100 exits): the story is over");
   BOOST_TEST(error_of("90", [](Story&, Thread&) {}, {.cpus = 0}) ==

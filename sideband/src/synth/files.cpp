@@ -12,18 +12,6 @@ namespace {
 
 constexpr std::size_t max_build_id_size = 20;
 
-// Empty for memory that no file backs, and for a name that would lead out of the sysroot.
-std::string sysroot_path(const Mapping& mapping) {
-  const std::string& name = mapping.name;
-  if (name == vdso_name) return vdso_path(mapping.bits);
-  if (!name.starts_with('/') || name.ends_with('/') || name.ends_with(" (deleted)")) return {};
-  for (const char* prefix : {"//", "/dev/zero", "/anon_hugepage", "/SYSV", "/memfd:"}) {
-    if (name.starts_with(prefix)) return {};
-  }
-  if ((name + '/').find("/../") != std::string::npos) return {};
-  return "sysroot" + name;
-}
-
 std::string symbol_line(Address address, const std::string& name, const std::string& module) {
   char start[24];
   std::snprintf(start, sizeof start, "%016" PRIx64 " T ", raw(address));
@@ -112,6 +100,17 @@ FileTree Files::tree() const {
   tree[folder + "kallsyms"] = shared_text(kallsyms_);
   tree[folder + "modules"] = shared_text(modules_);
   return tree;
+}
+
+std::string sysroot_path(const Mapping& mapping) {
+  const std::string& name = mapping.name;
+  if (name == vdso_name) return vdso_path(mapping.bits);
+  if (!name.starts_with('/') || name.ends_with('/') || name.ends_with(" (deleted)")) return {};
+  for (const char* prefix : {"//", "/dev/zero", "/anon_hugepage", "/SYSV", "/memfd:"}) {
+    if (name.starts_with(prefix)) return {};
+  }
+  if ((name + '/').find("/../") != std::string::npos) return {};
+  return "sysroot" + name;
 }
 
 std::string vdso_path(unsigned bits) {

@@ -21,10 +21,7 @@ std::uint64_t mapped_size(const Mapping& mapping, std::uint64_t code_size) {
   const std::uint64_t rest = code_size > mapping.offset ? code_size - mapping.offset : 1;
   const std::uint64_t size =
       mapping.size != 0 ? mapping.size : (rest + page_size - 1) / page_size * page_size;
-  if (mapping.address.value + size < mapping.address.value) {
-    throw Impossible("the mapping passes the end of the address space");
-  }
-  return size;
+  return end_of(mapping.address.value, size) - mapping.address.value;
 }
 
 }  // namespace

@@ -2,7 +2,14 @@
 
 #include <algorithm>
 
+#include "synth/impossible.hpp"
+
 namespace ptsb::synth {
+
+Address end_of(Address begin, std::uint64_t size) {
+  if (begin + size < begin) throw Impossible("the code passes the end of the address space");
+  return begin + size;
+}
 
 bool Memory::map(Address begin, Region region) {
   const auto same = regions_.find(begin);
@@ -21,7 +28,7 @@ bool Memory::map(Address begin, Region region) {
 
 void Memory::write(Address begin, const Code& code) {
   if (code.empty()) return;
-  map(begin, {begin + code.size(), std::make_shared<const Code>(code), 0, bits_at(begin)});
+  map(begin, {end_of(begin, code.size()), std::make_shared<const Code>(code), 0, bits_at(begin)});
 }
 
 pevent::Bytes Memory::read(Address address, std::span<std::uint8_t> buffer) const {

@@ -9,6 +9,9 @@
 
 namespace ptsb::synth {
 
+// Throws Impossible if that is beyond the address space.
+Address end_of(Address begin, std::uint64_t size);
+
 class Memory {
  public:
   struct Region {

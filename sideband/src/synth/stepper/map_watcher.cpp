@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <sstream>
 
+#include "synth/files.hpp"
+
 namespace ptsb::synth {
 namespace {
 
@@ -41,10 +43,12 @@ void MapWatcher::update(const Tracee& tracee, Thread& thread, std::vector<Area>&
                     .offset = area.offset,
                     .bits = tracee.bits()};
     if (mapping.name.empty()) continue;
-    if (area.name == "[vdso]") {
+    // Code that the sysroot will not hold stays untold, and so is counted as fileless if it runs.
+    const bool is_saved = !sysroot_path(mapping).empty();
+    if (is_saved && area.name == vdso_name) {
       mapping.code.resize(mapping.size);
       mapping.code.resize(tracee.read(Address{area.begin}, mapping.code).size());
-    } else if (area.name.starts_with('/')) {
+    } else if (is_saved && area.name.starts_with('/')) {
       add_file(tracee, area, mapping);
     }
     thread.maps(mapping);
