@@ -52,7 +52,7 @@ class Scene::Index : public Symbols::Index {
   std::set<std::pair<Address, Address>> pads;
 };
 
-Scene::Scene() : index_(std::make_shared<Index>()), symbols_(index_) {
+Scene::Scene() : index_(std::make_shared<Index>()), symbols_(Index::as_symbols(index_)) {
   place_.cpu = Cpu{0};
   place_.time = Time{1'000'000'000};
   as_thread(7, "scene");

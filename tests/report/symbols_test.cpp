@@ -80,7 +80,8 @@ BOOST_FIXTURE_TEST_CASE(exception_tables_bound_functions_as_symbols_do, OwnCode)
   const auto range =
       std::find_if(ranges.begin(), ranges.end(), [&](auto& r) { return r.begin == begin; });
   BOOST_REQUIRE(range != ranges.end());
-  BOOST_TEST(range->size == symbols.index().position(point(outer_probe(0))).routine->size);
+  BOOST_TEST(range->size ==
+             Symbols::Index::of(symbols).position(point(outer_probe(0))).routine->size);
 }
 
 BOOST_AUTO_TEST_CASE(code_without_a_symbol_is_named_by_its_place) {
@@ -95,6 +96,22 @@ BOOST_AUTO_TEST_CASE(code_without_a_symbol_is_named_by_its_place) {
 BOOST_AUTO_TEST_CASE(a_cold_part_knows_its_function) {
   report::FunctionTable table("a", {{0x10, 8, "_Z1fv.cold"}, {0x100, 8, "_Z1fv"}});
   BOOST_TEST(table.find(0x10).routine->whole->name == "f()");
+  BOOST_TEST(report::split_from("f.part.0.cold.12") == "f.part.0");
+}
+
+BOOST_AUTO_TEST_CASE(a_method_whose_name_starts_with_cold_is_no_cold_part) {
+  report::FunctionTable table("a", {{0x10, 8, "Cache.coldStart"}, {0x100, 8, "Cache"}});
+  BOOST_TEST(table.find(0x10).routine->whole->name == "Cache.coldStart");
+}
+
+BOOST_AUTO_TEST_CASE(the_code_after_a_bare_entry_point_is_not_taken_for_it) {
+  const report::FunctionTable::Entry start{.begin = 0x100, .role = report::Role::entry_point};
+  report::FunctionTable stripped("a", {start});
+  BOOST_TEST((stripped.find(0x100).routine->role == report::Role::entry_point));
+  BOOST_TEST((stripped.find(0x900).routine->role == report::Role::unbounded));
+
+  report::FunctionTable with_unwind_table("a", {start, {0x100, 0x20}});
+  BOOST_TEST((with_unwind_table.find(0x11f).routine->role == report::Role::entry_point));
 }
 
 BOOST_AUTO_TEST_CASE(later_lines_of_a_perf_map_replace_earlier_ones) {

@@ -7,20 +7,41 @@
 #include "support/scratch.hpp"
 
 namespace ptsb::test {
-BOOST_AUTO_TEST_SUITE(trace_end)
+namespace {
 
-BOOST_AUTO_TEST_CASE(decoding_only_the_end_says_that_outer_frames_may_be_missing) {
-  // main: call spin. spin: jnz spin; syscall.
+// main: call spin. spin: jnz spin; syscall.
+Recording spinning(std::size_t turns, const Scratch& folder) {
   synth::Story story({.psb_period = 256});
   synth::Thread thread = story.launches(100, "spin")
                              .maps({.address = 0x1000,
                                     .name = "/spin",
                                     .code = synth::hex("e800000000 75fe 0f05"),
                                     .symbols = {{"main", 0, 5}, {"spin", 5, 4}}});
-  thread.runs(std::string(600'000, 'T') + 'N').exits();
-  const Scratch folder;
+  thread.runs(std::string(turns, 'T') + 'N').exits();
   story.finish().save(folder.path());
-  const Recording recording = Recording::open(folder.path()).value();
+  return Recording::open(folder.path()).value();
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(trace_end)
+
+BOOST_AUTO_TEST_CASE(counts_alone_give_no_stack) {
+  const Scratch folder;
+  const Recording recording = spinning(3, folder);
+  const Symbols symbols(recording);
+  const FlowOptions counting{.counts_only = true};
+  BOOST_TEST(trace_ends(recording, symbols, {counting}).at(0).stack.size() == 2U);
+
+  Flow flow(recording, counting);
+  CallStacks stacks(symbols);
+  BOOST_CHECK_THROW(while (const Item* item = flow.next()) stacks.add(*item),
+                    std::invalid_argument);
+}
+
+BOOST_AUTO_TEST_CASE(decoding_only_the_end_says_that_outer_frames_may_be_missing) {
+  const Scratch folder;
+  const Recording recording = spinning(600'000, folder);
   const Symbols symbols(recording);
 
   const ThreadEnd whole = trace_ends(recording, symbols).at(0);

@@ -124,6 +124,15 @@ BOOST_AUTO_TEST_CASE(a_call_that_outlasts_the_window_gets_a_closing_line) {
              "f\n  g\n  g\n  g\nf [ends]\n");
 }
 
+BOOST_AUTO_TEST_CASE(a_long_row_of_gaps_is_written_as_it_comes) {
+  Scene scene;
+  std::size_t written = 0;
+  const auto view = report::make_call_trace(scene.symbols(), {.window = 4},
+                                            [&](std::string_view text) { written += text.size(); });
+  for (int gaps = 0; gaps < 10'000; ++gaps) view->add(Gap{});
+  BOOST_TEST(written > 0U);
+}
+
 BOOST_AUTO_TEST_CASE(depth_counts_from_the_chosen_function) {
   Scene scene;
   scene.rename("f", "ns::f(int)");

@@ -63,7 +63,8 @@ class PTSB_EXPORT CallStacks {
   CallStacks& operator=(CallStacks&&) noexcept;
   ~CallStacks();
 
-  // Takes every item of a Flow, in order.
+  // Takes every item of one Flow, in order; keep that Flow until the last call of any member.
+  // Throws std::invalid_argument for a batch made with FlowOptions::counts_only.
   void add(const Item& item);
   // Outermost first, as of the thread's last instruction.
   [[nodiscard]] std::vector<Frame> stack(const Thread& thread) const;

@@ -60,10 +60,9 @@ class PTSB_EXPORT Symbols {
   [[nodiscard]] std::vector<SourceLine> source(const CodePoint& point) const;
 
   class Index;  // private to the library
-  explicit Symbols(std::shared_ptr<Index> index) : index_(std::move(index)) {}
-  [[nodiscard]] Index& index() const { return *index_; }
 
  private:
+  explicit Symbols(std::shared_ptr<Index> index) : index_(std::move(index)) {}
   std::shared_ptr<Index> index_;
 };
 

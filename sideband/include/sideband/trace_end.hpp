@@ -1,6 +1,9 @@
 // What each thread was doing when its trace ended.
 #pragma once
 
+#include <functional>
+#include <memory>
+#include <optional>
 #include <vector>
 
 #include "sideband/call_stacks.hpp"

@@ -58,6 +58,11 @@ std::string printable(std::string_view message) {
   return text + escape(message);
 }
 
+std::string unlike_a_note(std::string text) {
+  if (text.starts_with('#')) text.replace(0, 1, "\\x23");
+  return text;
+}
+
 std::string grouped(std::uint64_t count) {
   return count < 1000 ? std::to_string(count)
                       : fmt::format("{},{:03}", grouped(count / 1000), count % 1000);

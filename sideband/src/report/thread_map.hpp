@@ -48,8 +48,4 @@ class ThreadMap {
   Value* last_ = nullptr;
 };
 
-inline const Place& place_of(const Item& item) {
-  return std::visit([](const auto& some) -> const Place& { return some.place; }, item);
-}
-
 }  // namespace ptsb::report

@@ -83,6 +83,11 @@ void CallPrinter::print(const CallLine& line) {
   if (lines_.is_full()) flush();
 }
 
+void CallPrinter::print(std::string_view note) {
+  lines_.append(note);
+  if (lines_.is_full()) flush();
+}
+
 char* CallPrinter::put_text_line(char* out, const CallLine& line, std::size_t level,
                                  const Name& name) {
   if (const Time time = time_shown(line); time != time_) {

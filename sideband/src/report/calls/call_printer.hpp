@@ -47,7 +47,7 @@ class CallPrinter {
   [[nodiscard]] const CallTraceOptions& options() const { return options_; }
   [[nodiscard]] Padded caller_text(const Thread& thread) const;
   void print(const CallLine& line);
-  void print(std::string_view note) { lines_.append(note); }
+  void print(std::string_view note);
   void flush() { write_(lines_.take()); }
 
  private:

@@ -13,9 +13,7 @@ std::string folded_name(std::string text) {
   for (std::size_t at = 0; (at = text.find(';', at)) != std::string::npos;) {
     text.replace(at, 1, "\\x3b");
   }
-  // Some readers skip a line that starts with '#'.
-  if (text.starts_with('#')) text.replace(0, 1, "\\x23");
-  return text;
+  return unlike_a_note(std::move(text));
 }
 
 class Folded : public StackView, CallObserver {

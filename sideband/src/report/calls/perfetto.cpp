@@ -36,11 +36,11 @@ class Perfetto : public StackView, CallObserver {
   }
 
   void add(const Item& item) override {
-    const Place& place = place_of(item);
     const auto* batch = std::get_if<Batch>(&item);
     const auto* gap = std::get_if<Gap>(&item);
     if (batch == nullptr && gap == nullptr) return stacks_.add(item);
 
+    const Place& place = batch != nullptr ? batch->place : gap->place;
     Track& track = threads_.of(place.thread, place.thread);
     track.thread = place.thread;
     const Moment now{place.time, track.instructions};

@@ -128,7 +128,8 @@ std::vector<ThreadEnd> EndCollector::finish(const Locate& locate) {
     ThreadEnd& end = ends.emplace_back(tail.end);
     end.stack = stacks_.stack(end.place.thread);
     if (!end.stack.empty()) {
-      const Routine& outermost = *symbols_.index().position(end.stack.front().at).routine;
+      const Routine& outermost =
+          *Symbols::Index::of(symbols_).position(end.stack.front().at).routine;
       end.reaches_entry = outermost.role == Role::entry_point;
     }
     end.calls.assign(tail.calls.begin(), tail.calls.end());

@@ -62,6 +62,7 @@ bool leads_nowhere(const Recording& recording, const ThreadEnd& end) {
 std::vector<ThreadEnd> trace_ends(const Recording& recording, const Symbols& symbols,
                                   const EndOptions& options) {
   FlowOptions selection = options.flow;
+  selection.counts_only = false;
   if (!selection.last_bytes) selection.last_bytes = bytes_to_decode(recording, options);
   Flow flow(recording, selection);
   report::EndCollector collector(symbols, options.steps);

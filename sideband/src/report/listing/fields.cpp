@@ -75,9 +75,8 @@ std::string FieldWriter::after_time(const Place& place) const {
   if (fields_.comm) text += comm_of(thread) + ' ';
   if (fields_.pid) text += std::to_string(number(thread.pid)) + (fields_.tid ? '/' : ' ');
   if (fields_.tid) text += std::to_string(number(thread.tid)) + ' ';
-  if (text.starts_with('#')) text.replace(0, 1, "\\x23");  // or the line would read as a gap
   if (!fields_.ip && !text.empty()) text.pop_back();
-  return text;
+  return unlike_a_note(std::move(text));
 }
 
 std::string FieldWriter::whereabouts(const CodePoint& point, std::string_view key_prefix) const {

@@ -133,8 +133,7 @@ class Listing {
     std::vector<std::uint32_t> sizes;
     const auto add = [&](const CodePoint& point, Bytes bytes, const std::string& end) {
       std::string line = writer_.code(point, bytes, block.mode) + end;
-      if (starts_with_code_) line.erase(0, line.find_first_not_of(' '));
-      if (starts_with_code_ && line.starts_with('#')) line.replace(0, 1, "\\x23");
+      if (starts_with_code_) line = unlike_a_note(line.substr(line.find_first_not_of(' ')));
       sizes.push_back(static_cast<std::uint32_t>(line.size()));
       all += line;
     };

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
+#include <map>
 #include <set>
 
 #include "code/build_id.hpp"
@@ -23,6 +25,15 @@ std::string kallsyms_text(const code::Kallsyms& symbols) {
   return text;
 }
 
+// "data" or "data.N". Whatever else lies beside them is not the recording's to give away.
+bool is_part_of_recording(const std::filesystem::directory_entry& entry) {
+  const std::string suffix = entry.path().extension();
+  std::error_code ignored;
+  return entry.path().stem() == "data" && suffix != "." &&
+         suffix.find_first_not_of("0123456789", 1) == std::string::npos &&
+         entry.is_regular_file(ignored);
+}
+
 class Packer {
  public:
   Packer(const code::CodeFinder& finder, const PagesRun& pages, const PackOptions& options)
@@ -34,10 +45,12 @@ class Packer {
       return;
     }
     if (!reader.kcore_dir().empty()) kernel_folder_ = "perf.data/kcore_dir/";
-    for (const auto& entry : std::filesystem::directory_iterator(reader.name())) {
-      const std::string name = entry.path().filename();
-      if (name != "data" && !name.starts_with("data.")) continue;
-      folder_.write("perf.data/" + name,
+    // The recording may go by its folder, or by the `data` file in it.
+    std::filesystem::path source = std::filesystem::absolute(reader.name());
+    if (!is_directory(source)) source = source.parent_path();
+    for (const auto& entry : std::filesystem::directory_iterator(source)) {
+      if (!is_part_of_recording(entry)) continue;
+      folder_.write("perf.data/" + entry.path().filename().string(),
                     pevent::support::MappedFile::open(entry.path()).value().bytes());
     }
   }
@@ -96,12 +109,16 @@ class Packer {
     if (debug != nullptr) write_at(entry + "/debug", *debug);
   }
 
-  // False if another file has the place.
+  // False if another file has the place, or that of a folder on the way to it.
   bool write_at(std::string_view place, const code::File& file) {
     const std::string name =
         "sysroot" + (std::filesystem::path("/") / place).lexically_normal().string();
+    for (std::size_t at = 0; (at = name.find('/', at + 1)) != std::string::npos;) {
+      if (holders_.contains(name.substr(0, at))) return false;
+    }
     if (folder_.write(name, file.bytes)) holders_[name] = &file;
-    return holders_[name] == &file;
+    const auto holder = holders_.find(name);
+    return holder != holders_.end() && holder->second == &file;
   }
 
   const code::CodeFinder& finder_;

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "report/pack/pack_memory.hpp"
+#include "report/pack/pages_run.hpp"
 #include "report/summary/tally.hpp"
 #include "sideband/recording.hpp"
 

@@ -76,7 +76,7 @@ bool ThreadStack::unwind(const Arrival& arrival) {
   // A recursive function has many frames, and the one that prepared for this is meant.
   auto target = innermost([&](std::size_t at) {
     return runs_it(at) && (links_[at].after_setjmp == address ||
-                           context_.symbols.index().lands_at(frames_[at].at, address));
+                           context_.index().lands_at(frames_[at].at, address));
   });
   if (!target) {
     target = innermost(
@@ -186,7 +186,7 @@ void ThreadStack::reveal(const Arrival& arrival, std::size_t index, Exit exit) {
 // Fills in place, as copies of whole frames would double the cost of a call.
 void ThreadStack::push(const Arrival& arrival, Frame::Kind kind, const Link& how,
                        const Frame* replaced) {
-  const bool too_deep = frames_.size() == most_frames;
+  const bool too_deep = frames_.size() >= most_frames;
   if (too_deep) {
     pop_to(0, Exit::lost);
     kind = Frame::Kind::found;
@@ -202,7 +202,7 @@ void ThreadStack::push(const Arrival& arrival, Frame::Kind kind, const Link& how
   Frame& frame = frames_.emplace_back(blank);
   const bool is_start = kind != Frame::Kind::found && kind != Frame::Kind::revealed;
   frame.function = whole.role == Role::unbounded && is_start
-                       ? context_.symbols.index().called_at(arrival.point)
+                       ? context_.index().called_at(arrival.point)
                        : &whole;
   frame.kind = kind;
   frame.origin = replaced != nullptr ? replaced->origin : kind;

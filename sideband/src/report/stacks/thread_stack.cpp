@@ -1,9 +1,12 @@
 // How a thread's items become arrivals. stack_moves.cpp has what each arrival does to the stack.
 #include "report/stacks/thread_stack.hpp"
 
+#include <stdexcept>
+
 namespace ptsb::report {
 
 void ThreadStack::add(const Batch& batch) {
+  if (batch.runs.empty()) throw std::invalid_argument("call stacks need runs, not only counts");
   renamed_ = batch.place.thread.comm != place_.thread.comm;
   place_ = batch.place;
   uncertain_ = batch.doubt != Doubt::none;
@@ -117,7 +120,7 @@ void ThreadStack::add(const Gap& gap) {
   if (gap.cause == GapCause::anonymous_code && gap.address && !lost_ && !stub_ && !suspension_) {
     // A perf map file may name the code that cannot be followed.
     const CodePoint point{.address = *gap.address, .process = gap.place.thread.pid};
-    const Position position = context_.symbols.index().position(point);
+    const Position position = context_.index().position(point);
     if (position.routine->named && is_call(transfer_.ending)) stub_ = {in_stub_ = point, position};
   }
   lose_track();
@@ -154,8 +157,8 @@ std::vector<Frame> ThreadStack::frames() const {
 
 inline ThreadStack::Arrival ThreadStack::locate(const Run& run) {
   const CodePoint point = first_instruction(run, place_.thread.pid);
-  return {point, context_.positions.get(run.block, {},
-                                        [&] { return context_.symbols.index().position(point); })};
+  return {point,
+          context_.positions.get(run.block, {}, [&] { return context_.index().position(point); })};
 }
 
 void ThreadStack::arrive(const Run& run) {

@@ -15,6 +15,8 @@ struct StackContext {
   Symbols symbols;
   CallObserver* observer = nullptr;
   LookupCache<Position> positions;
+
+  [[nodiscard]] Symbols::Index& index() const { return Symbols::Index::of(symbols); }
 };
 
 // A branch takes effect when flow arrives at its target. So after a jump into nowhere, the stack

@@ -149,20 +149,7 @@ class FinderIndex : public Symbols::Index {
 }  // namespace
 
 Symbols symbols_of(std::shared_ptr<const code::CodeFinder> finder) {
-  return Symbols(std::make_shared<FinderIndex>(std::move(finder)));
+  return Symbols::Index::as_symbols(std::make_shared<FinderIndex>(std::move(finder)));
 }
 
 }  // namespace ptsb::report
-
-namespace ptsb {
-
-Symbol Symbols::symbol(const CodePoint& point) const {
-  const report::Position position = index_->position(point);
-  return {position.routine, position.offset};
-}
-
-std::vector<SourceLine> Symbols::source(const CodePoint& point) const {
-  return index_->source(point);
-}
-
-}  // namespace ptsb

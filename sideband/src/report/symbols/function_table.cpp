@@ -31,8 +31,12 @@ Role role_of(std::string_view name) {
 }
 
 std::string_view split_from(std::string_view name) {
-  const std::size_t mark = name.rfind(".cold");
-  return mark == std::string_view::npos ? std::string_view{} : name.substr(0, mark);
+  const std::size_t last_part = name.find_last_not_of("0123456789");
+  if (last_part != std::string_view::npos && name[last_part] == '.') {
+    name = name.substr(0, last_part);
+  }
+  constexpr std::string_view mark = ".cold";
+  return name.ends_with(mark) ? name.substr(0, name.size() - mark.size()) : std::string_view{};
 }
 
 FunctionTable::FunctionTable(std::string label, std::vector<Entry> entries)
@@ -40,10 +44,14 @@ FunctionTable::FunctionTable(std::string label, std::vector<Entry> entries)
   std::sort(entries.begin(), entries.end(), [](const Entry& one, const Entry& other) {
     return std::tie(one.begin, one.rank, one.name) < std::tie(other.begin, other.rank, other.name);
   });
+  // A bare entry point says nothing of the code after it, which may be all of a stripped program.
+  const auto end_at = [](Entry& entry, std::uint64_t next) {
+    if (entry.size == 0) entry.size = entry.name.empty() ? 1 : next - entry.begin;
+  };
   for (const Entry& entry : entries) {
     Entry* const last = entries_.empty() ? nullptr : &entries_.back();
     if (last == nullptr || entry.begin - last->begin >= std::max<std::uint64_t>(last->size, 1)) {
-      if (last != nullptr && last->size == 0) last->size = entry.begin - last->begin;
+      if (last != nullptr) end_at(*last, entry.begin);
       entries_.push_back(entry);
     } else if (entry.begin == last->begin) {
       if (last->size == 0) last->size = entry.size;
@@ -53,7 +61,7 @@ FunctionTable::FunctionTable(std::string label, std::vector<Entry> entries)
       entries_.push_back(entry);
     }  // else it is a label inside a function
   }
-  if (!entries_.empty() && entries_.back().size == 0) entries_.back().size = ~entries_.back().begin;
+  if (!entries_.empty()) end_at(entries_.back(), UINT64_MAX);
 }
 
 Position FunctionTable::find(std::uint64_t address) {
@@ -80,12 +88,19 @@ const Routine& FunctionTable::routine_of(const Entry& entry) {
   routine.role = entry.role == Role::ordinary ? role_of(entry.name) : entry.role;
 
   if (const std::string_view name = split_from(entry.name); !name.empty()) {
-    const auto whole = std::find_if(entries_.begin(), entries_.end(), [&](const Entry& other) {
-      return other.name == name && other.role != Role::stub;
-    });
-    if (whole != entries_.end()) routine.whole = routine_of(*whole).whole;
+    if (const Entry* whole = entry_named(name)) routine.whole = routine_of(*whole).whole;
   }
   return routine;
+}
+
+const FunctionTable::Entry* FunctionTable::entry_named(std::string_view name) {
+  if (by_name_.empty()) {
+    for (std::size_t at = 0; at < entries_.size(); ++at) {
+      if (entries_[at].role != Role::stub) by_name_.try_emplace(entries_[at].name, at);
+    }
+  }
+  const auto found = by_name_.find(name);
+  return found == by_name_.end() ? nullptr : &entries_[found->second];
 }
 
 const Function* FunctionTable::called_at(std::uint64_t address) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <unordered_map>
 #include <vector>
 
 #include "code/elf_file.hpp"
@@ -20,7 +21,7 @@ class FunctionTable {
  public:
   struct Entry {
     std::uint64_t begin = 0;
-    std::uint64_t size = 0;  // 0: up to the next entry
+    std::uint64_t size = 0;  // 0: up to the next entry, if it has a name
     std::string_view name;   // may be empty; must outlive the table
     Role role = Role::ordinary;
     int rank = 0;  // of two entries at one address, the lower one names it
@@ -34,10 +35,12 @@ class FunctionTable {
 
  private:
   const Routine& routine_of(const Entry& entry);
+  const Entry* entry_named(std::string_view name);
   [[nodiscard]] std::string made_up_name(std::uint64_t address) const;
 
   std::string label_;
-  std::vector<Entry> entries_;  // by address, and apart
+  std::vector<Entry> entries_;                                 // by address, and apart
+  std::unordered_map<std::string_view, std::size_t> by_name_;  // filled when a cold part needs it
   std::map<std::uint64_t, Routine> routines_;
   std::map<std::uint64_t, Function> called_;
 };

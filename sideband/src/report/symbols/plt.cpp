@@ -52,9 +52,11 @@ std::uint64_t slot_of(const ElfFile& elf, pevent::Bytes stub, std::uint64_t addr
   const auto distance = static_cast<std::uint64_t>(load<std::int32_t>(stub, at + 2));
   if (opcode == 0x25ff)
     return elf.is_64_bit() ? address + at + 6 + distance : distance & 0xffffffff;
+  if (opcode != 0xa3ff) return 0;
+  // It is relative to ebx, which holds the address of the GOT.
   const ElfFile::Section* got = elf.section(".got.plt");
   if (got == nullptr) got = elf.section(".got");
-  return opcode == 0xa3ff && got != nullptr ? got->address + distance : 0;  // relative to ebx
+  return got != nullptr ? got->address + distance : 0;
 }
 
 }  // namespace

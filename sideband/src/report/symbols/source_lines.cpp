@@ -6,6 +6,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <cstring>
 #include <filesystem>
 #include <map>
 
@@ -49,12 +50,16 @@ struct CompilationUnit {
   bool is_read = false;
   std::vector<Scope> scopes{};
   DieRanges ranges{};
+  Dwarf_Off read_up_to = 0;
 
   void read_scopes(Dwarf_Die parent, std::optional<std::size_t> scope, int depth) {
     constexpr int deepest = 512;
     Dwarf_Die child;
     if (depth > deepest || dwarf_child(&parent, &child) != 0) return;
     do {
+      // A sibling link that leads into the children would double the work at each level.
+      if (dwarf_dieoffset(&child) <= read_up_to) return;
+      read_up_to = dwarf_dieoffset(&child);
       const int tag = dwarf_tag(&child);
       std::optional<std::size_t> inner = scope;
       if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) {
@@ -96,13 +101,20 @@ SourceLine call_site(Dwarf_Die& unit, Dwarf_Die& inlined) {
           .line = static_cast<std::uint32_t>(number_attribute(inlined, DW_AT_call_line))};
 }
 
-// libdw opens the file that dwz moved shared entries to, and would hang on a FIFO.
-bool names_special_file(Dwarf* dwarf, const std::filesystem::path& path) {
+// dwz moves shared entries to another file. libdw opens whatever has that name on this machine: it
+// would hang on a FIFO, and take its names from another build.
+bool links_to_wrong_file(Dwarf* dwarf, const std::filesystem::path& path) {
   const char* name = nullptr;
-  const void* id = nullptr;
+  const void* wanted = nullptr;
+  const ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &wanted);
+  if (size == 0) return false;
   std::error_code ignored;
-  return dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &id) > 0 &&
-         is_other(std::filesystem::status(path.parent_path() / name, ignored));
+  if (size < 0 || is_other(std::filesystem::status(path.parent_path() / name, ignored)))
+    return true;
+  Dwarf* const shared = dwarf_getalt(dwarf);
+  const void* found = nullptr;
+  return shared != nullptr && (dwelf_elf_gnu_build_id(dwarf_getelf(shared), &found) != size ||
+                               std::memcmp(found, wanted, static_cast<std::size_t>(size)) != 0);
 }
 
 }  // namespace
@@ -120,7 +132,7 @@ SourceLines::SourceLines(const std::string& path) : state_(std::make_unique<Stat
   Dwarf* const dwarf = state_->dwarf.get();
   if (dwarf == nullptr) return;
   elf_cntl(dwarf_getelf(dwarf), ELF_C_FDDONE);
-  if (names_special_file(dwarf, path)) return;
+  if (links_to_wrong_file(dwarf, path)) return;
 
   // Not by .debug_aranges, which clang leaves out.
   Dwarf_Die die;

@@ -32,6 +32,9 @@ struct Position {
 
 class ptsb::Symbols::Index {
  public:
+  static Index& of(const Symbols& symbols) { return *symbols.index_; }
+  static Symbols as_symbols(std::shared_ptr<Index> index) { return Symbols(std::move(index)); }
+
   virtual ~Index() = default;
 
   virtual report::Position position(const CodePoint& point) = 0;

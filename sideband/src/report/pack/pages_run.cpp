@@ -1,4 +1,4 @@
-#include "report/pack/pack_memory.hpp"
+#include "report/pack/pages_run.hpp"
 
 #include <elf.h>
 
