@@ -1,13 +1,5 @@
 ptsb_test(synth ptsb_test_random)
 
-# The example in the manual is a test too.
-set(page ${PROJECT_SOURCE_DIR}/docs/synth.md)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
-file(READ ${page} text)
-string(REGEX MATCH "```cpp\n([^`]*)```" block "${text}")
-file(CONFIGURE OUTPUT manual_example.cpp CONTENT "${CMAKE_MATCH_1}" @ONLY)
-target_sources(test_synth PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/manual_example.cpp)
-
 # What `ptsb synth` records. Every instruction costs a trip through the kernel, so most tests use
 # the static one, and neither has a sanitizer's start-up.
 find_package(Threads REQUIRED)

@@ -1,0 +1,127 @@
+// Compiles and runs the C and C++ samples of the manual, each inside the test that sets its scene.
+// The headers that a sample includes come first, so that its own #include lines do nothing.
+#include <fmt/printf.h>
+#include <ptsb-session.h>
+#include <ptsb.h>
+
+#include <boost/test/unit_test.hpp>
+#include <iostream>
+#include <pevent/reader.hpp>
+#include <pevent/sideband_records.hpp>
+#include <pevent/writer.hpp>
+#include <sideband/call_stacks.hpp>
+#include <sideband/flow.hpp>
+#include <sideband/synth.hpp>
+#include <sstream>
+
+#include "samples/synth-1.inc"
+#include "support/scratch.hpp"
+
+namespace {
+
+// The current folder holds a recording of thread 4242 and its program. std::cout is captured.
+class SampleScene {
+ public:
+  SampleScene() {
+    ptsb::synth::Story story;
+    const std::string program = folder_ / "app";
+    story.launches(4242, "app")
+        .maps({.address = 0x1000,
+               .name = program,
+               .code = ptsb::synth::hex("e802000000 cccc 90 0f05"),
+               .symbols = {{"main", 0, 7}, {"work", 7, 3}}})
+        .runs();
+    output = story.finish();
+    output.save(folder_.path());
+    folder_.write("app", pevent::as_text(*output.files.at("sysroot" + program)));
+    std::filesystem::current_path(folder_.path());
+  }
+  ~SampleScene() {
+    std::cout.rdbuf(terminal_);
+    std::error_code ignored;
+    std::filesystem::current_path(home_, ignored);
+  }
+
+  // Gives std::cout back, since the test's own messages go there.
+  std::string printed() {
+    std::cout.rdbuf(terminal_);
+    return text_.str();
+  }
+
+  ptsb::synth::Output output;
+
+ private:
+  ptsb::test::Scratch folder_;
+  std::filesystem::path home_ = std::filesystem::current_path();
+  std::ostringstream text_;
+  std::streambuf* terminal_ = std::cout.rdbuf(text_.rdbuf());
+};
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(samples)
+
+BOOST_AUTO_TEST_CASE(none_is_left_out) {
+  const std::string tests = ptsb::test::read_file(PTSB_SOURCE_DIR "/tests/manual/samples_test.cpp");
+  std::istringstream samples(PTSB_SAMPLES);
+  for (std::string sample; samples >> sample;) {
+    BOOST_TEST(tests.find("samples/" + sample + ".inc") != std::string::npos, "sample " << sample);
+  }
+}
+
+BOOST_FIXTURE_TEST_CASE(cpp_lists_instructions, SampleScene) {
+#include "samples/cpp-api-1.inc"
+  BOOST_TEST(printed() == "4096 5\n4103 1\n4104 2\n");
+}
+
+BOOST_FIXTURE_TEST_CASE(cpp_prints_call_stacks, SampleScene) {
+  const auto recording = ptsb::Recording::open(".").value();
+#include "samples/cpp-api-2.inc"
+  BOOST_TEST(printed() == "app > main > work\n");
+}
+
+BOOST_FIXTURE_TEST_CASE(pevent_reads_mappings, SampleScene) {
+#include "samples/pevent-1.inc"
+  BOOST_TEST(printed().ends_with("/app\n"));
+}
+
+BOOST_FIXTURE_TEST_CASE(pevent_writes_a_recording, SampleScene) {
+  {
+#include "samples/pevent-2.inc"
+  } printed();
+  const std::string dump = ptsb::test::shell("ptsb dump --json").out;
+  BOOST_TEST(dump.find(R"("record":{"pid":7,"tid":7,"comm":"sh"})") != std::string::npos, dump);
+}
+
+BOOST_FIXTURE_TEST_CASE(c_follows_the_flow, SampleScene) {
+  // Inside the sample, these stand in for the C library's.
+  const auto puts = [](const char* text) { std::cout << text; };
+  const auto printf = [](const char* format, auto... values) {
+    std::cout << fmt::sprintf(format, values...);
+  };
+  const auto sample = [&] {
+#include "samples/c-api-1.inc"
+  };
+  sample();
+  BOOST_TEST(printed() == "app: 1 instructions\napp: 2 instructions\n");
+}
+
+BOOST_FIXTURE_TEST_CASE(c_feeds_records, SampleScene) {
+  const std::unique_ptr<pt_sb_session, decltype(&pt_sb_free)> owner(pt_sb_alloc(nullptr),
+                                                                    pt_sb_free);
+  pt_sb_session* const session = owner.get();
+  const ptsb::synth::SidebandConfigs saved = output.save_sideband(".");
+  const pt_sb_pevent_config pevent_config = saved.configs.back();
+  const std::uint32_t pid = 7;
+  const char maps[] = "1000-2000 r-xp 00001000 08:01 9 /app\n";
+  const std::uint8_t* const ring = output.buffers[0].records.data();
+  const std::size_t maps_size = sizeof maps - 1, tail = 0, size = output.buffers[0].records.size();
+#include "samples/c-api-2.inc"
+  printed();
+  pt_sb_context* context = nullptr;
+  BOOST_TEST(pt_sb_find_context_by_pid(&context, session, pid) == 0);
+  BOOST_TEST(context != nullptr);
+  BOOST_TEST(ptsb_feed_end(feed) == 0);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
