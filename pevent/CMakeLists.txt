@@ -1,6 +1,6 @@
 ptsb_component(ptsb_support FOLDERS src/support LINKS ptsb_dep::rapidjson)
 ptsb_component(ptsb_pevent
-  FOLDERS src/record src/sample src/time src/file src/tracefs src/print src/c
+  FOLDERS src/record src/time src/file src/tracefs src/print src/c
   USES ptsb_support
   LINKS ptsb_dep::zstd)
 

@@ -9,6 +9,19 @@ namespace {
 const std::vector<std::string> decoding_commands{
     "decode", "stat", "last", "calls", "export --format perfetto", "export --format folded"};
 
+// Those that print their results, or write them to the file of -o.
+const std::vector<std::string> printing_commands = [] {
+  std::vector<std::string> commands = decoding_commands;
+  commands.insert(commands.end(), {"maps", "info", "dump"});
+  return commands;
+}();
+
+const std::vector<std::string> writing_commands = [] {
+  std::vector<std::string> commands = printing_commands;
+  commands.insert(commands.end(), {"convert", "pack", "export --format ptxed"});
+  return commands;
+}();
+
 struct LongRecording : Workplace {
   LongRecording() {
     synth::Story story({.watermark = 1024});
@@ -33,7 +46,7 @@ BOOST_FIXTURE_TEST_CASE(a_recording_is_a_file_a_folder_or_standard_input, TwoPro
 BOOST_FIXTURE_TEST_CASE(what_is_no_recording_fails_with_its_name, Workplace) {
   write("empty", "");
   write("text", "This is no recording, although it is long enough to have a header.\n");
-  for (const std::string& command : decoding_commands) {
+  for (const std::string& command : writing_commands) {
     for (const std::string file : {"missing", "empty", "text"}) {
       const Outcome outcome = run(("ptsb " + command).append(" -o result ").append(file));
       BOOST_TEST(outcome.status == 1);
@@ -91,13 +104,46 @@ BOOST_FIXTURE_TEST_CASE(wrong_usage_gives_status_2, TwoProcesses) {
 }
 
 BOOST_FIXTURE_TEST_CASE(a_full_disk_fails, TwoProcesses) {
-  for (const std::string& command : decoding_commands) {
+  for (const std::string& command : printing_commands) {
     for (const std::string sink : {" . >/dev/full", " . -o /dev/full"}) {
       const Outcome outcome = run(("ptsb " + command).append(sink));
       BOOST_TEST(outcome.status == 1, command + sink);
       BOOST_TEST(contains(outcome.err, "No space left"));
     }
   }
+}
+
+BOOST_FIXTURE_TEST_CASE(an_output_that_cannot_be_written_leaves_nothing, TwoProcesses) {
+  const std::string before = output("ls -A");
+  for (const std::string& command : writing_commands) {
+    // The limit would also stop a message on its way to a file.
+    const std::string said =
+        output("(ulimit -f 0; ptsb " + command + " . -o result 2>&1; echo $?) | cat");
+    BOOST_TEST(said.ends_with("cannot write: File too large\n1\n"), command << ": " << said);
+    BOOST_TEST(run("ptsb " + command + " . -o ''").status != 0, command);
+    BOOST_TEST(output("ls -A") == before);
+  }
+}
+
+BOOST_FIXTURE_TEST_CASE(results_never_replace_the_recording, TwoProcesses) {
+  for (const std::string& command : printing_commands)
+    BOOST_TEST(run("ptsb " + command + " . -o perf.data").status == 2, command);
+  BOOST_TEST(output("ptsb decode . -F ip --tid 100") == first_flow);
+}
+
+BOOST_FIXTURE_TEST_CASE(an_odd_file_name_stays_on_one_line_of_a_message, TwoProcesses) {
+  const std::string whole = read_file(path() / "perf.data");
+  write("a b\n\x1b\xff", std::string_view(whole).substr(0, whole.size() - 1));
+  for (const std::string& command : writing_commands) {
+    const Outcome outcome = run("rm -rf result; ptsb " + command + " a\\ b* -o result");
+    BOOST_TEST(outcome.status == 3, command);
+    BOOST_TEST(contains(outcome.err, R"(ptsb: a b\x0a\x1b\xff: offset)"));
+  }
+}
+
+BOOST_FIXTURE_TEST_CASE(a_piped_recording_may_have_messages_around_it, TwoProcesses) {
+  BOOST_TEST(output("{ seq 5000; ptsb convert --form pipe -o -; seq 20000; } | "
+                    "ptsb decode - --sysroot sysroot -F ip --tid 100") == first_flow);
 }
 
 BOOST_FIXTURE_TEST_CASE(a_file_appears_whole_or_not_at_all, LongRecording) {
@@ -129,7 +175,7 @@ BOOST_FIXTURE_TEST_CASE(help_manual_and_completion_know_each_command, Workplace)
     BOOST_TEST(contains(manual, ".SS \\&ptsb " + name));
     BOOST_TEST(contains(reference, "`ptsb " + name));
   }
-  BOOST_TEST(count >= 6);
+  BOOST_TEST(count == 12);
   BOOST_TEST(complete("decode --br", 2) == "--branches\n");
   BOOST_TEST(complete("export --format fo", 3) == "folded\n");
 }

@@ -35,6 +35,13 @@ struct WithRecording {
     return run("ptsb dump " + arguments + " | cut -d' ' -f2 | xargs echo -n").out;
   }
 
+  // Does `meanwhile` when `ptsb dump long` has begun, and a full pipe keeps it from ending.
+  [[nodiscard]] ptsb::test::Outcome while_dumping(const std::string& meanwhile) const {
+    scratch.write("long", as_text(recording_of(std::vector<std::string>(30'000, "name"))));
+    return run("touch -d 2020-01-01 long; { ptsb dump long; echo $? >&2; } | { read line; " +
+               meanwhile + "; wc -l; }");
+  }
+
   ptsb::test::Scratch scratch;
 };
 
@@ -67,12 +74,45 @@ BOOST_AUTO_TEST_CASE(dump_filters_and_sorts) {
   BOOST_TEST(run("ptsb dump --type nothing").status == 2);
 }
 
+BOOST_AUTO_TEST_CASE(a_time_of_all_ones_is_in_no_range) {
+  scratch.write("bare", as_text(encoded(Switch{}, {.time = Time{~0ULL}}, {sample_bit::time})));
+  BOOST_TEST(types("bare --sample-type time") == "SWITCH");
+  BOOST_TEST(types("bare --sample-type time --time 1,") == "");
+}
+
+BOOST_AUTO_TEST_CASE(dump_places_a_damaged_tracepoint_format_in_the_file) {
+  const Buffer bytes =
+      recording([](Writer& writer) { writer.set_section(Feature::tracing_data, as_bytes("bad")); });
+  scratch.write("bad", as_text(bytes));
+  BOOST_TEST(run("ptsb dump bad").err ==
+             "ptsb: bad: offset 0x78: tracing data: magic runs past the end\n");
+}
+
+BOOST_AUTO_TEST_CASE(a_recording_that_is_truncated_while_it_is_read_fails_cleanly) {
+  BOOST_TEST(
+      while_dumping(": > long")
+          .err.ends_with("/long: was truncated, or its disk failed, while it was being read\n1\n"));
+}
+
+BOOST_AUTO_TEST_CASE(a_recording_that_is_overwritten_while_it_is_read_gives_status_3) {
+  BOOST_TEST(while_dumping("printf P 1<> long").err ==
+             "ptsb: long: changed while it was being read, so the results may be wrong\n3\n");
+}
+
+// That is what `perf record` does to an older file.
+BOOST_AUTO_TEST_CASE(a_recording_that_is_replaced_while_it_is_read_is_still_whole) {
+  const auto outcome = while_dumping("mv long long.old; echo new > long");
+  BOOST_TEST(outcome.err == "0\n");
+  BOOST_TEST(outcome.out == "29999\n");
+}
+
 BOOST_AUTO_TEST_CASE(dump_takes_bare_records_and_pipes) {
   scratch.write("bare", as_text(encoded(Switch{}, {.cpu = Cpu{3}}, {sample_bit::cpu})));
   BOOST_TEST(run("ptsb dump bare --sample-type 0x80").out == "0x0 SWITCH sample_id={cpu=3}\n");
   BOOST_TEST(run("cat bare | ptsb dump - --sample-type ip,cpu").out ==
              "0x0 SWITCH sample_id={cpu=3}\n");
-  BOOST_TEST(run("ptsb dump bare --sample-type what").status == 2);
+  for (const std::string wrong : {"what", "cpu,", "''"})
+    BOOST_TEST(run("ptsb dump bare --sample-type " + wrong).status == 2, wrong);
   BOOST_TEST(contains(run("ptsb dump --sample-type 6").err, "needs no sample type"));
   BOOST_TEST(run("cat perf.data | ptsb dump -").out == run("ptsb dump").out);
 }

@@ -69,15 +69,15 @@ BOOST_AUTO_TEST_CASE(a_file_cut_anywhere_says_so_once_and_gives_all_before_the_c
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_cut_chunk_of_trace_is_delivered_and_copied_as_far_as_it_goes) {
-  const Buffer cut = spelled("'PERFILE2' 10_7  47000000 0000 3000 40_7 _32 'abc'");
+BOOST_AUTO_TEST_CASE(a_cut_chunk_of_trace_is_delivered_whole_and_copied_without_made_up_zeros) {
+  const Buffer cut = spelled("'PERFILE2' 10_7  47000000 0000 3000 40_7 _32 'one word' 'abc'");
   const Reader reader = Reader::from_bytes(cut).value();
   BOOST_TEST(messages(reader.damage()) ==
-             "memory: offset 0x10: AUXTRACE record: cut short, 3 bytes into its data");
+             "memory: offset 0x10: AUXTRACE record: cut short, 11 bytes into its data");
   const Record record = *reader.records().next();
-  BOOST_TEST((parse<Auxtrace>(record)->cut() && as_text(record.payload) == "abc"));
+  BOOST_TEST((parse<Auxtrace>(record)->cut() && as_text(record.payload) == "one wordabc"));
   const Buffer copy = recording([&](Writer& writer) { writer.copy(record); }, {Form::pipe});
-  BOOST_TEST(hex(copy) == hex(spelled("'PERFILE2' 10_7  47000000 0000 3000 08_7 _32 'abc' _5")));
+  BOOST_TEST(hex(copy) == hex(spelled("'PERFILE2' 10_7  47000000 0000 3000 08_7 _32 'one word'")));
 }
 
 BOOST_AUTO_TEST_CASE(a_killed_perf_leaves_records_up_to_the_end_of_the_file) {
@@ -103,6 +103,37 @@ BOOST_AUTO_TEST_CASE(perfs_messages_after_a_pipe_recording_cost_nothing) {
   // The first byte of a cut MMAP2 is a line break.
   const Buffer cut = recording_of({"a"}, {Form::pipe}) + spelled("0a");
   BOOST_TEST(Reader::from_bytes(cut).value().damage().size() == 1);
+}
+
+BOOST_AUTO_TEST_CASE(text_before_a_pipe_recording_and_between_its_records_costs_nothing) {
+  for (const ByteOrder order : {ByteOrder::little, ByteOrder::big}) {
+    const Layout layout{.sample_type = tid_and_time, .order = order};
+    for (const Buffer& text : {spelled("'x'"), spelled("0a"), spelled("'Warning: caf' c3a9 0a")}) {
+      // The types of MMAP2 and FINISHED_ROUND are a line break and a letter.
+      const Buffer bytes = text + recording_of({"a"}, {Form::pipe, order}) + text +
+                           encoded(Mmap2{}, {}, layout) + text +
+                           encoded(FinishedRound{}, {}, layout) + text +
+                           encoded(Comm{.comm = "b"}, {.time = Time{2}}, layout);
+      const Reader reader = Reader::from_bytes(bytes).value();
+      BOOST_TEST(story(reader) == "ATTR a MMAP2 FINISHED_ROUND b");
+      BOOST_TEST(story(reader, Order::time) == "ATTR MMAP2 FINISHED_ROUND a b");
+      BOOST_TEST((reader.damage().empty() && reader.remarks().size() == 1));
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(text_that_may_have_gone_into_the_trace_is_damage) {
+  const Buffer bytes = recording_of({}, {Form::pipe}) +
+                       encoded(Auxtrace{.payload = as_bytes("hello...")}) + spelled("'trace'") +
+                       encoded(FinishedRound{});
+  const Reader reader = Reader::from_bytes(bytes).value();
+  BOOST_TEST(story(reader) == "ATTR AUXTRACE FINISHED_ROUND");
+  BOOST_TEST(contains(messages(reader.damage()), "text follows a chunk of trace"));
+}
+
+BOOST_AUTO_TEST_CASE(an_erased_end_is_not_taken_for_text) {
+  const Buffer bytes = recording_of({"a"}, {Form::pipe}) + Buffer(512, 0xff);
+  BOOST_TEST(Reader::from_bytes(bytes).value().lacks_records());
 }
 
 BOOST_AUTO_TEST_CASE(stray_zeros_among_build_ids_cost_nothing) {
@@ -156,6 +187,19 @@ BOOST_AUTO_TEST_CASE(claims_past_the_limits_are_refused_at_once) {
   for (const std::size_t place : {104U + 128, 104U + 144 + 128})
     poke(ids, place, 0), poke(ids, place + 8, ids.size());
   BOOST_TEST(contains(refusal_of(ids), "claims more event ids than it holds"));
+
+  const auto with_cpus = [](std::uint32_t count) {
+    return recording([&](Writer& writer) { writer.set_features({.nr_cpus = {{count, 1}}}); });
+  };
+  BOOST_TEST(refusal_of(with_cpus(65'536)) == "accepted");
+  BOOST_TEST(refusal_of(with_cpus(65'537)) == "f: offset 0x78: claims more than 65,536 CPUs");
+
+  const Buffer piped_events = recording(
+      [](Writer& writer) {
+        for (int i = 0; i <= 65'536; ++i) writer.add_event({{.size = 64}});
+      },
+      {Form::pipe});
+  BOOST_TEST(contains(refusal_of(piped_events), "more than 65,536 events"));
 }
 
 BOOST_AUTO_TEST_CASE(changed_bytes_give_an_error_or_records_inside_the_file) {

@@ -2,6 +2,7 @@
 #include <zstd.h>
 
 #include "builders.hpp"
+#include "file/unwrapper.hpp"
 #include "pevent/other_records.hpp"
 #include "pevent/simpleperf.hpp"
 #include "support/scratch.hpp"
@@ -196,6 +197,20 @@ BOOST_AUTO_TEST_CASE(a_record_may_straddle_compressed_records_of_both_kinds) {
   BOOST_TEST(contains(messages(cut.damage()), "cut short in the middle of a compressed"));
 }
 
+BOOST_AUTO_TEST_CASE(data_that_expands_past_its_allowance_is_refused) {
+  Buffer rounds;
+  while (rounds.size() < 500'000) append(rounds, FinishedRound{}).value();
+  const Buffer bytes = encoded(Compressed{zstd_pieces({rounds})[0]});
+  const auto unwrapped = [&](std::uint64_t allowance) {
+    auto out = support::OutputFile::temporary().value();
+    return Unwrapper(out, host_order, allowance).take(frame(bytes, 0, {}).value());
+  };
+  BOOST_TEST(static_cast<bool>(unwrapped(rounds.size())));
+  const auto refused = unwrapped(0);
+  BOOST_TEST_REQUIRE(!refused);
+  BOOST_TEST(contains(refused.error().cause, "more than 2,000 times its size"));
+}
+
 BOOST_AUTO_TEST_CASE(a_large_simpleperf_record_is_split_and_joined) {
   const std::string symbols(150'000, 'k');
   const Buffer bytes = recording(
@@ -245,7 +260,9 @@ BOOST_AUTO_TEST_CASE(a_directory_has_its_files_in_numeric_order) {
   BOOST_TEST(reader.kcore_dir() == scratch / "d/kcore_dir");
   BOOST_TEST(story(reader) == "main 0 1 2 3 4 5 6 7 8 9 10");
   BOOST_TEST(story(reader, Order::time) == "main 10 9 8 7 6 5 4 3 2 1 0");
-  BOOST_TEST(story(Reader::open(scratch / "d/data").value()) == story(reader));
+  const Reader by_file = Reader::open(scratch / "d/data").value();
+  BOOST_TEST(story(by_file) == story(reader));
+  BOOST_TEST(by_file.name() == scratch / "d");
 
   std::filesystem::remove(scratch / "d/data.4");
   BOOST_TEST(messages(Reader::open(scratch / "d").value().damage()) ==

@@ -1,10 +1,12 @@
 #include <sys/stat.h>
 
 #include <cmath>
+#include <csignal>
 
 #include "builders.hpp"
 #include "support/json.hpp"
 #include "support/output_file.hpp"
+#include "support/output_folder.hpp"
 #include "support/scratch.hpp"
 
 namespace pevent::test {
@@ -68,6 +70,30 @@ BOOST_AUTO_TEST_CASE(an_output_replaces_a_file_only_at_commit_and_keeps_its_link
   file.commit().value();
   BOOST_TEST(ptsb::test::read_file(real) == "newer");
   BOOST_TEST((fs::status(real).permissions() == (fs::perms::owner_read | fs::perms::owner_write)));
+}
+
+BOOST_AUTO_TEST_CASE(copying_from_a_truncated_mapping_blames_the_input) {
+  const ptsb::test::Scratch scratch;
+  const std::string path = scratch.write("input", std::string(100'000, 'x'));
+  const auto input = support::MappedFile::open(path).value();
+  std::filesystem::resize_file(path, 0);
+  auto file = support::OutputFile::create(scratch / "output").value();
+  file.write(input.bytes());
+  BOOST_TEST(contains(file.commit().error().cause, "an input was truncated"));
+  BOOST_TEST(!std::filesystem::exists(scratch / "output"));
+}
+
+BOOST_AUTO_TEST_CASE(an_unfinished_folder_holds_off_ctrl_c_and_can_be_removed_after_a_fault) {
+  const ptsb::test::Scratch scratch;
+  support::OutputFolder folder(scratch / "out");
+  folder.write("a/b", as_bytes("content"));
+  sigset_t blocked;
+  pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+  BOOST_TEST((sigismember(&blocked, SIGINT) == 1 && sigismember(&blocked, SIGTERM) == 1));
+  BOOST_TEST(sigismember(&blocked, SIGBUS) == 0);
+  BOOST_TEST(!std::filesystem::is_empty(scratch.path()));
+  support::OutputFolder::abandon();
+  BOOST_TEST(std::filesystem::is_empty(scratch.path()));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

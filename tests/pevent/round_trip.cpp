@@ -158,7 +158,7 @@ BOOST_AUTO_TEST_CASE(random_records_come_back_and_cut_ones_are_refused) {
 
 BOOST_AUTO_TEST_CASE(a_sample_whose_header_is_too_small_for_it_is_an_error_with_its_offset) {
   ptsb::test::Dice dice(2);
-  for (int round = 0; round < 50; ++round) {
+  for (int done = 0; done < 30;) {
     Layout layout = random_layout(dice);
     layout.order = ByteOrder::little;
     // With an index that may be absent, a shorter sample can be a valid one.
@@ -167,6 +167,7 @@ BOOST_AUTO_TEST_CASE(a_sample_whose_header_is_too_small_for_it_is_an_error_with_
     Sample sample;
     invent("", sample);
     if (!invent.valid) continue;
+    ++done;
     Buffer bytes = Buffer(16) + encoded(sample, {}, layout);
     while (bytes.size() > 16 + header_size) {
       bytes.pop_back();

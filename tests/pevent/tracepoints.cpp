@@ -115,6 +115,18 @@ BOOST_AUTO_TEST_CASE(stored_formats_are_found_by_id_and_a_bad_one_costs_only_its
              "offset 0xe: tracepoint format: a field lacks its name, offset or size");
 }
 
+BOOST_AUTO_TEST_CASE(a_format_past_the_limits_is_refused) {
+  const auto parsed = [](std::size_t fields, std::size_t name_size) {
+    std::string text = "name: a\nID: 1\n";
+    for (std::size_t i = 0; i < fields; ++i)
+      text += "field:int " + std::string(name_size, 'x') + "; offset:0; size:4;\n";
+    return tracefs::parse_format(text);
+  };
+  BOOST_TEST(parsed(1024, 1020).value().fields.size() == 1024);
+  BOOST_TEST(parsed(1025, 1).error().cause == "tracepoint format: more than 1,024 fields");
+  BOOST_TEST(contains(parsed(1, 1021).error().cause, "longer than 1,024 bytes"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace pevent::test

@@ -1,9 +1,10 @@
+// ptsb convert: a recording in another form.
 #include "file/convert.hpp"
 
 #include <unistd.h>
 
 #include "decoding_options.hpp"
-#include "input_problems.hpp"
+#include "messages.hpp"
 
 namespace ptsb::cli {
 namespace {
@@ -42,7 +43,7 @@ class ConvertCommand final : public Command {
     const pevent::ConvertOptions chosen = options();
     if (output_ == "-" && ::isatty(STDOUT_FILENO) != 0)
       throw UsageError("a recording is not written to a terminal; name a file with -o");
-    const pevent::Reader reader = pevent::Reader::open(input_.path()).value();
+    const pevent::Reader reader = input_.open_records();
     return report_problems(reader, pevent::convert(reader, output_, chosen).value());
   }
 

@@ -2,6 +2,7 @@
 #include "decoding.hpp"
 #include "decoding_options.hpp"
 #include "report/listing/listing.hpp"
+#include "words.hpp"
 
 namespace ptsb::cli {
 namespace {

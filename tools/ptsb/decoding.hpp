@@ -47,6 +47,7 @@ class Decoding {
 
   [[nodiscard]] const Flow& flow() const { return flow_; }
   [[nodiscard]] const report::Tally& tally() const { return tally_; }
+  [[nodiscard]] report::Tally take_tally() && { return std::move(tally_); }
   [[nodiscard]] Status conclude() const { return cli::conclude(recording_, tally_); }
 
  private:

@@ -1,65 +1,14 @@
 #include "decoding_options.hpp"
 
-#include <charconv>
-
-#include "support/escape.hpp"
+#include "input_watch.hpp"
+#include "words.hpp"
 
 namespace ptsb::cli {
 namespace {
 
 constexpr std::uint64_t most_jobs = 1024;
-constexpr std::uint64_t most_cpus = 1 << 16;
-
-std::optional<std::uint64_t> parse_decimal(std::string_view text) {
-  std::uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
-  return number;
-}
-
-// "0,2-5", as perf takes it.
-void add_cpus(const std::string& list, std::vector<Cpu>& cpus) {
-  for (const std::string& part : split(list)) {
-    const std::vector<std::string> ends = split(part, '-');
-    const auto first = parse_decimal(ends.front());
-    const auto last = parse_decimal(ends.back());
-    if (ends.size() > 2 || !first || !last || *first > *last || *last >= most_cpus) {
-      throw UsageError("--cpu: " + in_quotes(part) + " is neither a CPU nor a range such as 0-3");
-    }
-    for (std::uint64_t cpu = *first; cpu <= *last; ++cpu) cpus.push_back(static_cast<Cpu>(cpu));
-  }
-}
 
 }  // namespace
-
-std::string in_quotes(std::string_view text) { return "'" + pevent::support::escape(text) + "'"; }
-
-std::vector<std::string> split(std::string_view text, char separator) {
-  std::vector<std::string> parts(1);
-  for (const char letter : text) {
-    if (letter == separator) {
-      parts.emplace_back();
-    } else {
-      parts.back() += letter;
-    }
-  }
-  return parts;
-}
-
-Time parse_time(std::string_view text) {
-  constexpr std::uint64_t second = 1'000'000'000;
-  std::vector<std::string> parts = split(text, '.');
-  if (parts.size() == 1) parts.emplace_back();
-  if (parts.size() == 2 && parts[1].size() <= 9) {
-    parts[1].resize(9, '0');
-    const auto seconds = parse_decimal(parts[0]);
-    const auto fraction = parse_decimal(parts[1]);
-    if (seconds && fraction && *seconds <= (UINT64_MAX - *fraction) / second) {
-      return Time{*seconds * second + *fraction};
-    }
-  }
-  throw UsageError("--time: " + in_quotes(text) + " is no time in seconds, such as 1234.567890123");
-}
 
 void RecordingOptions::declare_input(std::vector<Argument>& arguments) {
   arguments.insert(
@@ -83,6 +32,16 @@ void RecordingOptions::declare(std::vector<Argument>& arguments) {
 std::string RecordingOptions::path() const {
   if (file_ && input_) throw UsageError("give the recording once, as FILE or with -i");
   return file_.value_or(input_.value_or("perf.data"));
+}
+
+Recording RecordingOptions::open() const {
+  watch_recording(path());
+  return Recording::open(path(), search_).value();
+}
+
+pevent::Reader RecordingOptions::open_records(const std::optional<pevent::Layout>& bare) const {
+  watch_recording(path());
+  return (bare ? pevent::Reader::open_bare(path(), *bare) : pevent::Reader::open(path())).value();
 }
 
 void FlowSelection::declare_filters(std::vector<Argument>& arguments) {

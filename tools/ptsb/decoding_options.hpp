@@ -1,7 +1,8 @@
-// The arguments that every command which reads a trace shares.
+// The arguments that the commands which read a recording share.
 #pragma once
 
 #include "command.hpp"
+#include "pevent/reader.hpp"
 #include "sideband/flow.hpp"
 
 namespace ptsb::cli {
@@ -16,9 +17,10 @@ class RecordingOptions {
 
   std::optional<std::string>& positional() { return file_; }
   [[nodiscard]] std::string path() const;
-  [[nodiscard]] const CodeSearch& search() const { return search_; }
   // Throws if there is nothing to decode.
-  [[nodiscard]] Recording open() const { return Recording::open(path(), search_).value(); }
+  [[nodiscard]] Recording open() const;
+  // For any recording, with a trace or not. With a layout, the file is bare records.
+  [[nodiscard]] pevent::Reader open_records(const std::optional<pevent::Layout>& bare = {}) const;
 
  private:
   std::optional<std::string> file_, input_;
@@ -46,11 +48,5 @@ class FlowSelection {
 inline Argument output_argument(std::string& path) {
   return {"-o,--output", &path, "Write to this file, not to standard output", "FILE"};
 }
-
-// Seconds with up to nine decimals, as perf prints them. Throws UsageError.
-Time parse_time(std::string_view text);
-std::vector<std::string> split(std::string_view text, char separator = ',');
-// What the user typed, for a message.
-std::string in_quotes(std::string_view text);
 
 }  // namespace ptsb::cli

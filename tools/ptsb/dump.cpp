@@ -1,9 +1,13 @@
+// ptsb dump: every record of a recording.
 #include "decoding_options.hpp"
-#include "input_problems.hpp"
+#include "messages.hpp"
 #include "pevent/print.hpp"
-#include "pevent/tracefs.hpp"
 #include "print/filter.hpp"
+#include "record/names.hpp"
+#include "record/unreadable.hpp"
 #include "terminal.hpp"
+#include "tracefs/recorded_formats.hpp"
+#include "words.hpp"
 
 namespace ptsb::cli {
 namespace {
@@ -30,25 +34,24 @@ class DumpCommand final : public Command {
 
   Status run() override {
     const pevent::RecordFilter filter = make_filter();
-    const pevent::Reader reader = open();
-    const pevent::tracefs::TracingData tracing = tracing_data(reader);
+    const pevent::Reader reader = input_.open_records(bare_layout());
+    const pevent::tracefs::TracingData tracing = pevent::tracefs::recorded_formats(reader);
     Results results(output_);
     std::string text;
     pevent::Printer printer(
         text, json_ ? pevent::Printer::Style::json : pevent::Printer::Style::text, &tracing);
-    std::optional<pevent::Error> first_unreadable;
-    std::uint64_t unreadable = 0;
+    pevent::UnreadableRecords unreadable;
     for (const pevent::Record& record :
          reader.records(sorted_ ? pevent::Order::time : pevent::Order::file).value()) {
       if (!filter.selects(record)) continue;
-      if (const auto printed = printer.print(record); !printed && unreadable++ == 0)
-        first_unreadable = printed.error();
+      if (const auto printed = printer.print(record); !printed) unreadable.add(printed.error());
       results.write(text);
       text.clear();
     }
     results.commit();
-    if (first_unreadable) problems_.push_back(and_others(*first_unreadable, unreadable));
-    return report_problems(reader, problems_);
+    std::vector<pevent::Error> problems = tracing.damage;
+    unreadable.append_to(problems);
+    return report_problems(reader, problems);
   }
 
  private:
@@ -67,27 +70,13 @@ class DumpCommand final : public Command {
     return filter;
   }
 
-  [[nodiscard]] pevent::Reader open() const {
-    if (!sample_type_) return pevent::Reader::open(input_.path()).value();
+  [[nodiscard]] std::optional<pevent::Layout> bare_layout() const {
+    if (!sample_type_) return {};
     const auto bits = pevent::sample_type_named(*sample_type_);
     if (!bits)
       throw UsageError("--sample-type: " + in_quotes(*sample_type_) +
                        " is neither a number nor names such as tid,time,cpu");
-    return pevent::Reader::open_bare(input_.path(), {.sample_type = *bits}).value();
-  }
-
-  // Damaged formats cost only their tracepoints' fields.
-  pevent::tracefs::TracingData tracing_data(const pevent::Reader& reader) {
-    const pevent::Bytes bytes = reader.features().tracing_data;
-    const auto parsed = pevent::tracefs::parse_tracing_data(bytes);
-    // Its place in the file is known unless it came out of a wrapper.
-    const std::uint64_t start = reinterpret_cast<std::uintptr_t>(bytes.data()) -
-                                reinterpret_cast<std::uintptr_t>(reader.bytes().data());
-    for (const pevent::Error& error : parsed ? parsed->damage : std::vector{parsed.error()}) {
-      problems_.push_back({error.code, reader.name(), {}, error.cause});
-      if (start < reader.bytes().size()) problems_.back().offset = start + error.offset.value_or(0);
-    }
-    return parsed ? *parsed : pevent::tracefs::TracingData{};
+    return pevent::Layout{.sample_type = *bits};
   }
 
   RecordingOptions input_;
@@ -96,7 +85,6 @@ class DumpCommand final : public Command {
   std::optional<std::string> sample_type_;
   std::string output_ = "-";
   bool sorted_ = false, json_ = false;
-  std::vector<pevent::Error> problems_;
 };
 
 const Registered<DumpCommand> dump_command;

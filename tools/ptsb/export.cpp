@@ -2,6 +2,7 @@
 #include "c/ptxed_export.hpp"
 #include "decoding.hpp"
 #include "decoding_options.hpp"
+#include "messages.hpp"
 
 namespace ptsb::cli {
 namespace {
@@ -43,14 +44,11 @@ class ExportCommand : public Command {
     }
     const Recording recording = recording_.open();
     const c::PtxedExport exported = c::export_for_ptxed(recording, output_);
-    for (const pevent::Error& error : recording.damage()) {
-      std::fprintf(stderr, "ptsb: %s\n", error.message().c_str());
-    }
-    for (const std::string& remark : exported.remarks)
-      std::fprintf(stderr, "ptsb: %s\n", remark.c_str());
+    for (const pevent::Error& error : recording.damage()) say(error.message());
+    for (const std::string& remark : exported.remarks) say(remark);
     if (!exported.buffers.empty()) {
-      std::fprintf(stderr, "ptsb: decode a buffer with: xargs ptxed < %s/%s.ptxed\n",
-                   output_.c_str(), exported.buffers.front().c_str());
+      say("decode a buffer with: xargs ptxed < " + output_ + '/' + exported.buffers.front() +
+          ".ptxed");
     }
     return recording.damage().empty() ? Status::complete : Status::incomplete;
   }

@@ -1,10 +1,11 @@
+// ptsb info: what a recording holds, and which files it needs.
 #include <fmt/core.h>
 
 #include "decoding_options.hpp"
 #include "file/inventory.hpp"
-#include "input_problems.hpp"
+#include "messages.hpp"
 #include "model/mapping.hpp"
-#include "print/filter.hpp"
+#include "record/names.hpp"
 #include "report/text.hpp"
 #include "support/json.hpp"
 #include "terminal.hpp"
@@ -210,14 +211,13 @@ class InfoCommand final : public Command {
   }
 
   Status run() override {
-    const Reader reader = Reader::open(input_.path()).value();
+    const Reader reader = input_.open_records();
     const Inventory inventory = pevent::take_inventory(reader);
     Results results(output_);
     results.write(json_ ? info_json(reader, inventory) : info_text(reader, inventory));
     results.commit();
     std::vector<pevent::Error> problems;
-    if (inventory.first_unreadable)
-      problems.push_back(and_others(*inventory.first_unreadable, inventory.unreadable));
+    inventory.unreadable.append_to(problems);
     return report_problems(reader, problems);
   }
 

@@ -8,8 +8,9 @@
 #include <sstream>
 
 #include "command.hpp"
+#include "input_watch.hpp"
 #include "manual.hpp"
-#include "report/text.hpp"
+#include "messages.hpp"
 #include "terminal.hpp"
 
 namespace ptsb::cli {
@@ -32,7 +33,7 @@ void declare(CLI::App& app, const Argument& argument) {
 }
 
 Status fail(Status status, const std::string& message) {
-  std::fprintf(stderr, "ptsb: %s\n", report::printable(message).c_str());
+  say(message);
   return status;
 }
 
@@ -78,9 +79,12 @@ Status run(int argc, char** argv) {
   }
   if (manual) return print(man_page(synopses));
   if (completion) return print(bash_completion(synopses));
-  if (chosen != nullptr) return chosen->run();
-  std::fputs(app.help().c_str(), stderr);
-  return Status::usage;
+  if (chosen == nullptr) {
+    std::fputs(app.help().c_str(), stderr);
+    return Status::usage;
+  }
+  const Status status = chosen->run();
+  return report_changed_recording() ? Status::incomplete : status;
 }
 
 }  // namespace
@@ -92,6 +96,7 @@ int main(int argc, char** argv) {
   // files is a write error like any other.
   std::signal(SIGPIPE, SIG_DFL);
   std::signal(SIGXFSZ, SIG_IGN);
+  fail_cleanly_on_truncation();
   try {
     return static_cast<int>(run(argc, argv));
   } catch (const UsageError& error) {

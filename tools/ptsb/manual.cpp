@@ -2,13 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "decoding_options.hpp"
+#include "words.hpp"
 
 namespace ptsb::cli {
 namespace {
 
 bool is_option(const Argument& argument) { return argument.names.starts_with('-'); }
-bool is_flag(const Argument& argument) { return std::holds_alternative<bool*>(argument.target); }
 
 std::string joined(const std::vector<std::string>& words, std::string_view separator) {
   std::string text;
@@ -66,7 +65,7 @@ std::string completion_case(const Synopsis& command) {
     if (!is_option(argument)) continue;
     const std::vector<std::string> names = split(argument.names);
     options.insert(options.end(), names.begin(), names.end());
-    if (is_flag(argument) || argument.choices.empty()) continue;
+    if (argument.choices.empty()) continue;
     values += fmt::format("        {}) values='{}' ;;\n", joined(names, "|"),
                           joined(argument.choices, " "));
   }

@@ -1,20 +1,18 @@
 // ptsb maps: what code a process had mapped, and since when.
 #include "report/summary/maps.hpp"
 
+#include <cstdio>
 #include <filesystem>
 #include <map>
 
-#include "code/kallsyms.hpp"
-#include "decoding.hpp"
 #include "decoding_options.hpp"
+#include "messages.hpp"
+#include "report/text.hpp"
+#include "terminal.hpp"
+#include "words.hpp"
 
 namespace ptsb::cli {
 namespace {
-
-std::optional<Address> parse_address(std::string_view text) {
-  const auto number = code::parse_hex(text.substr(text.starts_with("0x") ? 2 : 0));
-  return number ? std::optional(Address{*number}) : std::nullopt;
-}
 
 class MapsCommand : public Command {
  public:
@@ -52,7 +50,7 @@ class MapsCommand : public Command {
       any = any || !lines.empty();
     }
     results.commit();
-    if (!any) std::fprintf(stderr, "ptsb: no code is mapped %s\n", address ? "there" : "then");
+    if (!any) say(address ? "no code is mapped there" : "no code is mapped then");
     const std::string summary = report::mappings_summary(recording);
     std::fputs(summary.c_str(), stderr);
     return summary.empty() ? Status::complete : Status::incomplete;

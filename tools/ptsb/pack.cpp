@@ -3,6 +3,7 @@
 
 #include "decoding.hpp"
 #include "decoding_options.hpp"
+#include "messages.hpp"
 #include "report/text.hpp"
 #include "support/output_folder.hpp"
 
@@ -29,22 +30,17 @@ class PackCommand : public Command {
     report::PagesRun pages;
     const report::Tally tally = decode(recording, pages);
     const report::Packed packed = report::pack(recording, tally, pages, options_);
-    std::fprintf(stderr, "ptsb: %s holds the recording and %s of code, %s in all\n",
-                 report::escape(options_.folder).c_str(),
-                 report::counted(packed.files, "file").c_str(),
-                 report::counted(packed.bytes, "byte").c_str());
+    say(options_.folder + " holds the recording and " + report::counted(packed.files, "file") +
+        " of code, " + report::counted(packed.bytes, "byte") + " in all");
     return conclude(recording, tally);
   }
 
  private:
-  // Its threads have ended when it returns.
+  // Its jobs have ended when it returns, so none can take a Ctrl-C while the folder is filled.
   static report::Tally decode(const Recording& recording, report::PagesRun& pages) {
-    report::Tally tally;
-    Decoding(recording, {}).for_each([&](const Item& item) {
-      tally.add(item);
-      pages.add(item);
-    });
-    return tally;
+    Decoding decoding(recording, {});
+    decoding.for_each([&](const Item& item) { pages.add(item); });
+    return std::move(decoding).take_tally();
   }
 
   RecordingOptions recording_;

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "command.hpp"
+#include "messages.hpp"
 #include "synth/stepper/stepper.hpp"
 #include "terminal.hpp"
 
@@ -122,21 +123,20 @@ class SynthCommand : public Command {
                                    ? fmt::format("exited with status {}", WEXITSTATUS(status))
                                    : fmt::format("was killed by signal {} ({})", WTERMSIG(status),
                                                  strsignal(WTERMSIG(status)));
-    fmt::print(
-        stderr,
-        "ptsb: the command {}; {} holds a synthetic recording of {} instructions in {} thread{}\n",
-        ending, folder_, stepped.instructions, stepped.threads, stepped.threads == 1 ? "" : "s");
+    say(fmt::format(
+        "the command {}; {} holds a synthetic recording of {} instructions in {} thread{}", ending,
+        folder_, stepped.instructions, stepped.threads, stepped.threads == 1 ? "" : "s"));
     if (stepped.fileless_instructions != 0) {
-      fmt::print(stderr,
-                 "ptsb: the code at {} addresses is in no saved file, as with a JIT; "
-                 "expected.txt lists it, but a decoder cannot follow it\n",
-                 stepped.fileless_instructions);
+      say(
+          fmt::format("the code at {} addresses is in no saved file, as with a JIT; "
+                      "expected.txt lists it, but a decoder cannot follow it",
+                      stepped.fileless_instructions));
     }
     if (stepped.unexplained_jumps != 0) {
-      fmt::print(stderr,
-                 "ptsb: {} steps did not lead where their instruction does; each is recorded as an "
-                 "interrupt, and that instruction is missing\n",
-                 stepped.unexplained_jumps);
+      say(
+          fmt::format("{} steps did not lead where their instruction does; each is recorded as an "
+                      "interrupt, and that instruction is missing",
+                      stepped.unexplained_jumps));
     }
     const bool whole = stepped.fileless_instructions == 0 && stepped.unexplained_jumps == 0;
     return whole ? Status::complete : Status::incomplete;

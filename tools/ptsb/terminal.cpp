@@ -7,6 +7,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "input_watch.hpp"
+
 namespace ptsb::cli {
 namespace {
 
@@ -15,10 +17,15 @@ bool takes_escape_codes(int descriptor) {
   return ::isatty(descriptor) != 0 && (terminal == nullptr || std::string_view(terminal) != "dumb");
 }
 
+pevent::support::OutputFile create_results(const std::string& path) {
+  if (path != "-" && is_watched_recording(path))
+    throw UsageError("-o " + path + " would replace the recording");
+  return pevent::support::OutputFile::create(path).value();
+}
+
 }  // namespace
 
-Results::Results(const std::string& path)
-    : file_(pevent::support::OutputFile::create(path).value()), standard_(path == "-") {}
+Results::Results(const std::string& path) : file_(create_results(path)), standard_(path == "-") {}
 
 void Results::write(std::string_view text) {
   file_.write(text);

@@ -56,6 +56,7 @@ class PEVENT_EXPORT RecordStream {
 class PEVENT_EXPORT Reader {
  public:
   // "-" is standard input. Opening fails only if nothing can be read; see damage().
+  // The file is mapped: as with any mapping, a read raises SIGBUS if it has been truncated since.
   static Result<Reader> open(const std::string& path);
   // The bytes stay the caller's, and must outlive the reader.
   static Result<Reader> from_bytes(Bytes bytes, const std::string& name = "memory");
@@ -76,9 +77,10 @@ class PEVENT_EXPORT Reader {
   [[nodiscard]] const std::vector<Error>& damage() const;
   // Whether that damage cost records, rather than only what describes them.
   [[nodiscard]] bool lacks_records() const;
-  // Oddities that cost nothing, such as perf's own messages after a pipe recording.
+  // Oddities that cost nothing, such as perf's own messages in a pipe recording.
   [[nodiscard]] const std::vector<Error>& remarks() const;
 
+  // Of a directory, the folder.
   [[nodiscard]] const std::string& name() const;
   // The file as it is stored or as it was piped in; of a directory, its `data` file.
   [[nodiscard]] Bytes bytes() const;

@@ -1,43 +1,14 @@
 // Reads what surrounds the records: the header, the attributes and the feature table.
 #include "file/file_header.hpp"
-#include "file/limits.hpp"
 #include "file/reader_state.hpp"
+#include "file/signatures.hpp"
+#include "file/stray_text.hpp"
 #include "record/decoder.hpp"
 #include "record/describe_attribute.hpp"
+#include "record/limits.hpp"
 
 namespace pevent {
 namespace {
-
-std::string what_it_is_instead(std::string_view file) {
-  using namespace std::string_view_literals;
-  struct Signature {
-    std::size_t offset;
-    std::string_view magic;
-    const char* cause;
-  };
-  static constexpr Signature signatures[] = {
-      {0, "\x1f\x8b", "is compressed with gzip; unpack it first, with gunzip"},
-      {0, "BZh", "is compressed with bzip2; unpack it first, with bunzip2"},
-      {0, "\xfd\x37zXZ", "is compressed with xz; unpack it first, with unxz"},
-      {0, "\x28\xb5\x2f\xfd", "is compressed with zstd; unpack it first, with unzstd"},
-      {0, "PK\3\4", "is a zip archive; extract the recording first"},
-      {257, "ustar", "is a tar archive; extract the recording first"},
-      {0, "\177ELF", "is a program, not a perf recording"},
-      {0, "PERFFILE", "is in perf's first format, from before Linux 3.4, which is not supported"},
-      {0, "\xff\xfeP\0E\0R\0F\0"sv,
-       "was turned into UTF-16 text, as PowerShell's > does; copy it again as binary"},
-      {0, "version https://git-lfs", "is a Git LFS pointer; fetch the recording with git lfs pull"},
-  };
-  if (file.empty()) return "is empty";
-  for (const Signature& signature : signatures) {
-    if (file.size() > signature.offset &&
-        file.substr(signature.offset).starts_with(signature.magic)) {
-      return signature.cause;
-    }
-  }
-  if ("PERFILE2"sv.starts_with(file)) return "cut short inside its header";
-  return "is not a perf recording: it does not start with PERFILE2";
-}
 
 class Container {
  public:
@@ -45,10 +16,12 @@ class Container {
       : state_(state), part_(state.parts.front()), file_(part_.bytes) {}
 
   Result<void> read() {
-    if (auto header = read_header(); !header) return header;
+    const u64 start = text_before_header(file_);
+    if (start != 0) state_.ignore_text(0);
+    if (auto header = read_header(start); !header) return header;
     if (header_.size == pipe_header_size) {
       state_.form = Form::pipe;
-      part_.begin = pipe_header_size;
+      part_.begin = start + pipe_header_size;
       return {};
     }
     if (auto events = read_events(); !events) return events;
@@ -61,16 +34,12 @@ class Container {
     return {code, part_.name, offset, std::move(cause)};
   }
 
-  Result<void> read_header() {
-    const auto magic_in = [&](ByteOrder order) {
-      return file_.size() >= 8 && load<u64>(file_.data(), order) == file_magic;
-    };
-    if (!magic_in(ByteOrder::little) && !magic_in(ByteOrder::big)) {
-      return error(ErrorCode::not_a_recording, 0, what_it_is_instead(as_text(file_)));
-    }
-    state_.order = layout_.order = magic_in(ByteOrder::big) ? ByteOrder::big : ByteOrder::little;
+  Result<void> read_header(u64 start) {
+    const auto order = order_of_magic(file_.subspan(start));
+    if (!order) return error(ErrorCode::not_a_recording, 0, what_it_is_instead(as_text(file_)));
+    state_.order = layout_.order = *order;
     state_.table = EventTable({}, state_.order);
-    Decoder in(file_, layout_);
+    Decoder in(file_, layout_, start);
     describe(in, header_);
     if (!in.ok()) return error(ErrorCode::truncated, file_.size(), "cut short inside its header");
     if (header_.size != pipe_header_size && header_.size != old_file_header_size &&
@@ -120,8 +89,10 @@ class Container {
     describe(place, ids);
     if (ids.size == 0) return {};
     if (!ids.inside(file_)) {
-      state_.damage.push_back(
-          error(ErrorCode::truncated, offset, "an event's ids lie past the end of the file"));
+      if (!std::exchange(ids_lost_, true)) {
+        state_.damage.push_back(
+            error(ErrorCode::truncated, offset, "an event's ids lie past the end of the file"));
+      }
       return {};
     }
     // Events could all claim the same bytes.
@@ -187,6 +158,7 @@ class Container {
   Layout layout_;
   FileHeader header_;
   u64 id_count_ = 0;
+  bool ids_lost_ = false;
 };
 
 }  // namespace

@@ -1,19 +1,17 @@
 // Gathers what a recording says about itself, from its sections and from records in its data.
+#include <algorithm>
 #include <map>
 
 #include "file/feature_codec.hpp"
 #include "file/file_header.hpp"
 #include "file/file_order.hpp"
-#include "file/limits.hpp"
 #include "pevent/other_records.hpp"
 #include "pevent/simpleperf.hpp"
 #include "record/frame.hpp"
+#include "record/limits.hpp"
 
 namespace pevent {
 namespace {
-
-// Many events may share one name, and each gets a copy.
-constexpr std::size_t longest_event_name = 1024;
 
 class Description {
  public:
@@ -34,6 +32,9 @@ class Description {
       state_.sections.push_back(section);
       if (const auto decoded = decode_feature(section, state_.order, state_.features); !decoded) {
         report(decoded.error());
+      } else if (feature == Feature::nr_cpus && claims_too_many_cpus()) {
+        return Error{ErrorCode::limit, state_.parts.front().name, section.offset,
+                     "claims more than 65,536 CPUs"};
       }
     }
     if (state_.features.tracing_data.empty())
@@ -44,10 +45,14 @@ class Description {
   }
 
  private:
+  [[nodiscard]] bool claims_too_many_cpus() const {
+    const auto& count = state_.features.nr_cpus;
+    return count && std::max(count->available, count->online) > limit::cpus;
+  }
+
   void report(Error error) {
-    constexpr std::size_t enough = 100;
     if (error.file.empty()) error.file = state_.parts.front().name;
-    if (state_.damage.size() < enough) state_.damage.push_back(std::move(error));
+    if (state_.damage.size() < limit::reported_errors) state_.damage.push_back(std::move(error));
   }
 
   template <class Body>
@@ -84,7 +89,7 @@ class Description {
     on<BuildId>(record, [&](const BuildId& body) { state_.features.build_ids.push_back(body); });
     on<EventUpdate>(record, [&](const EventUpdate& body) {
       if (body.kind == EventUpdate::Kind::name)
-        names_by_id_[body.id] = body.text.substr(0, longest_event_name);
+        names_by_id_[body.id] = body.text.substr(0, limit::name_bytes);
     });
     on<HeaderEventType>(record,
                         [&](const auto& body) { names_by_config_[body.event_id] = body.name; });
@@ -95,8 +100,10 @@ class Description {
           events_[entry.attr_index].ids.push_back(entry.event_id);
       }
     });
-    on<AuxtraceInfo>(record, [&](const AuxtraceInfo&) {
-      if (!state_.auxtrace_info) state_.auxtrace_info = record;
+    on<AuxtraceInfo>(record, [&](const AuxtraceInfo& body) {
+      if (state_.auxtrace_info) return;
+      state_.auxtrace_info = record;
+      state_.trace_kind = body.kind;
     });
     on<TimeConv>(record, [&](const TimeConv& body) {
       if (!state_.time_conv && body.usable()) state_.time_conv = body;
@@ -118,14 +125,15 @@ class Description {
       }
       if (const auto found = names_by_config_.find(event.attr.config);
           found != names_by_config_.end() && event.name.empty()) {
-        event.name = found->second.substr(0, longest_event_name);
+        event.name = found->second.substr(0, limit::name_bytes);
       }
     }
   }
 
   void take_names(std::vector<Event>& named) {
     if (named.size() != events_.size()) return;
-    for (std::size_t i = 0; i < named.size(); ++i) events_[i].name = std::move(named[i].name);
+    for (std::size_t i = 0; i < named.size(); ++i)
+      events_[i].name = named[i].name.substr(0, limit::name_bytes);
   }
 
   // Lines of "NAME,TYPE,CONFIG".
@@ -135,7 +143,7 @@ class Description {
       const std::string_view line = lines.substr(0, lines.find('\n'));
       lines.remove_prefix(std::min(line.size() + 1, lines.size()));
       const std::size_t comma = line.find(',');
-      if (comma <= longest_event_name) names.emplace(line.substr(comma + 1), line.substr(0, comma));
+      if (comma <= limit::name_bytes) names.emplace(line.substr(comma + 1), line.substr(0, comma));
     }
     for (Event& event : events_) {
       const auto found =

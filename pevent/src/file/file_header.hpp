@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "pevent/features.hpp"
 #include "record/wire.hpp"
@@ -12,6 +13,15 @@ namespace pevent {
 inline constexpr u64 file_magic = 0x32454c4946524550;
 inline constexpr u64 pipe_header_size = 16, old_file_header_size = 72, file_header_size = 104;
 inline constexpr u32 feature_count = 256;
+
+// Empty unless the bytes start with the magic.
+inline std::optional<ByteOrder> order_of_magic(Bytes bytes) {
+  for (const ByteOrder order : {ByteOrder::little, ByteOrder::big}) {
+    if (bytes.size() >= sizeof file_magic && load<u64>(bytes.data(), order) == file_magic)
+      return order;
+  }
+  return {};
+}
 
 struct Extent {
   static constexpr u64 stored_size = 16;

@@ -1,5 +1,6 @@
 #include "file/file_order.hpp"
 
+#include "file/stray_text.hpp"
 #include "file/unwrapper.hpp"
 #include "record/frame.hpp"
 
@@ -35,6 +36,10 @@ const Record* FileOrder::next() {
       next_inner_ += record != nullptr ? record->size() : header_size;
       if (record != nullptr) return record;
       in_wrapper_ = false;
+    }
+    if (state_.form == Form::pipe) {
+      const Bytes rest = state_.parts[place_.part].bytes.subspan(next_offset_);
+      next_offset_ += text_before_record(rest, state_.order);
     }
     place_ = {place_.part, next_offset_};
     if (const Record* record = loader_.load(place_)) {

@@ -7,21 +7,22 @@
 #include <set>
 
 #include "file/file_header.hpp"
-#include "file/limits.hpp"
 #include "file/reader_state.hpp"
+#include "file/stray_text.hpp"
+#include "record/limits.hpp"
 #include "support/output_file.hpp"
 
 namespace pevent {
 namespace {
 
-bool starts_as_recording(Bytes start) {
-  return load<u64>(start.data(), ByteOrder::little) == file_magic ||
-         load<u64>(start.data(), ByteOrder::big) == file_magic;
+bool may_be_recording(Bytes start, bool bare) {
+  // A bare record's header ends in its size.
+  if (bare) return load<u16>(&start[header_size - sizeof(u16)], host_order) != 0;
+  return order_of_magic(start.subspan(text_before_header(start))).has_value();
 }
 
 Result<support::MappedFile> spool(int input, const std::string& name, bool bare) {
-  // Enough to tell what else it is.
-  constexpr std::size_t telling_size = 512;
+  constexpr std::size_t telling_size = longest_leading_text + pipe_header_size;
   auto copy = support::OutputFile::temporary();
   if (!copy) return copy.error();
   std::vector<u8> buffer(std::size_t{256} * 1024), start;
@@ -32,10 +33,10 @@ Result<support::MappedFile> spool(int input, const std::string& name, bool bare)
     if (size < 0) return support::system_error(name, "read");
     const Bytes bytes(buffer.data(), static_cast<std::size_t>(size));
     copy->write(bytes);
-    if (start.size() < telling_size) start.insert(start.end(), bytes.begin(), bytes.end());
-    if (start.size() < telling_size) continue;
-    // Bare records cannot start with a size of zero.
-    if (bare ? load<u16>(&start[6], host_order) == 0 : !starts_as_recording(start)) break;
+    if (start.size() >= telling_size) continue;
+    start.insert(start.end(), bytes.begin(), bytes.end());
+    // What is no recording, such as /dev/zero, may never end.
+    if (start.size() >= telling_size && !may_be_recording(start, bare)) break;
   }
   return copy->map();
 }

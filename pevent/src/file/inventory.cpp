@@ -1,6 +1,7 @@
 #include "file/inventory.hpp"
 
 #include "pevent/sideband_records.hpp"
+#include "record/wire.hpp"
 
 namespace pevent {
 namespace {
@@ -16,8 +17,8 @@ class Stocktaker {
   void take(const Record& record) {
     ++result.counts[record.type];
     const auto id = sample_id(record);
-    if (!id) return note_unreadable(id.error());
-    if (id->time != Time{} && id->time != Time{~std::uint64_t{0}}) {
+    if (!id) return result.unreadable.add(id.error());
+    if (is_set(id->time)) {
       const auto span = result.time.value_or(Features::TimeSpan{id->time, id->time});
       result.time = {std::min(span.first, id->time), std::max(span.last, id->time)};
     }
@@ -48,11 +49,7 @@ class Stocktaker {
   void on(const Record& record, auto use) {
     if (record.type != Body::type) return;
     const auto body = parse<Body>(record);
-    body ? use(*body) : note_unreadable(body.error());
-  }
-
-  void note_unreadable(const Error& error) {
-    if (result.unreadable++ == 0) result.first_unreadable = error;
+    body ? use(*body) : result.unreadable.add(body.error());
   }
 
   void add_code(std::string_view name, std::uint16_t misc, std::string_view build_id) {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "pevent/reader.hpp"
+#include "record/unreadable.hpp"
 
 namespace pevent {
 
@@ -32,8 +33,7 @@ struct Inventory {
   Losses losses;
   std::set<Code> code;
   std::optional<Features::TimeSpan> time;
-  std::uint64_t unreadable = 0;
-  std::optional<Error> first_unreadable;
+  UnreadableRecords unreadable;
 };
 
 // Views in the result last as long as the reader.

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "file/file_header.hpp"
 #include "file/file_order.hpp"
 #include "file/reader_state.hpp"
 
@@ -46,7 +47,7 @@ Result<void> add_folder(const std::string& path, Reader::State& state) {
     folder = folder.has_parent_path() ? folder.parent_path() : ".";
     if (!spread && !is_folder(folder / "kcore_dir")) return {};
   }
-  state.name = path;
+  state.name = folder;
   if (state.form == Form::file) state.form = Form::directory;
   if (is_folder(folder / "kcore_dir")) state.kcore_dir = folder / "kcore_dir";
   return open_data_files(folder, spread, state);
@@ -98,7 +99,7 @@ Result<Reader> Reader::from_bytes(Bytes bytes, const std::string& name) {
 Result<Reader> Reader::open_bare(const std::string& path, const Layout& layout) {
   auto part = open_part(path, true);
   if (!part) return part.error();
-  if (as_text(part->bytes).starts_with("PERFILE2")) {
+  if (order_of_magic(part->bytes)) {
     return Error{ErrorCode::invalid, part->name, 0,
                  "is a whole recording, which needs no sample type"};
   }
@@ -133,10 +134,7 @@ const Event* Reader::event_of(std::uint64_t id) const { return state_->table.fin
 const Features& Reader::features() const { return state_->features; }
 const std::vector<Section>& Reader::sections() const { return state_->sections; }
 
-std::optional<TraceKind> Reader::trace_kind() const {
-  if (!state_->auxtrace_info) return {};
-  return parse<AuxtraceInfo>(*state_->auxtrace_info)->kind;
-}
+std::optional<TraceKind> Reader::trace_kind() const { return state_->trace_kind; }
 
 Result<IntelPtInfo> Reader::intel_pt() const {
   const auto kind = trace_kind();

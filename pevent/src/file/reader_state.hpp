@@ -31,7 +31,8 @@ struct Reader::State {
   EventTable table;
   std::vector<Section> sections;
   Features features;
-  std::optional<Record> auxtrace_info;
+  std::optional<Record> auxtrace_info;  // the first
+  std::optional<TraceKind> trace_kind;  // of that record
   std::optional<TimeConv> time_conv;
   std::vector<Error> damage, remarks;
   bool lacks_records = false;
@@ -39,6 +40,13 @@ struct Reader::State {
   void lose_records(Error why) {
     damage.push_back(std::move(why));
     lacks_records = true;
+  }
+
+  // One remark stands for all the text in a pipe.
+  void ignore_text(std::uint64_t offset) {
+    if (!remarks.empty()) return;
+    remarks.push_back({ErrorCode::malformed, parts.front().name, offset,
+                       "ignoring text that is no part of the recording, such as perf's messages"});
   }
 };
 

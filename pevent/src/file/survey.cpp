@@ -1,22 +1,13 @@
 // The first pass, after which every later one can trust the framing.
-#include "file/limits.hpp"
 #include "file/page_trimmer.hpp"
 #include "file/reader_state.hpp"
+#include "file/stray_text.hpp"
 #include "file/unwrapper.hpp"
 #include "record/frame.hpp"
+#include "record/limits.hpp"
 
 namespace pevent {
 namespace {
-
-// `perf record -o - > file 2>&1` ends in lines such as "[ perf record: Woken up 1 times ... ]".
-// A record's type has zero bytes within its first four.
-bool is_trailing_text(Bytes rest) {
-  constexpr std::size_t longest = 1 << 20;
-  return rest.size() >= 4 && rest.size() <= longest &&
-         std::all_of(rest.begin(), rest.end(), [](u8 byte) {
-           return byte >= ' ' || byte == '\n' || byte == '\r' || byte == '\t' || byte == 0x1b;
-         });
-}
 
 class Survey {
  public:
@@ -47,6 +38,20 @@ class Survey {
     state_.lose_records(std::move(error));
   }
 
+  // Gives its size.
+  u64 pass_text(const Part& part, u64 offset, RecordType previous) {
+    const u64 size = text_before_record(part.bytes.subspan(offset), state_.order);
+    if (size == 0) return 0;
+    state_.ignore_text(offset);
+    // It may be the end of the trace, pushed out by text that went in ahead of it.
+    if (previous == RecordType::auxtrace && offset + size < part.end && state_.damage.empty()) {
+      state_.damage.push_back({ErrorCode::malformed, part.name, offset,
+                               "text follows a chunk of trace, and more may be inside it; record "
+                               "again without 2>&1"});
+    }
+    return size;
+  }
+
   Result<void> walk(Part& part) {
     const Bytes bytes = part.bytes.first(part.end);
     PageTrimmer trimmer(part.mapping);
@@ -55,12 +60,8 @@ class Survey {
     std::optional<Error> problem;
     u64 offset = part.begin;
     while (offset < bytes.size() && !problem) {
-      if (state_.form == Form::pipe && is_trailing_text(bytes.subspan(offset))) {
-        state_.remarks.push_back(
-            {ErrorCode::malformed, part.name, offset,
-             "ignoring the text after the recording, such as perf's own messages"});
-        break;
-      }
+      if (state_.form == Form::pipe) offset += pass_text(part, offset, record.type);
+      if (offset == bytes.size()) break;
       const Framing framing = frame_at(bytes, offset, state_.order, record);
       if (framing != Framing::whole) {
         problem = framing_error(framing, record);

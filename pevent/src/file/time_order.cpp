@@ -1,11 +1,13 @@
 // Records in time order, by an external merge sort of their places. FINISHED_ROUND would spare the
 // temporary file, but directories and simpleperf have none, and stragglers break its promise.
+#include <algorithm>
 #include <cstring>
 #include <functional>
 #include <queue>
 #include <tuple>
 
 #include "file/file_order.hpp"
+#include "record/wire.hpp"
 #include "support/output_file.hpp"
 
 namespace pevent {
@@ -23,10 +25,9 @@ struct SortKey {
   }
 };
 
-// perf writes 0 or all ones where a record has no time.
 std::optional<Time> time_of(const Record& record) {
   const auto id = sample_id(record);
-  if (!id || raw(id->time) == 0 || raw(id->time) == ~std::uint64_t{0}) return {};
+  if (!id || !is_set(id->time)) return {};
   return id->time;
 }
 

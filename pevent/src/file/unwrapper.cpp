@@ -1,8 +1,8 @@
 #include "file/unwrapper.hpp"
 
-#include "file/limits.hpp"
 #include "pevent/other_records.hpp"
 #include "record/frame.hpp"
+#include "record/limits.hpp"
 
 namespace pevent {
 namespace {

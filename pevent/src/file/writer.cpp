@@ -245,7 +245,11 @@ void Writer::copy(const Record& record) {
     return state_->refuse("a record of the other byte order cannot be copied");
   }
   if (record.type == RecordType::auxtrace) {
-    if (const auto chunk = parse<Auxtrace>(record); chunk && chunk->cut()) return write(*chunk);
+    if (auto chunk = parse<Auxtrace>(record); chunk && chunk->cut()) {
+      // Padding would complete a cut packet with zeros, and so make up an address.
+      chunk->payload = chunk->payload.first(chunk->payload.size() / 8 * 8);
+      return write(*chunk);
+    }
   }
   state_->put(record);
 }

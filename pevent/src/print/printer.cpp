@@ -3,6 +3,7 @@
 #include "print/field_printer.hpp"
 #include "record/catalog.hpp"
 #include "record/frame.hpp"
+#include "record/names.hpp"
 
 namespace pevent {
 namespace {
@@ -55,7 +56,7 @@ struct Printer::State {
 
   Result<void> print_trailer(const Record& record) {
     // What follows the header of an unknown type is not ours to interpret.
-    if (name(record.type) == "UNKNOWN") return {};
+    if (!is_known(record.type)) return {};
     auto id = sample_id(record);
     if (!id) return id.error();
     if (id->present != 0) FieldPrinter(*line, record.layout)("sample_id", *id);

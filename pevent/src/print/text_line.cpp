@@ -2,6 +2,7 @@
 #include <charconv>
 
 #include "print/line.hpp"
+#include "record/names.hpp"
 #include "support/escape.hpp"
 
 namespace pevent {
@@ -16,7 +17,7 @@ class TextLine final : public Line {
     hex("", record.offset);
     out_ += ' ';
     out_ += name(record.type);
-    if (name(record.type) == "UNKNOWN") number("type", raw(record.type));
+    if (!is_known(record.type)) number("type", raw(record.type));
     if (record.misc != 0) hex("misc", record.misc);
   }
   void end() override { out_ += '\n'; }

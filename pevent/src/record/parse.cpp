@@ -93,22 +93,4 @@ PEVENT_INSTANTIATE(IntelPtInfo, "")
 PEVENT_INSTANTIATE(EtmInfo, "")
 #undef PEVENT_INSTANTIATE
 
-std::string_view name(RecordType type) {
-  switch (type) {
-#define PEVENT_CASE(Body, name) \
-  case Body::type:              \
-    return name;
-    PEVENT_RECORDS(PEVENT_CASE)
-#undef PEVENT_CASE
-  }
-  return "UNKNOWN";
-}
-
-std::string_view name(TraceKind kind) {
-  constexpr std::string_view names[] = {"unknown",       "Intel PT",       "Intel BTS",
-                                        "Arm CoreSight", "Arm SPE",        "s390 CPUM-SF",
-                                        "HiSilicon PTT", "PowerPC VPA DTL"};
-  return names[raw(kind) < std::size(names) ? raw(kind) : 0];
-}
-
 }  // namespace pevent

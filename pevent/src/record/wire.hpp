@@ -71,6 +71,9 @@ inline u64 repack(u64 word, BitFields widths, ByteOrder from) {
   return result;
 }
 
+// perf writes 0 or all ones where a record has no time.
+constexpr bool is_set(Time time) { return raw(time) != 0 && raw(time) != ~u64{0}; }
+
 constexpr bool from_kernel(RecordType type) { return type < RecordType::header_attr; }
 constexpr bool from_simpleperf(RecordType type) {
   return type >= RecordType::simpleperf_kernel_symbol && type <= RecordType::simpleperf_debug;

@@ -36,6 +36,7 @@ OutputFile::OutputFile(Descriptor file, std::string name, std::string target, bo
     : file_(std::move(file)), name_(std::move(name)), target_(std::move(target)), stream_(stream) {}
 
 Result<OutputFile> OutputFile::create(const std::string& path) {
+  if (path.empty()) return Error{ErrorCode::invalid, "", {}, "an output file needs a name"};
   const bool standard = path == "-" || path == "/dev/stdout";
   struct stat status {};
   const bool exists = !standard && ::stat(path.c_str(), &status) == 0;
@@ -53,8 +54,11 @@ Result<OutputFile> OutputFile::create(const std::string& path) {
   Descriptor file = open_nameless(folder_of(target));
   if (!file) return system_error(path, "create");
   // Recordings are private by default; replacing one must not publish it.
-  if (exists) ::fchmod(file.get(), status.st_mode & 0777);
-  return OutputFile(std::move(file), path, std::move(target), false);
+  const mode_t mode = exists ? status.st_mode & 0777 : 0666;
+  if (exists) ::fchmod(file.get(), mode);
+  OutputFile output(std::move(file), path, std::move(target), false);
+  output.mode_ = mode;
+  return output;
 }
 
 Result<OutputFile> OutputFile::temporary() {
@@ -83,6 +87,9 @@ void OutputFile::write_through(Bytes bytes) {
     const ssize_t written = ::write(file_.get(), bytes.data(), bytes.size());
     if (written >= 0) {
       bytes = bytes.subspan(static_cast<std::size_t>(written));
+    } else if (errno == EFAULT) {
+      // The kernel's word for what would be SIGBUS if we read the bytes ourselves.
+      error_ = {ErrorCode::io, name_, {}, "cannot write: an input was truncated while being read"};
     } else if (errno != EINTR) {
       error_ = system_error(name_, "write");
     }
@@ -112,7 +119,7 @@ Result<MappedFile> OutputFile::map() {
 Result<void> OutputFile::copy_to(const std::string& path) {
   const auto content = map();
   if (!content) return content.error();
-  Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode_));
   if (!file) return system_error(name_, "create");
   OutputFile copy(std::move(file), name_, "", true);
   copy.write(content->bytes());

@@ -44,6 +44,7 @@ class OutputFile {
   std::string name_;    // for messages
   std::string target_;  // with links resolved
   bool stream_;
+  mode_t mode_ = 0;  // for a copy, where the file itself cannot be given a name
   std::vector<std::uint8_t> buffer_;
   std::uint64_t size_ = 0;
   std::optional<Error> error_;

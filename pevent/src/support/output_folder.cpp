@@ -3,6 +3,11 @@
 #include "support/output_file.hpp"
 
 namespace pevent::support {
+namespace {
+
+thread_local const OutputFolder* being_filled = nullptr;
+
+}  // namespace
 
 void OutputFolder::check_free(const std::string& path) {
   std::error_code error;
@@ -23,9 +28,19 @@ OutputFolder::OutputFolder(const std::string& path) : name_(path) {
   std::string provisional = target_.parent_path() / ".ptsb-XXXXXX";
   if (::mkdtemp(provisional.data()) == nullptr) throw Exception(system_error(name_, "create"));
   provisional_ = provisional;
+  being_filled = this;
 }
 
 OutputFolder::~OutputFolder() {
+  discard();
+  being_filled = nullptr;
+}
+
+void OutputFolder::abandon() {
+  if (being_filled != nullptr) being_filled->discard();
+}
+
+void OutputFolder::discard() const {
   std::error_code ignored;
   if (!provisional_.empty()) std::filesystem::remove_all(provisional_, ignored);
 }

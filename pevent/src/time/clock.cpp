@@ -76,13 +76,12 @@ Result<TimeConv> read_time_conv(const perf_event_mmap_page& page) {
 }
 
 Result<Time> TscClock::convert(Time time) const {
-  constexpr u64 none = ~u64{0};
   if (!conversion.usable())
     return clock_error(ErrorCode::no_clock, "there is no conversion between time and TSC");
-  if (raw(time) == 0 || raw(time) == none) return time;
+  if (!is_set(time)) return time;
   u64 moved = 0;
-  if (__builtin_add_overflow(raw(conversion.to_tsc(time)), offset, &moved) || moved == 0 ||
-      moved == none) {
+  if (__builtin_add_overflow(raw(conversion.to_tsc(time)), offset, &moved) ||
+      !is_set(Time{moved})) {
     return clock_error(ErrorCode::invalid,
                        "the TSC offset puts its time below 1 or beyond 64 bits");
   }

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "pevent/tracefs.hpp"
+#include "record/limits.hpp"
 
 namespace pevent::tracefs {
 namespace {
@@ -134,7 +135,6 @@ const Field* Format::find(std::string_view field) const {
 }
 
 Result<Format> parse_format(std::string_view text, unsigned long_size) {
-  constexpr std::size_t most_fields = 1024;
   Format format;
   bool has_id = false, past_common = false;
   std::string_view rest = text;
@@ -158,8 +158,12 @@ Result<Format> parse_format(std::string_view text, unsigned long_size) {
     } else if (take_prefix(line, "field:") || take_prefix(line, "field special:")) {
       auto field = parse_field(line, long_size);
       if (!field) return failure(offset, "a field lacks its name, offset or size");
-      if (format.fields.size() + format.common_fields.size() == most_fields) {
+      if (format.fields.size() + format.common_fields.size() == limit::tracepoint_fields) {
         return failure(offset, "more than 1,024 fields", ErrorCode::limit);
+      }
+      if (field->declaration.size() > limit::name_bytes) {
+        return failure(offset, "a field's declaration is longer than 1,024 bytes",
+                       ErrorCode::limit);
       }
       past_common = past_common || !field->name.starts_with("common_");
       (past_common ? format.fields : format.common_fields).push_back(std::move(*field));

@@ -1,10 +1,12 @@
 // The block in which perf, like trace-cmd, stores tracepoint formats.
+#include <algorithm>
 #include <deque>
 #include <map>
 
 #include "pevent/tracefs.hpp"
 #include "record/decoder.hpp"
 #include "record/encoder.hpp"
+#include "record/limits.hpp"
 
 namespace pevent::tracefs {
 namespace {
@@ -75,13 +77,12 @@ std::string page_header_text(const TracingData& data) {
 }
 
 void add_formats(const StoredSystem& system, Bytes whole, TracingData& data) {
-  constexpr std::size_t longest_name = 255, enough_errors = 100;
   for (const StoredFile& file : system.formats) {
     auto format = parse_format(as_text(file.text), data.long_size);
     if (format) {
-      format->system = system.name.substr(0, longest_name);
+      format->system = system.name.substr(0, limit::name_bytes);
       data.formats.push_back(std::move(*format));
-    } else if (data.damage.size() < enough_errors) {
+    } else if (data.damage.size() < limit::reported_errors) {
       Error& error = data.damage.emplace_back(format.error());
       error.offset = error.offset.value_or(0) + static_cast<u64>(file.text.data() - whole.data());
     }

@@ -1,0 +1,23 @@
+// The words of a command line, as values.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sideband/items.hpp"
+
+namespace ptsb::cli {
+
+std::vector<std::string> split(std::string_view text, char separator = ',');
+// What the user typed, for a message.
+std::string in_quotes(std::string_view text);
+
+// In hex, with or without 0x.
+std::optional<Address> parse_address(std::string_view text);
+// Seconds with up to nine decimals, as perf prints them. Throws UsageError.
+Time parse_time(std::string_view text);
+// "0,2-5", as perf takes it. Throws UsageError.
+void add_cpus(const std::string& list, std::vector<Cpu>& cpus);
+
+}  // namespace ptsb::cli
