@@ -1,21 +1,11 @@
-# ptsb_component(NAME [FOLDERS ...] [SOURCES ...] [EXCEPT sources...]
-#                [USES components...] [LINKS libraries...])
+# ptsb_component(NAME FOLDERS ... [USES components...] [LINKS libraries...])
 #
-# Compiles SOURCES and every source below FOLDERS once, as NAME_objects. The installed libraries are
-# made of those objects. The command and the tests link the archive NAME, which also shows private
-# symbols.
+# Compiles every source below FOLDERS once, as NAME_objects. The installed libraries are made of
+# those objects. The command and the tests link the archive NAME, which also shows private symbols.
 function(ptsb_component name)
-  cmake_parse_arguments(arg "" "" "FOLDERS;SOURCES;EXCEPT;USES;LINKS" ${ARGN})
+  cmake_parse_arguments(arg "" "" "FOLDERS;USES;LINKS" ${ARGN})
   list(TRANSFORM arg_FOLDERS APPEND /*.cpp)
-  list(TRANSFORM arg_EXCEPT PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${arg_FOLDERS} ${arg_SOURCES})
-  list(REMOVE_ITEM sources "${arg_EXCEPT}")
-  if(NOT sources)
-    add_library(${name} INTERFACE)
-    target_include_directories(${name} INTERFACE include src)
-    target_link_libraries(${name} INTERFACE ${arg_USES} ${arg_LINKS})
-    return()
-  endif()
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${arg_FOLDERS})
   add_library(${name}_objects OBJECT ${sources})
   add_library(${name} STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:${name}_objects>)
   foreach(target ${name} ${name}_objects)
@@ -52,8 +42,7 @@ function(ptsb_library name)
     target_link_libraries(${target} INTERFACE ${ptsb_cxx_runtime})
   endif()
   foreach(component ${arg_HOLDS})
-    target_sources(${target} PRIVATE
-      $<$<TARGET_EXISTS:${component}_objects>:$<TARGET_OBJECTS:${component}_objects>>)
+    target_sources(${target} PRIVATE $<TARGET_OBJECTS:${component}_objects>)
   endforeach()
 
   # pevent.h includes libipt-sb.h, which includes intel-pt.h.

@@ -1,9 +1,7 @@
 ptsb_component(ptsb_model FOLDERS src/model USES ptsb_pevent)
-# The one part of code/ that libipt-sb needs. The rest would bring elfutils with it.
-ptsb_component(ptsb_location SOURCES src/code/location.cpp)
-ptsb_component(ptsb_plugin FOLDERS src/plugin USES ptsb_model ptsb_location LINKS ptsb_dep::ipt)
-ptsb_component(ptsb_code FOLDERS src/code EXCEPT src/code/location.cpp
-  USES ptsb_model ptsb_location LINKS ptsb_dep::elf ptsb_dep::fmt ptsb_dep::boost)
+ptsb_component(ptsb_plugin FOLDERS src/plugin USES ptsb_model LINKS ptsb_dep::ipt)
+ptsb_component(ptsb_code FOLDERS src/code USES ptsb_model
+  LINKS ptsb_dep::elf ptsb_dep::fmt ptsb_dep::boost)
 ptsb_component(ptsb_flow FOLDERS src/flow USES ptsb_code
   LINKS ptsb_dep::ipt ptsb_dep::zydis Threads::Threads)
 # In one large unit g++ inlines less into these loops, which costs a tenth of their speed.
@@ -16,11 +14,11 @@ ptsb_component(ptsb_synth FOLDERS src/synth USES ptsb_pevent LINKS ptsb_dep::ipt
 # Its version is that of the interface it stands in for.
 ptsb_library(ipt-sb FILE ipt-sb VERSION 2.1.0 C_ONLY
   DESCRIPTION "Follows sideband beside an Intel PT decoder"
-  HOLDS ptsb_plugin ptsb_model ptsb_location BORROWS ptsb_support
+  HOLDS ptsb_plugin ptsb_model BORROWS ptsb_support
   USES pevent C_PREFIXES pt_sb_ ptsb_)
 ptsb_library(sideband FILE ptsb
   DESCRIPTION "Reconstructs the instruction flow of Intel PT recordings"
-  HOLDS ptsb_code ptsb_flow ptsb_report ptsb_c BORROWS ptsb_model ptsb_location ptsb_support
+  HOLDS ptsb_code ptsb_flow ptsb_report ptsb_c BORROWS ptsb_model ptsb_support
   USES ipt-sb pevent LINKS dw elf zydis fmt C_PREFIXES ptsb_ NAMESPACE ptsb)
 ptsb_library(synth FILE ptsb-synth
   DESCRIPTION "Builds synthetic Intel PT recordings"

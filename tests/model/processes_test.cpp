@@ -18,10 +18,9 @@ struct Shell {
         Mapped{task, std::make_shared<Origin>(
                          Origin{.begin = Address{0x1000}, .end = Address{0x2000}, .name = name})});
   }
-  std::optional<Tid> execs(Task task, const std::string& name) {
-    const auto survivor = processes.apply(Named{task, name, true});
+  void execs(Task task, const std::string& name) {
+    processes.apply(Named{task, name, true});
     maps(task, name);
-    return survivor;
   }
   std::string file_of(Task task) {
     const Mapping* mapping = processes.process(task.pid)->space.find(Address{0x1000});
@@ -69,7 +68,7 @@ BOOST_AUTO_TEST_CASE(a_thread_that_execs_takes_the_leaders_id) {
   processes.apply(Forked{sibling, leader});
   const std::uint32_t old_leader = processes.thread(leader).serial;
   processes.apply(Exited{leader});
-  BOOST_TEST((execs(leader, "ed") == sibling.tid));
+  execs(leader, "ed");
   BOOST_TEST(processes.find(sibling.tid) == nullptr);
   BOOST_TEST(processes.thread(leader).serial != old_leader);
   BOOST_TEST(processes.apply(Exited{leader}));
@@ -78,7 +77,7 @@ BOOST_AUTO_TEST_CASE(a_thread_that_execs_takes_the_leaders_id) {
 BOOST_AUTO_TEST_CASE(a_task_lives_on_after_the_exit_of_a_setuid_exec) {
   const std::uint32_t serial = processes.thread(leader).serial;
   processes.apply(Exited{leader});
-  BOOST_TEST(!execs(leader, "su").has_value());
+  execs(leader, "su");
   BOOST_TEST(processes.thread(leader).serial == serial);
   BOOST_TEST(!processes.thread(leader).exited);
 }

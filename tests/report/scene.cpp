@@ -3,8 +3,8 @@
 #include <array>
 #include <set>
 
-#include "code/kallsyms.hpp"
 #include "report/symbols/function_table.hpp"
+#include "support/lines.hpp"
 
 namespace ptsb::test {
 namespace {
@@ -72,7 +72,7 @@ Scene& Scene::runs(std::string_view blocks) {
       0x0f, 0x1f, 0x40, 0, 0x0f, 0x1f, 0x40, 1, 0x0f, 0x1f, 0x40, 2, 0x0f, 0x1f, 0x40, 3};
   const Place start = place_;
   std::vector<Run>& runs = runs_.emplace_back();
-  for (std::string_view word; !(word = code::take_word(blocks)).empty();) {
+  for (std::string_view word; !(word = pevent::support::take_word(blocks)).empty();) {
     const std::size_t colon = std::min(word.find(':'), word.size());
     const Address address = address_of(word.substr(0, colon));
     const Ending ending = ending_named(word.substr(std::min(colon + 1, word.size())));

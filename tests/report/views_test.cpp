@@ -5,11 +5,11 @@
 #include <random>
 #include <sstream>
 
-#include "code/kallsyms.hpp"
 #include "report/end/end_collector.hpp"
 #include "report/end/end_report.hpp"
 #include "report/listing/listing.hpp"
 #include "scene.hpp"
+#include "support/lines.hpp"
 
 namespace ptsb::test {
 namespace {
@@ -18,9 +18,9 @@ namespace {
 std::string call_tree(std::string_view text) {
   constexpr std::size_t columns = 53;
   std::string tree;
-  code::take_line(text);
+  pevent::support::take_line(text);
   while (!text.empty()) {
-    const std::string_view line = code::take_line(text);
+    const std::string_view line = pevent::support::take_line(text);
     tree.append(line.starts_with('#') ? line.substr(0, line.find(" (")) : line.substr(columns)) +=
         '\n';
   }

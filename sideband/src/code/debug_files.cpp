@@ -3,7 +3,7 @@
 #include <boost/crc.hpp>
 #include <cstring>
 
-#include "code/user_files.hpp"
+#include "support/location.hpp"
 
 namespace ptsb::code {
 namespace {
@@ -40,8 +40,8 @@ const File* find_debug_file(Search& search, const Use& use) {
   for (const Location& entry : places.cache_entries(code.build_id())) {
     locations.push_back(below(entry, "debug"));
   }
-  const std::string path(without_deleted_mark(use.code.name));
-  const std::string folder(folder_name(path));
+  const std::string path(model::without_deleted_mark(use.code.name));
+  const std::string folder(pevent::support::folder_name(path));
   const auto link = debug_link_of(*code.elf);
   if (link) {
     for (const std::string& where : {folder, folder + "/.debug", "/usr/lib/debug" + folder}) {

@@ -5,7 +5,7 @@
 namespace ptsb::code {
 
 Opened Files::open(const Location& location) {
-  Resolved resolved = resolve(location);
+  auto resolved = pevent::support::resolve(location);
   if (resolved.path.empty()) return {.problem = std::move(resolved.problem)};
   const auto [slot, fresh] = by_path_.try_emplace(resolved.path);
   if (fresh) {

@@ -8,11 +8,13 @@
 #include <vector>
 
 #include "code/elf_file.hpp"
-#include "code/location.hpp"
 #include "support/descriptor.hpp"
+#include "support/location.hpp"
 #include "support/mapped_file.hpp"
 
 namespace ptsb::code {
+
+using pevent::support::Location;
 
 struct File {
   std::string path;  // opens `bytes` on this machine

@@ -1,6 +1,6 @@
 #include "code/jit_code.hpp"
 
-#include "code/user_files.hpp"
+#include "support/location.hpp"
 
 namespace ptsb::code {
 
@@ -13,9 +13,9 @@ const JitCode::Dump& JitCode::dump(const std::string& name) {
   Dump& found = slot->second;
   if (!fresh) return found;
 
-  const std::string path(without_deleted_mark(name));
+  const std::string path(model::without_deleted_mark(name));
   std::vector locations{search_.places().at_path(path)};
-  if (folder_) locations.push_back(below(*folder_, base_name(path)));
+  if (folder_) locations.push_back(below(*folder_, pevent::support::base_name(path)));
   Missing& missing = found.choice.missing;
   missing = {GapCause::file_missing, name, "this jitdump holds the code that the process compiled"};
   for (const Location& location : locations) {

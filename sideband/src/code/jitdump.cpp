@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "code/elf_file.hpp"
-#include "code/location.hpp"
+#include "model/mapping.hpp"
+#include "support/location.hpp"
 
 namespace ptsb::code {
 namespace {
@@ -17,7 +17,7 @@ constexpr std::uint64_t jit_flag_tsc = 1;
 class JitdumpReader {
  public:
   explicit JitdumpReader(pevent::Bytes bytes)
-      : bytes_(bytes), big_endian_(as_text(bytes).starts_with("JiTD")) {}
+      : bytes_(bytes), big_endian_(pevent::as_text(bytes).starts_with("JiTD")) {}
 
   Jitdump read() && {
     if (const std::string_view fault = read_all(); !fault.empty()) {
@@ -30,7 +30,8 @@ class JitdumpReader {
   // Each of these returns the fault that stopped it, if any.
   std::string_view read_all() {
     if (bytes_.size() < jit_header_size) return "the file ends inside its header";
-    if (!big_endian_ && !as_text(bytes_).starts_with("DTiJ")) return "there is no jitdump header";
+    if (!big_endian_ && !pevent::as_text(bytes_).starts_with("DTiJ"))
+      return "there is no jitdump header";
     dump_.clock_is_tsc = (field(32, 8) & jit_flag_tsc) != 0;
     const std::uint64_t header_size = field(8, 4);
     if (header_size < jit_header_size || header_size > bytes_.size()) {
@@ -55,7 +56,7 @@ class JitdumpReader {
     }
     const std::uint64_t code_size = field(40, 8);
     const std::string_view text =
-        as_text(bytes_.subspan(start_ + jit_load_size, size_ - jit_load_size - code_size));
+        pevent::as_text(bytes_.subspan(start_ + jit_load_size, size_ - jit_load_size - code_size));
     const std::size_t name_end = text.find('\0');
     if (name_end == std::string_view::npos) return "a function's name does not end";
     // Writers that pad a record do so before the code or after it. No code starts with zeros.
@@ -123,12 +124,12 @@ const Jitdump::Function* Jitdump::function_at(std::uint64_t offset) const {
 
 bool is_jitdump_name(std::string_view path) {
   constexpr std::string_view prefix = "jit-";
-  std::string_view name = base_name(path);
+  std::string_view name = pevent::support::base_name(model::without_deleted_mark(path));
   if (!name.starts_with(prefix)) return false;
   name.remove_prefix(prefix.size());
   const std::size_t digits = name.find_first_not_of("0123456789");
   if (digits == 0 || digits == std::string_view::npos) return false;
-  return name.substr(digits) == ".dump" || name.substr(digits) == ".dump (deleted)";
+  return name.substr(digits) == ".dump";
 }
 
 }  // namespace ptsb::code

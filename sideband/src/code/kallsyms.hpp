@@ -38,9 +38,4 @@ class Kallsyms {
   std::vector<Symbol> symbols_;
 };
 
-// Removes and returns the first line, or the first word after any blanks.
-std::string_view take_line(std::string_view& text);
-std::string_view take_word(std::string_view& text);
-std::optional<std::uint64_t> parse_hex(std::string_view word);
-
 }  // namespace ptsb::code

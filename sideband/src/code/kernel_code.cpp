@@ -3,13 +3,14 @@
 #include <algorithm>
 
 #include "code/ranges.hpp"
+#include "support/lines.hpp"
 
 namespace ptsb::code {
 namespace {
 
 // "[snd_hda]" and ".../snd-hda.ko.xz" both give "snd_hda".
 std::string module_name(std::string_view mapped_name) {
-  std::string name(base_name(mapped_name));
+  std::string name(pevent::support::base_name(mapped_name));
   if (name.starts_with('[') && name.ends_with(']')) name = name.substr(1, name.size() - 2);
   name = name.substr(0, name.find(".ko"));
   std::ranges::replace(name, '-', '_');
@@ -59,6 +60,7 @@ bool KernelCode::from_vmlinux(Address address, Located& range) {
 
 // Modules come and go, so a kcore may have another one at these addresses.
 bool KernelCode::kcore_holds_module(const model::Origin& origin) {
+  using namespace pevent::support;
   const File* modules = image().kcore().modules;
   if (modules == nullptr || search_.is_forced()) return true;
   const std::string wanted = module_name(origin.name);

@@ -10,7 +10,7 @@ namespace ptsb::code {
 namespace {
 
 Location beside(const Location& file, std::string_view name) {
-  return below({file.root, std::string(folder_name(file.name))}, name);
+  return below({file.root, std::string(pevent::support::folder_name(file.name))}, name);
 }
 
 // A folder may be the kcore_dir itself, or the recording that holds one.
@@ -66,7 +66,7 @@ std::vector<Location> KernelImage::cached_kcores() const {
   for (const Location& cache : search_.places().caches()) {
     // One folder for each copy, named after its time.
     const Location copies = below(cache, "[kernel.kcore]/" + to_hex(ids_.front()));
-    const std::vector<std::string> times = list_folder(copies);
+    const std::vector<std::string> times = pevent::support::list_folder(copies);
     for (auto time = times.rbegin(); time != times.rend(); ++time) {
       found.push_back(below(copies, *time + "/kcore"));
     }

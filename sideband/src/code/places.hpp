@@ -5,10 +5,12 @@
 #include <string_view>
 #include <vector>
 
-#include "code/location.hpp"
 #include "sideband/recording.hpp"
+#include "support/location.hpp"
 
 namespace ptsb::code {
+
+using pevent::support::Location;
 
 // In a sysroot.
 inline constexpr const char* cache_place = "/.debug";

@@ -72,7 +72,7 @@ Search::Search(const CodeSearch& options, const RecordedFacts& facts)
     : places_(options), forced_(options.ignore_build_ids) {
   for (const auto& entry : facts.build_ids) {
     // Where perf found a vmlinux, it lists the kernel under that path.
-    const bool kernel = base_name(entry.name).starts_with("vmlinux");
+    const bool kernel = pevent::support::base_name(entry.name).starts_with("vmlinux");
     ids_.add(entry.name, entry.id);
     if (kernel) ids_.add("[kernel.kallsyms]", entry.id);
   }
@@ -97,7 +97,8 @@ std::vector<Candidate> Search::all_candidates(const Wanted& wanted) const {
   if (wanted.ids.size() == 1) {
     const std::string& id = wanted.ids.front();
     for (const Location& entry : places_.cache_entries(id)) {
-      if (list_folder(entry).empty()) by_id.push_back({entry, Candidate::Trust::by_id});
+      if (pevent::support::list_folder(entry).empty())
+        by_id.push_back({entry, Candidate::Trust::by_id});
       by_id.push_back({below(entry, "elf"), Candidate::Trust::by_id});
       by_id.push_back({below(entry, "vdso"), Candidate::Trust::by_id});
     }

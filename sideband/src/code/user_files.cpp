@@ -24,12 +24,6 @@ pevent::Bytes own_vdso() {
 
 }  // namespace
 
-std::string_view without_deleted_mark(std::string_view name) {
-  constexpr std::string_view mark = " (deleted)";
-  if (name.ends_with(mark)) name.remove_suffix(mark.size());
-  return name;
-}
-
 Answer UserFiles::file(const model::Origin& origin) {
   const auto [slot, fresh] = answers_.try_emplace({origin.name, origin.build_id});
   if (fresh) slot->second = search_.keep(choose_file(origin));
@@ -57,7 +51,7 @@ Choice UserFiles::choose_file(const model::Origin& origin) {
   if (origin.backing == model::Backing::deleted_file) {
     // What is at its path now has most likely replaced it.
     wanted.candidates.push_back(
-        {places.at_path(without_deleted_mark(origin.name)), Candidate::Trust::by_id});
+        {places.at_path(model::without_deleted_mark(origin.name)), Candidate::Trust::by_id});
   }
   return search_.choose(wanted);
 }

@@ -25,7 +25,4 @@ class UserFiles {
   std::map<std::pair<std::string, std::string>, Answer> answers_;  // by name and own build id
 };
 
-// The name that a file had before the kernel marked it as deleted.
-std::string_view without_deleted_mark(std::string_view name);
-
 }  // namespace ptsb::code

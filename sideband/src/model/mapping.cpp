@@ -2,6 +2,12 @@
 
 namespace ptsb::model {
 
+std::string_view without_deleted_mark(std::string_view name) {
+  constexpr std::string_view mark = " (deleted)";
+  if (name.ends_with(mark)) name.remove_suffix(mark.size());
+  return name;
+}
+
 Backing backing_of(std::string_view name) {
   if (name == "[vdso]") return Backing::vdso;
   for (const std::string_view prefix : {"[", "//anon", "//enomem", "//toolong", "/dev/zero",
@@ -9,7 +15,7 @@ Backing backing_of(std::string_view name) {
     if (name.starts_with(prefix)) return Backing::anonymous;
   }
   if (name.empty()) return Backing::anonymous;
-  return name.ends_with(" (deleted)") ? Backing::deleted_file : Backing::file;
+  return without_deleted_mark(name) != name ? Backing::deleted_file : Backing::file;
 }
 
 bool same_code(const Origin& one, const Origin& other) {

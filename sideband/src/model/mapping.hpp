@@ -26,6 +26,8 @@ enum class Backing : std::uint8_t {
   jit,            // code in the jitdump that `name` names
 };
 
+// The name that a file had before the kernel marked it as deleted.
+std::string_view without_deleted_mark(std::string_view name);
 // What backs a user-space mapping of this name.
 Backing backing_of(std::string_view name);
 

@@ -56,30 +56,29 @@ bool Processes::apply(const Forked& forked) {
   return is_process;
 }
 
-std::optional<Tid> Processes::apply(const Named& named) {
+void Processes::apply(const Named& named) {
   if (!named.exec) {
     thread(named.task).comm = named.comm;
-    return {};
+    return;
   }
   // The other threads have exited by now. If the leader is one of them, the survivor takes its tid.
   const auto old = process(named.task.pid);
   const ThreadState* leader = find(named.task.tid);
   const bool leader_exited = leader != nullptr && leader->exited;
-  std::optional<Tid> survivor;
+  bool takes_over = false;
   for (const Tid tid : old->tids) {
     const auto other = threads_.find(tid);
     if (tid == named.task.tid || other == threads_.end() || other->second.task.pid != old->pid) {
       continue;
     }
-    if (leader_exited && !other->second.exited) survivor = tid;
+    takes_over |= leader_exited && !other->second.exited;
     threads_.erase(other);
   }
-  ThreadState& state = survivor ? start_thread(named.task, {}) : thread(named.task);
+  ThreadState& state = takes_over ? start_thread(named.task, {}) : thread(named.task);
   state.comm = named.comm;
   state.exited = false;  // a setuid exec reports an exit
   processes_[named.task.pid] = std::make_shared<Process>(
       Process{.pid = named.task.pid, .live_threads = 1, .tids = {named.task.tid}});
-  return survivor;
 }
 
 bool Processes::apply(const Exited& exited) {

@@ -38,8 +38,7 @@ class Processes {
   void apply(const Mapped& mapped);
   // Whether the child is a process rather than a thread.
   bool apply(const Forked& forked);
-  // After an exec by a thread other than the leader, the tid that it gave up.
-  std::optional<Tid> apply(const Named& named);
+  void apply(const Named& named);
   // Whether that was the last thread. The process stays: its task still runs in the kernel.
   bool apply(const Exited& exited);
 

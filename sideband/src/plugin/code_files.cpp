@@ -6,8 +6,8 @@
 #include <cstring>
 #include <filesystem>
 
-#include "code/location.hpp"
 #include "support/descriptor.hpp"
+#include "support/location.hpp"
 
 namespace ptsb::plugin {
 namespace {
@@ -29,7 +29,7 @@ std::string confined_path(const std::string& sysroot, const std::string& name) {
   std::string root = std::filesystem::canonical(cut == 0 ? "." : joined.substr(0, cut), error);
   if (error) return {};
   if (root == "/") root.clear();
-  std::string inside = code::resolve({root, joined.substr(cut)}).path;
+  std::string inside = pevent::support::resolve({root, joined.substr(cut)}).path;
   // Callers know a section by the joined name, so keep it where it opens the same file.
   if (std::filesystem::equivalent(inside, joined, error)) return joined;
   return inside;

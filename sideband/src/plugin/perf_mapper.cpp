@@ -3,6 +3,8 @@
 #include <cinttypes>
 #include <cstdio>
 
+#include "support/lines.hpp"
+
 namespace ptsb::plugin {
 namespace {
 
@@ -55,15 +57,11 @@ int PerfMapper::map(Pid pid, const model::Origin& origin) {
 }
 
 int PerfMapper::map_all(Pid pid, std::string_view maps) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   const std::string label = "/proc/" + std::to_string(raw(pid)) + "/maps";
   int result = 0;
-  std::size_t next = maps.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
-  while (next < maps.size()) {
-    const std::size_t at = next;
-    next = std::min(maps.find('\n', at), maps.size()) + 1;
-    std::string line(maps.substr(at, next - 1 - at));
-    if (line.ends_with('\r')) line.pop_back();
+  for (std::string_view rest = maps; !rest.empty();) {
+    const std::size_t at = maps.size() - rest.size();
+    const std::string line(pevent::support::take_line(rest));
     if (line.find_first_not_of(" \t") == std::string::npos) continue;
     int trouble = 0;
     if (const auto origin = parse_maps_line(line); !origin) {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "code/location.hpp"
 #include "report/disassembly.hpp"
 #include "report/end/end_report.hpp"
+#include "support/location.hpp"
 
 namespace ptsb::report {
 namespace {
@@ -36,7 +36,7 @@ class EndText {
     if (lines.empty())
       return palette_.paint(palette_.function, symbol_text(symbols_.symbol(point)));
     SourceLine line = lines.front();
-    line.file = std::string(code::base_name(line.file));
+    line.file = std::string(pevent::support::base_name(line.file));
     return function_text(line.function) + " at " + line_text(line);
   }
 

@@ -9,7 +9,6 @@
 #include "code/build_id.hpp"
 #include "code/kallsyms.hpp"
 #include "code/places.hpp"
-#include "code/user_files.hpp"
 #include "flow/parts.hpp"
 #include "support/output_folder.hpp"
 
@@ -95,7 +94,7 @@ class Packer {
     packed_.insert(&file);
     // Under the name of a deleted file, a forced one would pass for the real one.
     const bool placed = !use.place.empty() && write_at(use.proof == code::Proof::forced
-                                                           ? code::without_deleted_mark(use.place)
+                                                           ? model::without_deleted_mark(use.place)
                                                            : use.place,
                                                        file);
     const auto paths =

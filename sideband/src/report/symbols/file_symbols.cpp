@@ -6,6 +6,7 @@
 #include "code/files.hpp"
 #include "report/symbols/function_table.hpp"
 #include "report/symbols/source_lines.hpp"
+#include "support/location.hpp"
 
 namespace ptsb::report {
 namespace {
@@ -18,7 +19,7 @@ class FileSymbols {
         elf_(file_.elf && file_.elf->type() == code::ElfFile::Type::loadable ? &*file_.elf
                                                                              : nullptr),
         debug_(elf_ != nullptr ? finder.debug_file(code) : nullptr),
-        label_(code::base_name(code.name)) {}
+        label_(pevent::support::base_name(code.name)) {}
 
   [[nodiscard]] std::uint64_t linked_address(const CodePoint& point) const {
     return elf_ != nullptr ? elf_->address_of(point.offset).value_or(point.offset) : point.offset;

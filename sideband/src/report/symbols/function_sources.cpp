@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "code/kallsyms.hpp"
 #include "report/symbols/function_table.hpp"
 #include "report/symbols/plt.hpp"
+#include "support/lines.hpp"
 
 namespace ptsb::report {
 namespace {
@@ -78,15 +78,12 @@ std::vector<Entry> functions_of(const code::ElfFile& elf, pevent::Bytes file,
 }
 
 std::vector<Entry> functions_of_perf_map(std::string_view text) {
-  const auto number = [](std::string_view word) {
-    return code::parse_hex(word.substr(word.starts_with("0x") ? 2 : 0));
-  };
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  using namespace pevent::support;
   std::map<std::uint64_t, Entry> live;
   while (!text.empty()) {
-    std::string_view line = code::take_line(text);
-    const auto begin = number(code::take_word(line));
-    const auto size = number(code::take_word(line));
+    std::string_view line = take_line(text);
+    const auto begin = parse_hex(take_word(line));
+    const auto size = parse_hex(take_word(line));
     line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
     if (!begin || !size || *size == 0 || *size > ~*begin || line.empty()) continue;
 

@@ -1,9 +1,9 @@
-#include "code/location.hpp"
+#include "support/location.hpp"
 
 #include <algorithm>
 #include <filesystem>
 
-namespace ptsb::code {
+namespace pevent::support {
 namespace {
 
 namespace fs = std::filesystem;
@@ -99,4 +99,4 @@ std::string_view folder_name(std::string_view path) {
   return slash == std::string_view::npos ? std::string_view() : path.substr(0, slash);
 }
 
-}  // namespace ptsb::code
+}  // namespace pevent::support

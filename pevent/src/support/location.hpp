@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace ptsb::code {
+namespace pevent::support {
 
 struct Location {
   std::string root;  // absolute, with no links and no trailing slash; empty for this machine's
@@ -24,4 +24,4 @@ std::vector<std::string> list_folder(const Location& location);
 std::string_view base_name(std::string_view path);
 std::string_view folder_name(std::string_view path);
 
-}  // namespace ptsb::code
+}  // namespace pevent::support
