@@ -8,7 +8,7 @@ namespace {
 // A virtual machine that calls through a pointer and makes a system call, over and over.
 struct Jit : Replay {
   static constexpr std::uint64_t heap = 0x50000;
-  const std::string dump_name = "/tmp/jit-7.dump";
+  std::string dump_name = "/tmp/jit-7.dump";
 
   void start(const synth::Options& options = {}, bool tsc = true) {
     story = synth::Story(options);
@@ -130,6 +130,16 @@ BOOST_AUTO_TEST_CASE(with_another_clock_versions_that_both_fit_are_uncertain) {
   const Replayed replayed = decode();
   BOOST_TEST(!replayed.doubtful.empty());
   BOOST_TEST(!mentions(flows_text(replayed.sure), " 500"));
+}
+
+BOOST_AUTO_TEST_CASE(a_jitdump_that_was_deleted_is_found_where_it_was_put_back) {
+  const std::string path = std::exchange(dump_name, dump_name + " (deleted)");
+  start();
+  compile(heap, "90 c3");
+  call(heap);
+  record(story);
+  put(path, dump.bytes());
+  expect_exact();
 }
 
 BOOST_AUTO_TEST_CASE(a_missing_or_cut_jitdump_is_named) {

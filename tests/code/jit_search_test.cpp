@@ -75,7 +75,7 @@ BOOST_AUTO_TEST_CASE(a_jitdump_cut_anywhere_gives_its_whole_records) {
 }
 
 BOOST_AUTO_TEST_CASE(the_gap_names_a_jitdump_that_was_announced_and_is_missing) {
-  BOOST_TEST(restart().jit_loads(user_mapping("/tmp/jit-x.dump")).empty());
+  BOOST_TEST(!code::is_jitdump_name("/tmp/jit-x.dump"));
   BOOST_TEST(bytes_of(locate(heap)) == "anonymous_code");
   BOOST_TEST(finder->jit_loads(announcement).empty());
   BOOST_TEST(bytes_of(locate(heap)) == "file_missing");

@@ -12,6 +12,10 @@ struct KernelMachine : Machine {
   static constexpr std::uint64_t linked = 0xffffffff81000000, booted = 0xffffffff9a000000,
                                  module_base = 0xffffffffc0010000;
 
+  KernelMachine() {
+    kernel = range(model::Backing::kernel, "[kernel.kallsyms]_text", booted, booted);
+  }
+
   static model::Origin range(model::Backing backing, const std::string& name, std::uint64_t begin,
                              std::uint64_t offset = 0) {
     return {Address{begin}, Address{begin + 0x100}, offset, name, backing};
@@ -36,7 +40,6 @@ struct KernelMachine : Machine {
 
   const std::string this_boot = "ffffffff9a000000 T _text\nffffffff9a000002 T __switch_to\n";
   const std::string other_boot = "ffffffff8c000000 T _text\nffffffff8c000002 T __switch_to\n";
-  model::Origin kernel = range(model::Backing::kernel, "[kernel.kallsyms]_text", booted, booted);
   model::Origin module = range(model::Backing::module, "/lib/modules/snd-hda.ko.xz", module_base);
 };
 
@@ -72,7 +75,7 @@ BOOST_AUTO_TEST_CASE(a_kcore_is_read_by_address) {
   const code::Located hole = locate(kernel, 6);
   BOOST_TEST(bytes_of(hole) == "kernel_missing");
   BOOST_TEST(raw(hole.begin) == booted + 6);
-  BOOST_TEST(raw(finder->kernel_symbol(kernel, "__switch_to").value()) == booted + 2);
+  BOOST_TEST(raw(finder->kernel_symbols().address_of("__switch_to").value()) == booted + 2);
   BOOST_TEST(function_at(kernel, 3) == "__switch_to+1");
 
   const auto program = range(model::Backing::kernel_symbol, "bpf_prog_1", module_base + 2);
@@ -86,15 +89,32 @@ BOOST_AUTO_TEST_CASE(a_kcore_of_another_boot_is_refused) {
   BOOST_TEST(mentions(detail, "another boot"));
   BOOST_TEST(mentions(finder->warnings().at(0), "is not used"));
   BOOST_TEST(bytes_of(locate(module)) == "kernel_missing");
-  BOOST_TEST(raw(finder->kernel_symbol(kernel, "__switch_to").value()) == booted + 2);
+  BOOST_TEST(raw(finder->kernel_symbols().address_of("__switch_to").value()) == booted + 2);
   search.ignore_build_ids = true;
   BOOST_TEST(found(kernel) == search.kcore);
 }
 
 BOOST_AUTO_TEST_CASE(a_kcore_with_another_module_in_that_place_is_not_used_for_it) {
   search.kcore = kcore_folder("k", this_boot);
-  module.name = "[later]";
-  BOOST_TEST(found(module) == "kernel_missing");
+  for (const std::uint64_t begin : {module_base, module_base + 2}) {
+    BOOST_TEST(found(range(model::Backing::module, "[earlier]", begin)) == "kernel_missing");
+  }
+  BOOST_TEST(bytes_of(locate(range(model::Backing::module, "[earlier]", module_base - 2), 2)) ==
+             "kernel_missing");
+}
+
+BOOST_AUTO_TEST_CASE(a_modules_size_may_cover_its_neighbour) {
+  search.kcore = kcore_folder("k", this_boot);
+  scratch.write(
+      "k/modules",
+      "big 65536 0 - Live 0xffffffffc000f000\nsnd_hda 4096 1 - Live 0xffffffffc0010000\n");
+  BOOST_TEST(found(module) == search.kcore);
+}
+
+BOOST_AUTO_TEST_CASE(a_program_called_vmlinux_is_not_the_kernel) {
+  facts.build_ids = {{"[kernel.kallsyms]", build_a}, {"/home/uml/vmlinux", build_b, true}};
+  const std::string file = put("/boot/vmlinux", vmlinux().bytes());
+  BOOST_TEST(found(kernel) == file);
 }
 
 BOOST_AUTO_TEST_CASE(vmlinux_is_moved_to_where_the_kernel_was_and_warned_of) {
@@ -119,8 +139,8 @@ BOOST_AUTO_TEST_CASE(vmlinux_is_found_by_release_and_checked) {
 
 BOOST_AUTO_TEST_CASE(vmlinux_cannot_be_placed_if_the_address_was_hidden) {
   search.vmlinux = scratch.write("vmlinux", vmlinux().bytes());
-  const model::Origin hidden{Address{0}, Address{~0ULL}, 0, kernel.name, model::Backing::kernel};
-  BOOST_TEST(bytes_of(locate(hidden, linked)) == "kernel_missing");
+  kernel = {Address{0}, Address{~0ULL}, 0, kernel.name, model::Backing::kernel};
+  BOOST_TEST(bytes_of(locate(kernel, linked)) == "kernel_missing");
   BOOST_TEST(mentions(detail, "kptr_restrict"));
 }
 
@@ -132,7 +152,6 @@ BOOST_AUTO_TEST_CASE(a_module_file_has_its_branches_linked) {
   file.branch_to("cold", 1).branch_to("schedule", 6).branch_to("unknown", 11);
   put("/lib/modules/snd-hda.ko", file.bytes());
   put("/boot/vmlinux", vmlinux().bytes());
-  restart().set_kernel(kernel);
 
   BOOST_TEST(bytes_of(locate(module)) == '\xe8' + little_endian(16 - 5, 4) + '\xe8' +
                                              little_endian(booted + 5 - (module_base + 10), 4) +
@@ -140,6 +159,23 @@ BOOST_AUTO_TEST_CASE(a_module_file_has_its_branches_linked) {
   BOOST_TEST(bytes_of(locate(module, 11)) == "kernel_missing");
   BOOST_TEST(bytes_of(locate(module, 15)) == "\xc3\xc3");
   BOOST_TEST(function_at(module, 16) == "cold+0");
+}
+
+BOOST_AUTO_TEST_CASE(a_module_is_not_linked_to_a_static_function_of_the_same_name) {
+  ElfBuilder file(ET_REL);
+  file.code(0, std::string("\xe8\0\0\0\0", 5)).import("probe").branch_to("probe", 1);
+  put("/lib/modules/snd-hda.ko", file.bytes());
+  put("/proc/kallsyms", this_boot + "ffffffff9a000010 t probe\n");
+  BOOST_TEST(bytes_of(locate(module, 1)) == "kernel_missing");
+}
+
+BOOST_AUTO_TEST_CASE(a_module_cannot_claim_more_padding_than_its_file_could_back) {
+  std::string file = ElfBuilder(ET_REL).code(0, "a").code(0, "b", ".text.cold").bytes();
+  const std::size_t second_header = file.size() - 2 * sizeof(Elf64_Shdr);
+  file.replace(second_header + offsetof(Elf64_Shdr, sh_addralign), 8, little_endian(1U << 28U, 8));
+  put("/lib/modules/snd-hda.ko", file);
+  module.end = module.begin + (1U << 29U);
+  BOOST_TEST(found(module) == "no_code_in_file");
 }
 
 BOOST_AUTO_TEST_CASE(patch_bytes_have_a_path) {

@@ -48,6 +48,7 @@ void Machine::link(const std::string& name, const std::string& target) const {
 
 code::CodeFinder& Machine::restart() {
   finder = std::make_unique<code::CodeFinder>(search, facts);
+  finder->set_kernel(kernel);
   return *finder;
 }
 

@@ -25,7 +25,7 @@ struct Machine {
                     const std::string& leaf = "elf", const std::string& cache = "cache") const;
   void link(const std::string& name, const std::string& target) const;
 
-  // A fresh finder for `search` and `facts` as they are now.
+  // A fresh finder for `search`, `facts` and `kernel` as they are now.
   code::CodeFinder& restart();
   code::Located locate(const model::Origin& origin, std::uint64_t into = 0,
                        Mode mode = Mode::bits64);
@@ -37,6 +37,7 @@ struct Machine {
   Scratch scratch;
   CodeSearch search;
   code::RecordedFacts facts;
+  model::Origin kernel;  // the recorded boot
   std::unique_ptr<code::CodeFinder> finder;
   std::string detail;  // of the last answer without a file
 };

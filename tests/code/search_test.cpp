@@ -37,6 +37,17 @@ BOOST_AUTO_TEST_CASE(a_files_own_path_is_used_only_without_a_sysroot_and_after_t
   BOOST_TEST(found(mapping) == cached);
 }
 
+BOOST_AUTO_TEST_CASE(the_cache_is_in_the_home_folder_unless_it_is_named) {
+  const std::string cached = cache("/lib/x.so", build_a, library_a, "elf", "home/.debug");
+  const auto mapping = user_mapping("/lib/x.so", build_a);
+  const std::string own_home = std::getenv("HOME");
+  ::setenv("HOME", (scratch / "home").c_str(), 1);
+  BOOST_TEST(found(mapping) == "file_missing");
+  search.build_id_dir.clear();
+  BOOST_TEST(found(mapping) == cached);
+  ::setenv("HOME", own_home.c_str(), 1);
+}
+
 BOOST_AUTO_TEST_CASE(an_old_cache_links_to_the_file_itself) {
   const std::string file = scratch.write("cache/.build-id/aa/" + std::string(38, 'a'), library_a);
   BOOST_TEST(found(user_mapping("/lib/x.so", build_a)) == file);

@@ -47,6 +47,59 @@ BOOST_AUTO_TEST_CASE(links_resolve_inside_the_sysroot) {
   BOOST_TEST(found(user_mapping("/lib/../lib//real.so")) == file);
 }
 
+BOOST_AUTO_TEST_CASE(a_link_that_resolves_is_not_blamed_for_a_missing_file) {
+  put("/usr/lib/other.so", some_code);
+  link("/lib", "/usr/lib");
+  link("/opt", "/usr/opt");
+  BOOST_TEST(found(user_mapping("/lib/x.so")) == "file_missing");
+  BOOST_TEST(detail == "");
+  BOOST_TEST(found(user_mapping("/opt/x.so")) == "file_missing");
+  BOOST_TEST(mentions(detail, "/opt links to"));
+}
+
+BOOST_AUTO_TEST_CASE(no_other_place_in_a_sysroot_is_a_way_out_or_a_hang) {
+  const std::string id_path = "/.build-id/aa/" + std::string(38, 'a');
+  const std::string outside = scratch.write("outside", ElfBuilder::library(build_a).bytes());
+  const std::string link_section("../../outside\0\0\0\0\0\0\0", 20);
+  kernel = {Address{0x1000}, Address{0x2000}, 0x1000, "[kernel.kallsyms]_text",
+            model::Backing::kernel};
+  for (const std::string& make :
+       {"ln -s " + outside, std::string("mkfifo"), std::string("mkdir")}) {
+    BOOST_TEST_INFO_SCOPE(make);
+    std::filesystem::remove_all(search.sysroot);
+    put("/lib/x.so", ElfBuilder::library(build_a).data(".gnu_debuglink", link_section).bytes());
+    const Outcome made = shell(
+        "cd " + search.sysroot + " && for place in .debug" + id_path + "/elf .debug" + id_path +
+        "/debug usr/lib/debug" + id_path + ".debug usr/lib" + id_path +
+        " vdso/vdso-x64.so tmp/jit-7.dump tmp/perf-7.map proc/kcore proc/kallsyms proc/core vmlinux"
+        "; do mkdir -p $(dirname $place) && " +
+        make + " $place; done");
+    BOOST_REQUIRE_EQUAL(made.err, "");
+    BOOST_TEST(found(user_mapping("/gone", build_a)) == "file_missing");
+    BOOST_TEST(found(user_mapping("[vdso]", "", 0x7fff00000000)) == "file_missing");
+    BOOST_TEST(found(kernel) == "kernel_missing");
+    BOOST_TEST(!finder->debug_file(*locate(user_mapping("/lib/x.so")).file));
+    BOOST_TEST(finder->jit_loads(user_mapping("/tmp/jit-7.dump")).empty());
+    BOOST_TEST(!finder->perf_map(the_process));
+    BOOST_TEST(finder->kernel_symbols().all().empty());
+    std::string warnings;
+    for (const std::string& warning : finder->warnings()) warnings += warning + '\n';
+    for (const char* place : {"/proc/core ", "/proc/kcore ", "/proc/kallsyms ", "/perf-7.map "}) {
+      BOOST_TEST(mentions(warnings, place), place << "is not in " << warnings);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_relative_sysroot_stays_where_it_was) {
+  const std::string file = put("/x.so", some_code);
+  {
+    const WorkingIn here(scratch.path());
+    search.sysroot = "sysroot/";
+    restart();
+  }
+  BOOST_TEST(locate(user_mapping("/x.so")).file->path == file);
+}
+
 BOOST_AUTO_TEST_CASE(names_are_any_bytes) {
   for (const char* name : {"/my programs/a b", "/caf\xe9/\xff\n", "/really (deleted)"}) {
     const std::string file = put(name, some_code);
@@ -105,6 +158,18 @@ BOOST_AUTO_TEST_CASE(a_damaged_elf_file_yields_only_its_own_bytes) {
       BOOST_REQUIRE(!module || module->text.size() <= 0x4000);
     }
   }
+}
+
+BOOST_AUTO_TEST_CASE(sections_that_name_the_same_bytes_do_not_multiply_them) {
+  std::string file = ElfBuilder::library("").bytes();
+  const std::string text = file.substr(file.size() - 2 * sizeof(Elf64_Shdr), sizeof(Elf64_Shdr));
+  for (int copy = 0; copy < 100; ++copy) file += text;
+  file.replace(offsetof(Elf64_Ehdr, e_shnum), 2, little_endian(103, 2));
+  const auto elf = code::ElfFile::read(pevent::as_bytes(file));
+  std::size_t total = 0;
+  for (const auto& section : elf.value().sections()) total += section.bytes.size();
+  BOOST_TEST(elf.value().sections().size() == 103U);
+  BOOST_TEST(total <= 2 * file.size());
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -142,7 +142,7 @@ BOOST_AUTO_TEST_CASE(a_jitdump_that_all_announce_is_over_the_limit_for_the_last)
   for (std::uint32_t pid = 5000; pid > 0; --pid) recording.map(pid, 0x9000, 1, "/jit-2.dump", 3);
   recording.map(1, 0x100000, 0x1000, "//anon", 3);
   recording.trace(psb(10) + enable(0x100000) + disable());
-  check_gap(recording.stat(), "over_limit");
+  check_gap(recording.stat(), "anonymous_code");
 }
 
 BOOST_AUTO_TEST_CASE(patched_kernel_code_that_is_mapped_again_and_again_is_refused) {

@@ -24,6 +24,21 @@ class Scratch {
   std::filesystem::path path_;
 };
 
+// Changes the working folder for as long as it lives.
+class WorkingIn {
+ public:
+  explicit WorkingIn(const std::filesystem::path& folder) { std::filesystem::current_path(folder); }
+  WorkingIn(const WorkingIn&) = delete;
+  WorkingIn& operator=(const WorkingIn&) = delete;
+  ~WorkingIn() {
+    std::error_code ignored;
+    std::filesystem::current_path(before_, ignored);
+  }
+
+ private:
+  std::filesystem::path before_ = std::filesystem::current_path();
+};
+
 std::string read_file(const std::filesystem::path& path);
 
 struct Outcome {

@@ -20,11 +20,14 @@ Walked walk_below_root(const Location& location) {
   const std::string& root = location.root;
   Walked walked{.path = root, .type = fs::file_type::directory};
   std::string rest = location.name;
+  // Explains a miss that may be due to the root. It does not hold for the last `unaffected` bytes.
   std::string confined;
+  std::size_t unaffected = 0;
   int links = 0;
   for (std::size_t at = 0; at < rest.size();) {
     const std::size_t end = std::min(rest.find('/', at), rest.size());
     const std::string part = rest.substr(at, end - at);
+    if (rest.size() - at < unaffected) confined.clear();
     at = end + 1;
     if (part.empty() || part == ".") continue;
     if (part == "..") {
@@ -32,6 +35,7 @@ Walked walk_below_root(const Location& location) {
         walked.path.erase(walked.path.rfind('/'));
       } else if (!root.empty()) {
         confined = location.name + " leads out of " + root;
+        unaffected = 0;
       }
       walked.type = fs::file_type::directory;
       continue;
@@ -52,6 +56,7 @@ Walked walk_below_root(const Location& location) {
     if (target.starts_with('/')) {
       walked.path = root;
       if (!root.empty()) confined = next + " links to a file that is not inside the sysroot";
+      unaffected = rest.size() - end;
     }
     rest.replace(0, end, target);
     at = 0;

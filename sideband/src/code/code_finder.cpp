@@ -91,13 +91,6 @@ void CodeFinder::set_kernel(const model::Origin& kernel) {
   state_->kernel.set_text(kernel);
 }
 
-std::optional<Address> CodeFinder::kernel_symbol(const model::Origin& kernel,
-                                                 std::string_view symbol) const {
-  const std::scoped_lock lock(state_->mutex);
-  state_->kernel.set_text(kernel);
-  return state_->kernel.image().symbols().address_of(symbol);
-}
-
 std::vector<std::string> CodeFinder::warnings() const {
   const std::scoped_lock lock(state_->mutex);
   return {state_->search.warnings().begin(), state_->search.warnings().end()};
@@ -146,7 +139,7 @@ std::optional<Function> CodeFinder::jit_function(const CodeFile& file, std::uint
 const File* CodeFinder::perf_map(Pid pid) const {
   const std::scoped_lock lock(state_->mutex);
   Search& search = state_->search;
-  return search.files().open(search.places().at_path(perf_map_place(pid))).file;
+  return search.open_if_there(search.places().at_path(perf_map_place(pid)));
 }
 
 }  // namespace ptsb::code

@@ -16,6 +16,7 @@ struct RecordedFacts {
   struct BuildId {
     std::string name;
     std::string id;  // raw bytes
+    bool in_user_mode = false;
   };
 
   std::vector<BuildId> build_ids;
@@ -29,6 +30,11 @@ struct Missing {
   std::string file;        // as the recording names it
   std::string detail;      // for example the build id wanted and the one found
   std::string build_id{};  // the one wanted, as raw bytes, if the recording has it
+
+  // Appends to the detail, unless it is there already.
+  void explain(const std::string& reason) {
+    if (detail.find(reason) == std::string::npos) detail += (detail.empty() ? "" : "; ") + reason;
+  }
 };
 
 // How sure it is that a file holds the code that ran.
@@ -88,16 +94,12 @@ class CodeFinder {
   // For a kernel address that no record maps. A kcore may hold it all the same.
   [[nodiscard]] Located locate_in_kernel(Address address) const;
 
-  // In file order, the loads of the jitdump that this mapping announces; none if it is no jitdump.
+  // In file order, the loads of the jitdump that this mapping announces; see is_jitdump_name().
   [[nodiscard]] std::vector<JitLoad> jit_loads(const model::Origin& origin) const;
   // The bytes that Backing::patch origins count in. Called at most once, before locate().
   void set_patches(const std::vector<std::uint8_t>& bytes);
-  // The run-time address of a kernel function. `kernel` is the Backing::kernel origin.
-  [[nodiscard]] std::optional<Address> kernel_symbol(const model::Origin& kernel,
-                                                     std::string_view symbol) const;
-
-  // The Backing::kernel origin tells which boot was recorded, which modules and symbols depend on.
-  // Called before locate(); without it, the first such origin that the finder sees is taken.
+  // The Backing::kernel origin tells which boot was recorded, which the kernel's code, modules and
+  // symbols depend on. Called at most once, before any of them is asked for.
   void set_kernel(const model::Origin& kernel);
 
   [[nodiscard]] std::vector<std::string> warnings() const;

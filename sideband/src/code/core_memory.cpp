@@ -11,7 +11,7 @@ CoreMemory::CoreMemory(Search& search, const std::string& path) : search_(search
   if (!path.empty()) {
     file_ = &search.given_elf(path, "core file");
   } else if (search.places().has_sysroot()) {
-    file_ = search.files().open(search.places().at_path(core_place)).file;
+    file_ = search.open_if_there(search.places().at_path(core_place));
   }
   if (file_ == nullptr) return;
   if (!file_->elf || file_->elf->type() != ElfFile::Type::core) {
@@ -24,7 +24,7 @@ Located CoreMemory::fill_in(Located missing, Address address, Pid process, bool 
   if (file_ == nullptr || !file_->elf) return missing;
   const auto explained = [&](const std::string& reason) {
     Missing told = *missing.missing;
-    told.detail += (told.detail.empty() ? "" : "; ") + reason;
+    told.explain(reason);
     missing.missing = &search_.keep(std::move(told));
     return missing;
   };

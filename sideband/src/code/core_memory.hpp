@@ -1,7 +1,6 @@
 // The memory of one process, from its core file.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "code/search.hpp"

@@ -25,7 +25,9 @@ pevent::Bytes clipped(pevent::Bytes bytes, std::uint64_t offset, std::uint64_t s
 }
 
 std::string_view string_at(pevent::Bytes table, std::uint64_t offset) {
-  const std::string_view rest = as_text(clipped(table, offset, table.size()));
+  // In a table with no terminator, each name would run to its end.
+  constexpr std::uint64_t longest_name = 1U << 16U;
+  const std::string_view rest = as_text(clipped(table, offset, longest_name));
   return rest.substr(0, rest.find('\0'));
 }
 
@@ -65,10 +67,14 @@ class ElfFile::Reader {
     }
     bool any_code = false;
     bool any_code_bytes = false;
+    // Sections do not overlap, so their sum bounds all work on them. One may claim too much.
+    std::uint64_t unclaimed = 2 * file_.bytes_.size();
     const bool notes_read = !file_.notes_.empty() && find_build_id();
     for (std::size_t i = 0; gelf_getshdr(elf_getscn(elf_, i), &header) != nullptr; ++i) {
       const bool in_file = header.sh_type != SHT_NOBITS;
-      const auto bytes = clipped(file_.bytes_, header.sh_offset, in_file ? header.sh_size : 0);
+      auto bytes = clipped(file_.bytes_, header.sh_offset, in_file ? header.sh_size : 0);
+      if (bytes.size() > unclaimed) bytes = {};
+      unclaimed -= bytes.size();
       file_.sections_.push_back({string_at(names, header.sh_name), header.sh_type, header.sh_info,
                                  header.sh_flags, header.sh_addr, header.sh_addralign,
                                  header.sh_size, bytes});
@@ -161,15 +167,11 @@ std::optional<std::uint64_t> ElfFile::address_of(std::uint64_t offset) const {
 }
 
 std::optional<std::uint64_t> ElfFile::offset_of(std::uint64_t address) const {
-  const Segment* segment = segment_at(address);
-  if (segment == nullptr) return {};
-  return segment->offset + (address - segment->address);
-}
-
-const ElfFile::Segment* ElfFile::segment_at(std::uint64_t address) const {
-  const auto found = std::ranges::find_if(
-      segments_, [&](const Segment& segment) { return address - segment.address < segment.size; });
-  return found == segments_.end() ? nullptr : &*found;
+  for (const Segment& segment : segments_) {
+    const std::uint64_t into = address - segment.address;
+    if (into < segment.size) return segment.offset + into;
+  }
+  return {};
 }
 
 std::vector<ElfFile::Symbol> ElfFile::symbols(std::uint32_t table_type) const {

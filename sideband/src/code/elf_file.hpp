@@ -30,12 +30,6 @@ class ElfFile {
     pevent::Bytes bytes;  // empty if they are not in the file
   };
 
-  struct Note {
-    std::string_view owner;
-    std::uint32_t type = 0;
-    pevent::Bytes bytes;
-  };
-
   struct Symbol {
     std::string_view name;
     std::uint64_t value = 0, size = 0;
@@ -47,11 +41,11 @@ class ElfFile {
   static std::optional<ElfFile> read(pevent::Bytes bytes);
 
   [[nodiscard]] Type type() const { return type_; }
+  [[nodiscard]] std::uint64_t file_size() const { return bytes_.size(); }
   [[nodiscard]] bool is_64_bit() const { return is_64_bit_; }
   [[nodiscard]] const std::string& build_id() const { return build_id_; }  // raw; may be empty
   [[nodiscard]] const std::vector<Segment>& segments() const { return segments_; }  // by address
   [[nodiscard]] const std::vector<Section>& sections() const { return sections_; }  // by index
-  [[nodiscard]] const std::vector<Note>& notes() const { return notes_; }
   [[nodiscard]] const Section* section(std::string_view name) const;
 
   // The process that a core file is of; or its threads, one of which has the process's id.
@@ -65,13 +59,17 @@ class ElfFile {
   // Addresses are the ones that the file was linked for.
   [[nodiscard]] std::optional<std::uint64_t> address_of(std::uint64_t offset) const;
   [[nodiscard]] std::optional<std::uint64_t> offset_of(std::uint64_t address) const;
-  [[nodiscard]] const Segment* segment_at(std::uint64_t address) const;
 
   // Every entry, by index, of the table of this type (SHT_SYMTAB or SHT_DYNSYM). Read at each call.
   [[nodiscard]] std::vector<Symbol> symbols(std::uint32_t table_type) const;
 
  private:
   class Reader;
+  struct Note {
+    std::string_view owner;
+    std::uint32_t type = 0;
+    pevent::Bytes bytes;
+  };
 
   pevent::Bytes bytes_;
   Type type_ = Type::loadable;

@@ -20,7 +20,7 @@ const JitCode::Dump& JitCode::dump(const std::string& name) {
   missing = {GapCause::file_missing, name, "this jitdump holds the code that the process compiled"};
   for (const Location& location : locations) {
     const auto [file, problem] = search_.files().open(location);
-    if (!problem.empty()) missing.detail += "; " + problem;
+    missing.explain(problem);
     if (file == nullptr) continue;
     found.choice.use = use_file(*file, CodeFile::Kind::jit, name, Proof::snapshot, path);
     if (!contents_.contains(file)) contents_.emplace(file, Jitdump::read(file->bytes));
@@ -36,7 +36,6 @@ const JitCode::Dump& JitCode::dump(const std::string& name) {
 
 std::vector<JitLoad> JitCode::loads(const model::Origin& announcement) {
   std::vector<JitLoad> all;
-  if (!is_jitdump_name(announcement.name)) return all;
   const Dump& found = dump(announcement.name);
   if (found.content == nullptr || !found.content->fault.empty()) {
     shortfalls_[announcement.pid] = &search_.keep(found.choice.missing);
@@ -47,7 +46,7 @@ std::vector<JitLoad> JitCode::loads(const model::Origin& announcement) {
   if (!announced_.insert(found.content).second &&
       (repeated_loads_ += found.content->placements.size()) > most_repeated_loads) {
     shortfalls_[announcement.pid] = &search_.keep(
-        Missing{GapCause::over_limit, announcement.name, "too many processes share a jitdump"});
+        Missing{GapCause::anonymous_code, announcement.name, "too many processes share a jitdump"});
     return all;
   }
   all.reserve(found.content->placements.size());

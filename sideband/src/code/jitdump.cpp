@@ -1,7 +1,7 @@
 #include "code/jitdump.hpp"
 
 #include <algorithm>
-#include <unordered_map>
+#include <map>
 
 #include "model/mapping.hpp"
 #include "support/location.hpp"
@@ -107,7 +107,7 @@ class JitdumpReader {
   pevent::Bytes bytes_;
   bool big_endian_;
   std::uint64_t start_ = 0, size_ = 0;
-  std::unordered_map<std::uint64_t, Jitdump::Function> by_index_, by_address_;
+  std::map<std::uint64_t, Jitdump::Function> by_index_, by_address_;
   Jitdump dump_;
 };
 

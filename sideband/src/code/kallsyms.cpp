@@ -75,7 +75,7 @@ std::optional<pevent::Address> Kallsyms::address_of(std::string_view name) const
   std::optional<pevent::Address> address;
   for (const Symbol& symbol : symbols_) {
     if (symbol.name != name) continue;
-    if (symbol.type >= 'A' && symbol.type <= 'Z') return symbol.address;
+    if (symbol.is_global()) return symbol.address;
     if (!address) address = symbol.address;
   }
   return address;

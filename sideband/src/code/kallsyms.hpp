@@ -17,6 +17,8 @@ class Kallsyms {
     std::string_view name;
     std::string_view module;  // without brackets; empty for the kernel proper
     char type = 'T';          // as nm prints it
+
+    [[nodiscard]] bool is_global() const { return type >= 'A' && type <= 'Z'; }
   };
 
   Kallsyms() = default;

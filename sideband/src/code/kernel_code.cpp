@@ -1,6 +1,7 @@
 #include "code/kernel_code.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 #include "code/ranges.hpp"
 #include "support/lines.hpp"
@@ -22,17 +23,6 @@ constexpr const char* unpatched_warning =
     "wrong or missing; record with --kcore";
 
 }  // namespace
-
-void KernelCode::set_text(const model::Origin& text) {
-  if (std::exchange(has_text_, true)) return;
-  if (image_) earlier_images_.push_back(std::move(image_));
-  image_ = std::make_unique<KernelImage>(search_, sources_, text);
-}
-
-KernelImage& KernelCode::image() {
-  if (!image_) image_ = std::make_unique<KernelImage>(search_, sources_, model::Origin{});
-  return *image_;
-}
 
 bool KernelCode::from_kcore(const std::string& name, Address address, Located& range) {
   const File* kcore = image().kcore().file;
@@ -64,19 +54,22 @@ bool KernelCode::kcore_holds_module(const model::Origin& origin) {
   const File* modules = image().kcore().modules;
   if (modules == nullptr || search_.is_forced()) return true;
   const std::string wanted = module_name(origin.name);
+  bool replaced = false;
   for (std::string_view text = as_text(modules->bytes); !text.empty();) {
     // NAME SIZE USERS DEPENDENTS STATE ADDRESS
     std::string_view line = take_line(text);
     const bool same_name = module_name(take_word(line)) == wanted;
-    for (int skipped = 0; skipped < 4; ++skipped) take_word(line);
+    const std::string_view digits = take_word(line);
+    std::uint64_t size = 1;
+    std::from_chars(digits.data(), digits.data() + digits.size(), size);
+    for (int skipped = 0; skipped < 3; ++skipped) take_word(line);
     const Address address{parse_hex(take_word(line)).value_or(0)};
+    if (address == Address{0}) continue;
     // perf moves the start from the module's base to its text, which is at most a page further.
-    const bool same_place = origin.begin - address <= 0x1000;
-    if (address != Address{0} && (same_name || address == origin.begin)) {
-      return same_name && same_place;
-    }
+    if (same_name) return origin.begin - address <= 0x1000;
+    replaced |= address < origin.begin ? origin.begin - address < size : address < origin.end;
   }
-  return true;
+  return !replaced;
 }
 
 const KernelCode::Module& KernelCode::module_file(const model::Origin& origin) {
@@ -139,7 +132,6 @@ Located KernelCode::from_module_file(const model::Origin& origin, Address addres
 
 Located KernelCode::locate(const model::Origin& origin, Address address) {
   using model::Backing;
-  if (origin.backing == Backing::kernel) set_text(origin);
   const std::string name = origin.backing == Backing::kernel ? kernel_name : origin.name;
   Located range{.begin = origin.begin, .end = origin.end};
   if ((origin.backing != Backing::module || kcore_holds_module(origin)) &&

@@ -12,11 +12,14 @@ namespace ptsb::code {
 class KernelCode {
  public:
   KernelCode(Search& search, const CodeSearch& options, const RecordedFacts& facts)
-      : search_(search), sources_(search, options, facts) {}
+      : search_(search), sources_(search, options, facts) {
+    set_text({});
+  }
 
-  // Only the first call counts.
-  void set_text(const model::Origin& text);
-  KernelImage& image();
+  void set_text(const model::Origin& text) {
+    image_ = std::make_unique<KernelImage>(search_, sources_, text);
+  }
+  KernelImage& image() { return *image_; }
 
   // `origin` is the kernel, a module or a KSYMBOL range.
   Located locate(const model::Origin& origin, Address address);
@@ -38,9 +41,7 @@ class KernelCode {
 
   Search& search_;
   KernelSources sources_;
-  bool has_text_ = false;
   std::unique_ptr<KernelImage> image_;
-  std::vector<std::unique_ptr<KernelImage>> earlier_images_;  // their symbols may be in use
   std::map<std::pair<std::string, Address>, Module> modules_;
   std::map<const CodeFile*, const Kallsyms*> module_symbols_;
   std::map<std::pair<const CodeFile*, Address>, Address> named_ranges_;  // from end to begin

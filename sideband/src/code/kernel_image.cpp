@@ -75,15 +75,13 @@ std::vector<Location> KernelImage::cached_kcores() const {
 }
 
 bool KernelImage::accept_kcore(const Location& location) {
-  Files& files = search_.files();
-  const auto [file, problem] = files.open(location);
-  if (file == nullptr || !file->elf) {
-    if (file != nullptr || !problem.empty()) {
-      search_.warn(file != nullptr ? file->path + " is not an ELF file" : problem);
-    }
+  const File* file = search_.open_if_there(location);
+  if (file == nullptr) return false;
+  if (!file->elf) {
+    search_.warn(file->path + " is not an ELF file");
     return false;
   }
-  const File* kallsyms = files.open(beside(location, "kallsyms")).file;
+  const File* kallsyms = search_.open_if_there(beside(location, "kallsyms"));
   Kallsyms symbols = Kallsyms::parse(kallsyms != nullptr ? as_text(kallsyms->bytes) : "");
   if (const std::uint64_t distance = distance_from(symbols).value_or(0); distance != 0) {
     const std::uint64_t recorded = raw(anchor_address_.value_or(Address{}));
@@ -93,7 +91,7 @@ bool KernelImage::accept_kcore(const Location& location) {
     if (!search_.is_forced()) return false;
     search_.warn(kcore_refusal_ + "; it is used all the same, so kernel flow may be wrong");
   }
-  kcore_ = {file, kallsyms, files.open(beside(location, "modules")).file};
+  kcore_ = {file, search_.open_if_there(beside(location, "modules"))};
   if (!symbols.all().empty()) symbols_ = std::move(symbols);
   return true;
 }
@@ -161,7 +159,7 @@ std::optional<Kallsyms> KernelImage::find_kallsyms() {
     }
   }
   for (const Location& location : locations) {
-    const File* file = search_.files().open(location).file;
+    const File* file = search_.open_if_there(location);
     if (file == nullptr) continue;
     const Kallsyms symbols = Kallsyms::parse(as_text(file->bytes));
     if (!symbols.all().empty()) return symbols.moved_by(distance_from(symbols).value_or(0));
@@ -185,18 +183,15 @@ const Kallsyms& KernelImage::symbols() {
 
 Missing KernelImage::why_missing(const std::string& name) {
   Missing missing{.cause = GapCause::kernel_missing, .file = name};
-  const auto add = [&](const std::string& reason) {
-    missing.detail += (missing.detail.empty() || reason.empty() ? "" : "; ") + reason;
-  };
   if (name == kernel_name && !vmlinux().choice) {
     missing = vmlinux().choice.missing;
     if (missing.cause == GapCause::file_missing) missing.cause = GapCause::kernel_missing;
   }
   if (kcore().file != nullptr) {
-    add(kcore().file->path + " does not hold these addresses");
+    missing.explain(kcore().file->path + " does not hold these addresses");
   } else if (!kcore_refusal_.empty()) {
     missing.cause = GapCause::wrong_build;
-    add(kcore_refusal_);
+    missing.explain(kcore_refusal_);
   }
   return missing;
 }

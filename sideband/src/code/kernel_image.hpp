@@ -10,8 +10,6 @@
 
 namespace ptsb::code {
 
-inline constexpr const char* kernel_name = "[kernel.kallsyms]";
-
 // Where the user and the recording say that the kernel is. Throws if the user is wrong.
 struct KernelSources {
   KernelSources(Search& search, const CodeSearch& options, const RecordedFacts& facts);
@@ -24,7 +22,6 @@ struct KernelSources {
 // A copy of the running kernel's memory.
 struct Kcore {
   const File* file = nullptr;
-  const File* kallsyms = nullptr;
   const File* modules = nullptr;
 };
 

@@ -12,13 +12,22 @@ namespace {
 class ModuleLinker {
  public:
   ModuleLinker(const ElfFile& module, pevent::Address base, const Kallsyms& kernel)
-      : module_(module), base_(base), kernel_(kernel), symbols_(module.symbols(SHT_SYMTAB)) {}
+      : module_(module), base_(base), symbols_(module.symbols(SHT_SYMTAB)) {
+    for (const ElfFile::Symbol& symbol : symbols_) {
+      if (symbol.section == SHN_UNDEF) imports_.try_emplace(symbol.name);
+    }
+    // A static function elsewhere may have the name of an import.
+    for (const Kallsyms::Symbol& symbol : kernel.all()) {
+      const auto import = symbol.is_global() ? imports_.find(symbol.name) : imports_.end();
+      if (import != imports_.end() && !import->second) import->second = symbol.address;
+    }
+  }
 
   // Code sections follow one another in file order. Those for init and their like go elsewhere.
   bool lay_out(std::uint64_t room) {
     constexpr std::uint64_t code_flags = SHF_ALLOC | SHF_EXECINSTR;
-    constexpr std::uint64_t most_code = 1U << 30U;  // the size of the kernel's module area
-    room = std::min(room, most_code);
+    constexpr std::uint64_t most_padding = 1U << 20U;
+    room = std::min(room, module_.file_size() + most_padding);
     for (std::size_t index = 0; index < module_.sections().size(); ++index) {
       const ElfFile::Section& section = module_.sections()[index];
       if ((section.flags & code_flags) != code_flags || section.name.starts_with(".init")) continue;
@@ -77,7 +86,7 @@ class ModuleLinker {
     return at >= 2 && text[at - 2] == 0x0f && (text[at - 1] & 0xf0U) == 0x80;
   }
 
-  std::optional<pevent::Address> address_of(std::uint64_t index) {
+  [[nodiscard]] std::optional<pevent::Address> address_of(std::uint64_t index) const {
     if (index >= symbols_.size()) return {};
     const ElfFile::Symbol& symbol = symbols_[index];
     if (symbol.section != SHN_UNDEF) {
@@ -85,17 +94,14 @@ class ModuleLinker {
       if (start == starts_.end()) return {};
       return base_ + (start->second + symbol.value);
     }
-    const auto [known, fresh] = imports_.try_emplace(index);
-    if (fresh) known->second = kernel_.address_of(symbol.name);
-    return known->second;
+    return imports_.at(symbol.name);
   }
 
   const ElfFile& module_;
   pevent::Address base_;
-  const Kallsyms& kernel_;
   std::vector<ElfFile::Symbol> symbols_;
   std::map<std::size_t, std::uint64_t> starts_;  // by section index
-  std::map<std::uint64_t, std::optional<pevent::Address>> imports_;
+  std::map<std::string_view, std::optional<pevent::Address>> imports_;
   ModuleImage image_;
 };
 

@@ -20,10 +20,7 @@ class Refusals {
     }
   }
 
-  void note(const std::string& reason) {
-    if (reason.empty() || missing_.detail.find(reason) != std::string::npos) return;
-    missing_.detail += (missing_.detail.empty() ? "" : "; ") + reason;
-  }
+  void note(const std::string& reason) { missing_.explain(reason); }
   void refuse(GapCause cause, const std::string& reason) {
     if (missing_.cause == GapCause::file_missing) missing_.cause = cause;
     note(reason);
@@ -71,10 +68,11 @@ Use use_file(const File& file, CodeFile::Kind kind, std::string name, Proof proo
 Search::Search(const CodeSearch& options, const RecordedFacts& facts)
     : places_(options), forced_(options.ignore_build_ids) {
   for (const auto& entry : facts.build_ids) {
-    // Where perf found a vmlinux, it lists the kernel under that path.
-    const bool kernel = pevent::support::base_name(entry.name).starts_with("vmlinux");
     ids_.add(entry.name, entry.id);
-    if (kernel) ids_.add("[kernel.kallsyms]", entry.id);
+    // Where perf found a vmlinux, it lists the kernel under that path.
+    if (!entry.in_user_mode && pevent::support::base_name(entry.name).starts_with("vmlinux")) {
+      ids_.add(kernel_name, entry.id);
+    }
   }
 }
 
@@ -90,6 +88,12 @@ const File& Search::given_elf(const std::string& path, const std::string& what) 
                              " is not an ELF file; if it is compressed, unpack it first");
   }
   return *file;
+}
+
+const File* Search::open_if_there(const Location& location) {
+  auto [file, problem] = files_.open(location);
+  if (!problem.empty()) warn(std::move(problem));
+  return file;
 }
 
 std::vector<Candidate> Search::all_candidates(const Wanted& wanted) const {

@@ -14,6 +14,8 @@
 
 namespace ptsb::code {
 
+inline constexpr const char* kernel_name = "[kernel.kallsyms]";
+
 struct Candidate {
   enum class Trust : std::uint8_t {
     by_name,         // good unless its build id differs
@@ -61,6 +63,8 @@ class Search {
 
   // An ELF file that the user named. Throws unless it is one.
   const File& given_elf(const std::string& path, const std::string& what);
+  // Warns of anything in that place that is no readable file.
+  const File* open_if_there(const Location& location);
   Choice choose(const Wanted& wanted);
 
   // Equal answers are kept once.

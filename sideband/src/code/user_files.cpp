@@ -31,8 +31,8 @@ Answer UserFiles::file(const model::Origin& origin) {
 }
 
 Answer UserFiles::vdso(const model::Origin& origin, Mode mode) {
-  const char* flavour = mode != Mode::bits64 ? "32" : origin.begin < four_gigabytes ? "x32" : "64";
-  const auto [slot, fresh] = answers_.try_emplace({origin.name + flavour, origin.build_id});
+  const auto [slot, fresh] =
+      vdsos_.try_emplace({mode == Mode::bits64, origin.begin < four_gigabytes, origin.build_id});
   if (fresh) slot->second = search_.keep(choose_vdso(origin, mode));
   return slot->second;
 }
@@ -69,8 +69,7 @@ Choice UserFiles::choose_vdso(const VdsoFlavour& flavour, std::vector<std::strin
                           Proof::build_id, wanted.place);
     choice.use.build_id = wanted.ids.front();
   }
-  std::string& detail = choice.missing.detail;
-  detail += (detail.empty() ? "a sysroot keeps it as " : "; a sysroot keeps it as ") + wanted.place;
+  choice.missing.explain("a sysroot keeps it as " + wanted.place);
   return choice;
 }
 

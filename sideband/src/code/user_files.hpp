@@ -3,6 +3,7 @@
 
 #include <map>
 #include <string>
+#include <tuple>
 
 #include "code/search.hpp"
 
@@ -23,6 +24,8 @@ class UserFiles {
 
   Search& search_;
   std::map<std::pair<std::string, std::string>, Answer> answers_;  // by name and own build id
+  // By 64-bit mode, low address and own build id.
+  std::map<std::tuple<bool, bool, std::string>, Answer> vdsos_;
 };
 
 }  // namespace ptsb::code

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "code/kallsyms.hpp"
 #include "flow/contest.hpp"
 
 namespace ptsb::flow {
@@ -49,7 +50,7 @@ std::optional<Address> Placer::switch_address() {
     const Timeline& timeline = *parts_.timeline;
     switch_address_ = timeline.per_task || !timeline.kernel_image
                           ? std::nullopt
-                          : parts_.code.kernel_symbol(*timeline.kernel_image, "__switch_to");
+                          : parts_.code.kernel_symbols().address_of("__switch_to");
   }
   return *switch_address_;
 }

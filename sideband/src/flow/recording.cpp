@@ -12,8 +12,11 @@ code::RecordedFacts facts_of(const pevent::Reader& reader, const std::string& pa
                             .kernel_release = std::string(reader.features().os_release)};
   if (path != "-") facts.folder = fs::absolute(path).parent_path();
   for (const pevent::BuildId& entry : reader.features().build_ids) {
-    if ((entry.misc & pevent::misc_bit::cpumode_mask) >= pevent::misc_bit::guest_kernel) continue;
-    facts.build_ids.push_back({std::string(entry.filename), {entry.id.begin(), entry.id.end()}});
+    const int cpumode = entry.misc & pevent::misc_bit::cpumode_mask;
+    if (cpumode >= pevent::misc_bit::guest_kernel) continue;
+    facts.build_ids.push_back({std::string(entry.filename),
+                               {entry.id.begin(), entry.id.end()},
+                               cpumode == pevent::misc_bit::user});
   }
   return facts;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "code/jitdump.hpp"
 #include "flow/kernel_history.hpp"
 #include "flow/lane_builder.hpp"
 #include "model/processes.hpp"
@@ -222,7 +223,9 @@ class TimelineBuilder {
   [[nodiscard]] bool on_cpu() const { return lane_ != nullptr && sideband_.per_cpu; }
 
   void announce_jitdump(const model::Origin& origin, ProcessLife& process) {
-    if (!origin.name.ends_with(".dump") || !jitdumps_[&process].insert(origin.name).second) return;
+    if (!code::is_jitdump_name(origin.name) || !jitdumps_[&process].insert(origin.name).second) {
+      return;
+    }
     for (code::JitLoad& load : finder_.jit_loads(origin)) {
       const bool timed = load.tsc && config_.time && sideband_.timed;
       const Tick tick = timed ? Tick{raw(config_.time->to_time(*load.tsc))} : tick_;
