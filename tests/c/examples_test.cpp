@@ -69,6 +69,13 @@ BOOST_AUTO_TEST_CASE(the_export_says_what_ptxed_will_lack) {
   BOOST_TEST(outcome.err.find("have no time") != std::string::npos);
 }
 
+BOOST_AUTO_TEST_CASE(a_file_that_holds_no_code_is_kept_from_ptxed) {
+  shell_story().save(path());
+  write("sysroot/bin/sh", "\x1f\x8b\x08 compressed");
+  BOOST_TEST(run("ptsb export . --format ptxed -o raw").err.starts_with("ptsb: /bin/sh: "));
+  BOOST_TEST(run("ls raw/sysroot/bin").out == "it's ls\n");
+}
+
 BOOST_AUTO_TEST_CASE(the_export_needs_a_free_folder_and_no_filter) {
   shell_story().save(path());
   BOOST_TEST(run("ptsb export . --format ptxed").status == 2);

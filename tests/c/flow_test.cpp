@@ -1,4 +1,6 @@
 // Runs, events and gaps through the C interface.
+#include <sys/stat.h>
+
 #include <map>
 
 #include "stories.hpp"
@@ -67,43 +69,62 @@ BOOST_AUTO_TEST_CASE(a_gap_has_a_cause_and_a_file) {
   BOOST_TEST(listed.lines[ptsb_item_gap].at(0) == "ls 101 cpu1 at 1000 file_missing /bin/it's ls");
 }
 
+BOOST_AUTO_TEST_CASE(a_fifo_in_place_of_code_is_a_gap) {
+  Opened recording = open_saved(shell_story({}, false), *this);
+  BOOST_REQUIRE_EQUAL(::mkfifo((*this / "sysroot/bin/it's ls").c_str(), 0600), 0);
+  Listed listed(std::move(recording));
+  BOOST_TEST(listed.lines[ptsb_item_gap].at(0) == "ls 101 cpu1 at 1000 file_missing /bin/it's ls");
+}
+
+BOOST_AUTO_TEST_CASE(a_recording_opened_by_a_relative_path_stays_where_it_was) {
+  const synth::Output output = shell_story();
+  output.save(path());
+  ptsb_recording* recording = nullptr;
+  {
+    const WorkingIn here(path());
+    BOOST_REQUIRE_EQUAL(ptsb_recording_open(&recording, ".", nullptr), 0);
+  }
+  BOOST_TEST((Listed({recording, ptsb_recording_free}, {.flags = ptsb_libipt_walker}).flows ==
+              output.flows()));
+}
+
+BOOST_AUTO_TEST_CASE(null_arguments_are_refused) {
+  const Opened opened = open_saved(shell_story(), *this);
+  const ptsb_recording* good = opened.get();
+  const ptsb_flow_options no_list{.size = sizeof no_list, .pid_count = 1};
+  ptsb_recording* recording = nullptr;
+  ptsb_flow* flow = nullptr;
+  pt_sb_session* session = nullptr;
+  ptsb_item item{sizeof item};
+  std::uint64_t offset = 0;
+  for (const int status :
+       {ptsb_recording_open(nullptr, ".", nullptr),
+        ptsb_recording_from_raw(&recording, nullptr, nullptr),
+        ptsb_recording_buffer(good, 0, nullptr), ptsb_recording_config(good, 0, nullptr),
+        ptsb_recording_stretch(nullptr, 0, 0, &offset, &offset),
+        ptsb_recording_stretch(good, 0, 0, nullptr, &offset),
+        ptsb_recording_session(nullptr, 0, nullptr, &session),
+        ptsb_recording_session(good, 0, nullptr, nullptr), ptsb_flow_alloc(nullptr, good, nullptr),
+        ptsb_flow_alloc(&flow, nullptr, nullptr), ptsb_flow_alloc(&flow, good, &no_list),
+        ptsb_flow_next(nullptr, &item)}) {
+    BOOST_TEST(status == -pte_invalid);
+  }
+  BOOST_TEST(!ptsb_recording_damage(nullptr, 0));
+}
+
 BOOST_AUTO_TEST_CASE(raw_buffers_decode_with_the_callers_records) {
   const synth::Output output = shell_story();
   output.save(path());
-  // As a later release might lay it out.
-  struct Longer {
-    ptsb_raw_buffer buffer;
-    std::uint64_t unknown;
-  };
-  std::vector<Longer> buffers;
-  buffers.reserve(output.buffers.size());
-  for (const auto& buffer : output.buffers) {
-    buffers.push_back(
-        {{sizeof(Longer), buffer.trace.data(), buffer.trace.size(), buffer.records.data(),
-          buffer.records.size(), raw(buffer.cpu), raw(buffer.tid)},
-         ~0ULL});
-  }
-  const pt_config config = output.trace_config(0);
-  const pevent::TimeConv& clock = output.options.clock;
-  ptsb_raw source{sizeof source,
-                  &buffers[0].buffer,
-                  buffers.size(),
-                  output.initial_records.data(),
-                  output.initial_records.size(),
-                  &config,
-                  output.sample_type,
-                  clock.time_zero,
-                  static_cast<std::uint32_t>(clock.time_mult),
-                  static_cast<std::uint32_t>(clock.time_shift)};
+  RawBuffers given(output);
   const std::string sysroot = *this / "sysroot";
   const ptsb_search search{offsetof(ptsb_search, build_id_dir), sysroot.c_str(),
                            "/beyond/its/size"};
   ptsb_recording* recording = nullptr;
-  BOOST_REQUIRE_EQUAL(ptsb_recording_from_raw(&recording, &source, &search), 0);
+  BOOST_REQUIRE_EQUAL(ptsb_recording_from_raw(&recording, &given.source, &search), 0);
   BOOST_TEST((Listed({recording, ptsb_recording_free}).flows == output.flows()));
 
-  source.buffers = nullptr;
-  BOOST_TEST(ptsb_recording_from_raw(&recording, &source, &search) == -pte_invalid);
+  given.source.buffers = nullptr;
+  BOOST_TEST(ptsb_recording_from_raw(&recording, &given.source, &search) == -pte_invalid);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

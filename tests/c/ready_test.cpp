@@ -168,6 +168,26 @@ BOOST_AUTO_TEST_CASE(missing_code_is_a_warning_and_not_the_old_bytes) {
   BOOST_TEST(followed.notices[ptse_section_lost] == "/bin/it's ls");
 }
 
+BOOST_AUTO_TEST_CASE(a_context_that_the_caller_removed_is_made_again_with_its_code) {
+  const synth::Output output = shell_story();
+  const Opened recording = open_saved(output, *this);
+  pt_sb_session* session = nullptr;
+  BOOST_REQUIRE_EQUAL(ptsb_recording_session(recording.get(), 0, nullptr, &session), 0);
+  for (const synth::Executed& step : output.executed) {
+    if (step.cpu != pevent::Cpu{0}) continue;
+    pt_event event{.type = ptev_enabled, .has_tsc = 1, .tsc = output.tsc(step.time)};
+    event.variant.enabled.ip = raw(step.address);
+    pt_image* image = nullptr;
+    ptsb_mapping code{sizeof code};
+    pt_sb_context* shell = nullptr;
+    pt_sb_event(session, &image, &event, sizeof event, nullptr, 0);
+    BOOST_TEST(ptsb_session_mapping(session, 0x1000, &code) == 0);
+    pt_sb_find_context_by_pid(&shell, session, 100);
+    pt_sb_remove_context(session, shell);
+  }
+  pt_sb_free(session);
+}
+
 BOOST_AUTO_TEST_CASE(lost_records_are_a_warning) {
   synth::Story story;
   synth::Thread sh =

@@ -49,6 +49,38 @@ inline std::string addresses_on(const synth::Output& output, pevent::Cpu cpu,
   return text.str();
 }
 
+// A story as ptsb_recording_from_raw() takes it, laid out as a later release might.
+struct RawBuffers {
+  struct Longer {
+    ptsb_raw_buffer buffer;
+    std::uint64_t unknown;
+  };
+
+  explicit RawBuffers(const synth::Output& output) : config(output.trace_config(0)) {
+    for (const auto& buffer : output.buffers) {
+      buffers.push_back(
+          {{sizeof(Longer), buffer.trace.data(), buffer.trace.size(), buffer.records.data(),
+            buffer.records.size(), raw(buffer.cpu), raw(buffer.tid)},
+           ~0ULL});
+    }
+    const pevent::TimeConv& clock = output.options.clock;
+    source = {sizeof source,
+              &buffers[0].buffer,
+              buffers.size(),
+              output.initial_records.data(),
+              output.initial_records.size(),
+              &config,
+              output.sample_type,
+              clock.time_zero,
+              static_cast<std::uint32_t>(clock.time_mult),
+              static_cast<std::uint32_t>(clock.time_shift)};
+  }
+
+  pt_config config;
+  std::vector<Longer> buffers;
+  ptsb_raw source{};
+};
+
 using Opened = std::unique_ptr<ptsb_recording, void (*)(ptsb_recording*)>;
 
 inline Opened open_saved(const synth::Output& output, const Scratch& scratch) {

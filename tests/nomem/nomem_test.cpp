@@ -41,10 +41,7 @@ struct Calls {
   bool operator()(int returned) { return (status = returned) == 0; }
 };
 
-int keep_first(int code, const char*, std::uint64_t, void* first) {
-  if (code < 0 && *static_cast<int*>(first) == 0) *static_cast<int*>(first) = code;
-  return 0;
-}
+using File = std::unique_ptr<FILE, int (*)(FILE*)>;
 
 // Some failures can be got round, but none may change the result in silence.
 template <class Series>
@@ -70,21 +67,41 @@ void fail_each_allocation(const Series& series) {
 }
 
 void offer_events(Calls& calls, pt_sb_session* session, const synth::Output& output, FILE* stream) {
-  int reported = 0;
-  pt_sb_notify_error(session, keep_first, &reported);
+  std::rewind(stream);
   for (const synth::Executed& step : output.executed) {
     if (step.cpu != pevent::Cpu{0}) continue;
     pt_event event{.type = ptev_enabled, .has_tsc = 1, .tsc = output.tsc(step.time)};
     event.variant.enabled.ip = raw(step.address);
     pt_image* image = nullptr;
     ptsb_mapping code{sizeof code};
-    if (!calls(pt_sb_event(session, &image, &event, sizeof event, stream, ptsbp_verbose)) ||
-        !calls(reported))
-      return;
+    if (!calls(pt_sb_event(session, &image, &event, sizeof event, stream, ptsbp_verbose))) return;
     if (ptsb_session_mapping(session, 0x1000, &code) == 0 && code.path != nullptr) {
       calls.result += std::string_view(code.name).size();
     }
   }
+  calls(pt_sb_dump(session, stream, ptsbp_compact, UINT64_MAX));
+  calls.result += static_cast<std::uint64_t>(std::ftell(stream));
+}
+
+void use_recording(Calls& calls, ptsb_recording* recording, const synth::Output& output,
+                   FILE* stream) {
+  pt_sb_session* session = nullptr;
+  ptsb_flow* flow = nullptr;
+  const ptsb_flow_options options{.size = sizeof options, .jobs = 1};
+  pt_config config{sizeof config};
+  if (calls.status == 0 && calls(ptsb_recording_config(recording, 0, &config)) &&
+      calls(ptsb_recording_session(recording, 0, nullptr, &session))) {
+    offer_events(calls, session, output, stream);
+  }
+  if (calls.status == 0 && calls(ptsb_flow_alloc(&flow, recording, &options))) {
+    for (ptsb_item item{sizeof item}; calls(ptsb_flow_next(flow, &item));) {
+      calls.result += item.count;
+    }
+    if (calls.status == -pte_eos) calls.status = 0;
+  }
+  ptsb_flow_free(flow);
+  pt_sb_free(session);
+  ptsb_recording_free(recording);
 }
 
 }  // namespace
@@ -97,12 +114,16 @@ BOOST_AUTO_TEST_CASE(in_a_session) {
   const std::string file = *this / "sysroot/bin/sh";
   const std::string_view maps = "1000-2000 r-xp 0 0:0 1 /bin/sh\n";
   const synth::Code& records = output.buffers[1].records;
-  const std::unique_ptr<FILE, int (*)(FILE*)> sink(std::tmpfile(), std::fclose);
+  const File sink(std::tmpfile(), std::fclose);
   fail_each_allocation([&](Calls& calls) {
     pt_sb_session* session = pt_sb_alloc(nullptr);
     ptsb_feed* feed = nullptr;
     pt_sb_context* context = nullptr;
+    pt_image* image = nullptr;
     const pt_sb_decoder_config plugin{};
+    const ptsb_mapping mapping{sizeof mapping, 1, 3, 0, nullptr, file.c_str()};
+    const ptsb_mapping hole{sizeof hole, 1, 2};
+    const ptsb_task task{sizeof task, 8, 8, "a name too long to be kept in place"};
     bool ok = calls(session != nullptr ? 0 : -pte_nomem);
     for (const auto& config : sideband.configs)
       ok = ok && calls(pt_sb_alloc_pevent_decoder(session, &config));
@@ -112,9 +133,14 @@ BOOST_AUTO_TEST_CASE(in_a_session) {
          calls(ptsb_feed_records(feed, records.data(), records.size())) &&
          calls(ptsb_feed_maps(feed, 7, maps.data(), maps.size())) &&
          calls(pt_sb_get_context_by_pid(&context, session, 8)) &&
-         calls(pt_sb_ctx_mmap(session, context, file.c_str(), 0, 1, 0));
+         calls(pt_sb_ctx_mmap(session, context, file.c_str(), 0, 1, 0)) &&
+         calls(ptsb_context_map(context, &mapping)) &&
+         calls(pt_sb_ctx_image(context) != nullptr ? 0 : -pte_nomem) &&
+         calls(ptsb_context_map(context, &hole)) && calls(pt_sb_ctx_get(context)) &&
+         calls(pt_sb_ctx_put(context)) && calls(pt_sb_ctx_switch_to(&image, session, context)) &&
+         calls(ptsb_session_set_task(session, &task)) &&
+         calls(pt_sb_remove_context(session, context)) && calls(ptsb_feed_end(feed));
     if (ok) offer_events(calls, session, output, sink.get());
-    if (calls.status == 0) calls(pt_sb_dump(session, sink.get(), ptsbp_compact, UINT64_MAX));
     pt_sb_free(session);
   });
 }
@@ -122,25 +148,25 @@ BOOST_AUTO_TEST_CASE(in_a_session) {
 BOOST_AUTO_TEST_CASE(in_a_recording) {
   const synth::Output output = shell_story();
   output.save(path());
+  const File sink(std::tmpfile(), std::fclose);
   fail_each_allocation([&](Calls& calls) {
     ptsb_recording* recording = nullptr;
-    pt_sb_session* session = nullptr;
-    ptsb_flow* flow = nullptr;
-    const ptsb_flow_options options{.size = sizeof options, .jobs = 1};
-    pt_config config{sizeof config};
-    if (calls(ptsb_recording_open(&recording, path().c_str(), nullptr)) &&
-        calls(ptsb_recording_config(recording, 0, &config)) &&
-        calls(ptsb_recording_session(recording, 0, nullptr, &session))) {
-      offer_events(calls, session, output, nullptr);
-    }
-    if (calls.status == 0 && calls(ptsb_flow_alloc(&flow, recording, &options))) {
-      for (ptsb_item item{sizeof item}; calls(ptsb_flow_next(flow, &item));)
-        calls.result += item.count;
-      if (calls.status == -pte_eos) calls.status = 0;
-    }
-    ptsb_flow_free(flow);
-    pt_sb_free(session);
-    ptsb_recording_free(recording);
+    calls(ptsb_recording_open(&recording, path().c_str(), nullptr));
+    use_recording(calls, recording, output, sink.get());
+  });
+}
+
+BOOST_AUTO_TEST_CASE(in_a_recording_from_memory) {
+  const synth::Output output = shell_story();
+  output.save(path());
+  const RawBuffers raw(output);
+  const std::string sysroot = *this / "sysroot";
+  const ptsb_search search{sizeof search, sysroot.c_str()};
+  const File sink(std::tmpfile(), std::fclose);
+  fail_each_allocation([&](Calls& calls) {
+    ptsb_recording* recording = nullptr;
+    calls(ptsb_recording_from_raw(&recording, &raw.source, &search));
+    use_recording(calls, recording, output, sink.get());
   });
 }
 

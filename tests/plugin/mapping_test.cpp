@@ -22,11 +22,10 @@ BOOST_FIXTURE_TEST_SUITE(mappings, Rig)
 
 BOOST_AUTO_TEST_CASE(both_records_map_at_once_on_any_channel) {
   const std::string file = code("a", 1, 2);
-  const pevent::Mmap2 second{pevent::Pid{1}, pevent::Tid{2}, pevent::Address{0x8000}, page, page};
+  pevent::Mmap2 second{pevent::Pid{1}, pevent::Tid{2}, pevent::Address{0x8000}, page, page};
+  second.filename = file;
   add(Records().starts(1));
-  pevent::Mmap2 named = second;
-  named.filename = file;
-  add(Records().at(5).maps(1, 0x1000, file).add(named), false);
+  add(Records().at(5).maps(1, 0x1000, file).add(second), false);
   enable_at(4);
   BOOST_TEST(tag_at(image, 0x1000) == nothing);
   offer(event_at(ptev_tick, 5, user_address));
@@ -77,12 +76,30 @@ BOOST_AUTO_TEST_CASE(a_name_cannot_leave_the_sysroot_or_open_a_fifo) {
   BOOST_REQUIRE_EQUAL(mkfifo((root + "/fifo").c_str(), 0600), 0);
   config.sysroot = root.c_str();
   Records records;
-  for (const char* name : {"/outside", "/../secret", "/fifo", "/lib"})
+  code("root2/a", 3);
+  for (const char* name : {"/outside", "/../secret", "2/a", "/fifo", "/lib"}) {
     records.maps(1, 0x2000, name);
+  }
   add(records.maps(1, 0x1000, "/inside"));
   enable_at(1);
   BOOST_TEST(tag_in(1, 0x1000) == 1);
-  BOOST_TEST(codes() == std::vector<int>(4, -pte_bad_file));
+  BOOST_TEST(codes() == std::vector<int>(5, -pte_bad_file));
+}
+
+BOOST_AUTO_TEST_CASE(a_relative_sysroot_and_vdso_stay_where_they_were) {
+  for (const int tag : {1, 2}) {
+    code(std::to_string(tag) + "/my root/caf\xe9", tag);
+    code(std::to_string(tag) + "/vdso", tag);
+    scratch.write(std::to_string(tag) + "/my root/elf", elf_header(ELFCLASS64, EM_X86_64));
+  }
+  config.sysroot = "my root/";
+  config.vdso_x64 = "vdso";
+  const WorkingIn first(scratch / "1");
+  add(Records().maps(1, 0, "/elf").maps(1, 0x1000, "/caf\xe9").maps(1, 0x2000, "[vdso]"));
+  const WorkingIn second(scratch / "2");
+  enable_at(1);
+  BOOST_TEST(tag_in(1, 0x1000) == 1);
+  BOOST_TEST(tag_in(1, 0x2000) == 1);
 }
 
 BOOST_AUTO_TEST_CASE(the_first_elf_file_picks_the_vdso) {

@@ -128,6 +128,47 @@ BOOST_AUTO_TEST_CASE(mapping_goes_through_the_callers_cache) {
   BOOST_TEST(cached.tag_in(1, 0x5000) == nothing);
 }
 
+BOOST_AUTO_TEST_CASE(a_file_can_be_mapped_in_the_last_page) {
+  pt_sb_context* made = nullptr;
+  pt_sb_get_context_by_pid(&made, session, 1);
+  BOOST_TEST(pt_sb_ctx_mmap(session, made, code("a", 1).c_str(), 0, page, 0 - page) == 0);
+  BOOST_TEST(tag_in(1, 0 - page) == 1);
+}
+
+BOOST_AUTO_TEST_CASE(null_arguments_to_the_additions_are_refused) {
+  ptsb_task task{sizeof task};
+  ptsb_mapping mapping{sizeof mapping};
+  const pt_event event{};
+  ptsb_feed* feed = nullptr;
+  pt_sb_context* made = nullptr;
+  std::uint64_t offset = 0;
+  BOOST_REQUIRE_EQUAL(ptsb_feed_alloc(&feed, session, &config), 0);
+  BOOST_REQUIRE_EQUAL(pt_sb_get_context_by_pid(&made, session, 1), 0);
+  for (const int status : {ptsb_session_task(nullptr, &task),
+                           ptsb_session_task(session, nullptr),
+                           ptsb_session_mapping(nullptr, 0, &mapping),
+                           ptsb_session_mapping(session, 0, nullptr),
+                           ptsb_session_event(nullptr, &image, &event, sizeof event, 0, nullptr, 0),
+                           ptsb_feed_alloc(nullptr, session, &config),
+                           ptsb_feed_alloc(&feed, nullptr, &config),
+                           ptsb_feed_alloc(&feed, session, nullptr),
+                           ptsb_feed_records(nullptr, "", 0),
+                           ptsb_feed_records(feed, nullptr, 1),
+                           ptsb_feed_end(nullptr),
+                           ptsb_feed_maps(nullptr, 1, "", 0),
+                           ptsb_feed_maps(feed, 1, nullptr, 1),
+                           ptsb_session_trace_offset(nullptr, &offset),
+                           ptsb_session_trace_offset(session, nullptr),
+                           ptsb_session_set_task(nullptr, &task),
+                           ptsb_session_set_task(session, nullptr),
+                           ptsb_session_report(nullptr, 0, "", 0),
+                           ptsb_context_map(nullptr, &mapping),
+                           ptsb_context_map(made, nullptr),
+                           ptsb_print_record(stdout, 1, nullptr, "", 0)}) {
+    BOOST_TEST(status == -pte_invalid);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_failing_notifier_prevents_the_switch) {
   pt_sb_context* made = nullptr;
   pt_sb_get_context_by_pid(&made, session, 1);

@@ -120,7 +120,7 @@ int ptsb_recording_config(const ptsb_recording* recording, size_t index, pt_conf
   return worded([&] {
     const std::lock_guard lock(recording->mutex);
     std::vector<std::uint8_t>& trace = recording->traces[index];
-    if (trace.empty()) {
+    if (trace.capacity() == 0) {
       trace = ptsb::flow::trace_bytes(recording->recording, static_cast<std::uint32_t>(index));
       trace.reserve(1);  // libipt refuses a null `begin`
     }

@@ -164,13 +164,15 @@ class PtxedWriter {
     for (const auto& [key, origin] : origins_) {
       if (origin->backing == model::Backing::vdso) text += write_vdsos(*origin);
       if (origin->backing != model::Backing::file) continue;
-      const code::Located found = find(*origin);
+      model::Origin from_start = *origin;  // a mapping may begin past the end of a good file
+      from_start.offset = 0;
+      const code::Located found = find(from_start);
       std::error_code ignored;
       if (found.file != nullptr) {
         files.push_back(found.file);
         in_place &=
             std::filesystem::equivalent(found.file->path, parts_.sysroot + origin->name, ignored);
-      } else if (found.missing->cause != GapCause::no_code_in_file) {
+      } else {
         in_place &= !std::filesystem::exists(parts_.sysroot + origin->name, ignored);
         remark(origin->name, meaning(found.missing->cause));
       }

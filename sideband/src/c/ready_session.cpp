@@ -19,6 +19,14 @@ std::string name_of(const Recording& recording) {
   return reader ? reader->name() : "memory";
 }
 
+// A plugin that returns an error is removed in silence. The session gives its caller -pte_nomem for
+// an exception, and tries again at the next event.
+int unless_out_of_memory(int status) {
+  if (status == -pte_nomem) throw std::bad_alloc();
+  return status;
+}
+
+// Prints the records, and warns of those that tell of losses.
 class Narrator {
  public:
   Narrator(const Recording& recording, std::uint32_t buffer,
@@ -39,7 +47,8 @@ class Narrator {
   }
 
   int print(FILE* stream, std::uint32_t flags) {
-    return ptsb_print_record(stream, flags, &record_, name_.c_str(), entry_->offset);
+    return unless_out_of_memory(
+        ptsb_print_record(stream, flags, &record_, name_.c_str(), entry_->offset));
   }
 
   int apply(pt_sb_session* session, pt_image**, const pt_event& event) {
@@ -60,6 +69,7 @@ class Narrator {
   pev_event record_{};
 };
 
+// Switches images and tasks where reconstruction would.
 class Follower {
  public:
   Follower(const Recording& recording, std::uint32_t buffer)
@@ -77,8 +87,7 @@ class Follower {
     if (image == nullptr || !past_own_record_) return 0;
     const std::optional<flow::Placement> placement = place(session, event);
     if (!placement) return 0;
-    const int status = enter(session, image, *placement);
-    if (status == -pte_nomem) throw std::bad_alloc();
+    const int status = unless_out_of_memory(enter(session, image, *placement));
     return status < 0 ? ptsb_session_report(session, status, name_of(recording_).c_str(), 0) : 0;
   }
 
@@ -116,12 +125,19 @@ class Follower {
     if (shown_.size() > most_processes) drop_contexts(session);
     const Pid pid = placement.code != nullptr ? placement.code->pid : thread.pid;
     pt_sb_context* context = nullptr;
-    if (const int status = pt_sb_get_context_by_pid(&context, session, raw(pid)); status < 0) {
-      return status;
+    unless_out_of_memory(pt_sb_find_context_by_pid(&context, session, raw(pid)));
+    if (context == nullptr) {
+      shown_.erase(pid);  // a new context may get the address of the one that was removed
+      unless_out_of_memory(pt_sb_get_context_by_pid(&context, session, raw(pid)));
     }
     Shown& shown = shown_[pid];
     if (shown.context != context) shown = {context};
-    if (shown.view != placement.code) show(session, *context, shown, placement.code);
+    try {
+      if (shown.view != placement.code) show(session, *context, shown, placement.code);
+    } catch (...) {
+      pt_sb_remove_context(session, context);  // it has some of each view's code
+      throw;
+    }
     if (context != current_) {
       if (const int status = pt_sb_ctx_switch_to(image, session, context); status < 0)
         return status;
@@ -166,7 +182,7 @@ class Follower {
   }
 
   static void map(pt_sb_session* session, pt_sb_context& context, const ptsb_mapping& mapping) {
-    if (const int status = ptsb_context_map(&context, &mapping); status < 0) {
+    if (const int status = unless_out_of_memory(ptsb_context_map(&context, &mapping)); status < 0) {
       ptsb_session_report(session, status, plugin::or_empty(mapping.name), 0);
     }
   }
@@ -199,7 +215,6 @@ int add_plugin(pt_sb_session& session, std::unique_ptr<Plugin> owned, bool prima
   config.print = [](pt_sb_session*, FILE* stream, std::uint32_t flags, void* self) {
     return static_cast<Plugin*>(self)->print(stream, flags);
   };
-  // A failed allocation goes on as an exception to the session, whose caller gets pte_nomem.
   config.apply = [](pt_sb_session* owner, pt_image** image, const pt_event* event, void* self) {
     return static_cast<Plugin*>(self)->apply(owner, image, *event);
   };

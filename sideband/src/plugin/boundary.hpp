@@ -6,9 +6,7 @@
 #include <algorithm>
 #include <cstring>
 #include <new>
-#include <optional>
 #include <stdexcept>
-#include <string>
 
 namespace ptsb::plugin {
 
@@ -61,9 +59,5 @@ int write_gated(Struct* callers, Struct ours) {
 }
 
 inline const char* or_empty(const char* text) { return text != nullptr ? text : ""; }
-
-inline std::optional<std::string> optional_text(const char* text) {
-  return text != nullptr ? std::optional<std::string>(text) : std::nullopt;
-}
 
 }  // namespace ptsb::plugin

@@ -23,10 +23,11 @@ Abi abi_of(const Elf32_Ehdr& header) {
 std::string confined_path(const std::string& sysroot, const std::string& name) {
   std::string joined = sysroot + name;
   if (sysroot.empty()) return joined;
-  // Before a relative name, the sysroot's last part is only the start of a name.
-  const std::size_t cut = name.starts_with('/') ? sysroot.size() : sysroot.rfind('/') + 1;
   std::error_code error;
-  std::string root = std::filesystem::canonical(cut == 0 ? "." : joined.substr(0, cut), error);
+  // A relative name goes on from the sysroot's last part, and so leaves a folder of that name.
+  const std::size_t cut = name.starts_with('/') ? sysroot.size() : sysroot.rfind('/') + 1;
+  if (cut < sysroot.size() && std::filesystem::is_directory(sysroot, error)) return {};
+  std::string root = std::filesystem::canonical(joined.substr(0, cut), error);
   if (error) return {};
   if (root == "/") root.clear();
   std::string inside = pevent::support::resolve({root, joined.substr(cut)}).path;
@@ -43,7 +44,8 @@ std::shared_ptr<const File> examine(const std::string& path) {
   if (error) return nullptr;
   const pevent::support::Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   Elf32_Ehdr header{};  // both classes agree up to the machine
-  if (!file || ::read(file.get(), &header, sizeof header) < 0) return nullptr;
+  // Files in /proc claim to be empty, and reading some of them has effects.
+  if (!file || (size != 0 && ::read(file.get(), &header, sizeof header) < 0)) return nullptr;
   return std::make_shared<const File>(File{path, size, abi_of(header)});
 }
 

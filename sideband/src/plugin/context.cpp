@@ -109,6 +109,9 @@ void pt_sb_context::start_image() {
 }
 
 void pt_sb_context::fill_image() {
+  // An earlier try may have run out of memory half way.
+  hide(Address{0}, Address{~0ULL});
+  shown_ = {};
   const ptsb::model::AddressSpace space = process_->space;
   std::size_t sections = 0;
   space.for_each([&](const Mapping& mapping) {

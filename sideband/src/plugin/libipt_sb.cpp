@@ -199,7 +199,7 @@ int pt_sb_ctx_mmap(pt_sb_session*, pt_sb_context* context, const char* filename,
     source->file = ptsb::plugin::examine(filename);
     const int trouble = ptsb::plugin::check_bytes(*source);
     // As in libipt, a size past the end of the file means the rest of it.
-    if (trouble == 0) size = std::min(size, source->file->size - offset);
+    if (trouble == 0) size = std::min({size, source->file->size - offset, ~vaddr});
     source->begin = pevent::Address{vaddr};
     source->end = source->begin + size;
     // The caller may look for the section in its cache at once.

@@ -2,6 +2,7 @@
 
 #include <cinttypes>
 #include <cstdio>
+#include <filesystem>
 
 #include "support/lines.hpp"
 
@@ -30,14 +31,22 @@ std::optional<model::Origin> parse_maps_line(const std::string& line) {
   return origin;
 }
 
+// Files are opened much later, and by then the host may have changed its working folder.
+std::optional<std::string> anchored(const char* path) {
+  if (path == nullptr) return {};
+  std::error_code error;
+  const std::string absolute = std::filesystem::absolute(path, error);
+  return error ? path : absolute;
+}
+
 }  // namespace
 
 PerfMapper::PerfMapper(Session& session, const pt_sb_pevent_config& config)
     : session_(session),
       channel_(std::make_shared<const std::string>(or_empty(config.filename))),
-      sysroot_(or_empty(config.sysroot)),
-      vdsos_{std::nullopt, optional_text(config.vdso_x64), optional_text(config.vdso_x32),
-             optional_text(config.vdso_ia32)} {}
+      sysroot_(anchored(config.sysroot).value_or("")),
+      vdsos_{std::nullopt, anchored(config.vdso_x64), anchored(config.vdso_x32),
+             anchored(config.vdso_ia32)} {}
 
 int PerfMapper::map(Pid pid, const model::Origin& origin) {
   const std::shared_ptr<Context> context = session_.contexts.get(pid);

@@ -26,6 +26,7 @@ std::uint64_t sample_type_of(const pev_event& event) {
 }  // namespace
 
 PerfStream::PerfStream(const pt_sb_pevent_config& config) : tsc_offset_(config.tsc_offset) {
+  aligned_.reserve(UINT16_MAX);  // so that next() cannot fail for lack of memory
   pev_config_init(&config_);
   config_.sample_type = config.sample_type;
   config_.time_shift = config.time_shift;

@@ -1,7 +1,6 @@
 // The bytes of a perf channel, read one record at a time.
 #pragma once
 
-#include <memory>
 #include <vector>
 
 #include "pevent.h"

@@ -94,9 +94,12 @@ int ptsb_session_set_task(pt_sb_session* session, const ptsb_task* task) {
   if (session == nullptr || task == nullptr) return -pte_invalid;
   return guarded([&] {
     const ptsb_task ours = ptsb::plugin::read_gated(task);
-    session->running = {
-        session->running.context, ptsb::model::Task{pevent::Pid{ours.pid}, pevent::Tid{ours.tid}},
-        ptsb::plugin::optional_text(ours.comm), ptsb::plugin::optional_text(ours.doubt)};
+    const auto copy = [](const char* text) {
+      return text != nullptr ? std::optional<std::string>(text) : std::nullopt;
+    };
+    session->running = {session->running.context,
+                        ptsb::model::Task{pevent::Pid{ours.pid}, pevent::Tid{ours.tid}},
+                        copy(ours.comm), copy(ours.doubt)};
     return 0;
   });
 }
