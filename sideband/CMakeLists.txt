@@ -5,7 +5,7 @@ ptsb_component(ptsb_code FOLDERS src/code USES ptsb_model
 ptsb_component(ptsb_flow FOLDERS src/flow USES ptsb_code
   LINKS ptsb_dep::ipt ptsb_dep::zydis Threads::Threads)
 # In one large unit g++ inlines less into these loops, which costs a tenth of their speed.
-set_source_files_properties(src/flow/scan.cpp src/flow/graph_walker.cpp src/flow/libipt_walker.cpp
+set_source_files_properties(src/flow/scan/scan.cpp src/flow/walk/graph_walker.cpp src/flow/walk/libipt_walker.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 ptsb_component(ptsb_report FOLDERS src/report USES ptsb_flow LINKS ptsb_dep::dw)
 ptsb_component(ptsb_c FOLDERS src/c USES ptsb_flow ptsb_plugin)

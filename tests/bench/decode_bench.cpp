@@ -14,7 +14,7 @@
 #include <fstream>
 #include <map>
 
-#include "flow/placements.hpp"
+#include "flow/place/placements.hpp"
 #include "sideband/flow.hpp"
 
 namespace ptsb::bench {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "flow/parts.hpp"
+#include "flow/recording/parts.hpp"
 #include "pevent/sideband_records.hpp"
 
 namespace ptsb::c {

@@ -3,8 +3,8 @@
 
 #include "c/handles.hpp"
 #include "c/ready_session.hpp"
-#include "flow/parts.hpp"
-#include "flow/placements.hpp"
+#include "flow/place/placements.hpp"
+#include "flow/recording/parts.hpp"
 
 namespace ptsb::c {
 namespace {

@@ -8,8 +8,8 @@
 #include <set>
 
 #include "c/bare_records.hpp"
-#include "flow/parts.hpp"
-#include "flow/placements.hpp"
+#include "flow/place/placements.hpp"
+#include "flow/recording/parts.hpp"
 #include "model/interpret.hpp"
 #include "support/escape.hpp"
 #include "support/output_folder.hpp"

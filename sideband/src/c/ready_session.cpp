@@ -4,9 +4,9 @@
 #include <map>
 #include <tuple>
 
-#include "flow/code_view.hpp"
-#include "flow/parts.hpp"
-#include "flow/placements.hpp"
+#include "flow/place/placements.hpp"
+#include "flow/recording/parts.hpp"
+#include "flow/walk/code_view.hpp"
 #include "plugin/boundary.hpp"
 #include "plugin/place.hpp"
 #include "ptsb-session.h"

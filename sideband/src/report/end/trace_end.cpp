@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "flow/parts.hpp"
+#include "flow/recording/parts.hpp"
 #include "report/end/end_collector.hpp"
 
 namespace ptsb {

@@ -9,7 +9,7 @@
 #include "code/build_id.hpp"
 #include "code/kallsyms.hpp"
 #include "code/places.hpp"
-#include "flow/parts.hpp"
+#include "flow/recording/parts.hpp"
 #include "support/output_folder.hpp"
 
 namespace ptsb::report {

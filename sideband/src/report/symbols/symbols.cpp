@@ -1,4 +1,4 @@
-#include "flow/parts.hpp"
+#include "flow/recording/parts.hpp"
 #include "report/symbols/file_symbols.hpp"
 
 namespace ptsb {

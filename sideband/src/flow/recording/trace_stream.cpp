@@ -1,0 +1,204 @@
+#include "flow/recording/trace_stream.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace ptsb::flow {
+namespace {
+
+// perf pads each chunk with zeros to a multiple of eight.
+constexpr std::uint64_t most_padding = 7;
+// Small enough for a piece's runs to stay in the processor's cache.
+constexpr std::uint64_t piece_size = 16 << 10;
+
+std::size_t possible_padding(Bytes bytes) {
+  std::size_t zeros = 0;
+  while (zeros < std::min(bytes.size(), most_padding) && bytes[bytes.size() - 1 - zeros] == 0) {
+    ++zeros;
+  }
+  return zeros;
+}
+
+}  // namespace
+
+TraceStream::TraceStream(std::span<const Chunk> chunks, const Lane& lane, bool cut) : lane_(lane) {
+  std::uint64_t aux_end = 0;
+  for (const Chunk& chunk : chunks) {
+    if (chunk.bytes.empty()) continue;
+    append(chunk, aux_end);
+    aux_end = chunk.aux_offset + chunk.bytes.size();
+  }
+  if (cut && !stretches_.empty()) stretches_.back().after = GapCause::trace_cut;
+  place_flaws();
+}
+
+void TraceStream::append(const Chunk& chunk, std::uint64_t aux_end) {
+  const GapCause cause = chunk.snapshot ? GapCause::snapshot_edge : GapCause::trace_missing;
+  if (!stretches_.empty()) {
+    if (chunk.aux_offset <= aux_end && !parts_.empty() &&
+        aux_end - chunk.aux_offset <= possible_padding(parts_.back().bytes)) {
+      drop_padding(aux_end - chunk.aux_offset);
+      // Between two snapshots the ring may have gone round exactly once.
+      if (!chunk.snapshot && stretches_.back().aux_begin)
+        return append_bytes(chunk.bytes, chunk.reference);
+    }
+    if (chunk.snapshot || chunk.aux_offset < aux_end) {
+      if (const auto repeated = overlap(chunk.bytes)) {
+        return append_bytes(chunk.bytes.subspan(*repeated), chunk.reference);
+      }
+    }
+    stretches_.back().after = cause;
+  }
+  Stretch stretch{.begin = size_};
+  if (chunk.snapshot) {
+    stretch.after = cause;
+  } else {
+    stretch.aux_begin = chunk.aux_offset;
+  }
+  if (stretches_.empty() && (chunk.snapshot || chunk.aux_offset != 0)) stretch.before = cause;
+  stretches_.push_back(stretch);
+  append_bytes(chunk.bytes, chunk.reference);
+}
+
+void TraceStream::append_bytes(Bytes bytes, Tsc reference) {
+  if (!bytes.empty()) parts_.push_back({bytes, size_, reference});
+  stretches_.back().end = size_ += bytes.size();
+}
+
+void TraceStream::drop_padding(std::uint64_t count) {
+  Bytes& bytes = parts_.back().bytes;
+  bytes = bytes.first(bytes.size() - count);
+  if (bytes.empty()) parts_.pop_back();
+  Stretch& last = stretches_.back();
+  last.end = size_ -= count;
+  last.begin = std::min(last.begin, last.end);
+}
+
+// How many of a snapshot's first bytes the stream has already. Offsets cannot tell, since the ring
+// may have wrapped any number of times; but each PSB+ has a time, so equal bytes from the last PSB
+// to the end of the stream are the same trace.
+std::optional<std::size_t> TraceStream::overlap(Bytes bytes) {
+  std::vector<std::uint8_t> tail;
+  copy(size_ - std::min(size_, bytes.size() + most_padding), size_, tail);
+  const std::size_t padding = parts_.empty() ? 0 : possible_padding(parts_.back().bytes);
+  const Bytes old(tail.data(), tail.size() - std::min(tail.size(), padding));
+  std::size_t since_psb = 0;
+  for (std::size_t at = find_psb(old, 0); at < old.size(); at = find_psb(old, at + psb_size)) {
+    since_psb = old.size() - at;
+  }
+  if (since_psb == 0) return {};
+
+  const std::size_t unbroken = size_ - stretches_.back().begin - padding;
+  // Trace that repeats itself can nearly match at every PSB.
+  constexpr std::size_t most_passes = 32;
+  std::size_t compared = 0;
+  for (std::size_t at = find_psb(bytes, 0); at + since_psb <= bytes.size();
+       at = find_psb(bytes, at + psb_size)) {
+    const std::size_t end = at + since_psb;
+    const std::size_t size = std::max(since_psb, std::min({unbroken, end, old.size()}));
+    const Bytes known = old.last(size);
+    const auto differs =
+        std::mismatch(known.rbegin(), known.rend(), bytes.first(end).rbegin()).first;
+    compared += static_cast<std::size_t>(differs - known.rbegin());
+    if (differs != known.rend()) {
+      if (compared > most_passes * bytes.size()) break;
+      continue;
+    }
+    if (padding != 0) drop_padding(padding);
+    return end;
+  }
+  return {};
+}
+
+void TraceStream::place_flaws() {
+  std::vector<model::TraceWritten> flaws = lane_.flawed;
+  std::sort(flaws.begin(), flaws.end(), [](auto& a, auto& b) { return a.offset < b.offset; });
+  auto flaw = flaws.begin();
+  for (Stretch rest : std::exchange(stretches_, {})) {
+    for (; rest.aux_begin && flaw != flaws.end(); ++flaw) {
+      const std::uint64_t aux_end = flaw->offset + flaw->size;
+      if (aux_end < *rest.aux_begin) continue;
+      const std::uint64_t size = aux_end - *rest.aux_begin;
+      if (size > rest.end - rest.begin) break;
+      const std::uint64_t end = rest.begin + size;
+      if (flaw->partial && (partial_.empty() || partial_.back().end < end)) {
+        partial_.push_back({end - std::min(size, flaw->size), end});
+      }
+      if (!flaw->truncated) continue;
+      Stretch first = rest;
+      first.end = end;
+      first.after = GapCause::trace_truncated;
+      stretches_.push_back(first);
+      rest = {first.end, rest.end, aux_end, {}, rest.after};
+    }
+    if (rest.end != rest.begin || rest.after || stretches_.empty()) stretches_.push_back(rest);
+  }
+}
+
+std::span<const PartialTrace> TraceStream::partial_after(std::uint64_t offset) const {
+  return {std::partition_point(partial_.begin(), partial_.end(),
+                               [&](const PartialTrace& part) { return part.end <= offset; }),
+          partial_.end()};
+}
+
+std::vector<Piece> TraceStream::pieces() const {
+  std::vector<Piece> all;
+  for (std::uint32_t index = 0; index < stretches_.size(); ++index) {
+    const Stretch& stretch = stretches_[index];
+    std::uint64_t begin = stretch.begin;
+    do {
+      const std::uint64_t end = std::min(stretch.end, begin + piece_size);
+      all.push_back({index, begin, end});
+      begin = end;
+    } while (begin < stretch.end);
+  }
+  return all;
+}
+
+std::vector<TraceStream::Part>::const_iterator TraceStream::part_at(std::uint64_t offset) const {
+  return std::partition_point(parts_.begin(), parts_.end(), [&](const Part& part) {
+    return part.offset + part.bytes.size() <= offset;
+  });
+}
+
+void TraceStream::copy(std::uint64_t begin, std::uint64_t end,
+                       std::vector<std::uint8_t>& out) const {
+  out.clear();
+  out.reserve(end - begin);
+  for (auto part = part_at(begin); begin < end; ++part) {
+    const Bytes rest = part->bytes.subspan(begin - part->offset);
+    const Bytes wanted = rest.first(std::min(rest.size(), end - begin));
+    out.insert(out.end(), wanted.begin(), wanted.end());
+    begin += wanted.size();
+  }
+}
+
+std::optional<std::uint64_t> TraceStream::next_psb(const Stretch& stretch, std::uint64_t from,
+                                                   std::uint64_t until) const {
+  constexpr std::uint64_t stride = 4096;
+  std::vector<std::uint8_t> bytes;
+  for (; from < std::min(until, stretch.end); from += stride) {
+    copy(from, std::min(stretch.end, from + stride + 2 * psb_size), bytes);
+    const std::size_t found = find_psb(bytes, 0);
+    if (found < std::min(bytes.size(), stride)) {
+      return from + found < until ? std::optional(from + found) : std::nullopt;
+    }
+  }
+  return {};
+}
+
+bool TraceStream::starts_with_psb(const Stretch& stretch) const {
+  const std::uint64_t psb = next_psb(stretch, stretch.begin, stretch.end).value_or(stretch.end);
+  std::vector<std::uint8_t> bytes;
+  for (std::uint64_t at = stretch.begin; at < psb; at += piece_size) {
+    copy(at, std::min(psb, at + piece_size), bytes);
+    if (std::any_of(bytes.begin(), bytes.end(), [](auto byte) { return byte != 0; })) return false;
+  }
+  return true;
+}
+
+Tsc TraceStream::reference(std::uint64_t end) const {
+  return end == 0 ? Tsc{} : part_at(end - 1)->reference;
+}
+
+}  // namespace ptsb::flow

@@ -1,0 +1,103 @@
+// A stretch of trace, reduced to what walking needs and cut into segments. Needs no code.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "flow/scan/trace_config.hpp"
+
+namespace ptsb::flow {
+
+inline constexpr Time end_of_time{~0ULL};
+
+struct Step {
+  enum class Kind : std::uint8_t {
+    bits,      // `count` taken/not-taken bits, the oldest in the top bit of `value`
+    target,    // of an indirect branch; up to `count` of the bits before it may come after it
+    stamp,     // a time that the processor stated
+    estimate,  // a time worked out from cycle counts
+  };
+
+  std::uint64_t value;
+  std::uint32_t offset;  // from Scan::base
+  Kind kind;
+  std::uint8_t count;
+};
+
+// Trace with one privilege level and mode, and no event inside.
+struct Segment {
+  enum class Entry : std::uint8_t {
+    flows_on,  // straight from the segment before
+    enabled,   // from untraced code
+    fresh,     // after a loss, or at the start
+  };
+  enum class Exit : std::uint8_t {
+    last_step,    // nothing is known of what follows the last step
+    reaches,      // runs on up to `end`
+    interrupted,  // the same, and is then taken elsewhere
+    leaves,       // runs on to a branch out of traced code, to `end` if that is known
+    ptwrite,      // runs on through the next PTWRITE
+  };
+
+  std::uint32_t first_step = 0, end_step = 0;
+  std::uint64_t offset = 0, end_offset = 0;  // of the packets that open and close it
+  std::optional<Address> begin;              // missing: wherever the segment before it stopped
+  std::optional<Address> end;
+  // It began in [earliest, latest_begin] and ended by latest_end.
+  Time earliest{}, latest_begin = end_of_time, latest_end = end_of_time;
+  Time time{};  // the best estimate of its start
+  Entry entry = Entry::fresh;
+  Exit exit = Exit::last_step;
+  Mode mode = Mode::bits64;
+  bool kernel = false;
+  bool synced = false;   // the first after a PSB, which empties the return stack
+  bool unusual = false;  // lies in a PSB period with a rare packet, an erratum or an error
+  bool aborted = false;  // ends in a transaction abort
+  bool damaged = false;  // damage follows, and may have begun inside it
+};
+
+// An event or a gap between two segments.
+struct Mark {
+  enum class Owner : std::uint8_t { previous, next, unknown };
+
+  std::uint32_t position = 0;  // how many segments come before it
+  Owner owner = Owner::unknown;
+  std::variant<Event::Kind, GapCause> what;
+  std::optional<Address> from, to;
+  std::uint64_t value = 0;
+  std::uint64_t offset = 0;
+  Time time{};
+  std::string_view detail;  // a literal
+};
+
+struct Scan {
+  std::uint64_t base = 0;  // the offset of the first byte in its buffer
+  std::vector<Step> steps;
+  std::vector<Segment> segments;
+  std::vector<Mark> marks;
+  std::uint64_t unusual_bytes = 0;
+};
+
+inline constexpr std::size_t psb_size = 16;
+inline constexpr std::size_t most_psb_header_size = 256;
+
+// The offset of the first PSB that starts at or after `from`, or the size if there is none.
+std::size_t find_psb(Bytes trace, std::size_t from);
+
+struct ScanInput {
+  Bytes trace;           // starts with a PSB
+  std::size_t size = 0;  // to scan; what follows is only the next PSB+, which says where flow ends
+  std::uint64_t base = 0;
+  Tsc reference{};  // some time close by, for the top byte that TSC packets lack
+};
+
+// Whether tracing is still on at the end of an input that has no further PSB.
+bool scan_trace(const ScanInput& input, const TraceConfig& config, Scan& scan);
+
+// The time in the PSB+ that `trace` starts with, or 0.
+Time psb_time(Bytes trace, Tsc reference, const TraceConfig& config);
+
+// Appends the parts of a segment, cut at each stamp and each known address.
+void split_segment(const Scan& scan, const Segment& segment, std::vector<Segment>& parts);
+
+}  // namespace ptsb::flow

@@ -1,0 +1,55 @@
+// Walks one segment to its end, and goes on after whatever stops it.
+#pragma once
+
+#include "flow/walk/walk.hpp"
+#include "sideband/flow.hpp"
+
+namespace ptsb::flow {
+
+struct Fault {
+  GapCause cause = GapCause::mismatch;
+  Address address{};
+  const code::Missing* missing = nullptr;
+  std::uint64_t offset = 0;
+  Time time{};
+};
+
+// Runs with nothing missing between them; there may be none.
+struct Leg {
+  std::size_t first_run = 0, end_run = 0;
+  std::uint64_t instructions = 0;
+  std::uint64_t offset = 0;
+  std::optional<Address> next;
+  std::optional<Fault> fault;  // that ended it
+};
+
+struct Walked {
+  std::vector<Leg> legs;
+  bool mismatched = false;  // the trace contradicts the code somewhere in the segment
+};
+
+// One for each job.
+class SegmentWalker {
+ public:
+  SegmentWalker(const code::CodeFinder& finder, const TraceConfig& config)
+      : code_(finder), config_(config) {}
+
+  // Appends to `runs`. The result is valid until the next call.
+  const Walked& walk(const Scan& scan, const Segment& segment, const CodeView& view, Walker walker,
+                     Position& at, RunBuffer& runs, bool every_run = true);
+
+ private:
+  Stop follow(Walk& walk, Walker walker);
+  Stop finish(Walk& walk, const Segment& segment);
+  [[nodiscard]] bool leaves_at(const Node& node, Address address, const Segment& segment);
+  [[nodiscard]] bool passes_filters(Address address);
+  Fault lose_flow(Walk& walk, Stop stop, Leg& leg, const Segment& segment);
+
+  CodeCursor code_;
+  const TraceConfig& config_;
+  std::optional<LibiptWalker> libipt_;
+  std::optional<Leaps> leaps_;
+  Walked walked_;
+};
+
+}  // namespace ptsb::flow
