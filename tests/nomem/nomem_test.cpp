@@ -101,7 +101,6 @@ void use_recording(Calls& calls, ptsb_recording* recording, const synth::Output&
   }
   ptsb_flow_free(flow);
   pt_sb_free(session);
-  ptsb_recording_free(recording);
 }
 
 }  // namespace
@@ -153,6 +152,20 @@ BOOST_AUTO_TEST_CASE(in_a_recording) {
     ptsb_recording* recording = nullptr;
     calls(ptsb_recording_open(&recording, path().c_str(), nullptr));
     use_recording(calls, recording, output, sink.get());
+    ptsb_recording_free(recording);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(leave_a_recording_fit_for_another_try) {
+  const synth::Output output = shell_story();
+  output.save(path());
+  const File sink(std::tmpfile(), std::fclose);
+  fail_each_allocation([&](Calls& calls) {
+    ptsb_recording* recording = nullptr;
+    if (!calls(ptsb_recording_open(&recording, path().c_str(), nullptr))) return;
+    use_recording(calls, recording, output, sink.get());
+    if (calls.status == -pte_nomem) use_recording(calls = {}, recording, output, sink.get());
+    ptsb_recording_free(recording);
   });
 }
 
@@ -167,6 +180,7 @@ BOOST_AUTO_TEST_CASE(in_a_recording_from_memory) {
     ptsb_recording* recording = nullptr;
     calls(ptsb_recording_from_raw(&recording, &raw.source, &search));
     use_recording(calls, recording, output, sink.get());
+    ptsb_recording_free(recording);
   });
 }
 

@@ -3,6 +3,7 @@
 #include <gelf.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstring>
 #include <memory>
 
@@ -11,11 +12,21 @@ namespace {
 
 using ElfHandle = std::unique_ptr<Elf, decltype(&elf_end)>;
 
+// libelf gives null for a damaged file and for a lack of memory alike.
+template <class Result, class... Parameters>
+Result* allocating(Result* (*function)(Parameters...),
+                   std::type_identity_t<Parameters>... arguments) {
+  errno = 0;
+  Result* result = function(arguments...);
+  if (result == nullptr && errno == ENOMEM) throw std::bad_alloc();
+  return result;
+}
+
 ElfHandle open_elf(pevent::Bytes bytes) {
   [[maybe_unused]] static const unsigned version = elf_version(EV_CURRENT);
   // libelf only reads an image whose byte order is the host's.
   char* image = const_cast<char*>(as_text(bytes).data());
-  return {elf_memory(image, bytes.size()), &elf_end};
+  return {allocating(elf_memory, image, bytes.size()), &elf_end};
 }
 
 // As much of the range as there is.
@@ -41,7 +52,8 @@ class ElfFile::Reader {
     std::size_t count = 0;
     if (elf_getphdrnum(elf_, &count) != 0) return;
     GElf_Phdr header;
-    for (std::size_t i = 0; i < count && gelf_getphdr(elf_, static_cast<int>(i), &header); ++i) {
+    for (std::size_t i = 0;
+         i < count && allocating(gelf_getphdr, elf_, static_cast<int>(i), &header); ++i) {
       const pevent::Bytes bytes = clipped(file_.bytes_, header.p_offset, header.p_filesz);
       if (header.p_type == PT_NOTE) read_notes(bytes, header.p_align);
       if (header.p_type != PT_LOAD) continue;
@@ -62,7 +74,7 @@ class ElfFile::Reader {
     GElf_Shdr header;
     pevent::Bytes names;
     if (elf_getshdrstrndx(elf_, &names_index) == 0 &&
-        gelf_getshdr(elf_getscn(elf_, names_index), &header) != nullptr) {
+        allocating(gelf_getshdr, elf_getscn(elf_, names_index), &header) != nullptr) {
       names = clipped(file_.bytes_, header.sh_offset, header.sh_size);
     }
     bool any_code = false;
@@ -70,7 +82,8 @@ class ElfFile::Reader {
     // Sections do not overlap, so their sum bounds all work on them. One may claim too much.
     std::uint64_t unclaimed = 2 * file_.bytes_.size();
     const bool notes_read = !file_.notes_.empty() && find_build_id();
-    for (std::size_t i = 0; gelf_getshdr(elf_getscn(elf_, i), &header) != nullptr; ++i) {
+    for (std::size_t i = 0; allocating(gelf_getshdr, elf_getscn(elf_, i), &header) != nullptr;
+         ++i) {
       const bool in_file = header.sh_type != SHT_NOBITS;
       auto bytes = clipped(file_.bytes_, header.sh_offset, in_file ? header.sh_size : 0);
       if (bytes.size() > unclaimed) bytes = {};
@@ -181,8 +194,9 @@ std::vector<ElfFile::Symbol> ElfFile::symbols(std::uint32_t table_type) const {
   const ElfHandle elf = open_elf(bytes_);
   Elf_Scn* section = elf_getscn(elf.get(), static_cast<std::size_t>(table - sections_.begin()));
   GElf_Shdr header;
-  if (gelf_getshdr(section, &header) == nullptr || header.sh_link >= sections_.size()) return {};
-  Elf_Data* data = elf_getdata(section, nullptr);
+  if (allocating(gelf_getshdr, section, &header) == nullptr || header.sh_link >= sections_.size())
+    return {};
+  Elf_Data* data = allocating(elf_getdata, section, nullptr);
   GElf_Sym entry;
   for (int i = 0; gelf_getsym(data, i, &entry) != nullptr; ++i) {
     symbols.push_back({string_at(sections_[header.sh_link].bytes, entry.st_name), entry.st_value,

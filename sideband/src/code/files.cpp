@@ -2,21 +2,18 @@
 
 #include <sys/mman.h>
 
+#include "code/once.hpp"
+
 namespace ptsb::code {
 
 Opened Files::open(const Location& location) {
   auto resolved = pevent::support::resolve(location);
   if (resolved.path.empty()) return {.problem = std::move(resolved.problem)};
-  const auto [slot, fresh] = by_path_.try_emplace(resolved.path);
-  if (fresh) {
+  return once(by_path_, resolved.path, [&]() -> Opened {
     auto mapped = pevent::support::MappedFile::open(resolved.path);
-    if (mapped) {
-      slot->second.file = &keep(resolved.path, *std::move(mapped));
-    } else {
-      slot->second.problem = mapped.error().message();
-    }
-  }
-  return slot->second;
+    if (!mapped) return {.problem = mapped.error().message()};
+    return {.file = &keep(resolved.path, *std::move(mapped))};
+  });
 }
 
 const File& Files::hold(pevent::Bytes bytes) {

@@ -1,5 +1,6 @@
 #include "code/jit_code.hpp"
 
+#include "code/once.hpp"
 #include "support/location.hpp"
 
 namespace ptsb::code {
@@ -9,10 +10,11 @@ JitCode::JitCode(Search& search, const std::string& recording_folder) : search_(
 }
 
 const JitCode::Dump& JitCode::dump(const std::string& name) {
-  const auto [slot, fresh] = dumps_.try_emplace(name);
-  Dump& found = slot->second;
-  if (!fresh) return found;
+  return once(dumps_, name, [&] { return find_dump(name); });
+}
 
+JitCode::Dump JitCode::find_dump(const std::string& name) {
+  Dump found;
   const std::string path(model::without_deleted_mark(name));
   std::vector locations{search_.places().at_path(path)};
   if (folder_) locations.push_back(below(*folder_, pevent::support::base_name(path)));
@@ -23,8 +25,7 @@ const JitCode::Dump& JitCode::dump(const std::string& name) {
     missing.explain(problem);
     if (file == nullptr) continue;
     found.choice.use = use_file(*file, CodeFile::Kind::jit, name, Proof::snapshot, path);
-    if (!contents_.contains(file)) contents_.emplace(file, Jitdump::read(file->bytes));
-    found.content = &contents_.at(file);
+    found.content = &once(contents_, file, [bytes = file->bytes] { return Jitdump::read(bytes); });
     if (found.content->fault.empty()) break;
     missing.cause = GapCause::no_code_in_file;
     missing.detail = file->path + ": " + found.content->fault;

@@ -26,6 +26,7 @@ class JitCode {
     const Jitdump* content = nullptr;
   };
   const Dump& dump(const std::string& name);
+  Dump find_dump(const std::string& name);
 
   Search& search_;
   std::optional<Location> folder_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "code/once.hpp"
 #include "code/ranges.hpp"
 #include "support/lines.hpp"
 
@@ -72,10 +73,8 @@ bool KernelCode::kcore_holds_module(const model::Origin& origin) {
   return !replaced;
 }
 
-const KernelCode::Module& KernelCode::module_file(const model::Origin& origin) {
-  const auto [slot, fresh] = modules_.try_emplace({origin.name, origin.begin});
-  Module& module = slot->second;
-  if (!fresh) return module;
+KernelCode::Module KernelCode::find_module(const model::Origin& origin) {
+  Module module;
   const bool has_path = origin.name.starts_with('/');
   Wanted wanted{origin.name,
                 search_.ids_of(origin.name, origin.build_id),
@@ -108,13 +107,14 @@ const KernelCode::Module& KernelCode::module_file(const model::Origin& origin) {
     choice.missing.cause = GapCause::kernel_missing;
   }
   module.answer = search_.keep(std::move(choice));
-  if (module.linked) module_symbols_[&module.answer.use->code] = &module.linked->symbols;
   return module;
 }
 
 Located KernelCode::from_module_file(const model::Origin& origin, Address address) {
-  const Module& module = module_file(origin);
+  const Module& module =
+      once(modules_, {origin.name, origin.begin}, [&] { return find_module(origin); });
   if (!module.linked) return locate_in_file(search_, module.answer, origin, address);
+  module_symbols_.emplace(&module.answer.use->code, &module.linked->symbols);
   model::Origin text = origin;
   text.offset = 0;
   Located located = locate_in_file(search_, module.answer, text, address);

@@ -36,7 +36,7 @@ class KernelCode {
   bool from_kcore(const std::string& name, Address address, Located& range);
   bool from_vmlinux(Address address, Located& range);
   Located from_module_file(const model::Origin& origin, Address address);
-  const Module& module_file(const model::Origin& origin);
+  Module find_module(const model::Origin& origin);
   bool kcore_holds_module(const model::Origin& origin);
 
   Search& search_;

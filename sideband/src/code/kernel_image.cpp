@@ -125,8 +125,11 @@ Wanted KernelImage::wanted_vmlinux() const {
 }
 
 const Vmlinux& KernelImage::vmlinux() {
-  if (vmlinux_) return *vmlinux_;
-  Vmlinux& found = vmlinux_.emplace(Vmlinux{search_.choose(wanted_vmlinux())});
+  return vmlinux_ ? *vmlinux_ : vmlinux_.emplace(find_vmlinux());
+}
+
+Vmlinux KernelImage::find_vmlinux() {
+  Vmlinux found{search_.choose(wanted_vmlinux())};
   if (!found.choice) return found;
   const File& file = *found.choice.use.source;
   std::optional<std::uint64_t> distance;
@@ -169,16 +172,14 @@ std::optional<Kallsyms> KernelImage::find_kallsyms() {
 
 const Kallsyms& KernelImage::symbols() {
   kcore();
-  if (!symbols_ && vmlinux().choice) {
-    // Its symbols fit its code. A kallsyms from elsewhere adds those of modules.
-    const auto& elf = vmlinux().choice.use.source->elf;
-    symbols_ = find_kallsyms();
-    if (elf && (!symbols_ || !kcore_refusal_.empty())) {
-      symbols_ = Kallsyms::of_vmlinux(*elf).moved_by(vmlinux().distance);
-    }
+  if (symbols_) return *symbols_;
+  std::optional<Kallsyms> listed = find_kallsyms();
+  // The symbols of vmlinux fit its code, but only a kallsyms of this boot has those of modules.
+  const File* file = vmlinux().choice.use.source;
+  if (file != nullptr && file->elf && (!listed || !kcore_refusal_.empty())) {
+    listed = Kallsyms::of_vmlinux(*file->elf).moved_by(vmlinux().distance);
   }
-  if (!symbols_) symbols_ = find_kallsyms();
-  return symbols_ ? *symbols_ : symbols_.emplace();
+  return symbols_.emplace(std::move(listed).value_or(Kallsyms()));
 }
 
 Missing KernelImage::why_missing(const std::string& name) {

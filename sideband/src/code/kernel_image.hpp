@@ -46,6 +46,7 @@ class KernelImage {
   bool accept_kcore(const Location& location);
   [[nodiscard]] std::vector<Location> cached_kcores() const;
   [[nodiscard]] Wanted wanted_vmlinux() const;
+  Vmlinux find_vmlinux();
   std::optional<Kallsyms> find_kallsyms();
   // How far this boot lies from the one that the symbols describe, if both are known.
   [[nodiscard]] std::optional<std::uint64_t> distance_from(const Kallsyms& symbols) const;

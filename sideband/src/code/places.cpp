@@ -22,6 +22,7 @@ std::string given_folder(const std::string& path, std::string_view what) {
 Location given_location(const std::string& path, std::string_view what) {
   std::error_code error;
   const auto real = std::filesystem::canonical(path, error);
+  if (error == std::errc::not_enough_memory) throw std::bad_alloc();
   if (error) {
     throw std::runtime_error(path + ": cannot open the " + std::string(what) + ": " +
                              error.message());

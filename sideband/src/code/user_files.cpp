@@ -3,6 +3,8 @@
 #include <link.h>
 #include <sys/auxv.h>
 
+#include "code/once.hpp"
+
 namespace ptsb::code {
 
 struct UserFiles::VdsoFlavour {
@@ -25,16 +27,13 @@ pevent::Bytes own_vdso() {
 }  // namespace
 
 Answer UserFiles::file(const model::Origin& origin) {
-  const auto [slot, fresh] = answers_.try_emplace({origin.name, origin.build_id});
-  if (fresh) slot->second = search_.keep(choose_file(origin));
-  return slot->second;
+  return once(answers_, {origin.name, origin.build_id},
+              [&] { return search_.keep(choose_file(origin)); });
 }
 
 Answer UserFiles::vdso(const model::Origin& origin, Mode mode) {
-  const auto [slot, fresh] =
-      vdsos_.try_emplace({mode == Mode::bits64, origin.begin < four_gigabytes, origin.build_id});
-  if (fresh) slot->second = search_.keep(choose_vdso(origin, mode));
-  return slot->second;
+  return once(vdsos_, {mode == Mode::bits64, origin.begin < four_gigabytes, origin.build_id},
+              [&] { return search_.keep(choose_vdso(origin, mode)); });
 }
 
 Choice UserFiles::choose_file(const model::Origin& origin) {

@@ -28,6 +28,7 @@ std::string confined_path(const std::string& sysroot, const std::string& name) {
   const std::size_t cut = name.starts_with('/') ? sysroot.size() : sysroot.rfind('/') + 1;
   if (cut < sysroot.size() && std::filesystem::is_directory(sysroot, error)) return {};
   std::string root = std::filesystem::canonical(joined.substr(0, cut), error);
+  if (error == std::errc::not_enough_memory) throw std::bad_alloc();
   if (error) return {};
   if (root == "/") root.clear();
   std::string inside = pevent::support::resolve({root, joined.substr(cut)}).path;
