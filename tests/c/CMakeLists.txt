@@ -1,6 +1,6 @@
 ptsb_test(c ptsb_c ptsb_test_random)
 
-add_executable(c_layouts layouts.c)
+add_executable(c_layouts layouts.c signatures.c)
 target_link_libraries(c_layouts PRIVATE ptsb::ipt-sb)
 target_compile_options(c_layouts PRIVATE -pedantic-errors)
 set_target_properties(c_layouts PROPERTIES C_EXTENSIONS OFF)

@@ -31,5 +31,23 @@ BOOST_AUTO_TEST_CASE(the_c_functions_are_as_listed) {
   BOOST_TEST(outcome.out == listed("symbols.txt"));
 }
 
+BOOST_AUTO_TEST_CASE(the_lists_leave_out_nothing_that_the_headers_declare) {
+  const Outcome outcome = shell("cd '" PTSB_SOURCE_DIR "';" + std::string(R"(
+      cat pevent/include/*.h sideband/include/*.h | tr '\n' ' ' | perl -ne '
+        s{/\*.*?\*/}{}g;
+        print "$1 layouts.txt\n" while /struct (\w+) \{/g;
+        print "$_ layouts.txt\n" for map { /([a-z]\w+)/g } /enum \w+ \{(.*?)\}/g;
+        print "$1 signatures.c\n" while /pt_sb_export [\w *]+ (\w+)\(/g' |
+      while read name list; do grep -qw $name tests/c/$list && echo listed || echo $name; done |
+      uniq)"));
+  BOOST_TEST(outcome.out == "listed\n");
+}
+
+BOOST_AUTO_TEST_CASE(the_sonames_stay, *boost::unit_test::enable_if<PTSB_SHARED != 0>()) {
+  BOOST_TEST(shell("cd '" PTSB_LIBRARIES "' && objdump -p libpevent.so libipt-sb.so libptsb.so "
+                   "libptsb-synth.so | awk '$1 == \"SONAME\" {print $2}'")
+                 .out == "libpevent.so.0\nlibipt-sb.so.2\nlibptsb.so.0\nlibptsb-synth.so.0\n");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 }  // namespace ptsb::test

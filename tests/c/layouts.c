@@ -53,6 +53,9 @@ int main(void) {
   LAYOUT(pev_record_switch_cpu_wide, AT(next_prev_pid) AT(next_prev_tid))
   LAYOUT(pev_event, AT(type) AT(misc) AT(record) AT(sample.pid) AT(sample.tid) AT(sample.time)
          AT(sample.tsc) AT(sample.id) AT(sample.stream_id) AT(sample.cpu) AT(sample.identifier))
+  LAYOUT(pev_event, TAIL(record.mmap) TAIL(record.mmap2) TAIL(record.lost) TAIL(record.comm)
+         TAIL(record.exit) TAIL(record.fork) TAIL(record.throttle) TAIL(record.aux)
+         TAIL(record.itrace_start) TAIL(record.lost_samples) TAIL(record.switch_cpu_wide))
 
   LAYOUT(ptsb_task, AT(size) AT(pid) AT(tid) AT(comm) AT(doubt))
   LAYOUT(ptsb_mapping, AT(size) AT(begin) AT(end) AT(offset) AT(name) AT(path))

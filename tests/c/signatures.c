@@ -1,0 +1,70 @@
+/* Declares each function again, so that a change to its type in a header no longer compiles. */
+#include "pevent.h"
+#include "ptsb.h"
+
+typedef struct pt_sb_session Session;
+typedef struct pt_sb_context Context;
+typedef struct ptsb_recording Recording;
+typedef int OnError(int, const char*, uint64_t, void*);
+typedef int OnSwitch(const Context*, void*);
+
+int pev_time_to_tsc(uint64_t*, uint64_t, const struct pev_config*);
+int pev_time_from_tsc(uint64_t*, uint64_t, const struct pev_config*);
+int pev_read(struct pev_event*, const uint8_t*, const uint8_t*, const struct pev_config*);
+int pev_write(const struct pev_event*, uint8_t*, uint8_t*, const struct pev_config*);
+
+const char* pt_sb_errstr(enum pt_sb_error_code);
+Session* pt_sb_alloc(struct pt_image_section_cache*);
+void pt_sb_free(Session*);
+struct pt_image_section_cache* pt_sb_iscache(Session*);
+struct pt_image* pt_sb_kernel_image(Session*);
+OnError* pt_sb_notify_error(Session*, OnError*, void*);
+OnSwitch* pt_sb_notify_switch(Session*, OnSwitch*, void*);
+int pt_sb_alloc_decoder(Session*, const struct pt_sb_decoder_config*);
+int pt_sb_alloc_pevent_decoder(Session*, const struct pt_sb_pevent_config*);
+int pt_sb_init_decoders(Session*);
+int pt_sb_event(Session*, struct pt_image**, const struct pt_event*, size_t, FILE*, uint32_t);
+int pt_sb_dump(Session*, FILE*, uint32_t, uint64_t);
+int pt_sb_get_context_by_pid(Context**, Session*, uint32_t);
+int pt_sb_find_context_by_pid(Context**, Session*, uint32_t);
+int pt_sb_remove_context(Session*, Context*);
+int pt_sb_ctx_get(Context*);
+int pt_sb_ctx_put(Context*);
+struct pt_image* pt_sb_ctx_image(const Context*);
+int pt_sb_ctx_mmap(Session*, Context*, const char*, uint64_t, uint64_t, uint64_t);
+int pt_sb_ctx_switch_to(struct pt_image**, Session*, const Context*);
+
+int ptsb_session_task(Session*, struct ptsb_task*);
+int ptsb_session_mapping(Session*, uint64_t, struct ptsb_mapping*);
+int ptsb_session_event(Session*, struct pt_image**, const struct pt_event*, size_t, uint64_t, FILE*,
+                       uint32_t);
+int ptsb_feed_alloc(struct ptsb_feed**, Session*, const struct pt_sb_pevent_config*);
+int ptsb_feed_records(struct ptsb_feed*, const void*, size_t);
+int ptsb_feed_end(struct ptsb_feed*);
+int ptsb_feed_maps(struct ptsb_feed*, uint32_t, const char*, size_t);
+int ptsb_session_trace_offset(Session*, uint64_t*);
+int ptsb_session_set_task(Session*, const struct ptsb_task*);
+int ptsb_session_report(Session*, int, const char*, uint64_t);
+int ptsb_context_map(Context*, const struct ptsb_mapping*);
+int ptsb_print_record(FILE*, uint32_t, const struct pev_event*, const char*, uint64_t);
+
+const char* ptsb_last_error(void);
+int ptsb_recording_open(Recording**, const char*, const struct ptsb_search*);
+int ptsb_recording_from_raw(Recording**, const struct ptsb_raw*, const struct ptsb_search*);
+void ptsb_recording_free(Recording*);
+const char* ptsb_recording_damage(const Recording*, size_t);
+size_t ptsb_recording_buffer_count(const Recording*);
+int ptsb_recording_buffer(const Recording*, size_t, struct ptsb_buffer*);
+int ptsb_recording_config(const Recording*, size_t, struct pt_config*);
+int ptsb_recording_stretch(const Recording*, size_t, size_t, uint64_t*, uint64_t*);
+int ptsb_recording_session(const Recording*, size_t, struct pt_image_section_cache*, Session**);
+int ptsb_flow_alloc(struct ptsb_flow**, const Recording*, const struct ptsb_flow_options*);
+int ptsb_flow_next(struct ptsb_flow*, struct ptsb_item*);
+void ptsb_flow_free(struct ptsb_flow*);
+
+void set_callbacks(struct pt_sb_decoder_config* config) {
+  config->fetch = (int (*)(Session*, uint64_t*, void*))0;
+  config->apply = (int (*)(Session*, struct pt_image**, const struct pt_event*, void*))0;
+  config->print = (int (*)(Session*, FILE*, uint32_t, void*))0;
+  config->dtor = (void (*)(void*))0;
+}
