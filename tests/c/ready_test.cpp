@@ -45,6 +45,13 @@ struct Followed {
     if ((status = pt_insn_event(decoder, &event, sizeof event)) < 0) return;
     with_offset ? ptsb_session_event(session, &image, &event, sizeof event, offset, nullptr, 0)
                 : pt_sb_event(session, &image, &event, sizeof event, nullptr, 0);
+    // From 2.1 on, libipt also says at each PSB that tracing is still enabled.
+    if (!with_offset && event.type == ptev_exec_mode && event.status_update != 0) {
+      const std::uint64_t address = event.variant.exec_mode.ip;
+      event.type = ptev_enabled;
+      event.variant.enabled = {address};
+      pt_sb_event(session, &image, &event, sizeof event, nullptr, 0);
+    }
     if (image != nullptr) pt_insn_set_image(decoder, image);
   }
 

@@ -114,7 +114,9 @@ class Follower {
     }
     const auto& clock = recording_.parts().config.time;
     const Time time = clock && event.has_tsc != 0 ? clock->to_time(Tsc{event.tsc}) : Time{};
-    flow::Placement placement = placements_.next(time, address, event.type == ptev_enabled);
+    // From 2.1 on, libipt repeats the enable at each PSB, as a status update.
+    const bool enables = event.type == ptev_enabled && event.status_update == 0;
+    flow::Placement placement = placements_.next(time, address, enables);
     // System calls make no events, so their order no longer says where the decoder is.
     if (in_kernel_trace_) placement.doubt = Doubt::thread;
     return placement;
