@@ -82,6 +82,35 @@ BOOST_AUTO_TEST_CASE(without_return_compression_a_version_that_needs_it_does_not
   decode_exactly(a.story.finish());
 }
 
+BOOST_AUTO_TEST_CASE(code_that_is_replaced_between_two_branch_packets_is_uncertain) {
+  // Both versions end in a direct jump to 1002, where the thread dawdles.
+  Launched a("ffe0 90 ffe0 0f05");
+  synth::Thread user = a.thread.maps(0x5000, "/one", hex("90 90 e9fbbfffff")).spawns(101);
+  user.on(1).starts_at(0x1000).runs_to(0x1003, "", {0x5000});
+  a.story.waits(20'000);
+  a.thread.maps(0x5000, "/two", hex("6690 e9fbbfffff"));
+  a.story.waits(20'000);
+  user.runs("", {0x1005}).exits();
+  BOOST_TEST(decode(a.story.finish()).listing(101) == "1000 [code 5000 5001 5002 1002 ] 1003 1005");
+}
+
+BOOST_AUTO_TEST_CASE(a_program_that_fits_only_since_a_record_was_lost_is_uncertain) {
+  Launched a("ffe0 0f05", {.mode = synth::Mode::per_thread});
+  a.thread.loses(Loss::records).maps(0x5000, "/lost", hex("90 0f05")).recovers();
+  a.thread.starts_at(0x5000).runs();
+  a.thread.execs("b").maps(0x5000, "/b", hex("0f05")).runs().exits();
+  const synth::Output output = a.story.finish();
+  BOOST_TEST(decode(output).certain[Tid{100}].empty());
+}
+
+BOOST_AUTO_TEST_CASE(a_thread_that_takes_its_leaders_tid_comes_after_the_leader) {
+  Launched a(rounds, {.mode = synth::Mode::per_thread, .timing = Timing::tsc});
+  synth::Thread heir = a.thread.runs("T").spawns(101).on(1).runs("T");
+  a.thread.sleeps().runs("N");
+  heir.execs("b").maps(0x8000, "/b", hex("90 0f05")).runs().exits();
+  decode_exactly(a.story.finish());
+}
+
 BOOST_AUTO_TEST_CASE(a_new_program_at_the_old_addresses_starts_after_the_exec) {
   for (const synth::Options& options : poor_timing) {
     Launched a(rounds, options);

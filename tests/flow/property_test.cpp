@@ -93,10 +93,14 @@ BOOST_AUTO_TEST_CASE(with_losses_show_no_wrong_flow_as_certain) {
   }
 }
 
-// In this story, uncertain user code leaves bits over for the kernel code that follows it.
-BOOST_AUTO_TEST_CASE(pass_doubt_on_with_bits_that_are_left_over) {
-  const synth::Output output = random_story(220, random_options(220), {.losses = true});
-  check_certain_flow_is_true(decode(output), output);
+BOOST_AUTO_TEST_CASE(that_hold_rare_turns_show_no_wrong_flow_as_certain) {
+  for (const auto& [seed, losses, turn] :
+       {std::tuple{220U, true, "uncertain user code leaves bits over for the kernel"},
+        {899U, false, "perf reads the second ring of a tid before the first"},
+        {978U, false, "one thread forks while another replaces code"}}) {
+    const synth::Output output = random_story(seed, random_options(seed), {.losses = losses});
+    BOOST_TEST_CONTEXT(turn) { check_certain_flow_is_true(decode(output), output); }
+  }
 }
 
 BOOST_AUTO_TEST_CASE(with_damaged_trace_give_the_same_in_both_walkers) {

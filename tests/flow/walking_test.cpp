@@ -26,7 +26,31 @@ BOOST_AUTO_TEST_CASE(after_a_mismatch_flow_resumes_at_the_next_address) {
   Launched a("ffe0 7400 90 90 90 90 0f05 0f05");
   a.thread.writes_code(0x1002, hex("ffe0")).runs("", {0x1002, 0x1007}).runs().exits();
   BOOST_TEST(decode(a.story.finish()).listing(100) ==
-             "[mismatch 1000 ] #mismatch [mismatch 1007 1008 ] 100a");
+             "[mismatch 1000 ] #mismatch [mismatch 1007 1008 ] [mismatch 100a ]");
+}
+
+BOOST_AUTO_TEST_CASE(a_file_that_does_not_fit_in_one_place_is_uncertain_where_it_does) {
+  Launched a("0f05 ffe0 0f05");
+  a.thread.maps(0x5000, "/lib", hex("90 0f05 7400 ffe0 0f05"));
+  // The build that ran has an indirect branch for a conditional one.
+  a.thread.writes_code(0x5000, hex("90 0f05 ffe0")).runs().runs("", {0x5000});
+  a.thread.runs("", {0x5007}).starts_at(0x1004).runs().exits();
+  const Decoded decoded = decode(a.story.finish());
+  BOOST_TEST(decoded.listing(100) ==
+             "1000 [mismatch 1002 5000 5001 ] #mismatch [mismatch 5007 ] 1004");
+  BOOST_TEST(decoded.gaps.at(0).file == "/lib");
+}
+
+BOOST_AUTO_TEST_CASE(both_walkers_get_past_instructions_that_libipt_misreads) {
+  // INTO, UD1, UD0, XSTORE and an XOP instruction, each after a branch that libipt has followed.
+  for (const std::string odd : {"ce", "0fb9c0", "0fffc0", "0fa7c0", "8fe97880c0"}) {
+    Story story;
+    const synth::Code code = hex("7400" + odd + "7401 90 ffe0 cd80");
+    synth::Thread thread = story.launches(100, "a");
+    thread.maps({.address = 0x1000, .name = "/a", .code = code, .bits = 32});
+    thread.runs("TN", {0x1000 + code.size() - 2}).exits();
+    BOOST_TEST_CONTEXT(odd) { decode_exactly(story.finish()); }
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_return_from_missing_code_is_lost_up_to_the_next_address) {

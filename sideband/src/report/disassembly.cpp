@@ -1,8 +1,8 @@
 #include "report/disassembly.hpp"
 
-#include <Zydis/Zydis.h>
-
 #include <array>
+
+#include "flow/walk/instructions.hpp"
 
 namespace ptsb::report {
 namespace {
@@ -18,22 +18,10 @@ ZydisFormatter make_formatter() {
   return formatter;
 }
 
-ZydisDecoder make_decoder(Mode mode) {
-  ZydisDecoder decoder;
-  if (mode == Mode::bits64) {
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-  } else if (mode == Mode::bits32) {
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32);
-  } else {
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LEGACY_16, ZYDIS_STACK_WIDTH_16);
-  }
-  return decoder;
-}
-
 }  // namespace
 
 std::size_t instruction_size(Bytes code, Mode mode) {
-  const ZydisDecoder decoder = make_decoder(mode);
+  const ZydisDecoder decoder = flow::decoder_for(mode);
   ZydisDecodedInstruction decoded;
   const ZyanStatus status =
       ZydisDecoderDecodeInstruction(&decoder, nullptr, code.data(), code.size(), &decoded);
@@ -42,7 +30,7 @@ std::size_t instruction_size(Bytes code, Mode mode) {
 
 std::string disassemble(Bytes instruction, Address address, Mode mode) {
   static const ZydisFormatter formatter = make_formatter();
-  const ZydisDecoder decoder = make_decoder(mode);
+  const ZydisDecoder decoder = flow::decoder_for(mode);
   ZydisDecodedInstruction decoded;
   std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
   std::array<char, 256> text;

@@ -46,6 +46,7 @@ class Narrator {
       actors_.push_back({story_.launches(first_id, "launched"), layout, 0});
       on_cpu_[0] = &actors_.back();
       actors_.back().thread.maps(first).maps(library(layout));
+      finish_switch(actors_.back().thread);
     }
     actors_.back().program = first.code;
   }
@@ -216,8 +217,7 @@ class Narrator {
       wake_idle(cpu);
     }
     actor.thread.on(cpu);
-    // A kernel takes no interrupt between the records of a switch and __switch_to.
-    if (traces_switches()) actor.thread.wanders(1);
+    finish_switch(actor.thread);
     actor.cpu = cpu;
     on_cpu_[cpu] = &actor;
   }
@@ -244,6 +244,11 @@ class Narrator {
     synth::Thread idle = story_.idle(cpu);
     if (idle.ip()) idle.runs_to(kernel_text);
     reach_scheduler(idle);
+  }
+
+  // A kernel takes no interrupt between the records of a switch and __switch_to.
+  void finish_switch(synth::Thread thread) const {
+    if (traces_switches()) thread.wanders(1);
   }
 
   void reach_scheduler(synth::Thread thread) const {

@@ -28,10 +28,19 @@ void PieceDecoder::decode(std::uint32_t buffer, const Piece& piece, DecodedPiece
   for (Entry& entry : result.entries) {
     auto* batch = std::get_if<Batch>(&entry.item);
     if (batch == nullptr) continue;
-    batch->runs = {result.runs.data() + *first_run++, options.counts_only ? 0 : batch->runs.size()};
+    batch->runs = {result.runs.data() + *first_run++, batch->runs.size()};
+    if (batch->doubt == Doubt::none && runs_suspect_code(*batch)) batch->doubt = Doubt::mismatch;
+    if (options.counts_only) batch->runs = {};
   }
   result.bytes = piece_.end - piece_.begin;
   result.libipt_bytes = options.walker == Walker::libipt ? result.bytes : scan.unusual_bytes;
+}
+
+// A short segment can fit the wrong file by chance, so one mismatch counts against the whole piece.
+bool PieceDecoder::runs_suspect_code(const Batch& batch) const {
+  return !suspects_.empty() &&
+         std::any_of(batch.runs.begin(), batch.runs.end(),
+                     [&](const Run& run) { return suspects_.contains(run.block->file); });
 }
 
 // Whether the runs that were kept were enough.
@@ -40,6 +49,7 @@ bool PieceDecoder::add_all(const Piece& piece, bool every_run) {
   result_->runs.size = 0;
   result_->entries.clear();
   first_runs_.clear();
+  suspects_.clear();
   add_start(piece);
   Position at;
   auto mark = scan.marks.begin();
@@ -53,6 +63,7 @@ bool PieceDecoder::add_all(const Piece& piece, bool every_run) {
 
 PieceDecoder::Owner PieceDecoder::owner_in(const Stint* stint, Tick tick, Time time) const {
   if (stint != nullptr) tick = std::max(tick, stint->begin);
+  if (stint != nullptr && time != Time{}) time = std::max(time, stint->not_before);
   const bool known = stint != nullptr && stint->thread != nullptr;
   return {stint, known ? stint->thread->at(tick) : Thread{}, tick,
           std::max(time, parts_.timeline->time_of(tick))};
@@ -169,6 +180,10 @@ bool PieceDecoder::add_segment(std::size_t index, Position& at, bool every_run) 
   if (walked.mismatched && !every_run) return false;
   Doubt doubt = walked.mismatched || segment.damaged ? Doubt::mismatch : placed.doubt;
   if (doubt == Doubt::none) doubt = inherited;
+  // Otherwise there is a likelier cause than the file.
+  const bool blames_code =
+      !segment.damaged && placed.doubt == Doubt::none && inherited == Doubt::none;
+  if (blames_code) suspects_.insert(walked.suspects.begin(), walked.suspects.end());
   for (const Leg& leg : walked.legs) {
     const std::span<const Run> runs(result_->runs.data() + leg.first_run,
                                     leg.end_run - leg.first_run);
@@ -186,6 +201,7 @@ bool PieceDecoder::add_segment(std::size_t index, Position& at, bool every_run) 
       gap.file = fault.missing->file;
       gap.detail = fault.missing->detail;
     }
+    if (blames_code && fault.misfit != nullptr) gap.file = fault.misfit->name;
     if (!segment.kernel && owner_.thread.serial == 0) {
       gap.cause = GapCause::no_thread;
     } else if (placed.doubt == Doubt::sideband_lost && gap.detail.empty()) {

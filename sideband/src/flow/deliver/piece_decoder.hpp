@@ -49,6 +49,7 @@ class PieceDecoder {
   [[nodiscard]] Owner owner_in(const Stint* stint, Tick tick, Time time) const;
   [[nodiscard]] Place place(std::uint64_t offset, Time time) const;
 
+  [[nodiscard]] bool runs_suspect_code(const Batch& batch) const;
   bool add_all(const Piece& piece, bool every_run);
   void add_start(const Piece& piece);
   void add_end(const Piece& piece);
@@ -70,6 +71,7 @@ class PieceDecoder {
   const Stretch* stretch_ = nullptr;
   DecodedPiece* result_ = nullptr;
   Owner owner_;
+  std::set<const CodeFile*> suspects_;   // that the piece contradicts
   std::size_t segment_start_ = 0;        // in the runs
   std::vector<std::size_t> first_runs_;  // of each batch; the runs may move until all are written
 };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "flow/scan/psb.hpp"
+
 namespace ptsb::flow {
 namespace {
 

@@ -4,6 +4,8 @@
 
 #include "code/kallsyms.hpp"
 #include "flow/place/contest.hpp"
+#include "flow/place/split.hpp"
+#include "flow/scan/psb.hpp"
 
 namespace ptsb::flow {
 namespace {
@@ -89,7 +91,14 @@ void Placer::find_candidates(const TraceStream& stream, const Stretch& stretch,
     finder_.find(stream.lane(), segment, when, segment.kernel && switch_address(), found_);
   };
   const auto keep = [&] {
-    result.placed.push_back({found_.contexts[0], found_.when, found_.doubt, !found_.jit_complete});
+    const Segment& segment = scan.segments[result.placed.size()];
+    // If the sideband may be wrong about one candidate, it proves nothing that another fits better.
+    Doubt doubt = Doubt::none;
+    for (const Context& context : found_.contexts) {
+      if (doubt == Doubt::none) doubt = doubt_of(segment, context, found_.when);
+    }
+    result.placed.push_back(
+        {found_.contexts[0], found_.when, found_.doubt, doubt, !found_.jit_complete});
     rivals_.push_back(found_.contexts.size() > 1 ? found_.contexts : std::vector<Context>{});
   };
 
@@ -113,12 +122,12 @@ void Placer::find_candidates(const TraceStream& stream, const Stretch& stretch,
   }
 }
 
-Doubt Placer::doubt_of(const Segment& segment, const Placed& placed) const {
-  const Stint* stint = placed.context.stint;
-  if (placed.context.thread() == nullptr) return Doubt::none;
-  const Tick latest = std::min(placed.when.latest_end, stint->end);
+Doubt Placer::doubt_of(const Segment& segment, const Context& context, const Interval& when) const {
+  const Stint* stint = context.stint;
+  if (context.thread() == nullptr) return Doubt::none;
+  const Tick latest = std::min(when.latest_end, stint->end);
   if (latest > stint->doubtful_from) return stint->doubt;
-  const Tick born = placed.context.mapped->born;
+  const Tick born = context.mapped->born;
   if (!segment.kernel && (parts_.timeline->losses.touch(born, latest) ||
                           stint->thread->process->losses.touch(born, latest))) {
     return Doubt::sideband_lost;
@@ -177,9 +186,8 @@ void Placer::place(const TraceStream& stream, const Piece& piece, PlacedPiece& r
       }
     }
   }
-  for (std::size_t i = 0; i < result.placed.size(); ++i) {
-    Placed& placed = result.placed[i];
-    if (placed.doubt == Doubt::none) placed.doubt = doubt_of(result.scan.segments[i], placed);
+  for (Placed& placed : result.placed) {
+    if (placed.doubt == Doubt::none) placed.doubt = placed.sideband_doubt;
   }
   for (const PartialTrace& partial : stream.partial_after(result.begin)) {
     if (partial.begin >= result.end) break;

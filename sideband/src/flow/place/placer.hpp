@@ -10,7 +10,8 @@ struct Placed {
   Context context;
   Interval when;
   Doubt doubt = Doubt::none;
-  bool jit_in_doubt = false;  // matters only if the segment runs JIT code
+  Doubt sideband_doubt = Doubt::none;  // from lost or unordered records; counts if `doubt` has none
+  bool jit_in_doubt = false;           // matters only if the segment runs JIT code
 
   // The sideband up to here has taken effect, whatever the clock says.
   [[nodiscard]] Tick tick(const Segment& segment) const;
@@ -40,7 +41,8 @@ class Placer {
   bool place_alone(const TraceStream& stream, const Piece& piece, PlacedPiece& result);
   void scan(const TraceStream& stream, const Piece& piece, PlacedPiece& result);
   void find_candidates(const TraceStream& stream, const Stretch& stretch, PlacedPiece& result);
-  [[nodiscard]] Doubt doubt_of(const Segment& segment, const Placed& placed) const;
+  [[nodiscard]] Doubt doubt_of(const Segment& segment, const Context& context,
+                               const Interval& when) const;
 
   const Recording::Parts& parts_;
   CandidateFinder finder_;

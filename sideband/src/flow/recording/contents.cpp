@@ -126,7 +126,7 @@ class PerfSource {
     contents_.sideband.cut = reader_.lacks_records();
     contents_.damage.insert(contents_.damage.end(), reader_.damage().begin(),
                             reader_.damage().end());
-    for (auto& [ring, chunks] : chunks_) contents_.buffers.push_back({ring, std::move(chunks)});
+    add_buffers();
   }
 
  private:
@@ -137,10 +137,19 @@ class PerfSource {
     return static_cast<bool>(parsed);
   }
 
-  Ring ring_of(const pevent::Auxtrace& trace) {
+  // Until add_buffers(), `index` is perf's own number for the ring.
+  [[nodiscard]] Ring ring_of(const pevent::Auxtrace& trace) const {
     if (contents_.sideband.per_cpu) return {.cpu = trace.cpu};
-    auto& uses = buffers_by_tid_[trace.tid];
-    return {.tid = trace.tid, .index = uses.try_emplace(trace.idx, uses.size()).first->second};
+    return {.tid = trace.tid, .index = trace.idx};
+  }
+
+  // perf numbers rings as it makes them, which need not be the order in which it first reads them.
+  void add_buffers() {
+    std::map<std::pair<Cpu, Tid>, std::uint64_t> uses;
+    for (auto& [ring, chunks] : chunks_) {
+      contents_.buffers.push_back(
+          {{ring.cpu, ring.tid, uses[{ring.cpu, ring.tid}]++}, std::move(chunks)});
+    }
   }
 
   void add(const pevent::Record& record) {
@@ -187,7 +196,7 @@ class PerfSource {
   Collector collector_;
   std::optional<SchedSwitch> sched_switch_;
   std::map<Ring, std::vector<Chunk>> chunks_;
-  std::map<Tid, std::map<std::uint32_t, std::uint64_t>> buffers_by_tid_;
+
   pevent::Sample sample_;
 };
 

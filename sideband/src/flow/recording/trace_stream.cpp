@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "flow/scan/psb.hpp"
+
 namespace ptsb::flow {
 namespace {
 

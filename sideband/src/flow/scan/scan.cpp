@@ -6,13 +6,11 @@
 #include <memory>
 
 #include "flow/scan/clock.hpp"
+#include "flow/scan/psb.hpp"
 #include "flow/scan/segmenter.hpp"
 
 namespace ptsb::flow {
 namespace {
-
-constexpr std::uint8_t psb_pattern[psb_size] = {2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82,
-                                                2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82};
 
 // The low five bits of a packet that carries an address.
 enum AddressOpcode : std::uint8_t { tip_pgd = 0x01, tip = 0x0d, tip_pge = 0x11, fup = 0x1d };
@@ -342,20 +340,6 @@ class PacketReader {
 };
 
 }  // namespace
-
-std::size_t find_psb(Bytes trace, std::size_t from) {
-  if (from >= trace.size()) return trace.size();
-  const void* found = memmem(trace.data() + from, trace.size() - from, psb_pattern, psb_size);
-  if (found == nullptr) return trace.size();
-  auto at = static_cast<std::size_t>(static_cast<const std::uint8_t*>(found) - trace.data());
-  // The payload before a PSB can end in its pattern, for up to eight bytes.
-  for (int pairs = 0; pairs < 4 && at + psb_size + 2 <= trace.size() &&
-                      std::memcmp(&trace[at + psb_size], psb_pattern, 2) == 0;
-       ++pairs) {
-    at += 2;
-  }
-  return at;
-}
 
 bool scan_trace(const ScanInput& input, const TraceConfig& config, Scan& scan) {
   scan.base = input.base;

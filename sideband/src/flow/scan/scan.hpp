@@ -22,6 +22,8 @@ struct Step {
   std::uint32_t offset;  // from Scan::base
   Kind kind;
   std::uint8_t count;
+
+  [[nodiscard]] bool is_branch() const { return kind == Kind::bits || kind == Kind::target; }
 };
 
 // Trace with one privilege level and mode, and no event inside.
@@ -78,12 +80,6 @@ struct Scan {
   std::uint64_t unusual_bytes = 0;
 };
 
-inline constexpr std::size_t psb_size = 16;
-inline constexpr std::size_t most_psb_header_size = 256;
-
-// The offset of the first PSB that starts at or after `from`, or the size if there is none.
-std::size_t find_psb(Bytes trace, std::size_t from);
-
 struct ScanInput {
   Bytes trace;           // starts with a PSB
   std::size_t size = 0;  // to scan; what follows is only the next PSB+, which says where flow ends
@@ -96,8 +92,5 @@ bool scan_trace(const ScanInput& input, const TraceConfig& config, Scan& scan);
 
 // The time in the PSB+ that `trace` starts with, or 0.
 Time psb_time(Bytes trace, Tsc reference, const TraceConfig& config);
-
-// Appends the parts of a segment, cut at each stamp and each known address.
-void split_segment(const Scan& scan, const Segment& segment, std::vector<Segment>& parts);
 
 }  // namespace ptsb::flow

@@ -50,8 +50,7 @@ void Segmenter::pause_for(const Mark& event) {
 bool Segmenter::has_branches() {
   for (timing_end_ = std::max<std::size_t>(timing_end_, open_.first_step);
        timing_end_ < scan_.steps.size(); ++timing_end_) {
-    const Step::Kind kind = scan_.steps[timing_end_].kind;
-    if (kind == Step::Kind::bits || kind == Step::Kind::target) return true;
+    if (scan_.steps[timing_end_].is_branch()) return true;
   }
   return false;
 }
@@ -230,49 +229,6 @@ void Segmenter::end_period(std::size_t size) {
   for (std::size_t i = period_start_; i < scan_.segments.size(); ++i) {
     scan_.segments[i].unusual = true;
   }
-}
-
-void split_segment(const Scan& scan, const Segment& segment, std::vector<Segment>& parts) {
-  std::size_t unbounded = parts.size();
-  Segment part = segment;
-  part.exit = Exit::last_step;
-  part.end.reset();
-  part.aborted = false;
-  Time stamp = segment.earliest;
-  Time time = segment.time;
-  for (std::uint32_t i = segment.first_step; i < segment.end_step; ++i) {
-    const Step& step = scan.steps[i];
-    if (step.kind == Step::Kind::bits) continue;
-    if (step.kind != Step::Kind::target) time = Time{step.value};
-    if (step.kind == Step::Kind::estimate) continue;
-    // The target that ends a segment lies outside it.
-    if (i + 1 == segment.end_step && segment.exit == Exit::last_step) break;
-    part.end_step = i + 1;
-    part.end_offset = scan.base + step.offset;
-    parts.push_back(part);
-    part.begin.reset();
-    if (step.kind == Step::Kind::target) {
-      part.begin = Address{step.value};
-    } else {
-      stamp = time;
-      for (; unbounded < parts.size(); ++unbounded) {
-        parts[unbounded].latest_begin = parts[unbounded].latest_end = stamp;
-      }
-    }
-    part.first_step = i + 1;
-    part.offset = scan.base + step.offset;
-    part.entry = Segment::Entry::flows_on;
-    part.synced = false;
-    part.earliest = stamp;
-    part.time = time;
-    part.latest_begin = segment.latest_end;
-  }
-  part.end_step = segment.end_step;
-  part.end_offset = segment.end_offset;
-  part.exit = segment.exit;
-  part.end = segment.end;
-  part.aborted = segment.aborted;
-  parts.push_back(part);
 }
 
 }  // namespace ptsb::flow

@@ -98,12 +98,13 @@ void LaneBuilder::switches_to(const ThreadLife* thread, Tick tick) {
   awaits_switch_in_ = true;
 }
 
-void LaneBuilder::executed(const ThreadLife* thread, Tick tick) {
+void LaneBuilder::executed(const ThreadLife* thread, Tick tick, Time last_exit) {
   awaits_switch_in_ = false;
   if (Stint* stint = running(thread)) {
     stint->user_end = stint->out = stint->end = last_tick;  // a setuid exec reports an exit first
   } else {
     open(thread, tick);
+    lane_.stints.back().not_before = last_exit;
     lane_.stints.back().by_exec = lane_.stints.size() > 1;
     if (lane_.stints.back().by_exec) lane_.takeovers.push_back(tick);
   }

@@ -17,7 +17,8 @@ class LaneBuilder {
   void switched_out(const ThreadLife* thread, Tick tick);
   // After switched_out(), by a record that also names the next thread.
   void switches_to(const ThreadLife* thread, Tick tick);
-  void executed(const ThreadLife* thread, Tick tick);
+  // `last_exit`: of the other threads in its process, which an exec waits for.
+  void executed(const ThreadLife* thread, Tick tick, Time last_exit);
   void exited(const ThreadLife* thread, Tick tick, bool ends_trace);
   // The kernel stopped tracing `thread`, which it does when a traced task leaves the CPU.
   void trace_stopped(const ThreadLife* thread, Tick tick, bool has_switches);

@@ -16,8 +16,9 @@ namespace ptsb::flow {
 struct ProcessLife {
   Pid pid{};
   History mapped, jit;
-  Losses losses;    // in the rings of its own threads
-  Losses disorder;  // in which its threads replaced code in an order that is not known
+  Losses losses;     // in the rings of its own threads
+  Losses disorder;   // in which its threads replaced code in an order that is not known
+  Time last_exit{};  // of any of its threads
   bool traced = false;
 };
 
@@ -44,6 +45,7 @@ struct Stint {
   Tick user_begin{}, user_end = last_tick;
   Tick out = last_tick;  // the next thread cannot have started before
   Tick end = last_tick;  // this one cannot have run after
+  Time not_before{};     // what is known of its start even if ticks are not times
   Tick doubtful_from = last_tick;
   Doubt doubt = Doubt::none;
   bool by_exec = false;        // no switch began it: the thread before took its leader's tid

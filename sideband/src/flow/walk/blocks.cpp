@@ -1,63 +1,17 @@
 #include "flow/walk/blocks.hpp"
 
-#include <Zydis/Zydis.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <new>
 #include <utility>
 
+#include "flow/walk/instructions.hpp"
+
 namespace ptsb::flow {
 namespace {
 
 constexpr std::size_t most_instructions = 255;
-
-ZydisDecoder make_decoder(Mode mode) {
-  ZydisDecoder decoder;
-  if (mode == Mode::bits64) {
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-  } else if (mode == Mode::bits32) {
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_COMPAT_32, ZYDIS_STACK_WIDTH_32);
-  } else {
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_COMPAT_16, ZYDIS_STACK_WIDTH_16);
-  }
-  return decoder;
-}
-
-Ending ending_of(const ZydisDecodedInstruction& instruction) {
-  const bool far = instruction.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR;
-  const bool direct = instruction.raw.imm[0].is_relative != 0;
-  switch (instruction.mnemonic) {
-    case ZYDIS_MNEMONIC_CALL:
-      return far ? Ending::far_call : direct ? Ending::call : Ending::indirect_call;
-    case ZYDIS_MNEMONIC_JMP:
-      return far ? Ending::far_jump : direct ? Ending::jump : Ending::indirect_jump;
-    case ZYDIS_MNEMONIC_RET:
-      return far ? Ending::far_return : Ending::ret;
-    case ZYDIS_MNEMONIC_SYSCALL:
-    case ZYDIS_MNEMONIC_SYSENTER:
-    case ZYDIS_MNEMONIC_INT:
-    case ZYDIS_MNEMONIC_INT1:
-    case ZYDIS_MNEMONIC_INT3:
-    case ZYDIS_MNEMONIC_VMCALL:
-      return Ending::far_call;
-    case ZYDIS_MNEMONIC_SYSRET:
-    case ZYDIS_MNEMONIC_SYSEXIT:
-    case ZYDIS_MNEMONIC_IRET:
-    case ZYDIS_MNEMONIC_IRETD:
-    case ZYDIS_MNEMONIC_IRETQ:
-    case ZYDIS_MNEMONIC_UIRET:
-    case ZYDIS_MNEMONIC_VMLAUNCH:
-    case ZYDIS_MNEMONIC_VMRESUME:
-      return Ending::far_return;
-    case ZYDIS_MNEMONIC_XBEGIN:  // its target is reached only by an abort, which is an event
-      return Ending::none;
-    default:
-      return direct && instruction.meta.category == ZYDIS_CATEGORY_COND_BR ? Ending::conditional
-                                                                           : Ending::none;
-  }
-}
 
 }  // namespace
 
@@ -115,7 +69,7 @@ const Node* BlockCache::prefix(const Node& node, std::uint64_t size) {
 
 Node* BlockCache::analyse(const Section& section, std::uint64_t position, Bytes bytes,
                           std::size_t most) {
-  const ZydisDecoder decoder = make_decoder(section.mode);
+  const ZydisDecoder decoder = decoder_for(section.mode);
   Node node{{.file = &section.file,
              .offset = section.offset + position,
              .bytes = bytes.data(),
@@ -128,13 +82,13 @@ Node* BlockCache::analyse(const Section& section, std::uint64_t position, Bytes 
                                                     bytes.size() - node.size, &instruction))) {
       break;
     }
-    const bool enters_guest = instruction.mnemonic == ZYDIS_MNEMONIC_VMLAUNCH ||
-                              instruction.mnemonic == ZYDIS_MNEMONIC_VMRESUME;
     lengths[node.count++] = instruction.length;
     node.size = static_cast<std::uint16_t>(node.size + instruction.length);
     node.ending = ending_of(instruction);
     node.is_ptwrite = instruction.mnemonic == ZYDIS_MNEMONIC_PTWRITE;
-    node.enters_guest = enters_guest;
+    node.enters_guest = instruction.mnemonic == ZYDIS_MNEMONIC_VMLAUNCH ||
+                        instruction.mnemonic == ZYDIS_MNEMONIC_VMRESUME;
+    node.misread_by_libipt = node.misread_by_libipt || libipt_misreads(instruction);
     if (node.ending != Ending::none && instruction.raw.imm[0].is_relative != 0) {
       displacement = instruction.raw.imm[0].value.s;
     }

@@ -2,12 +2,14 @@
 //
 // libipt starts only at a PSB, and its return stack can be neither read nor set. So it is given
 // the segment's branch packets behind a made-up PSB+, and is started again the same way wherever
-// it lacks a return address or a section.
+// it lacks a return address or a section. From an instruction that it is known to misread, the
+// graph walker takes over.
 #include <cstring>
 #include <new>
 #include <set>
 #include <unordered_map>
 
+#include "flow/scan/psb.hpp"
 #include "flow/walk/walk.hpp"
 
 namespace ptsb::flow {
@@ -68,6 +70,7 @@ class LibiptWalker::Decoder {
         node = block_after(node, node_address, walk, synced);
         node_address = *at.address;
         if (node == nullptr) return Stop::no_code;
+        if (node->misread_by_libipt) return walk_graph(walk);
         if (!walk.runs.push({*at.address, node, at.time})) return Stop::over_limit;
         count += node->count;
         walk.instructions += node->count;

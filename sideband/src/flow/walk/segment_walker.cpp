@@ -40,6 +40,7 @@ const Walked& SegmentWalker::walk(const Scan& scan, const Segment& segment, cons
                                   Walker walker, Position& at, RunBuffer& runs, bool every_run) {
   walked_.legs.clear();
   walked_.mismatched = false;
+  walked_.suspects.clear();
   code_.select(view, segment.mode);
   enter(segment, at);
   const Step* first = scan.steps.data() + segment.first_step;
@@ -186,10 +187,16 @@ Fault SegmentWalker::lose_flow(Walk& walk, Stop stop, Leg& leg, const Segment& s
     // Flow went wrong somewhere after the last address that the trace named.
     walked_.mismatched = true;
     const auto unfounded = walk.runs.from(walk.confirmed);
-    for (const Run& run : unfounded) walk.instructions -= run.block->count;
+    for (const Run& run : unfounded) {
+      walk.instructions -= run.block->count;
+      walked_.suspects.insert(run.block->file);
+    }
     if (!unfounded.empty()) {
       fault.address = unfounded.front().address;
       fault.time = unfounded.front().time;
+    }
+    if (const Section* section = code_.window_at(fault.address).section) {
+      fault.misfit = *walked_.suspects.insert(&section->file).first;
     }
     walk.runs.size = walk.confirmed;
   }

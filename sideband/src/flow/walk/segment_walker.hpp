@@ -1,6 +1,8 @@
 // Walks one segment to its end, and goes on after whatever stops it.
 #pragma once
 
+#include <set>
+
 #include "flow/walk/walk.hpp"
 #include "sideband/flow.hpp"
 
@@ -10,6 +12,7 @@ struct Fault {
   GapCause cause = GapCause::mismatch;
   Address address{};
   const code::Missing* missing = nullptr;
+  const CodeFile* misfit = nullptr;  // the code at `address`, if the trace contradicts it
   std::uint64_t offset = 0;
   Time time{};
 };
@@ -25,7 +28,8 @@ struct Leg {
 
 struct Walked {
   std::vector<Leg> legs;
-  bool mismatched = false;  // the trace contradicts the code somewhere in the segment
+  bool mismatched = false;             // the trace contradicts the code somewhere in the segment
+  std::set<const CodeFile*> suspects;  // where it may do so
 };
 
 // One for each job.

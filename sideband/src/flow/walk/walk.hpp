@@ -116,7 +116,7 @@ struct Walk {
   // Skips timing steps. Whether a branch step follows.
   bool at_branch() {
     for (; step != end; ++step) {
-      if (step->kind == Step::Kind::bits || step->kind == Step::Kind::target) return true;
+      if (step->is_branch()) return true;
       due = std::max(due, Time{step->value});
     }
     return false;
