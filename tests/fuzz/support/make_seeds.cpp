@@ -38,7 +38,7 @@ class Seeds {
       parts.push_back(std::string_view(path).substr(path.find('/') + 1));
       parts.push_back(as_text(*content));
     }
-    add("recording", join_parts(parts));
+    for (const char* fuzzer : {"recording", "reports"}) add(fuzzer, join_parts(parts));
     add_perf_data(output.perf_data, seed);
 
     pev_config config{.size = sizeof config, .sample_type = output.sample_type, .time_mult = 1};

@@ -1,0 +1,89 @@
+// The input is a recording with its sysroot. Whatever names it holds, each report on it must be
+// valid JSON or harmless text.
+#include <rapidjson/reader.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <sstream>
+
+#include "fuzz/support/unpacked.hpp"
+#include "report/calls/stack_views.hpp"
+#include "report/end/end_report.hpp"
+#include "report/listing/listing.hpp"
+#include "report/summary/check.hpp"
+#include "report/summary/summary.hpp"
+
+namespace ptsb::report {
+namespace {
+
+void expect(bool holds, const char* what, const std::string& output) {
+  if (holds) return;
+  std::fprintf(stderr, "This is not %s:\n%.2000s\n", what, output.c_str());
+  std::abort();
+}
+
+void expect_text(const std::string& output) {
+  const auto is_control = [](unsigned char byte) { return byte < ' ' && byte != '\n'; };
+  expect(std::none_of(output.begin(), output.end(), is_control), "harmless", output);
+}
+
+void expect_json(const std::string& output) {
+  rapidjson::StringStream stream(output.c_str());
+  rapidjson::BaseReaderHandler<> ignore;
+  expect(
+      !rapidjson::Reader().Parse<rapidjson::kParseValidateEncodingFlag>(stream, ignore).IsError(),
+      "JSON", output);
+}
+
+void expect_json_lines(const std::string& output) {
+  std::istringstream lines(output);
+  for (std::string line; std::getline(lines, line);) expect_json(line);
+}
+
+Write into(std::string& output) {
+  return [&output](std::string_view text) { output += text; };
+}
+
+// Each input gets one form of each report, which keeps the search quick.
+void report_on(const Recording& recording, const FlowOptions& options, bool json) {
+  const Symbols symbols(recording);
+  ListingOptions listing{.unit = ListingOptions::Unit::branch, .json = json, .events = true};
+  listing.fields.disasm = listing.fields.srcline = true;
+  const Flow::Format list = make_listing(symbols, listing);
+  std::string lines, stacks;
+  const auto calls = make_call_trace(symbols, {.json = json, .window = 64}, into(lines));
+  const auto view = (json ? make_perfetto : make_folded)(symbols, into(stacks));
+  Tally tally;
+
+  std::string listed;
+  Flow flow(recording, options);
+  while (const Item* item = flow.next()) {
+    list(*item, listed);
+    calls->add(*item);
+    view->add(*item);
+    tally.add(*item);
+  }
+  calls->finish();
+  view->finish();
+
+  lines += listed;
+  for (const ThreadEnd& end : trace_ends(recording, symbols, {.flow = options})) {
+    lines += json ? end_json(end, symbols) : end_text(end, symbols, {});
+  }
+  const Checkup checkup = check(recording, tally);
+  lines += json ? check_json(checkup) + statistics_json(recording, tally, flow.progress())
+                : check_text(checkup) + statistics_text(tally, flow.progress());
+  (json ? expect_json_lines : expect_text)(lines);
+  (json ? expect_json : expect_text)(stacks);
+  expect_text(summary(recording, tally, true));
+}
+
+}  // namespace
+}  // namespace ptsb::report
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  const ptsb::test::Unpacked input({data, size});
+  if (input.recording) ptsb::report::report_on(*input.recording, input.options, size % 2 == 0);
+  return 0;
+}
