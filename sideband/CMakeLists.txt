@@ -8,7 +8,7 @@ ptsb_component(ptsb_flow FOLDERS src/flow USES ptsb_code
 set_source_files_properties(src/flow/scan/scan.cpp src/flow/walk/graph_walker.cpp src/flow/walk/libipt_walker.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 ptsb_component(ptsb_report FOLDERS src/report USES ptsb_flow LINKS ptsb_dep::dw)
-ptsb_component(ptsb_c FOLDERS src/c USES ptsb_flow ptsb_plugin)
+ptsb_component(ptsb_c FOLDERS src/c USES ptsb_report ptsb_plugin)
 ptsb_component(ptsb_synth FOLDERS src/synth USES ptsb_pevent LINKS ptsb_dep::ipt ptsb_dep::zydis)
 
 # Its version is that of the interface it stands in for.

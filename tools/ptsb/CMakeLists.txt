@@ -4,7 +4,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(ptsb ${sources})
 target_include_directories(ptsb PRIVATE .)
 target_compile_definitions(ptsb PRIVATE PTSB_VERSION="${PROJECT_VERSION}")
-target_link_libraries(ptsb PRIVATE ptsb_report ptsb_c ptsb_synth ptsb_dep::fmt ptsb_dep::cli11)
+target_link_libraries(ptsb PRIVATE ptsb_report ptsb_synth ptsb_dep::fmt ptsb_dep::cli11)
 # CLI11 takes long to optimize and runs once. Not -O0, though: the linker would give this file's
 # copies of std::string's and std::vector's functions to the whole program.
 set_source_files_properties(main.cpp PROPERTIES

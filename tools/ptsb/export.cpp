@@ -1,8 +1,8 @@
 // ptsb export: a recording in the form that another tool reads.
-#include "c/ptxed_export.hpp"
 #include "decoding.hpp"
 #include "decoding_options.hpp"
 #include "messages.hpp"
+#include "report/ptxed/ptxed_export.hpp"
 
 namespace ptsb::cli {
 namespace {
@@ -43,7 +43,7 @@ class ExportCommand : public Command {
       throw UsageError("--format ptxed writes the whole recording, and takes no filter");
     }
     const Recording recording = recording_.open();
-    const c::PtxedExport exported = c::export_for_ptxed(recording, output_);
+    const report::PtxedExport exported = report::export_for_ptxed(recording, output_);
     for (const pevent::Error& error : recording.damage()) say(error.message());
     for (const std::string& remark : exported.remarks) say(remark);
     if (!exported.buffers.empty()) {

@@ -8,6 +8,7 @@
 #include "record/names.hpp"
 #include "report/text.hpp"
 #include "support/json.hpp"
+#include "synth/session.hpp"
 #include "terminal.hpp"
 
 namespace ptsb::cli {
@@ -24,7 +25,7 @@ struct Fact {
   std::string value;  // empty if the recording does not say
 };
 
-bool is_synthetic(const Reader& reader) { return reader.features().version == "ptsb-synth"; }
+bool is_synthetic(const Reader& reader) { return reader.features().version == synth::version_mark; }
 
 std::string intel_pt_settings(const Reader& reader, const pevent::IntelPtInfo& info) {
   std::string text = info.per_cpu_mmaps != 0 ? "per CPU" : "per thread";

@@ -43,9 +43,10 @@ class MapsCommand : public Command {
     Results results(output_);
 
     bool any = false;
-    for (const auto& [pid, heading] : processes_of(recording)) {
-      const std::string lines =
-          address ? history_of(recording, pid, *address, time) : mappings_of(recording, pid, time);
+    for (const auto& [pid, heading] : chosen_processes(recording)) {
+      const std::string lines = address
+                                    ? report::history_lines(recording, pid, *address, time, json_)
+                                    : report::mapping_lines(recording, pid, time, json_);
       if (!lines.empty()) results.write(json_ ? lines : heading + lines);
       any = any || !lines.empty();
     }
@@ -69,16 +70,8 @@ class MapsCommand : public Command {
     throw UsageError(in_quotes(*address_) + " is no address in hex");
   }
 
-  // Each with its heading.
-  [[nodiscard]] std::map<Pid, std::string> processes_of(const Recording& recording) const {
-    std::map<Pid, std::string> processes{{no_pid, "Kernel\n"}};
-    for (const Thread& thread : recording.threads()) {
-      if (thread.pid == no_pid) continue;
-      std::string& heading = processes[thread.pid];
-      if (!heading.empty() && raw(thread.tid) != raw(thread.pid)) continue;
-      heading =
-          "Process " + std::to_string(raw(thread.pid)) + " (" + report::comm_of(thread) + ")\n";
-    }
+  [[nodiscard]] std::map<Pid, std::string> chosen_processes(const Recording& recording) const {
+    std::map<Pid, std::string> processes = report::process_headings(recording);
     if (!pid_) return processes;
     std::erase_if(processes,
                   [&](const auto& entry) { return report::number(entry.first) != *pid_; });
@@ -87,26 +80,6 @@ class MapsCommand : public Command {
                                std::to_string(*pid_));
     }
     return processes;
-  }
-
-  [[nodiscard]] std::string mappings_of(const Recording& recording, Pid pid,
-                                        std::optional<Time> time) const {
-    std::string lines;
-    for (MappedRange range : recording.mappings(pid, time)) {
-      range.pid = pid;
-      lines += json_ ? report::mapping_json(range) : report::mapping_text(range);
-    }
-    return lines;
-  }
-
-  [[nodiscard]] std::string history_of(const Recording& recording, Pid pid, Address address,
-                                       std::optional<Time> time) const {
-    std::string lines;
-    for (const AddressChange& change : recording.history(pid, address)) {
-      if (time && change.time > *time) break;
-      lines += json_ ? report::change_json(pid, change) : report::change_text(change);
-    }
-    return lines;
   }
 
   RecordingOptions recording_;

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "record/describe_kernel.hpp"
+#include "record/describe_sample.hpp"
+#include "record/describe_simpleperf.hpp"
 #include "record/describe_trace.hpp"
 #include "record/describe_user.hpp"
-#include "sample/describe_sample.hpp"
-#include "simpleperf/describe_simpleperf.hpp"
 
 // A macro, because explicit instantiation cannot be driven by a list of types.
 // clang-format off

@@ -2,7 +2,7 @@
 
 #include "record/decoder.hpp"
 #include "record/describe_kernel.hpp"
-#include "sample/describe_sample.hpp"
+#include "record/describe_sample.hpp"
 
 namespace pevent {
 namespace {

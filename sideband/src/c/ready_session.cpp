@@ -30,7 +30,7 @@ int unless_out_of_memory(int status) {
 class Narrator {
  public:
   Narrator(const Recording& recording, std::uint32_t buffer,
-           std::shared_ptr<const BareRecords> records)
+           std::shared_ptr<const report::BareRecords> records)
       : name_(name_of(recording)),
         buffer_(recording.buffers()[buffer]),
         records_(std::move(records)) {}
@@ -63,9 +63,9 @@ class Narrator {
  private:
   std::string name_;
   TraceBuffer buffer_;
-  std::shared_ptr<const BareRecords> records_;
+  std::shared_ptr<const report::BareRecords> records_;
   std::size_t next_ = 0;
-  const BareRecords::Entry* entry_ = nullptr;
+  const report::BareRecords::Entry* entry_ = nullptr;
   pev_event record_{};
 };
 
@@ -229,7 +229,7 @@ int add_plugin(pt_sb_session& session, std::unique_ptr<Plugin> owned, bool prima
 }  // namespace
 
 int make_ready(pt_sb_session& session, const Recording& recording, std::uint32_t buffer,
-               std::shared_ptr<const BareRecords> records) {
+               std::shared_ptr<const report::BareRecords> records) {
   int status = add_plugin(session, std::make_unique<Follower>(recording, buffer), true);
   if (status < 0) return status;
   status =

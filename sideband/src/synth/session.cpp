@@ -163,7 +163,7 @@ void Session::write_features(pevent::Writer& writer, std::vector<pevent::BuildId
   pevent::Features features{
       .build_ids = std::move(build_ids),
       .hostname = "synthetic",
-      .version = "ptsb-synth",  // the mark of a synthetic recording
+      .version = version_mark,
       .arch = "x86_64",
       .nr_cpus = pevent::Features::CpuCount{options_.cpus, options_.cpus},
       .cpu_description = "Simulated processor with Intel PT",

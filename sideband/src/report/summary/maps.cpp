@@ -33,17 +33,6 @@ Json& add_range(Json& json, const MappedRange& range) {
   return json.member("file", range.name);
 }
 
-}  // namespace
-
-bool sideband_has_times(const Recording& recording) { return recording.parts().timeline->timed; }
-
-std::string mappings_summary(const Recording& recording) {
-  std::string damage = damage_summary(recording);
-  if (recording.parts().timeline->lost.empty()) return damage;
-  constexpr GapCause cause = GapCause::sideband_lost;
-  return fmt::format("{}ptsb: {}: {}\n  {}\n", damage, name(cause), meaning(cause), remedy(cause));
-}
-
 std::string mapping_text(const MappedRange& range) {
   return fmt::format("  {}  (at {}, record {:#x})\n", range_text(range), seconds(range.time),
                      range.record_offset);
@@ -71,6 +60,48 @@ std::string change_json(Pid pid, const AddressChange& change) {
   add_range(json, change.range).member("record", words.record);
   json.member("record_offset", change.record_offset).end_object().end_line();
   return text;
+}
+
+}  // namespace
+
+bool sideband_has_times(const Recording& recording) { return recording.parts().timeline->timed; }
+
+std::string mappings_summary(const Recording& recording) {
+  std::string damage = damage_summary(recording);
+  if (recording.parts().timeline->lost.empty()) return damage;
+  constexpr GapCause cause = GapCause::sideband_lost;
+  return fmt::format("{}ptsb: {}: {}\n  {}\n", damage, name(cause), meaning(cause), remedy(cause));
+}
+
+std::map<Pid, std::string> process_headings(const Recording& recording) {
+  std::map<Pid, std::string> headings{{no_pid, "Kernel\n"}};
+  for (const Thread& thread : recording.threads()) {
+    if (thread.pid == no_pid) continue;
+    std::string& heading = headings[thread.pid];
+    if (!heading.empty() && raw(thread.tid) != raw(thread.pid)) continue;
+    heading = fmt::format("Process {} ({})\n", raw(thread.pid), comm_of(thread));
+  }
+  return headings;
+}
+
+std::string mapping_lines(const Recording& recording, Pid pid, std::optional<Time> time,
+                          bool json) {
+  std::string lines;
+  for (MappedRange range : recording.mappings(pid, time)) {
+    range.pid = pid;
+    lines += json ? mapping_json(range) : mapping_text(range);
+  }
+  return lines;
+}
+
+std::string history_lines(const Recording& recording, Pid pid, Address address,
+                          std::optional<Time> time, bool json) {
+  std::string lines;
+  for (const AddressChange& change : recording.history(pid, address)) {
+    if (time && change.time > *time) break;
+    lines += json ? change_json(pid, change) : change_text(change);
+  }
+  return lines;
 }
 
 }  // namespace ptsb::report

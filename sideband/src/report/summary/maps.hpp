@@ -1,6 +1,8 @@
 // Words mappings, and the history of an address.
 #pragma once
 
+#include <map>
+
 #include "sideband/recording.hpp"
 
 namespace ptsb::report {
@@ -9,10 +11,11 @@ bool sideband_has_times(const Recording& recording);
 // Messages about what may be missing from the mappings; empty if nothing is.
 std::string mappings_summary(const Recording& recording);
 
-// Each gives one line.
-std::string mapping_text(const MappedRange& range);
-std::string mapping_json(const MappedRange& range);
-std::string change_text(const AddressChange& change);
-std::string change_json(Pid pid, const AddressChange& change);
+// Each process, and the kernel, with the line that heads its part of the text.
+std::map<Pid, std::string> process_headings(const Recording& recording);
+// As of `time`, or of the end.
+std::string mapping_lines(const Recording& recording, Pid pid, std::optional<Time> time, bool json);
+std::string history_lines(const Recording& recording, Pid pid, Address address,
+                          std::optional<Time> time, bool json);
 
 }  // namespace ptsb::report

@@ -1,4 +1,4 @@
-#include "c/ptxed_export.hpp"
+#include "report/ptxed/ptxed_export.hpp"
 
 #include <elf.h>
 #include <fmt/format.h>
@@ -7,14 +7,14 @@
 #include <map>
 #include <set>
 
-#include "c/bare_records.hpp"
 #include "flow/place/placements.hpp"
 #include "flow/recording/parts.hpp"
 #include "model/interpret.hpp"
+#include "report/bare_records.hpp"
 #include "support/escape.hpp"
 #include "support/output_folder.hpp"
 
-namespace ptsb::c {
+namespace ptsb::report {
 namespace {
 
 // For a shell and for xargs alike.
@@ -254,4 +254,4 @@ PtxedExport export_for_ptxed(const Recording& recording, const std::string& fold
   return PtxedWriter(recording, folder).write();
 }
 
-}  // namespace ptsb::c
+}  // namespace ptsb::report

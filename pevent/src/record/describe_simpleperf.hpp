@@ -2,8 +2,8 @@
 #pragma once
 
 #include "pevent/simpleperf.hpp"
+#include "record/describe_sample.hpp"
 #include "record/describe_trace.hpp"
-#include "sample/describe_sample.hpp"
 
 namespace pevent {
 

@@ -1,11 +1,11 @@
-#include "c/bare_records.hpp"
+#include "report/bare_records.hpp"
 
 #include <algorithm>
 
 #include "flow/recording/parts.hpp"
 #include "pevent/sideband_records.hpp"
 
-namespace ptsb::c {
+namespace ptsb::report {
 namespace {
 
 // False if the record is of none of these types, or is malformed.
@@ -83,4 +83,4 @@ void BareRecords::add_all(Bytes records, std::uint64_t sample_type, const TraceB
   }
 }
 
-}  // namespace ptsb::c
+}  // namespace ptsb::report

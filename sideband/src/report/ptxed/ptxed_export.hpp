@@ -6,7 +6,7 @@
 
 #include "sideband/recording.hpp"
 
-namespace ptsb::c {
+namespace ptsb::report {
 
 struct PtxedExport {
   std::vector<std::string> buffers;  // "cpu0": there are cpu0.pt, cpu0.ptxed and cpu0.ptdump
@@ -16,4 +16,4 @@ struct PtxedExport {
 // `folder` must be new or empty, and appears whole or not at all. Throws pevent::Exception.
 PtxedExport export_for_ptxed(const Recording& recording, const std::string& folder);
 
-}  // namespace ptsb::c
+}  // namespace ptsb::report

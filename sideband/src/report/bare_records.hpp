@@ -7,7 +7,7 @@
 #include "pevent/record.hpp"
 #include "sideband/recording.hpp"
 
-namespace ptsb::c {
+namespace ptsb::report {
 
 class BareRecords {
  public:
@@ -43,4 +43,4 @@ class BareRecords {
   std::vector<Entry> entries_;
 };
 
-}  // namespace ptsb::c
+}  // namespace ptsb::report
