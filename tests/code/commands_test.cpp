@@ -82,11 +82,15 @@ BOOST_AUTO_TEST_CASE(a_pack_holds_exactly_what_ran) {
 BOOST_AUTO_TEST_CASE(a_pack_takes_debug_files_when_asked) {
   record_with();
   const std::string id_path = "/.build-id/aa/" + std::string(38, 'a');
-  put("/usr/lib/debug" + id_path + ".debug", ElfBuilder::library(build_a).debug_only().bytes());
+  const std::string dwz_id(20, '\xcc'), dwz_link = std::string("/dwz") + '\0' + dwz_id;
+  put("/usr/lib/debug" + id_path + ".debug",
+      ElfBuilder::library(build_a).data(".gnu_debugaltlink", dwz_link).debug_only().bytes());
+  put("/dwz", ElfBuilder::library(dwz_id).debug_only().bytes());
   run("pack -o " + scratch / "plain");
   BOOST_TEST(!mentions(files_in("plain"), id_path));
   run("pack --debug-files -o " + scratch / "full");
   BOOST_TEST(mentions(files_in("full"), id_path + "/debug\n"));
+  BOOST_TEST(mentions(files_in("full"), "/cc/" + std::string(38, 'c') + "/debug\n"));
 }
 
 BOOST_AUTO_TEST_CASE(a_pack_can_be_made_from_a_pipe) {

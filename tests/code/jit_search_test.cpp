@@ -59,6 +59,20 @@ BOOST_AUTO_TEST_CASE(another_clock_or_namespace_gives_no_time_or_thread) {
   BOOST_TEST((load.origin->pid == the_process));
 }
 
+BOOST_AUTO_TEST_CASE(a_jitdump_beside_the_recording_is_not_a_link_out_of_its_folder) {
+  scratch.write("run/real", JitdumpBuilder({.pid = 7}).load(9, 1, "f", "A").bytes());
+  scratch.write("outside", read_file(scratch / "run/real"));
+  facts.folder = scratch / "run";
+  const auto loads_through = [&](const std::string& target) {
+    std::filesystem::remove(scratch / "run/jit-7.dump");
+    std::filesystem::create_symlink(target, scratch / "run/jit-7.dump");
+    return restart().jit_loads(announcement).size();
+  };
+  BOOST_TEST(loads_through("real") == 1U);
+  BOOST_TEST(loads_through("../outside") == 0U);
+  BOOST_TEST(loads_through(scratch / "outside") == 0U);
+}
+
 BOOST_AUTO_TEST_CASE(a_jitdump_cut_anywhere_gives_its_whole_records) {
   JitdumpBuilder builder({.pid = 7});
   const std::size_t first_end = builder.load(10, 0x5000, "f", "AAAA").bytes().size();

@@ -67,6 +67,25 @@ BOOST_AUTO_TEST_CASE(a_kcore_is_found_wherever_it_can_be_kept) {
   BOOST_TEST(finder->warnings().empty());
 }
 
+BOOST_AUTO_TEST_CASE(links_in_a_recordings_kcore_dir_stay_in_the_recording) {
+  const std::string inside = kcore_folder("perf.data/kcore_dir", this_boot);
+  facts.kcore_dir = scratch / "perf.data/kcore_dir";
+  std::filesystem::remove(facts.kcore_dir + "/modules");
+  std::filesystem::create_symlink(scratch.write("private", "x"), facts.kcore_dir + "/modules");
+  BOOST_TEST(found(kernel) == inside);
+  BOOST_TEST(!finder->kernel_modules());
+  BOOST_TEST(mentions(finder->warnings().at(0), "modules links to a file that is not inside"));
+
+  std::filesystem::remove_all(facts.kcore_dir);
+  kcore_folder("elsewhere", this_boot);
+  std::filesystem::create_symlink("../elsewhere", facts.kcore_dir);
+  BOOST_TEST(found(kernel) == "kernel_missing");
+  BOOST_TEST(mentions(finder->warnings().at(0), "name it with --kcore"));
+  search.kcore = facts.kcore_dir;
+  BOOST_TEST(found(kernel) == scratch / "elsewhere/kcore");
+  BOOST_TEST(finder->warnings().empty());
+}
+
 BOOST_AUTO_TEST_CASE(a_kcore_is_read_by_address) {
   search.kcore = kcore_folder("k", this_boot);
   BOOST_TEST(bytes_of(locate(kernel, 3)) == "kernel");

@@ -43,7 +43,7 @@ std::set<std::pair<SourcePath, SourcePath>> product_includes() {
   const WorkingIn top(PTSB_SOURCE_DIR);
   std::set<std::pair<SourcePath, SourcePath>> found;
   for (const char* part : {"pevent", "sideband", "tools"}) {
-    for (const SourcePath source : std::filesystem::recursive_directory_iterator(part)) {
+    for (const SourcePath& source : std::filesystem::recursive_directory_iterator(part)) {
       std::ifstream text(source);
       for (std::string line; std::getline(text, line);) {
         if (!line.starts_with("#include ")) continue;

@@ -8,14 +8,27 @@ namespace ptsb::test {
 namespace {
 
 struct Packing : Scratch {
-  // In the folder "run": runs `first`, packs `input`, decodes the pack and lists its files.
-  [[nodiscard]] std::string packed(const std::string& first = "true",
-                                   const std::string& input = ".") const {
-    const Outcome outcome = shell("cd " + *this / "run && " + first + " && ptsb pack " + input +
+  // In the folder "run": packs `input`, decodes the pack and lists its files.
+  [[nodiscard]] std::string packed(const std::string& input = ".") const {
+    const Outcome outcome = shell("cd " + *this / "run && ptsb pack " + input +
                                   " -o ../pack && cd ../pack && ptsb check . >&2 && "
                                   "find . -type f | LC_ALL=C sort");
     BOOST_TEST(outcome.status == 0, outcome.err);
     return outcome.out;
+  }
+
+  // Saves a recording of one program in "run", and then runs `change` in that folder.
+  void record_then(const std::string& change) const {
+    synth::Story story;
+    story.launches(7, "app").maps(0x1000, "/app", synth::hex("0f05")).runs();
+    story.finish().save(*this / "run");
+    BOOST_TEST_REQUIRE(shell("cd " + *this / "run && " + change).status == 0);
+  }
+
+  void expect(const std::string& arguments, int status, const std::string& message) const {
+    const Outcome outcome = shell("cd " + *this / "run && ptsb " + arguments);
+    BOOST_TEST(outcome.status == status, arguments << ": " << outcome.err);
+    BOOST_TEST(outcome.err.find(message) != std::string::npos, arguments << ": " << outcome.err);
   }
 };
 
@@ -35,20 +48,43 @@ BOOST_AUTO_TEST_CASE(a_file_that_became_a_folder_leaves_its_successor_to_the_cac
 }
 
 BOOST_AUTO_TEST_CASE(strays_in_the_folder_of_a_recording_stay_behind) {
-  synth::Story story;
-  story.launches(7, "app").maps(0x1000, "/app", synth::hex("0f05")).runs();
-  story.finish().save(*this / "run");
-  BOOST_TEST(packed("mv perf.data data && mkdir perf.data perf.data/data.old && "
-                    "mv data perf.data && echo private >perf.data/data.txt") ==
-             "./perf.data/data\n./sysroot/app\n");
+  record_then(
+      "mv perf.data data && mkdir perf.data perf.data/data.old && "
+      "mv data perf.data && echo private >perf.data/data.txt");
+  BOOST_TEST(packed() == "./perf.data/data\n./sysroot/app\n");
 }
 
 BOOST_AUTO_TEST_CASE(a_folder_may_be_named_by_its_data_file) {
-  synth::Story story;
-  story.launches(7, "app").maps(0x1000, "/app", synth::hex("0f05")).runs();
-  story.finish().save(*this / "run");
-  BOOST_TEST(packed("mv perf.data data && mkdir kcore_dir", "data --sysroot sysroot") ==
-             "./perf.data/data\n./sysroot/app\n");
+  record_then("mv perf.data data && mkdir kcore_dir");
+  BOOST_TEST(packed("data --sysroot sysroot") == "./perf.data/data\n./sysroot/app\n");
+}
+
+BOOST_AUTO_TEST_CASE(links_within_the_folder_are_followed) {
+  record_then("mv perf.data old && ln -s old perf.data && mv sysroot root && ln -s root sysroot");
+  BOOST_TEST(packed() == "./perf.data\n./sysroot/app\n");
+}
+
+BOOST_AUTO_TEST_CASE(a_sysroot_outside_the_folder_must_be_named) {
+  record_then("mv sysroot .. && ln -s ../sysroot");
+  expect("pack . -o ../pack", 1, "name it with --sysroot");
+  BOOST_TEST(packed(". --sysroot sysroot") == "./perf.data\n./sysroot/app\n");
+  BOOST_TEST_REQUIRE(shell("ln -sfn / " + *this / "run/sysroot").status == 0);
+  expect("decode .", 1, "name it with --sysroot");
+}
+
+BOOST_AUTO_TEST_CASE(a_recording_outside_the_folder_must_be_named) {
+  record_then("mv perf.data .. && ln -s ../perf.data && mkdir d && ln -s ../../perf.data d/data");
+  for (const char* arguments : {"pack . -o ../pack", "info .", "pack d -o ../pack"}) {
+    expect(arguments, 1, "name it instead of the folder");
+  }
+  BOOST_TEST(packed("perf.data --sysroot sysroot") == "./perf.data\n./sysroot/app\n");
+}
+
+BOOST_AUTO_TEST_CASE(a_data_file_outside_the_folder_is_neither_read_nor_packed) {
+  record_then(
+      "mkdir d && mv perf.data d/data && echo private >private && ln -s ../private d/data.0");
+  expect("pack d --sysroot sysroot -o ../pack", 3, "data.0: is behind a link");
+  BOOST_TEST(shell("ls " + *this / "pack/perf.data").out == "data\n");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

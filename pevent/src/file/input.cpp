@@ -10,6 +10,7 @@
 #include "file/reader_state.hpp"
 #include "file/stray_text.hpp"
 #include "record/limits.hpp"
+#include "support/location.hpp"
 #include "support/output_file.hpp"
 
 namespace pevent {
@@ -101,7 +102,9 @@ Result<void> open_data_files(const std::string& folder, bool expected, Reader::S
   for (const u32 number : numbers) {
     if (number != next) missing(next);
     next = number + 1;
-    auto part = as_part(path_of(number), support::MappedFile::open(path_of(number)));
+    const std::string path = path_of(number);
+    const auto inside = support::check_inside(folder, fs::path(path).filename(), "copy it in");
+    auto part = inside ? as_part(path, support::MappedFile::open(path)) : inside.error();
     if (part) {
       state.parts.push_back(std::move(*part));
     } else {

@@ -1,5 +1,7 @@
 #include "support/location.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -55,7 +57,7 @@ Walked walk_below_root(const Location& location) {
     if (error) return {.problem = next + ": " + error.message()};
     if (target.starts_with('/')) {
       walked.path = root;
-      if (!root.empty()) confined = next + " links to a file that is not inside the sysroot";
+      if (!root.empty()) confined = next + " links to a file that is not inside " + root;
       unaffected = rest.size() - end;
     }
     rest.replace(0, end, target);
@@ -95,6 +97,27 @@ std::vector<std::string> list_folder(const Location& location) {
   }
   std::ranges::sort(names);
   return names;
+}
+
+Result<void> check_inside(const std::string& folder, const std::string& name,
+                          std::string_view remedy) {
+  const fs::path path = fs::path(folder) / name;
+  struct stat opened {
+  }, confined{};
+  if (::stat(path.c_str(), &opened) != 0) return {};
+  std::error_code error;
+  const std::string root = fs::canonical(folder, error);
+  if (error) return Error{ErrorCode::io, folder, {}, "cannot open: " + error.message()};
+  const Walked walked = walk_below_root({root == "/" ? "" : root, '/' + name});
+  if (::stat(walked.path.c_str(), &confined) == 0 && confined.st_dev == opened.st_dev &&
+      confined.st_ino == opened.st_ino) {
+    return {};
+  }
+  return Error{ErrorCode::io,
+               path,
+               {},
+               "is behind a link that is absolute or leads out of " + root + "; if you trust it, " +
+                   std::string(remedy)};
 }
 
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "pevent/error.hpp"
+
 namespace pevent::support {
 
 struct Location {
@@ -20,6 +22,11 @@ struct Resolved {
 Resolved resolve(const Location& location);
 // The entries of a folder, sorted.
 std::vector<std::string> list_folder(const Location& location);
+
+// For a name that ptsb looks up by itself in a recording's folder. Fails, and advises `remedy`, if
+// opening it would give something else than it resolves to with the folder as the root.
+Result<void> check_inside(const std::string& folder, const std::string& name,
+                          std::string_view remedy);
 
 std::string_view base_name(std::string_view path);
 std::string_view folder_name(std::string_view path);

@@ -121,6 +121,11 @@ const File* CodeFinder::debug_file(const CodeFile& file) const {
   return find_debug_file(state_->search, state_->search.use_of(file));
 }
 
+const File* CodeFinder::shared_debug_file(const File& dwarf) const {
+  const std::scoped_lock lock(state_->mutex);
+  return find_shared_debug_file(state_->search, dwarf);
+}
+
 const Kallsyms& CodeFinder::kernel_symbols() const {
   const std::scoped_lock lock(state_->mutex);
   return state_->kernel.image().symbols();

@@ -112,6 +112,8 @@ class CodeFinder {
   [[nodiscard]] const File& source(const CodeFile& file) const;
   // The separate file with its symbols and DWARF, or null.
   [[nodiscard]] const File* debug_file(const CodeFile& file) const;
+  // The dwz file that holds a part of this file's DWARF, or null.
+  [[nodiscard]] const File* shared_debug_file(const File& dwarf) const;
   // From kallsyms, or else from vmlinux. May be empty.
   [[nodiscard]] const Kallsyms& kernel_symbols() const;
   // The copy of /proc/modules beside the kcore, or null.

@@ -30,16 +30,19 @@ std::uint32_t checksum_of(pevent::Bytes bytes) {
   return static_cast<std::uint32_t>(crc.checksum());
 }
 
+std::vector<Location> debug_files_by_id(const Places& places, std::string_view id) {
+  std::vector<Location> locations = places.package_links(id, ".debug");
+  for (const Location& entry : places.cache_entries(id)) locations.push_back(below(entry, "debug"));
+  return locations;
+}
+
 }  // namespace
 
 const File* find_debug_file(Search& search, const Use& use) {
   const File& code = *use.source;
   if (!code.elf) return nullptr;
   const Places& places = search.places();
-  std::vector<Location> locations = places.package_links(code.build_id(), ".debug");
-  for (const Location& entry : places.cache_entries(code.build_id())) {
-    locations.push_back(below(entry, "debug"));
-  }
+  std::vector<Location> locations = debug_files_by_id(places, code.build_id());
   const std::string path(model::without_deleted_mark(use.code.name));
   const std::string folder(pevent::support::folder_name(path));
   const auto link = debug_link_of(*code.elf);
@@ -58,6 +61,28 @@ const File* find_debug_file(Search& search, const Use& use) {
                                 : file->build_id() == code.build_id()) {
       return file;
     }
+  }
+  return nullptr;
+}
+
+const File& dwarf_holder(const File& code, const File* debug) {
+  return debug != nullptr && code.elf->section(".debug_info") == nullptr ? *debug : code;
+}
+
+const File* find_shared_debug_file(Search& search, const File& dwarf) {
+  const ElfFile::Section* section = dwarf.elf ? dwarf.elf->section(".gnu_debugaltlink") : nullptr;
+  const std::string_view link = section != nullptr ? as_text(section->bytes) : "";
+  const std::size_t end = link.find('\0');
+  if (end == std::string_view::npos || end + 1 == link.size()) return nullptr;
+  const std::string_view name = link.substr(0, end), id = link.substr(end + 1);
+
+  const Places& places = search.places();
+  std::vector<Location> locations = debug_files_by_id(places, id);
+  locations.push_back(places.at_path(name));
+  locations.push_back(places.named_by(dwarf.path, name));
+  for (const Location& location : locations) {
+    const File* file = search.files().open(location).file;
+    if (file != nullptr && file->build_id() == id) return file;
   }
   return nullptr;
 }

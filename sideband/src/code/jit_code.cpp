@@ -6,7 +6,8 @@
 namespace ptsb::code {
 
 JitCode::JitCode(Search& search, const std::string& recording_folder) : search_(search) {
-  if (!recording_folder.empty()) folder_ = given_location(recording_folder, "recording's folder");
+  if (!recording_folder.empty())
+    folder_ = Location{.root = given_folder(recording_folder, "recording's folder")};
 }
 
 const JitCode::Dump& JitCode::dump(const std::string& name) {

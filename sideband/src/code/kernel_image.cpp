@@ -36,7 +36,14 @@ KernelSources::KernelSources(Search& search, const CodeSearch& options, const Re
     kcores.push_back({.name = std::filesystem::absolute(path)});
   }
   if (!facts.kcore_dir.empty()) {
-    kcores.push_back({.name = std::filesystem::absolute(facts.kcore_dir) / "kcore"});
+    const std::string folder = std::filesystem::absolute(facts.kcore_dir).parent_path();
+    const auto inside =
+        pevent::support::check_inside(folder, "kcore_dir/kcore", "name it with --kcore");
+    if (inside) {
+      kcores.push_back({given_folder(folder, "recording's folder"), "/kcore_dir/kcore"});
+    } else if (options.kcore.empty()) {
+      search.warn(inside.error().message());
+    }
   }
   if (search.places().has_sysroot()) kcores.push_back(search.places().at_path(kcore_place));
   if (!options.vmlinux.empty()) vmlinux = &search.given_elf(options.vmlinux, "vmlinux");

@@ -7,17 +7,6 @@
 #include "code/build_id.hpp"
 
 namespace ptsb::code {
-namespace {
-
-std::string given_folder(const std::string& path, std::string_view what) {
-  std::string folder = given_location(path, what).name;
-  if (!std::filesystem::is_directory(folder)) {
-    throw std::runtime_error(path + ": the " + std::string(what) + " is not a folder");
-  }
-  return folder == "/" ? std::string() : folder;
-}
-
-}  // namespace
 
 Location given_location(const std::string& path, std::string_view what) {
   std::error_code error;
@@ -28,6 +17,14 @@ Location given_location(const std::string& path, std::string_view what) {
                              error.message());
   }
   return {.name = real};
+}
+
+std::string given_folder(const std::string& path, std::string_view what) {
+  std::string folder = given_location(path, what).name;
+  if (!std::filesystem::is_directory(folder)) {
+    throw std::runtime_error(path + ": the " + std::string(what) + " is not a folder");
+  }
+  return folder == "/" ? std::string() : folder;
 }
 
 Location below(Location folder, std::string_view name) {
@@ -45,6 +42,11 @@ Places::Places(const CodeSearch& search) : has_sysroot_(!search.sysroot.empty())
   } else if (const char* home = std::getenv("HOME"); home != nullptr) {
     caches_.push_back({.name = std::string(home) + cache_place});
   }
+}
+
+Location Places::named_by(const std::string& path, std::string_view name) const {
+  const std::string root = path.starts_with(root_ + '/') ? root_ : "";
+  return {root, std::filesystem::path(path.substr(root.size())).parent_path() / name};
 }
 
 std::vector<Location> Places::cache_entries(std::string_view id) const {

@@ -23,6 +23,8 @@ inline std::string perf_map_place(Pid pid) {
 
 // A path that the user gave. Throws if nothing is there.
 Location given_location(const std::string& path, std::string_view what);
+// The same for a folder, in the form of a Location's root.
+std::string given_folder(const std::string& path, std::string_view what);
 Location below(Location folder, std::string_view name);
 
 class Places {
@@ -32,6 +34,8 @@ class Places {
   [[nodiscard]] bool has_sysroot() const { return has_sysroot_; }
   // A path of the recorded machine: in the sysroot, or with none, on this machine.
   [[nodiscard]] Location at_path(std::string_view name) const { return {root_, std::string(name)}; }
+  // What a file that was found at `path` means by `name`. One in the sysroot stays in it.
+  [[nodiscard]] Location named_by(const std::string& path, std::string_view name) const;
   [[nodiscard]] const std::vector<Location>& caches() const { return caches_; }
   // The caches' entries for a build: each a folder, or in an old cache the file itself.
   [[nodiscard]] std::vector<Location> cache_entries(std::string_view id) const;

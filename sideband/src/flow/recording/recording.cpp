@@ -1,6 +1,7 @@
 #include <filesystem>
 
 #include "flow/recording/parts.hpp"
+#include "support/location.hpp"
 
 namespace ptsb {
 namespace {
@@ -97,7 +98,13 @@ pevent::Result<Recording> Recording::open(const std::string& path, const CodeSea
   if (path != "-" && fs::exists(inside) && !fs::is_other(inside)) {
     file = fs::path(path) / "perf.data";
     const fs::path sysroot = fs::path(path) / "sysroot";
-    if (where.sysroot.empty() && fs::is_directory(sysroot, ignored)) where.sysroot = sysroot;
+    auto checked =
+        pevent::support::check_inside(path, "perf.data", "name it instead of the folder");
+    if (checked && where.sysroot.empty() && fs::is_directory(sysroot, ignored)) {
+      checked = pevent::support::check_inside(path, "sysroot", "name it with --sysroot");
+      where.sysroot = sysroot;
+    }
+    if (!checked) return checked.error();
   }
   auto reader = pevent::Reader::open(file);
   if (!reader) return reader.error();

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "code/build_id.hpp"
+#include "code/debug_files.hpp"
 #include "code/kallsyms.hpp"
 #include "code/places.hpp"
 #include "flow/recording/parts.hpp"
@@ -24,13 +25,14 @@ std::string kallsyms_text(const code::Kallsyms& symbols) {
   return text;
 }
 
-// "data" or "data.N". Whatever else lies beside them is not the recording's to give away.
+// "data.N". Whatever else lies beside `data` is not the recording's to give away.
 bool is_part_of_recording(const std::filesystem::directory_entry& entry) {
   const std::string suffix = entry.path().extension();
   std::error_code ignored;
-  return entry.path().stem() == "data" && suffix != "." &&
+  return entry.path().stem() == "data" && suffix.size() > 1 &&
          suffix.find_first_not_of("0123456789", 1) == std::string::npos &&
-         entry.is_regular_file(ignored);
+         entry.is_regular_file(ignored) &&
+         pevent::support::check_inside(entry.path().parent_path(), entry.path().filename(), {});
 }
 
 class Packer {
@@ -44,6 +46,7 @@ class Packer {
       return;
     }
     if (!reader.kcore_dir().empty()) kernel_folder_ = "perf.data/kcore_dir/";
+    folder_.write("perf.data/data", reader.bytes());
     // The recording may go by its folder, or by the `data` file in it.
     std::filesystem::path source = std::filesystem::absolute(reader.name());
     if (!is_directory(source)) source = source.parent_path();
@@ -106,6 +109,15 @@ class Packer {
     if (vdso || !placed) write_at(entry + (vdso ? "/vdso" : "/elf"), file);
     const code::File* debug = options_.debug_files ? finder_.debug_file(use.code) : nullptr;
     if (debug != nullptr) write_at(entry + "/debug", *debug);
+    if (options_.debug_files) add_shared_entries(code::dwarf_holder(file, debug));
+  }
+
+  void add_shared_entries(const code::File& dwarf) {
+    const code::File* shared = finder_.shared_debug_file(dwarf);
+    if (shared == nullptr) return;
+    for (const std::string& path : code::build_id_paths(shared->build_id())) {
+      if (write_at(code::cache_place + ("/.build-id/" + path + "/debug"), *shared)) return;
+    }
   }
 
   // False if another file has the place, or that of a folder on the way to it.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "code/debug_files.hpp"
 #include "code/files.hpp"
 #include "report/symbols/function_table.hpp"
 #include "report/symbols/source_lines.hpp"
@@ -15,7 +16,8 @@ namespace {
 class FileSymbols {
  public:
   FileSymbols(const code::CodeFinder& finder, const CodeFile& code)
-      : file_(finder.source(code)),
+      : finder_(finder),
+        file_(finder.source(code)),
         elf_(file_.elf && file_.elf->type() == code::ElfFile::Type::loadable ? &*file_.elf
                                                                              : nullptr),
         debug_(elf_ != nullptr ? finder.debug_file(code) : nullptr),
@@ -44,13 +46,15 @@ class FileSymbols {
   std::vector<SourceLine> source(const CodePoint& point) {
     if (elf_ == nullptr) return {};
     if (!lines_) {
-      const bool apart = debug_ != nullptr && elf_->section(".debug_info") == nullptr;
-      lines_.emplace(apart ? debug_->path : file_.path);
+      const code::File& dwarf = code::dwarf_holder(file_, debug_);
+      const code::File* const shared = finder_.shared_debug_file(dwarf);
+      lines_.emplace(dwarf.path, shared != nullptr ? shared->path : "");
     }
     return lines_->find(linked_address(point));
   }
 
  private:
+  const code::CodeFinder& finder_;
   const code::File& file_;
   const code::ElfFile* elf_;
   const code::File* debug_;

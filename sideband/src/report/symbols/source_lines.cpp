@@ -2,12 +2,11 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <elfutils/libdwelf.h>
 #include <fcntl.h>
 
 #include <algorithm>
-#include <cstring>
-#include <filesystem>
+#include <array>
+#include <bit>
 #include <map>
 
 #include "report/symbols/function_table.hpp"
@@ -101,38 +100,62 @@ SourceLine call_site(Dwarf_Die& unit, Dwarf_Die& inlined) {
           .line = static_cast<std::uint32_t>(number_attribute(inlined, DW_AT_call_line))};
 }
 
-// dwz moves shared entries to another file. libdw opens whatever has that name on this machine: it
-// would hang on a FIFO, and take its names from another build.
-bool links_to_wrong_file(Dwarf* dwarf, const std::filesystem::path& path) {
-  const char* name = nullptr;
-  const void* wanted = nullptr;
-  const ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &wanted);
-  if (size == 0) return false;
-  std::error_code ignored;
-  if (size < 0 || is_other(std::filesystem::status(path.parent_path() / name, ignored)))
-    return true;
-  Dwarf* const shared = dwarf_getalt(dwarf);
-  const void* found = nullptr;
-  return shared != nullptr && (dwelf_elf_gnu_build_id(dwarf_getelf(shared), &found) != size ||
-                               std::memcmp(found, wanted, static_cast<std::size_t>(size)) != 0);
+using OwnedDwarf = std::unique_ptr<Dwarf, decltype(&dwarf_end)>;
+
+OwnedDwarf open_dwarf(const std::string& path) {
+  // libdw maps the file, so the descriptor need not stay open.
+  const pevent::support::Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  OwnedDwarf dwarf(file ? dwarf_begin(file.get(), DWARF_C_READ) : nullptr, &dwarf_end);
+  if (dwarf) elf_cntl(dwarf_getelf(dwarf.get()), ELF_C_FDDONE);
+  return dwarf;
 }
+
+// The least that libdw takes for DWARF. Without a dwz file from us, it would open whatever has that
+// file's name on this machine: it would hang on a FIFO, or take names from another build.
+class EmptyDwarf {
+ public:
+  EmptyDwarf() {
+    if (!dwarf_) throw std::bad_alloc();
+  }
+  [[nodiscard]] Dwarf* get() const { return dwarf_.get(); }
+
+ private:
+  // Its one section holds its own name, and so serves as the table of names too.
+  struct Image {
+    Elf64_Ehdr header{
+        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64,
+                    std::endian::native == std::endian::little ? ELFDATA2LSB : ELFDATA2MSB,
+                    EV_CURRENT},
+        .e_shoff = sizeof(Elf64_Ehdr),
+        .e_shentsize = sizeof(Elf64_Shdr),
+        .e_shnum = 2,
+        .e_shstrndx = 1};
+    std::array<Elf64_Shdr, 2> sections{{{},
+                                        {.sh_type = SHT_STRTAB,
+                                         .sh_offset = sizeof header + sizeof sections,
+                                         .sh_size = sizeof name}}};
+    std::array<char, 12> name{".debug_line"};
+  } image_;
+  std::unique_ptr<Elf, decltype(&elf_end)> elf_{
+      elf_memory(reinterpret_cast<char*>(&image_), sizeof image_), &elf_end};
+  OwnedDwarf dwarf_{dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr), &dwarf_end};
+};
 
 }  // namespace
 
 struct SourceLines::State {
-  std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf{nullptr, &dwarf_end};
-  std::vector<CompilationUnit> units;
-  DieRanges ranges;
+  OwnedDwarf shared, dwarf;
+  EmptyDwarf nothing{};
+  std::vector<CompilationUnit> units{};
+  DieRanges ranges{};
 };
 
-SourceLines::SourceLines(const std::string& path) : state_(std::make_unique<State>()) {
-  // libdw maps the file, so the descriptor need not stay open.
-  const pevent::support::Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  if (file) state_->dwarf.reset(dwarf_begin(file.get(), DWARF_C_READ));
+SourceLines::SourceLines(const std::string& path, const std::string& shared)
+    : state_(new State{open_dwarf(shared), open_dwarf(path)}) {
   Dwarf* const dwarf = state_->dwarf.get();
   if (dwarf == nullptr) return;
-  elf_cntl(dwarf_getelf(dwarf), ELF_C_FDDONE);
-  if (links_to_wrong_file(dwarf, path)) return;
+  if (state_->shared) dwarf_setalt(state_->shared.get(), state_->nothing.get());
+  dwarf_setalt(dwarf, state_->shared ? state_->shared.get() : state_->nothing.get());
 
   // Not by .debug_aranges, which clang leaves out.
   Dwarf_Die die;

@@ -10,7 +10,8 @@ namespace ptsb::report {
 // Each compilation unit is read when first needed. Not safe to use from several threads.
 class SourceLines {
  public:
-  explicit SourceLines(const std::string& path);
+  // `shared` is the path of the dwz file that goes with it, or empty.
+  SourceLines(const std::string& path, const std::string& shared);
   ~SourceLines();
 
   // `address` is the one that the file was linked for. A function's name may be empty.
