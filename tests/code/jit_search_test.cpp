@@ -26,7 +26,6 @@ BOOST_AUTO_TEST_CASE(a_jitdump_is_read_from_literal_bytes) {
   const auto& placed = dump.placements.at(0);
   BOOST_TEST(raw(placed.address) == 0x5000U);
   BOOST_TEST(placed.timestamp == 100U);
-  BOOST_TEST(raw(placed.tid) == 8U);
   BOOST_TEST(bytes.substr(placed.offset, placed.size) == "\x90\xc3");
 }
 
@@ -41,7 +40,6 @@ BOOST_AUTO_TEST_CASE(loads_and_moves_come_in_either_byte_order) {
     BOOST_TEST(bytes_of(locate(*loads[1].origin)) == "BB");
     BOOST_TEST(raw(loads[2].origin->begin) == 0x6000U);
     BOOST_TEST(raw(loads[2].tsc.value()) == 30U);
-    BOOST_TEST(raw(loads[2].tid) == 7U);
     const code::Located moved = locate(*loads[2].origin);
     BOOST_TEST(bytes_of(moved) == "AAAA");
     BOOST_TEST(finder->jit_function(*moved.file, moved.offset + 3).value().name == "first");
@@ -49,13 +47,12 @@ BOOST_AUTO_TEST_CASE(loads_and_moves_come_in_either_byte_order) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(another_clock_or_namespace_gives_no_time_or_thread) {
+BOOST_AUTO_TEST_CASE(another_clock_gives_no_time_and_another_namespace_no_process) {
   facts.folder = scratch.path();
   scratch.write("jit-7.dump",
                 JitdumpBuilder({.pid = 1, .tsc = false}).load(9, 1, "f", "A").bytes());
   const code::JitLoad load = restart().jit_loads(announcement).at(0);
   BOOST_TEST(!load.tsc);
-  BOOST_TEST((load.tid == no_tid));
   BOOST_TEST((load.origin->pid == the_process));
 }
 

@@ -42,7 +42,6 @@ class Json {
   Json& value(Tid tid) { return signed_value(static_cast<std::int32_t>(tid)); }
   Json& value(Cpu cpu) { return signed_value(static_cast<std::int32_t>(cpu)); }
   Json& value(Time time) { return unsigned_value(raw(time)); }
-  Json& value(Tsc tsc) { return unsigned_value(raw(tsc)); }
   Json& hex(std::uint64_t number);  // "0x1f"
   Json& hex(Bytes bytes);           // "1f00"
   Json& null();

@@ -57,7 +57,7 @@ Walked walk_below_root(const Location& location) {
     if (error) return {.problem = next + ": " + error.message()};
     if (target.starts_with('/')) {
       walked.path = root;
-      if (!root.empty()) confined = next + " links to a file that is not inside " + root;
+      if (!root.empty()) confined = (next + " links to a file that is not inside ").append(root);
       unaffected = rest.size() - end;
     }
     rest.replace(0, end, target);

@@ -31,8 +31,7 @@ FlowOptions options_of(const ptsb_flow_options& options) {
 
 class Items {
  public:
-  Items(const Recording& recording, const FlowOptions& options)
-      : recording_(recording), flow_(recording, options) {}
+  Items(const Recording& recording, const FlowOptions& options) : flow_(recording, options) {}
 
   // Null at the end.
   const ptsb_item* next() {
@@ -104,7 +103,6 @@ class Items {
     item_.mode = modes[raw(run.block->mode)];
   }
 
-  Recording recording_;
   Flow flow_;
   std::span<const Run> runs_;  // left of the current batch
   std::optional<Address> after_runs_;

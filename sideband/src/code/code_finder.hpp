@@ -74,8 +74,7 @@ struct Located {
 // Code that a JIT compiler put at an address, by loading or by moving it.
 struct JitLoad {
   std::shared_ptr<const model::Origin> origin;  // Backing::jit
-  Tid tid = no_tid;
-  std::optional<Tsc> tsc;  // missing if the dump's clock is not the TSC
+  std::optional<Tsc> tsc;                       // missing if the dump's clock is not the TSC
 };
 
 // Safe to use from several threads. Files are opened when first needed, and once.

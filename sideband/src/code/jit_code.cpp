@@ -63,8 +63,6 @@ std::vector<JitLoad> JitCode::loads(const model::Origin& announcement) {
                       .pid = announcement.pid,
                       .time = announcement.time,
                       .record_offset = announcement.record_offset});
-    // In another pid namespace the dump's ids mean nothing to the recording.
-    if (placed.pid == announcement.pid) load.tid = placed.tid;
     if (found.content->clock_is_tsc) load.tsc = Tsc{placed.timestamp};
   }
   return all;

@@ -89,9 +89,8 @@ class JitdumpReader {
     if (function.size > ~address) return "code runs past the end of the address space";
     if (function.size == 0) return {};
     by_address_[address] = function;
-    dump_.placements.push_back({pevent::Address{address}, function.offset, function.size,
-                                field(8, 8), static_cast<pevent::Pid>(field(16, 4)),
-                                static_cast<pevent::Tid>(field(20, 4))});
+    dump_.placements.push_back(
+        {pevent::Address{address}, function.offset, function.size, field(8, 8)});
     return {};
   }
 

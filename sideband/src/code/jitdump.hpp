@@ -21,8 +21,6 @@ struct Jitdump {
     pevent::Address address{};
     std::uint64_t offset = 0, size = 0;
     std::uint64_t timestamp = 0;
-    pevent::Pid pid{};  // these two as the process saw them, in its own namespace
-    pevent::Tid tid{};
   };
 
   // Reads up to the first fault, if there is one.

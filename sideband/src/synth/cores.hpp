@@ -18,7 +18,6 @@ class Cores {
   void set_kernel_entry(Address entry) { kernel_entry_ = entry; }
   void set_switch_function(Address address) { switch_function_ = address; }
   [[nodiscard]] const std::shared_ptr<Task>& idle_task(Cpu cpu) { return core(cpu).idle; }
-  [[nodiscard]] bool is_running(const Task& task) { return core(task.cpu).current == &task; }
   [[nodiscard]] Ring& ring(const Task& task);
 
   // cores.cpp: scheduling.
