@@ -6,6 +6,8 @@
 #include <boost/test/unit_test.hpp>
 #include <set>
 
+#include "pevent/reader.hpp"
+
 namespace ptsb::test {
 
 Addresses Decoded::flow(std::uint32_t tid) const {
@@ -143,6 +145,17 @@ RawRecording raw_recording(const synth::Output& output) {
     raw.buffers.push_back({buffer.trace, buffer.cpu, buffer.tid, buffer.records});
   }
   return raw;
+}
+
+std::vector<pevent::Record> records_of(const synth::Output& output, pevent::RecordType type) {
+  std::vector<pevent::Record> found;
+  const auto reader = pevent::Reader::from_bytes(output.perf_data).value();
+  for (pevent::Record record : reader.records()) {
+    record.event = nullptr;  // these two are the reader's
+    record.file = {};
+    if (record.type == type) found.push_back(record);
+  }
+  return found;
 }
 
 Decoded decode_exactly(const synth::Output& output) {

@@ -47,6 +47,9 @@ Decoded decode(const Recording& recording);
 // Points into the output. It has no libipt configuration, and so no use for MTC or CYC.
 RawRecording raw_recording(const synth::Output& output);
 
+// The records of one type, in file order. They point into the output.
+std::vector<pevent::Record> records_of(const synth::Output& output, pevent::RecordType type);
+
 // A recording on disk.
 class Saved {
  public:

@@ -1,7 +1,6 @@
 // Trace or records that are lost: each loss is a gap at its place, and what follows is right.
 #include <boost/test/unit_test.hpp>
 
-#include "pevent/reader.hpp"
 #include "programs.hpp"
 
 namespace ptsb::test {
@@ -119,42 +118,6 @@ BOOST_AUTO_TEST_CASE(flow_resumes_at_the_psb_after_damaged_bytes) {
   BOOST_TEST(decoded.listing(100).find("1000 ] #trace_damaged 1000") != std::string::npos);
   // At most one PSB period is lost or in doubt, and a jump takes three bytes.
   BOOST_TEST(decoded.certain.at(Tid{100}).size() >= 300 - 128 / 3);
-}
-
-BOOST_AUTO_TEST_CASE(a_cut_file_is_decoded_as_far_as_it_goes) {
-  Launched a(rounds);
-  for (int round = 0; round < 8; ++round) {
-    a.thread.runs(round % 2 == 0 ? "T" : "N").sleeps();
-    a.story.reads_buffers();
-  }
-  synth::Output output = a.story.finish();
-  std::uint64_t last_trace = 0;
-  const auto reader = pevent::Reader::from_bytes(output.perf_data).value();
-  for (const pevent::Record& record : reader.records()) {
-    if (record.type == pevent::RecordType::auxtrace) last_trace = record.offset;
-  }
-  output.perf_data.resize(last_trace + 20);
-
-  const Saved saved(output);
-  const Recording recording = saved.open();
-  const Decoded decoded = decode(recording);
-  Addresses seven_rounds = output.flow(100);
-  seven_rounds.resize(seven_rounds.size() - 4);
-  BOOST_TEST(!recording.damage().empty());
-  BOOST_TEST(decoded.flow(100) == seven_rounds);
-  BOOST_TEST(decoded.listing(100).ends_with("#trace_cut"), decoded.listing(100));
-}
-
-BOOST_AUTO_TEST_CASE(a_file_that_is_cut_after_its_records_has_all_of_its_flow) {
-  Launched a(rounds);
-  a.thread.runs("T").on(1).runs("N").exits();
-  synth::Output output = a.story.finish();
-  std::uint64_t end = 0;
-  const auto reader = pevent::Reader::from_bytes(output.perf_data).value();
-  for (const pevent::Record& record : reader.records()) end = record.offset + record.size();
-  output.perf_data.resize(end);
-  BOOST_TEST(!Saved(output).open().damage().empty());
-  decode_exactly(output);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

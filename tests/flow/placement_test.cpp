@@ -145,6 +145,21 @@ BOOST_AUTO_TEST_CASE(threads_that_run_alike_are_told_apart_by_any_kind_of_switch
   }
 }
 
+BOOST_AUTO_TEST_CASE(without_switch_records_a_turn_starts_before_its_exec) {
+  Launched a(rounds, {.switches = pevent::SwitchSource::none});
+  synth::Thread child = a.thread.runs("T").forks(101);
+  child.runs("N").execs("b").maps(0x1000, "/b", hex(look_alike)).runs("T").exits();
+  decode_exactly(a.story.finish());
+}
+
+BOOST_AUTO_TEST_CASE(snapshots_without_switch_records_have_no_certain_thread) {
+  Launched a(rounds, {.switches = pevent::SwitchSource::none, .snapshot_size = 4096});
+  a.thread.runs("T").forks(101).runs("N").exits();
+  const Decoded decoded = decode(a.story.finish());
+  BOOST_TEST(decoded.certain.empty());
+  BOOST_TEST(!decoded.flows.empty());
+}
+
 BOOST_AUTO_TEST_CASE(trace_that_is_older_than_any_switch_record_goes_to_no_thread) {
   Story story({.mode = synth::Mode::cpu_wide});
   synth::Thread early = story.finds(100, "a", {{0x1000, "/a", hex(rounds)}});

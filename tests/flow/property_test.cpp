@@ -3,7 +3,7 @@
 #include <random>
 
 #include "decoded.hpp"
-#include "pevent/reader.hpp"
+#include "support/random/dice.hpp"
 #include "support/random/stories.hpp"
 
 namespace ptsb::test {
@@ -32,12 +32,9 @@ void check_certain_flow_is_true(const Decoded& decoded, const synth::Output& out
 // Changes a few bytes of the trace, inside the file.
 void damage(synth::Output& output, std::uint64_t seed) {
   std::mt19937_64 random(seed);
-  const auto reader = pevent::Reader::from_bytes(output.perf_data).value();
   std::vector<Bytes> chunks;
-  for (const pevent::Record& record : reader.records()) {
-    if (record.type == pevent::RecordType::auxtrace && !record.payload.empty()) {
-      chunks.push_back(record.payload);
-    }
+  for (const pevent::Record& record : records_of(output, pevent::RecordType::auxtrace)) {
+    if (!record.payload.empty()) chunks.push_back(record.payload);
   }
   for (int count = 0; count < 6 && !chunks.empty(); ++count) {
     const Bytes chunk = chunks[random() % chunks.size()];
@@ -88,6 +85,31 @@ BOOST_AUTO_TEST_CASE(with_losses_show_no_wrong_flow_as_certain) {
     const synth::Options options = random_options(seed);
     BOOST_TEST_CONTEXT(describe(options)) {
       const synth::Output output = random_story(seed, options, {.losses = true});
+      check_certain_flow_is_true(decode(output), output);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(that_are_cut_short_show_no_wrong_flow_as_certain) {
+  for (std::uint64_t seed = 1; seed <= stories(35); ++seed) {
+    const synth::Options options = random_options(seed);
+    BOOST_TEST_CONTEXT(describe(options)) {
+      synth::Output output = random_story(seed, options);
+      const std::uint64_t first = records_of(output, pevent::RecordType::auxtrace).at(0).offset;
+      output.perf_data.resize(first + Dice(seed).below(output.perf_data.size() - first));
+      check_certain_flow_is_true(decode(output), output);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(with_poor_sideband_show_no_wrong_flow_as_certain) {
+  for (std::uint64_t seed = 1; seed <= stories(30); ++seed) {
+    synth::Options options = random_options(seed);
+    if (options.mode == synth::Mode::per_thread) options.mode = synth::Mode::per_cpu;
+    const bool loses_records = seed % 2 == 0;
+    if (!loses_records) options.switches = pevent::SwitchSource::none;
+    BOOST_TEST_CONTEXT(describe(options)) {
+      const synth::Output output = random_story(seed, options, {.lost_records = loses_records});
       check_certain_flow_is_true(decode(output), output);
     }
   }

@@ -33,6 +33,28 @@ BOOST_AUTO_TEST_CASE(overlapping_snapshots_give_each_instruction_once) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_snapshot_that_is_cut_or_changed_repeats_nothing_of_the_one_before) {
+  for (const bool cut : {true, false}) {
+    Launched a(spinner, small_ring);
+    a.thread.runs(turns(5000));
+    a.story.snapshot();
+    a.thread.runs(turns(200)).exits();
+    synth::Output output = a.story.finish();
+    const Bytes second = records_of(output, pevent::RecordType::auxtrace).at(1).payload;
+    const auto start = static_cast<std::size_t>(second.data() - output.perf_data.data());
+    if (cut) {
+      output.perf_data.resize(start + 300);
+    } else {
+      output.perf_data.at(start) ^= 0x10;
+    }
+    const Decoded decoded = decode(output);
+    BOOST_TEST(decoded.flow(100).size() <= output.flow(100).size());
+    BOOST_TEST(
+        std::is_sorted(decoded.times.at(Tid{100}).begin(), decoded.times.at(Tid{100}).end()));
+    BOOST_TEST(decoded.gap_list().find(cut ? "trace_cut" : "trace_damaged") != std::string::npos);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(snapshots_far_apart_have_an_edge_between_them) {
   Launched a(spinner, small_ring);
   a.thread.runs(turns(5000));

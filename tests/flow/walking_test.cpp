@@ -41,6 +41,13 @@ BOOST_AUTO_TEST_CASE(a_file_that_does_not_fit_in_one_place_is_uncertain_where_it
   BOOST_TEST(decoded.gaps.at(0).file == "/lib");
 }
 
+BOOST_AUTO_TEST_CASE(code_that_runs_off_the_end_of_its_mapping_is_uncertain) {
+  Story story;
+  synth::Thread thread = story.launches(100, "a").maps(0x1000, "/zeroed", synth::Code(0x1000));
+  thread.writes_code(0x1ffc, hex("90 90 0f05")).starts_at(0x1ffc).runs().exits();
+  BOOST_TEST(decode(story.finish()).listing(100) == "[mismatch 1ffc 1ffe ] #no_mapping");
+}
+
 BOOST_AUTO_TEST_CASE(both_walkers_get_past_instructions_that_libipt_misreads) {
   // INTO, UD1, UD0, XSTORE and an XOP instruction, each after a branch that libipt has followed.
   for (const std::string odd : {"ce", "0fb9c0", "0fffc0", "0fa7c0", "8fe97880c0"}) {

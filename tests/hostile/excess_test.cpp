@@ -94,12 +94,14 @@ BOOST_AUTO_TEST_CASE(trace_of_nothing_but_psbs_is_damaged) {
   check_gap(recording.stat(), "trace_damaged");
 }
 
-BOOST_AUTO_TEST_CASE(snapshots_that_nearly_match_everywhere_are_kept_apart) {
+BOOST_AUTO_TEST_CASE(snapshots_that_nearly_match_everywhere_contradict_each_other) {
   Crafted recording({.snapshot = true});
   const std::string periods = repeated(psb(10), 40'000);
   recording.trace(psb(10) + visit() + periods + periods);
   recording.trace(psb(11) + visit() + periods + periods);
-  check_instructions(recording.stat(), 0, 10);
+  const Outcome outcome = recording.stat();
+  check_gap(outcome, "trace_damaged");
+  check_instructions(outcome, 3, 5);
 }
 
 BOOST_AUTO_TEST_CASE(trace_that_fits_any_of_many_switches_is_uncertain) {

@@ -59,25 +59,9 @@ BOOST_AUTO_TEST_CASE(a_folder_may_be_named_by_its_data_file) {
   BOOST_TEST(packed("data --sysroot sysroot") == "./perf.data/data\n./sysroot/app\n");
 }
 
-BOOST_AUTO_TEST_CASE(links_within_the_folder_are_followed) {
-  record_then("mv perf.data old && ln -s old perf.data && mv sysroot root && ln -s root sysroot");
+BOOST_AUTO_TEST_CASE(the_recording_and_its_sysroot_may_be_links) {
+  record_then("mv perf.data sysroot .. && ln -s ../perf.data && ln -s ../sysroot");
   BOOST_TEST(packed() == "./perf.data\n./sysroot/app\n");
-}
-
-BOOST_AUTO_TEST_CASE(a_sysroot_outside_the_folder_must_be_named) {
-  record_then("mv sysroot .. && ln -s ../sysroot");
-  expect("pack . -o ../pack", 1, "name it with --sysroot");
-  BOOST_TEST(packed(". --sysroot sysroot") == "./perf.data\n./sysroot/app\n");
-  BOOST_TEST_REQUIRE(shell("ln -sfn / " + *this / "run/sysroot").status == 0);
-  expect("decode .", 1, "name it with --sysroot");
-}
-
-BOOST_AUTO_TEST_CASE(a_recording_outside_the_folder_must_be_named) {
-  record_then("mv perf.data .. && ln -s ../perf.data && mkdir d && ln -s ../../perf.data d/data");
-  for (const char* arguments : {"pack . -o ../pack", "info .", "pack d -o ../pack"}) {
-    expect(arguments, 1, "name it instead of the folder");
-  }
-  BOOST_TEST(packed("perf.data --sysroot sysroot") == "./perf.data\n./sysroot/app\n");
 }
 
 BOOST_AUTO_TEST_CASE(a_data_file_outside_the_folder_is_neither_read_nor_packed) {

@@ -5,7 +5,6 @@
 #include "file/file_header.hpp"
 #include "file/file_order.hpp"
 #include "file/reader_state.hpp"
-#include "support/location.hpp"
 
 namespace pevent {
 namespace {
@@ -73,19 +72,11 @@ Result<Reader> Reader::open(const std::string& path) {
   if (std::error_code ignored; folder && !fs::is_regular_file(file, ignored)) {
     // Unlike a FIFO that is named outright, one in a stranger's folder has no writer to wait for.
     const fs::path inside = fs::path(path) / "perf.data";
-    if (fs::is_regular_file(inside, ignored) || is_folder(inside)) {
-      const auto checked =
-          support::check_inside(path, "perf.data", "name it instead of the folder");
-      return checked ? open(inside) : checked.error();
-    }
+    if (fs::is_regular_file(inside, ignored) || is_folder(inside)) return open(inside);
     return Error{ErrorCode::not_a_recording,
                  path,
                  {},
                  "is a folder, and holds no recording named data or perf.data"};
-  }
-  if (folder) {
-    const auto checked = support::check_inside(path, "data", "name it instead of the folder");
-    if (!checked) return checked.error();
   }
   auto part = open_part(file, false);
   if (!part) return part.error();

@@ -17,7 +17,7 @@ class Narrator {
   synth::Output tell() {
     begin();
     for (std::uint64_t turn = 0; turn < has_.turns; ++turn) {
-      Actor& actor = *std::next(actors_.begin(), static_cast<long>(dice_.below(actors_.size())));
+      Actor& actor = anyone();
       if (dice_.one_in(4)) leave_cpu(actor);
       wander(actor, dice_.below(dice_.one_in(8) ? 600 : 60));
       act(actor);
@@ -49,6 +49,10 @@ class Narrator {
       finish_switch(actors_.back().thread);
     }
     actors_.back().program = first.code;
+  }
+
+  Actor& anyone() {
+    return *std::next(actors_.begin(), static_cast<long>(dice_.below(actors_.size())));
   }
 
   void act(Actor& actor) {
@@ -155,7 +159,34 @@ class Narrator {
     }
   }
 
+  // The buffer of the actor's CPU is full while one more thing happens.
+  void lose_records(Actor& actor) {
+    get_cpu(actor);
+    const std::uint32_t cpu = *actor.cpu;
+    actor.thread.loses(synth::Loss::records);
+    Actor& other = anyone();
+    switch (dice_.below(4)) {
+      case 0:
+        replace_library(actor);
+        break;
+      case 1:
+        exec(actor);
+        break;
+      case 2:
+        fork(actor);
+        break;
+      default:
+        get_cpu(other, cpu);
+        wander(other, dice_.below(30));
+    }
+    if (actor.cpu != cpu) leave_cpu(actor);
+    get_cpu(actor, cpu);
+    wander(actor, dice_.below(30));
+    actor.thread.recovers();
+  }
+
   void lose(Actor& actor) {
+    if (has_.lost_records) return lose_records(actor);
     if (!has_.losses) return;
     const bool can_truncate = options_.snapshot_size == 0 && options_.sample_size == 0;
     actor.thread.loses(can_truncate && dice_.one_in(2) ? synth::Loss::truncated
@@ -208,8 +239,12 @@ class Narrator {
   }
 
   void get_cpu(Actor& actor) {
+    if (!actor.cpu) get_cpu(actor, static_cast<std::uint32_t>(dice_.below(options_.cpus)));
+  }
+
+  // Unless it has one.
+  void get_cpu(Actor& actor, std::uint32_t cpu) {
     if (actor.cpu) return;
-    const auto cpu = static_cast<std::uint32_t>(dice_.below(options_.cpus));
     if (Actor* previous = on_cpu_[cpu]) {
       reach_scheduler(previous->thread);
       vacate(*previous);

@@ -15,8 +15,9 @@ struct Ingredients {
   bool replaced_code = true;
   bool signals = true;
   bool bits32 = true;
-  bool rare_packets = true;  // PTWRITE, transactions, power events and changes of frequency
-  bool losses = false;       // overflow and truncated trace
+  bool rare_packets = true;   // PTWRITE, transactions, power events and changes of frequency
+  bool losses = false;        // overflow and truncated trace
+  bool lost_records = false;  // in place of those, a full sideband buffer
 };
 
 // Any mode, timing and form; with or without snapshots, return compression and the kernel.

@@ -10,12 +10,19 @@
 namespace ptsb {
 namespace {
 
-constexpr unsigned most_jobs = 256;
+constexpr unsigned most_jobs = 256, most_jobs_by_default = 16;
 
-unsigned jobs_for(const FlowOptions& options) {
-  cpu_set_t allowed;
-  const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-  return std::min(options.jobs != 0 ? options.jobs : static_cast<unsigned>(cores), most_jobs);
+// Each job takes address space for its stack and its heap, whether or not there is work for it.
+unsigned jobs_for(const flow::Selection& selection) {
+  unsigned jobs = selection.options().jobs;
+  if (jobs == 0) {
+    cpu_set_t allowed;
+    const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    jobs = std::min(static_cast<unsigned>(cores), most_jobs_by_default);
+  }
+  // One piece can still keep several jobs busy with its text.
+  return static_cast<unsigned>(
+      std::min<std::size_t>({jobs, most_jobs, 8 + selection.piece_count()}));
 }
 
 }  // namespace
@@ -25,7 +32,7 @@ class Flow::Pipeline {
   Pipeline(Recording recording, const FlowOptions& options)
       : recording_(std::move(recording)),
         selection_(recording_.parts(), options),
-        pool_(jobs_for(options)),
+        pool_(jobs_for(selection_)),
         merger_(recording_.parts(), selection_, pool_),
         holes_(recording_.parts(), selection_),
         notices_(sideband_notices(recording_.parts(), selection_)),

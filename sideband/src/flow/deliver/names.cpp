@@ -58,7 +58,8 @@ Words words_for(GapCause cause) {
       return {"trace_missing", "Part of the trace was overwritten or is not in the file.",
               "Record with a larger trace buffer, such as -m,64M."};
     case GapCause::trace_damaged:
-      return {"trace_damaged", "The trace holds bytes that are not valid Intel PT.",
+      return {"trace_damaged",
+              "The trace holds bytes that are not valid Intel PT, or two snapshots of it differ.",
               "Copy the recording again. If it has PEBS or event trace packets, record without "
               "them."};
     case GapCause::trace_cut:
@@ -66,7 +67,8 @@ Words words_for(GapCause cause) {
               "Copy the whole file, and stop perf with Ctrl-C rather than by killing it."};
     case GapCause::sideband_lost:
       return {"sideband_lost", "Records of mappings or switches were lost.",
-              "Record with a larger sideband buffer, such as -m 8M."};
+              "If the file is cut short, copy it whole. Otherwise record with a larger sideband "
+              "buffer, such as -m 8M."};
     case GapCause::snapshot_edge:
       return {"snapshot_edge", "A snapshot begins or ends here.",
               "None is needed. Larger snapshots (-S, -m) reach further back."};

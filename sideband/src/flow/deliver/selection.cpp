@@ -150,6 +150,12 @@ void Selection::keep_last_bytes(std::vector<std::vector<Span>>& spans) {
   }
 }
 
+std::size_t Selection::piece_count() const {
+  std::size_t count = 0;
+  for (const auto& pieces : pieces_) count += pieces.size();
+  return count;
+}
+
 bool Selection::is_late_enough(const Stint& stint, std::uint64_t offset) const {
   return starts_.empty() || stint.thread == nullptr ||
          Start{stint.position, offset} >= starts_[stint.thread->thread.serial];

@@ -20,6 +20,8 @@ class Selection {
     return pieces_[buffer];
   }
 
+  [[nodiscard]] std::size_t piece_count() const;
+
   [[nodiscard]] bool wants(Cpu cpu) const;
   [[nodiscard]] bool wants(const Thread& thread) const;
   [[nodiscard]] bool wants(Time time) const;

@@ -95,7 +95,9 @@ void CandidateFinder::find_stints(const Lane& lane, bool kernel, Tick earliest, 
   const auto untraced = [](const Stint* s) {
     return s->thread != nullptr && !s->thread->process->traced;
   };
-  if (parts_.timeline->per_task && !std::all_of(stints_.begin(), stints_.end(), untraced)) {
+  // A lost record may have been the one that showed a process to be traced.
+  if (parts_.timeline->per_task && parts_.timeline->lost.empty() &&
+      !std::all_of(stints_.begin(), stints_.end(), untraced)) {
     std::erase_if(stints_, untraced);
   }
   if (stints_.size() > most_stints) {

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "flow/recording/parts.hpp"
+#include "flow/recording/pipe_end.hpp"
 #include "flow/recording/sched_switch.hpp"
 #include "flow/recording/thread_rings.hpp"
 #include "model/interpret.hpp"
@@ -119,6 +120,10 @@ class PerfSource {
           return event.attr.has(pevent::attr_flag::context_switch);
         })) {
       sched_switch_ = SchedSwitch::find(reader_);
+      // Its format is near the end of the file, and so is the first thing that a cut takes.
+      if (!sched_switch_ && info.switches == pevent::SwitchSource::tracepoint) {
+        contents_.sideband.has_switches = false;
+      }
     }
 
     for (const pevent::Record& record : reader_.records()) add(record);
@@ -126,6 +131,9 @@ class PerfSource {
     contents_.sideband.cut = reader_.lacks_records();
     contents_.damage.insert(contents_.damage.end(), reader_.damage().begin(),
                             reader_.damage().end());
+    if (const auto cut = pipe_end_.cut(); cut && !std::exchange(contents_.sideband.cut, true)) {
+      contents_.damage.push_back(*cut);
+    }
     add_buffers();
   }
 
@@ -153,6 +161,7 @@ class PerfSource {
   }
 
   void add(const pevent::Record& record) {
+    if (reader_.form() == pevent::Form::pipe) pipe_end_.see(record);
     if (record.type == RecordType::finished_round) {
       ++collector_.round;
     } else if (record.type == RecordType::auxtrace) {
@@ -166,6 +175,7 @@ class PerfSource {
       if (!parse(record, index)) return;
       for (const auto& entry : index.entries) {
         collector_.cpus_by_event[entry.id] = static_cast<Cpu>(entry.cpu);
+        if (entry.idx != 0) contents_.sideband.has_many_rings = true;
       }
     } else if (record.type == RecordType::sample) {
       add_sample(record);
@@ -198,6 +208,7 @@ class PerfSource {
   std::map<Ring, std::vector<Chunk>> chunks_;
 
   pevent::Sample sample_;
+  PipeEnd pipe_end_;
 };
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include <filesystem>
 
 #include "flow/recording/parts.hpp"
-#include "support/location.hpp"
 
 namespace ptsb {
 namespace {
@@ -65,7 +64,7 @@ Recording::Parts::Parts(std::optional<pevent::Reader> source, RawRecording raw_s
   put_in_order(contents.sideband);
   timeline = std::make_unique<flow::Timeline>(contents.sideband, rings, config, code);
   for (const auto& buffer : contents.buffers) {
-    streams.emplace_back(buffer.chunks, timeline->lanes.at(buffer.ring), cut);
+    streams.emplace_back(buffer.chunks, timeline->lanes.at(buffer.ring), config, cut);
     buffers.push_back({buffer.ring.cpu, buffer.ring.tid, streams.back().size()});
   }
 }
@@ -98,13 +97,7 @@ pevent::Result<Recording> Recording::open(const std::string& path, const CodeSea
   if (path != "-" && fs::exists(inside) && !fs::is_other(inside)) {
     file = fs::path(path) / "perf.data";
     const fs::path sysroot = fs::path(path) / "sysroot";
-    auto checked =
-        pevent::support::check_inside(path, "perf.data", "name it instead of the folder");
-    if (checked && where.sysroot.empty() && fs::is_directory(sysroot, ignored)) {
-      checked = pevent::support::check_inside(path, "sysroot", "name it with --sysroot");
-      where.sysroot = sysroot;
-    }
-    if (!checked) return checked.error();
+    if (where.sysroot.empty() && fs::is_directory(sysroot, ignored)) where.sysroot = sysroot;
   }
   auto reader = pevent::Reader::open(file);
   if (!reader) return reader.error();

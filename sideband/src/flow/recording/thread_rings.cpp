@@ -8,7 +8,6 @@ namespace {
 // The records of one tid, from one ITRACE_START to the next.
 struct Life {
   Ring ring;
-  Pid pid = no_pid;
   bool started = false;
   bool exits = false;
 };
@@ -30,7 +29,7 @@ void assign_thread_rings(std::vector<SidebandRecord>& records) {
     Life*& life = current[record.task.tid];
     if (life == nullptr || (starts && life->started)) {
       const Ring ring{.tid = record.task.tid, .index = life != nullptr ? life->ring.index + 1 : 0};
-      life = &lives.emplace_back(Life{ring, record.task.pid});
+      life = &lives.emplace_back(Life{ring});
     }
     if (starts) threads.emplace(record.task.pid, life);
     life->started = life->started || starts;

@@ -1,9 +1,11 @@
 #include "flow/recording/trace_stream.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
 #include "flow/scan/psb.hpp"
+#include "flow/scan/scan.hpp"
 
 namespace ptsb::flow {
 namespace {
@@ -21,20 +23,47 @@ std::size_t possible_padding(Bytes bytes) {
   return zeros;
 }
 
+// Knows the PSB periods of earlier snapshots by their times, whatever has happened to their bytes.
+class SeenPeriods {
+ public:
+  explicit SeenPeriods(const TraceConfig& config) : config_(config) {}
+
+  // The size of the snapshot up to the end of the last period that was seen before.
+  std::size_t repeated_in(const Chunk& chunk) {
+    const Bytes bytes = chunk.bytes;
+    std::size_t repeated = 0;
+    std::vector<Time> times;
+    for (std::size_t at = find_psb(bytes, 0), next = 0; at < bytes.size(); at = next) {
+      next = find_psb(bytes, at + psb_size);
+      times.push_back(psb_time(bytes.subspan(at, next - at), chunk.reference, config_));
+      if (times.back() != Time{} && times_.contains(times.back())) repeated = next;
+    }
+    times_.insert(times.begin(), times.end());
+    return repeated;
+  }
+
+ private:
+  const TraceConfig& config_;
+  std::unordered_set<Time> times_;
+};
+
 }  // namespace
 
-TraceStream::TraceStream(std::span<const Chunk> chunks, const Lane& lane, bool cut) : lane_(lane) {
+TraceStream::TraceStream(std::span<const Chunk> chunks, const Lane& lane, const TraceConfig& config,
+                         bool cut)
+    : lane_(lane) {
   std::uint64_t aux_end = 0;
+  SeenPeriods seen(config);
   for (const Chunk& chunk : chunks) {
     if (chunk.bytes.empty()) continue;
-    append(chunk, aux_end);
+    append(chunk, aux_end, chunk.snapshot ? seen.repeated_in(chunk) : 0);
     aux_end = chunk.aux_offset + chunk.bytes.size();
   }
   if (cut && !stretches_.empty()) stretches_.back().after = GapCause::trace_cut;
   place_flaws();
 }
 
-void TraceStream::append(const Chunk& chunk, std::uint64_t aux_end) {
+void TraceStream::append(const Chunk& chunk, std::uint64_t aux_end, std::size_t seen) {
   const GapCause cause = chunk.snapshot ? GapCause::snapshot_edge : GapCause::trace_missing;
   if (!stretches_.empty()) {
     if (chunk.aux_offset <= aux_end && !parts_.empty() &&
@@ -43,13 +72,14 @@ void TraceStream::append(const Chunk& chunk, std::uint64_t aux_end) {
       // Between two snapshots the ring may have gone round exactly once.
       if (!chunk.snapshot && stretches_.back().aux_begin)
         return append_bytes(chunk.bytes, chunk.reference);
-    }
-    if (chunk.snapshot || chunk.aux_offset < aux_end) {
+    } else if (chunk.snapshot || chunk.aux_offset < aux_end) {
       if (const auto repeated = overlap(chunk.bytes)) {
         return append_bytes(chunk.bytes.subspan(*repeated), chunk.reference);
       }
     }
-    stretches_.back().after = cause;
+    // Snapshots that share times but not bytes cannot both be whole.
+    stretches_.back().after = seen != 0 ? GapCause::trace_damaged : cause;
+    if (seen == chunk.bytes.size()) return;
   }
   Stretch stretch{.begin = size_};
   if (chunk.snapshot) {
@@ -59,7 +89,7 @@ void TraceStream::append(const Chunk& chunk, std::uint64_t aux_end) {
   }
   if (stretches_.empty() && (chunk.snapshot || chunk.aux_offset != 0)) stretch.before = cause;
   stretches_.push_back(stretch);
-  append_bytes(chunk.bytes, chunk.reference);
+  append_bytes(chunk.bytes.subspan(seen), chunk.reference);
 }
 
 void TraceStream::append_bytes(Bytes bytes, Tsc reference) {

@@ -39,7 +39,7 @@ class TraceStream {
   static constexpr std::uint64_t most_between_psbs = 4 << 20;
 
   // `cut`: the recording ends early.
-  TraceStream(std::span<const Chunk> chunks, const Lane& lane, bool cut);
+  TraceStream(std::span<const Chunk> chunks, const Lane& lane, const TraceConfig& config, bool cut);
 
   [[nodiscard]] const Lane& lane() const { return lane_; }
   [[nodiscard]] std::uint64_t size() const { return size_; }
@@ -64,8 +64,9 @@ class TraceStream {
     Tsc reference;
   };
 
-  // `aux_end` is where the chunk before it ended, with its padding.
-  void append(const Chunk& chunk, std::uint64_t aux_end);
+  // `aux_end` is where the chunk before it ended, with its padding. By their times, the first
+  // `seen` bytes have come before.
+  void append(const Chunk& chunk, std::uint64_t aux_end, std::size_t seen);
   void append_bytes(Bytes bytes, Tsc reference);
   void drop_padding(std::uint64_t count);
   [[nodiscard]] std::optional<std::size_t> overlap(Bytes bytes);

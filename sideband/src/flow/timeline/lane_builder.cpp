@@ -120,18 +120,23 @@ void LaneBuilder::exited(const ThreadLife* thread, Tick tick, bool ends_trace) {
   if (ends_trace && just_stopped) stint->out = stint->end = last_record_;
 }
 
-void LaneBuilder::trace_stopped(const ThreadLife* thread, Tick tick, bool has_switches) {
-  if (!has_switches) {
-    const Tick since = lane_.anchors.empty() ? Tick{0} : lane_.anchors.back().tick;
-    if (running(thread) == nullptr) {
-      open(thread, empty() ? since : std::max(since, lane_.stints.back().begin));
-    }
-    Stint& stint = lane_.stints.back();
-    stint.user_end = std::min(stint.user_end, tick);
-    stint.out = stint.end = tick;
-    on_cpu_ = false;
-    return;
-  }
+void LaneBuilder::found_running(const ThreadLife* thread) {
+  // No trace ends without a record, so an open turn is that of whichever thread is found.
+  if (running(thread) != nullptr || (thread == nullptr && on_cpu_)) return;
+  Tick since = lane_.anchors.empty() ? Tick{0} : lane_.anchors.back().tick;
+  if (!empty()) since = std::max(since, lane_.stints.back().begin);
+  open(thread, thread != nullptr ? std::max({since, thread->born, thread->last_stop}) : since);
+}
+
+void LaneBuilder::turn_ended(const ThreadLife* thread, Tick tick) {
+  found_running(thread);
+  Stint& stint = lane_.stints.back();
+  stint.user_end = std::min(stint.user_end, tick);
+  stint.out = stint.end = tick;
+  on_cpu_ = false;
+}
+
+void LaneBuilder::trace_stopped(const ThreadLife* thread, Tick tick) {
   // A switch record that names the next thread comes before this one.
   auto& stints = lane_.stints;
   for (std::size_t back = 1; back <= std::min<std::size_t>(2, stints.size()); ++back) {
@@ -150,9 +155,19 @@ void LaneBuilder::trace_stopped(const ThreadLife* thread, Tick tick, bool has_sw
 void LaneBuilder::trace_written(const model::TraceWritten& written, Tick tick) {
   if (written.overwrite) return;  // a snapshot's offsets count in the ring, not in the trace
   if (written.truncated || written.partial) lane_.flawed.push_back(written);
-  const std::uint64_t end = written.offset + written.size;
-  if (lane_.anchors.empty() || lane_.anchors.back().offset <= end) {
-    lane_.anchors.push_back({end, tick});
+  lane_.anchors.push_back({written.offset + written.size, tick});
+  anchor_starts_.push_back(written.offset);
+}
+
+void LaneBuilder::finish() {
+  // Of two records that claim the same bytes one is damaged, so neither is trusted.
+  const std::vector<Anchor> all = std::exchange(lane_.anchors, {});
+  const auto follows = [&](std::size_t i) {
+    return i == 0 || i == all.size() || all[i - 1].offset <= anchor_starts_[i];
+  };
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const bool in_order = lane_.anchors.empty() || lane_.anchors.back().offset <= all[i].offset;
+    if (in_order && follows(i) && follows(i + 1)) lane_.anchors.push_back(all[i]);
   }
 }
 

@@ -21,10 +21,15 @@ class LaneBuilder {
   void executed(const ThreadLife* thread, Tick tick, Time last_exit);
   void exited(const ThreadLife* thread, Tick tick, bool ends_trace);
   // The kernel stopped tracing `thread`, which it does when a traced task leaves the CPU.
-  void trace_stopped(const ThreadLife* thread, Tick tick, bool has_switches);
+  void trace_stopped(const ThreadLife* thread, Tick tick);
+  // The same with no switch records, where a turn shows only when it ends or holds an exec.
+  void turn_ended(const ThreadLife* thread, Tick tick);
+  void found_running(const ThreadLife* thread);
   void trace_written(const model::TraceWritten& written, Tick tick);
   void records_lost(const ThreadLife* running, Tick tick);
 
+  // After the last record.
+  void finish();
   // After each record.
   void saw(Tick tick) { last_record_ = tick; }
   [[nodiscard]] Tick last_record() const { return last_record_; }
@@ -38,6 +43,7 @@ class LaneBuilder {
 
   Lane& lane_;
   std::uint32_t& sequence_;
+  std::vector<std::uint64_t> anchor_starts_;  // where the trace of each anchor's record begins
   Tick last_record_{};
   bool on_cpu_ = false;  // the last stint has not been switched out
   bool awaits_switch_in_ = false;

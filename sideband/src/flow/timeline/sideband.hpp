@@ -35,8 +35,9 @@ struct Sideband {
   bool timed = false;  // set by put_in_order()
   bool per_cpu = true;
   bool per_task = false;     // only some tasks were traced, and tracing stopped at their switches
-  bool has_switches = true;  // were asked for
-  bool cut = false;          // the last records are missing
+  bool has_switches = true;  // were asked for, and can be read
+  bool has_many_rings = false;  // whether or not any of their records is left
+  bool cut = false;             // the last records are missing
 };
 
 // From file order to the order in which things happened.

@@ -27,7 +27,8 @@ struct Stint;
 struct ThreadLife {
   Thread thread;  // with its last comm
   ProcessLife* process = nullptr;
-  Tick born{};  // 0 if it was there before the recording
+  Tick born{};       // 0 if it was there before the recording
+  Tick last_stop{};  // of its tracing, if there are no switch records
   std::vector<std::pair<Tick, std::string_view>> names;
   std::vector<const Stint*> stints;  // in order
 

@@ -39,8 +39,9 @@ class TimelineBuilder {
     for (const Ring& ring : rings) {
       LaneBuilder& lane = lane_of(ring);
       if (lane.empty() && ring.tid != no_tid) lane.owned_by(life_of({no_pid, ring.tid}), Tick{0});
+      lane.finish();
     }
-    if (sideband_.cut && timeline_.lanes.size() > 1)
+    if (sideband_.cut && (sideband_.has_many_rings || timeline_.lanes.size() > 1))
       timeline_.losses.add(complete_until(), last_tick);
     link_stints();
   }
@@ -133,9 +134,14 @@ class TimelineBuilder {
   }
 
   void apply(const model::Named& named) {
+    const model::ThreadState* leader = model_.find(named.task.tid);
+    const std::uint32_t serial = leader != nullptr ? leader->serial : 0;
     model_.apply(named);
     const ThreadLife* thread = life_of(named.task);
     if (!named.exec) return;
+    // A thread that takes its leader's tid does not say which it had before.
+    const bool takes_over = serial != 0 && model_.find(named.task.tid)->serial != serial;
+    if (infers_turns()) lane_->found_running(takes_over ? nullptr : thread);
     ProcessLife& process = life_of(named.task.pid);
     const Version empty = version(Version::Cause::exec, {}, thread);
     process.mapped.add(empty, true);
@@ -170,8 +176,12 @@ class TimelineBuilder {
   void apply(const model::TraceWritten& written) {
     if (lane_ == nullptr) return;
     if (on_cpu() && sideband_.per_task) {
-      const ThreadLife* thread = life_of(record_->task);
-      if (thread != nullptr) lane_->trace_stopped(thread, tick_, has_switches_);
+      ThreadLife* thread = life_of(record_->task);
+      if (thread != nullptr && has_switches_) lane_->trace_stopped(thread, tick_);
+      if (thread != nullptr && !has_switches_) {
+        lane_->turn_ended(thread, tick_);
+        thread->last_stop = tick_;
+      }
     }
     lane_->trace_written(written, tick_);
   }
@@ -190,6 +200,9 @@ class TimelineBuilder {
   void apply(const auto& /*other*/) {}
 
   [[nodiscard]] bool on_cpu() const { return lane_ != nullptr && sideband_.per_cpu; }
+  [[nodiscard]] bool infers_turns() const {
+    return on_cpu() && sideband_.per_task && !has_switches_;
+  }
 
   void announce_jitdump(const model::Origin& origin, ProcessLife& process) {
     if (!code::is_jitdump_name(origin.name) || !jitdumps_[&process].insert(origin.name).second) {
@@ -229,9 +242,9 @@ class TimelineBuilder {
   }
 
   void link_stints() {
-    // With a whole CPU traced and no switches recorded, any thread may have run at any time.
-    const bool blind = sideband_.per_cpu && !sideband_.per_task && !sideband_.has_switches &&
-                       !has_switches_ && timeline_.threads.size() > 1;
+    // With no record of switches or of where tracing stopped, any thread may have run at any time.
+    const bool blind = sideband_.per_cpu && !sideband_.has_switches && !has_switches_ &&
+                       (!sideband_.per_task || config_.snapshot) && timeline_.threads.size() > 1;
     std::vector<Stint*> all(sequence_);
     for (auto& [ring, lane] : timeline_.lanes) {
       for (Stint& stint : lane.stints) all[stint.sequence - 1] = &stint;

@@ -186,12 +186,12 @@ class LibiptWalker::Decoder {
       known_ = code.window_at(byte);
       if (!image_->windows.insert(known_.begin).second) continue;
       const Section& section = *known_.section;
-      const int id = pt_iscache_add_file(sections_, section.file.path.c_str(), section.offset,
-                                         known_.size, raw(known_.begin));
-      if (id == -pte_nomem) throw std::bad_alloc();
-      if (id < 0 || pt_image_add_cached(image_->image.get(), sections_, id, nullptr) < 0) {
-        throw std::runtime_error(section.file.path + ": libipt cannot read it");
-      }
+      int status = pt_iscache_add_file(sections_, section.file.path.c_str(), section.offset,
+                                       known_.size, raw(known_.begin));
+      if (status >= 0)
+        status = pt_image_add_cached(image_->image.get(), sections_, status, nullptr);
+      if (status == -pte_nomem) throw std::bad_alloc();
+      if (status < 0) throw std::runtime_error(section.file.path + ": libipt cannot read it");
       ++section_count_;
       added = true;
     }

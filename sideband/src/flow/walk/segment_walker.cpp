@@ -200,6 +200,12 @@ Fault SegmentWalker::lose_flow(Walk& walk, Stop stop, Leg& leg, const Segment& s
     }
     walk.runs.size = walk.confirmed;
   }
+  if (fault.cause == GapCause::no_mapping && walk.runs.size > walk.confirmed &&
+      walk.runs.from(0).back().block->ending == Ending::none) {
+    // Real code does not run off the end of its mapping, but a file full of zeros does.
+    walked_.mismatched = true;
+    walked_.suspects.insert(walk.runs.from(0).back().block->file);
+  }
   if (fault.cause != GapCause::return_lost) leg.next = fault.address;
 
   if (segment.kernel && !at.user_stack) {
