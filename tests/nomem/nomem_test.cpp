@@ -3,6 +3,7 @@
 #include <new>
 
 #include "c/stories.hpp"
+#include "code/file_builders.hpp"
 
 namespace {
 
@@ -83,24 +84,48 @@ void offer_events(Calls& calls, pt_sb_session* session, const synth::Output& out
   calls.result += static_cast<std::uint64_t>(std::ftell(stream));
 }
 
+void count_instructions(Calls& calls, ptsb_recording* recording) {
+  ptsb_flow* flow = nullptr;
+  const ptsb_flow_options options{.size = sizeof options, .jobs = 1};
+  if (calls.status != 0 || !calls(ptsb_flow_alloc(&flow, recording, &options))) return;
+  for (ptsb_item item{sizeof item}; calls(ptsb_flow_next(flow, &item));) calls.result += item.count;
+  if (calls.status == -pte_eos) calls.status = 0;
+  ptsb_flow_free(flow);
+}
+
 void use_recording(Calls& calls, ptsb_recording* recording, const synth::Output& output,
                    FILE* stream) {
   pt_sb_session* session = nullptr;
-  ptsb_flow* flow = nullptr;
-  const ptsb_flow_options options{.size = sizeof options, .jobs = 1};
   pt_config config{sizeof config};
   if (calls.status == 0 && calls(ptsb_recording_config(recording, 0, &config)) &&
       calls(ptsb_recording_session(recording, 0, nullptr, &session))) {
     offer_events(calls, session, output, stream);
   }
-  if (calls.status == 0 && calls(ptsb_flow_alloc(&flow, recording, &options))) {
-    for (ptsb_item item{sizeof item}; calls(ptsb_flow_next(flow, &item));) {
-      calls.result += item.count;
-    }
-    if (calls.status == -pte_eos) calls.status = 0;
-  }
-  ptsb_flow_free(flow);
+  count_instructions(calls, recording);
   pt_sb_free(session);
+}
+
+// A virtual machine with a build id, which calls generated code and then the kernel.
+synth::Output save_jit_story(const Scratch& folder) {
+  constexpr std::uint64_t heap = 0x50000;
+  const synth::Code generated = synth::hex("90 c3");
+  synth::Story story({.kernel = true});
+  story.kernel({.address = 0xffffffff9a000000, .code = synth::hex("90 480f07")});
+  synth::Thread vm = story.launches(7, "vm");
+  vm.maps({.address = 0x1000,
+           .name = "/bin/vm",
+           .code = synth::hex("ffd0 0f05 ebfa"),
+           .build_id = synth::Code(20, 0xaa)});
+  vm.maps({.address = 0x9000, .name = "/tmp/jit-7.dump"}).maps({.address = heap, .size = 0x1000});
+  const pevent::Time compiled = story.waits(5000).now();
+  story.waits(5000);
+  vm.writes_code(heap, generated).runs("", {heap}).runs("", {heap});
+  synth::Output output = story.finish();
+  output.save(folder.path());
+  JitdumpBuilder dump({.pid = 7});
+  dump.load(output.tsc(compiled), heap, "f", std::string(pevent::as_text(generated)));
+  folder.write("sysroot/tmp/jit-7.dump", dump.bytes());
+  return output;
 }
 
 }  // namespace
@@ -182,6 +207,27 @@ BOOST_AUTO_TEST_CASE(in_a_recording_from_memory) {
     use_recording(calls, recording, output, sink.get());
     ptsb_recording_free(recording);
   });
+}
+
+BOOST_AUTO_TEST_CASE(in_a_directory_with_its_kcore_a_cache_and_a_jitdump) {
+  const synth::Output output = save_jit_story(*this);
+  const std::string entry = "sysroot/.debug/.build-id/aa/" + std::string(38, 'a');
+  const WorkingIn here(path());
+  BOOST_TEST_REQUIRE(shell("mv perf.data data && mkdir -p perf.data " + entry +
+                           " && mv data perf.data && mv sysroot/proc perf.data/kcore_dir"
+                           " && touch perf.data/data.0 perf.data/data.1 && mv sysroot/bin/vm " +
+                           entry + "/elf")
+                         .status == 0);
+  const auto decode = [&](Calls& calls) {
+    ptsb_recording* recording = nullptr;
+    calls(ptsb_recording_open(&recording, path().c_str(), nullptr));
+    count_instructions(calls, recording);
+    ptsb_recording_free(recording);
+  };
+  Calls unharmed;
+  decode(unharmed);
+  BOOST_TEST(unharmed.result == output.executed.size());  // so all code was found
+  fail_each_allocation(decode);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -79,13 +79,12 @@ Result<Part> open_part(const std::string& path, bool bare) {
 
 Result<void> open_data_files(const std::string& folder, bool expected, Reader::State& state) {
   namespace fs = std::filesystem;
+  const auto names = support::read_folder(folder);
+  if (!names) return names.error();
   std::set<u32> numbers;
-  std::error_code failure;
-  for (fs::directory_iterator entry(folder, failure), end; !failure && entry != end;
-       entry.increment(failure)) {
-    if (const auto number = data_file_number(entry->path().filename())) numbers.insert(*number);
+  for (const std::string& name : *names) {
+    if (const auto number = data_file_number(name)) numbers.insert(*number);
   }
-  if (failure) return Error{ErrorCode::io, folder, {}, "cannot list: " + failure.message()};
   if (numbers.size() > limit::directory_files) {
     return Error{ErrorCode::limit, folder, {}, "holds more than 16,384 data files"};
   }

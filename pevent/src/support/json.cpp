@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <new>
 
 #include "support/escape.hpp"
 
@@ -18,6 +19,15 @@ struct Json::State {
     void Put(char character) { out.push_back(character); }
     void Flush() {}
     friend void PutUnsafe(Sink& sink, char character) { sink.Put(character); }
+  };
+
+  // RapidJSON's own does not notice a failure.
+  struct Allocator : rapidjson::CrtAllocator {
+    void* Realloc(void* block, std::size_t old_size, std::size_t size) {
+      void* moved = CrtAllocator::Realloc(block, old_size, size);
+      if (moved == nullptr && size != 0) throw std::bad_alloc();
+      return moved;
+    }
   };
 
   explicit State(std::string& out) : sink{out}, writer(sink) {}
@@ -43,7 +53,7 @@ struct Json::State {
   }
 
   Sink sink;
-  rapidjson::Writer<Sink, rapidjson::UTF8<>, rapidjson::ASCII<>> writer;
+  rapidjson::Writer<Sink, rapidjson::UTF8<>, rapidjson::ASCII<>, Allocator> writer;
   std::string text;
 };
 

@@ -1,9 +1,14 @@
 #include "support/location.hpp"
 
+#include <dirent.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <filesystem>
+#include <memory>
+#include <new>
+
+#include "support/descriptor.hpp"
 
 namespace pevent::support {
 namespace {
@@ -86,17 +91,28 @@ Resolved resolve(const Location& location) {
   }
 }
 
-std::vector<std::string> list_folder(const Location& location) {
+Result<std::vector<std::string>> read_folder(const std::string& path) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(::opendir(path.c_str()), ::closedir);
+  if (!folder && errno == ENOMEM) throw std::bad_alloc();
+  if (!folder) return system_error(path, "list");
   std::vector<std::string> names;
-  const Walked walked = walk_below_root(location);
-  if (walked.type != fs::file_type::directory) return names;
-  std::error_code error;
-  for (fs::directory_iterator entry(walked.path, error), end; !error && entry != end;
-       entry.increment(error)) {
-    names.push_back(entry->path().filename());
+  for (;;) {
+    errno = 0;
+    const dirent* entry = ::readdir(folder.get());  // NOLINT(concurrency-mt-unsafe): not shared
+    if (entry == nullptr) break;
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
   }
+  if (errno != 0) return system_error(path, "list");
   std::ranges::sort(names);
   return names;
+}
+
+std::vector<std::string> list_folder(const Location& location) {
+  const Walked walked = walk_below_root(location);
+  if (walked.type != fs::file_type::directory) return {};
+  auto names = read_folder(walked.path);
+  return names ? std::move(*names) : std::vector<std::string>();
 }
 
 Result<void> check_inside(const std::string& folder, const std::string& name,
@@ -107,6 +123,7 @@ Result<void> check_inside(const std::string& folder, const std::string& name,
   if (::stat(path.c_str(), &opened) != 0) return {};
   std::error_code error;
   const std::string root = fs::canonical(folder, error);
+  if (error == std::errc::not_enough_memory) throw std::bad_alloc();
   if (error) return Error{ErrorCode::io, folder, {}, "cannot open: " + error.message()};
   const Walked walked = walk_below_root({root == "/" ? "" : root, '/' + name});
   if (::stat(walked.path.c_str(), &confined) == 0 && confined.st_dev == opened.st_dev &&

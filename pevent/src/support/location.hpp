@@ -20,7 +20,10 @@ struct Resolved {
 };
 
 Resolved resolve(const Location& location);
-// The entries of a folder, sorted.
+// The entries of a folder, sorted. libstdc++'s directory_iterator, and so is_empty and remove_all,
+// end the program if an allocation fails.
+Result<std::vector<std::string>> read_folder(const std::string& path);
+// None if it cannot be read.
 std::vector<std::string> list_folder(const Location& location);
 
 // For a name that ptsb looks up by itself in a recording's folder. Fails, and advises `remedy`, if

@@ -1,5 +1,10 @@
 #include "support/output_folder.hpp"
 
+#include <ftw.h>
+
+#include <cstdio>
+
+#include "support/location.hpp"
 #include "support/output_file.hpp"
 
 namespace pevent::support {
@@ -10,9 +15,8 @@ thread_local const OutputFolder* being_filled = nullptr;
 }  // namespace
 
 void OutputFolder::check_free(const std::string& path) {
-  std::error_code error;
-  if (std::filesystem::exists(path, error) &&
-      !(std::filesystem::is_directory(path, error) && std::filesystem::is_empty(path, error))) {
+  if (std::error_code error; !std::filesystem::exists(path, error)) return;
+  if (const auto names = read_folder(path); !names || !names->empty()) {
     throw Exception({ErrorCode::io, path, {}, "is in the way; name a new or an empty folder"});
   }
 }
@@ -27,7 +31,7 @@ OutputFolder::OutputFolder(const std::string& path) : name_(path) {
   // It is private, as recordings are.
   std::string provisional = target_.parent_path() / ".ptsb-XXXXXX";
   if (::mkdtemp(provisional.data()) == nullptr) throw Exception(system_error(name_, "create"));
-  provisional_ = provisional;
+  provisional_ = std::move(provisional);
   being_filled = this;
 }
 
@@ -41,8 +45,15 @@ void OutputFolder::abandon() {
 }
 
 void OutputFolder::discard() const {
-  std::error_code ignored;
-  if (!provisional_.empty()) std::filesystem::remove_all(provisional_, ignored);
+  if (provisional_.empty()) return;
+  // Unlike remove_all, this cannot throw, and so is fit for a destructor.
+  constexpr int most_open_folders = 16;
+  const auto remove = [](const char* path, const struct stat*, int, FTW*) {
+    std::remove(path);
+    return 0;
+  };
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): only with FTW_CHDIR
+  ::nftw(provisional_.c_str(), remove, most_open_folders, FTW_DEPTH | FTW_PHYS);
 }
 
 void OutputFolder::fail(std::string_view name, const std::string& cause) const {

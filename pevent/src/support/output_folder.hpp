@@ -37,7 +37,8 @@ class OutputFolder {
 
   SignalsHeld held_;
   std::string name_;  // for messages
-  std::filesystem::path target_, provisional_;
+  std::filesystem::path target_;
+  std::string provisional_;
   std::uint64_t size_ = 0;
 };
 

@@ -11,6 +11,7 @@
 #include "code/kallsyms.hpp"
 #include "code/places.hpp"
 #include "flow/recording/parts.hpp"
+#include "support/location.hpp"
 #include "support/output_folder.hpp"
 
 namespace ptsb::report {
@@ -26,13 +27,13 @@ std::string kallsyms_text(const code::Kallsyms& symbols) {
 }
 
 // "data.N". Whatever else lies beside `data` is not the recording's to give away.
-bool is_part_of_recording(const std::filesystem::directory_entry& entry) {
-  const std::string suffix = entry.path().extension();
+bool is_part_of_recording(const std::filesystem::path& path) {
+  const std::string suffix = path.extension();
   std::error_code ignored;
-  return entry.path().stem() == "data" && suffix.size() > 1 &&
+  return path.stem() == "data" && suffix.size() > 1 &&
          suffix.find_first_not_of("0123456789", 1) == std::string::npos &&
-         entry.is_regular_file(ignored) &&
-         pevent::support::check_inside(entry.path().parent_path(), entry.path().filename(), {});
+         is_regular_file(path, ignored) &&
+         pevent::support::check_inside(path.parent_path(), path.filename(), {});
 }
 
 class Packer {
@@ -50,10 +51,11 @@ class Packer {
     // The recording may go by its folder, or by the `data` file in it.
     std::filesystem::path source = std::filesystem::absolute(reader.name());
     if (!is_directory(source)) source = source.parent_path();
-    for (const auto& entry : std::filesystem::directory_iterator(source)) {
-      if (!is_part_of_recording(entry)) continue;
-      folder_.write("perf.data/" + entry.path().filename().string(),
-                    pevent::support::MappedFile::open(entry.path()).value().bytes());
+    const std::vector<std::string> names = pevent::support::read_folder(source).value();
+    for (const std::string& name : names) {
+      if (!is_part_of_recording(source / name)) continue;
+      folder_.write("perf.data/" + name,
+                    pevent::support::MappedFile::open(source / name).value().bytes());
     }
   }
 

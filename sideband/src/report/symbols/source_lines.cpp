@@ -102,11 +102,16 @@ SourceLine call_site(Dwarf_Die& unit, Dwarf_Die& inlined) {
 
 using OwnedDwarf = std::unique_ptr<Dwarf, decltype(&dwarf_end)>;
 
+// libdw's own handler ends the program. The GNU attribute is part of the type that libdw wants.
+__attribute__((noreturn)) void throw_bad_alloc() { throw std::bad_alloc(); }
+
 OwnedDwarf open_dwarf(const std::string& path) {
   // libdw maps the file, so the descriptor need not stay open.
   const pevent::support::Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   OwnedDwarf dwarf(file ? dwarf_begin(file.get(), DWARF_C_READ) : nullptr, &dwarf_end);
-  if (dwarf) elf_cntl(dwarf_getelf(dwarf.get()), ELF_C_FDDONE);
+  if (!dwarf) return dwarf;
+  elf_cntl(dwarf_getelf(dwarf.get()), ELF_C_FDDONE);
+  dwarf_new_oom_handler(dwarf.get(), throw_bad_alloc);
   return dwarf;
 }
 
