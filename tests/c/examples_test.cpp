@@ -63,8 +63,9 @@ BOOST_AUTO_TEST_CASE(code_that_ptxed_would_not_find_is_copied) {
 
 BOOST_AUTO_TEST_CASE(the_export_says_what_ptxed_will_lack) {
   shell_story({.mode = synth::Mode::per_thread}, false).save(path());
-  const Outcome outcome = run("ptsb export . --format ptxed -o raw && test -s raw/tid100.pt");
-  BOOST_TEST(outcome.status == 0);
+  const Outcome outcome = run("ptsb export . --format ptxed -o raw");
+  BOOST_TEST(outcome.status == 3);
+  BOOST_TEST(!read_file(*this / "raw/tid100.pt").empty());
   BOOST_TEST(outcome.err.find("/bin/it's ls: ") != std::string::npos);
   BOOST_TEST(outcome.err.find("have no time") != std::string::npos);
 }
@@ -104,8 +105,9 @@ BOOST_AUTO_TEST_CASE(a_loss_cuts_the_trace_into_stretches) {
   BOOST_TEST(run("example_follow . | grep -v '^# trace is missing'").out ==
              addresses_on(output, pevent::Cpu{0}, true));
   BOOST_TEST(run("example_follow . | grep -c '^#'").out == "1\n");
-  BOOST_TEST(
-      run("ptsb export . --format ptxed -o raw").err.starts_with("ptsb: cpu0.pt: has holes"));
+  const Outcome exported = run("ptsb export . --format ptxed -o raw");
+  BOOST_TEST(exported.status == 3);
+  BOOST_TEST(exported.err.starts_with("ptsb: cpu0.pt: has holes"));
   BOOST_TEST(run("grep -c '^0x[0-9a-f]*-0x' raw/cpu0.ranges").out == "2\n");
 }
 

@@ -13,6 +13,13 @@ BOOST_FIXTURE_TEST_CASE(selections_pick_threads, TwoProcesses) {
   BOOST_TEST(contains(run("ptsb decode . --tid 5").err, "there is no trace"));
 }
 
+BOOST_FIXTURE_TEST_CASE(calls_names_a_function_that_never_ran, TwoProcesses) {
+  const Outcome outcome = run("ptsb calls . --function 'w*k' --function nosuch");
+  BOOST_TEST(outcome.status == 0);
+  BOOST_TEST(contains(outcome.out, "work"));
+  BOOST_TEST(outcome.err == "ptsb: no function in the flow goes by the name nosuch\n");
+}
+
 BOOST_FIXTURE_TEST_CASE(decode_adds_and_removes_fields, TwoProcesses) {
   BOOST_TEST(contains(output("ptsb decode ."), " [001] two 200/200 1008 work+0x1 (/bin/other)\n"));
   BOOST_TEST(contains(output("ptsb decode . -F -time,-cpu,-dso,+insn,+disasm"),

@@ -92,11 +92,30 @@ BOOST_FIXTURE_TEST_CASE(missing_code_is_named_and_gives_status_3, TwoProcesses) 
 }
 
 BOOST_FIXTURE_TEST_CASE(wrong_usage_gives_status_2, TwoProcesses) {
-  for (const std::string arguments :
-       {"", "frobnicate", "decode --frobnicate", "decode -F tid,nothing", "decode a -i b",
-        "decode --branches --blocks", "stat --time soon", "stat --time 3,2", "stat --cpu 3-1",
-        "stat --tid x", "stat --walker x", "stat -j 100000", "last -n -1", "calls --depth 0",
-        "export", "export --format x", "maps . xyz"}) {
+  for (const std::string arguments : {"",
+                                      "frobnicate",
+                                      "decode --frobnicate",
+                                      "decode -F tid,nothing",
+                                      "decode a -i b",
+                                      "decode --branches --blocks",
+                                      "stat --time soon",
+                                      "stat --time 3,2",
+                                      "stat --cpu 3-1",
+                                      "stat --tid x",
+                                      "stat --walker x",
+                                      "stat -j 100000",
+                                      "last -n -1",
+                                      "calls --depth 0",
+                                      "export",
+                                      "export --format x",
+                                      "maps . xyz",
+                                      "stat . --sysroot ''",
+                                      "stat . --buildid-dir ''",
+                                      "stat . --kcore ''",
+                                      "stat . -k ''",
+                                      "stat . --core ''",
+                                      "stat ''",
+                                      "stat -i ''"}) {
     const Outcome outcome = run("ptsb " + arguments);
     BOOST_TEST(outcome.status == 2, arguments);
     BOOST_TEST((outcome.out.empty() && !outcome.err.empty()), arguments);
@@ -120,7 +139,7 @@ BOOST_FIXTURE_TEST_CASE(an_output_that_cannot_be_written_leaves_nothing, TwoProc
     const std::string said =
         output("(ulimit -f 0; ptsb " + command + " . -o result 2>&1; echo $?) | cat");
     BOOST_TEST(said.ends_with("cannot write: File too large\n1\n"), command << ": " << said);
-    BOOST_TEST(run("ptsb " + command + " . -o ''").status != 0, command);
+    BOOST_TEST(run("ptsb " + command + " . -o ''").status == 2, command);
     BOOST_TEST(output("ls -A") == before);
   }
 }

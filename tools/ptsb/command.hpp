@@ -28,7 +28,7 @@ struct Argument {
   std::string names;  // "-o,--output"; with no dash, a positional argument
   Target target;
   std::string help;
-  std::string value_name{};            // "FILE", "DIR", "N"
+  std::string value_name{};            // "N"; or "FILE", "DIR" or "PATH", which cannot be empty
   std::vector<std::string> choices{};  // the only values allowed, if any are given
   bool required = false;
 };

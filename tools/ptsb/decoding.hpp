@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "command.hpp"
+#include "messages.hpp"
 #include "report/calls/stack_views.hpp"
 #include "report/summary/summary.hpp"
 #include "terminal.hpp"
@@ -42,6 +43,7 @@ class Decoding {
     for_each([&](const Item& item) { view.add(item); });
     view.finish();
     results.commit();
+    for (const std::string& remark : view.remarks()) say(remark);
     return conclude();
   }
 

@@ -36,8 +36,7 @@ class ExportCommand : public Command {
 
  private:
   Status export_for_ptxed(const FlowOptions& options) const {
-    if (output_.empty() || output_ == "-")
-      throw UsageError("--format ptxed needs -o with a folder");
+    if (output_ == "-") throw UsageError("--format ptxed needs -o with a folder");
     if (!options.pids.empty() || !options.tids.empty() || !options.cpus.empty() ||
         !options.comms.empty() || options.from || options.to) {
       throw UsageError("--format ptxed writes the whole recording, and takes no filter");
@@ -50,7 +49,7 @@ class ExportCommand : public Command {
       say("decode a buffer with: xargs ptxed < " + output_ + '/' + exported.buffers.front() +
           ".ptxed");
     }
-    return recording.damage().empty() ? Status::complete : Status::incomplete;
+    return exported.is_whole && recording.damage().empty() ? Status::complete : Status::incomplete;
   }
 
   RecordingOptions recording_;

@@ -16,6 +16,16 @@
 namespace ptsb::cli {
 namespace {
 
+bool is_path(const Argument& argument) {
+  const std::string& kind = argument.value_name.empty() ? argument.names : argument.value_name;
+  return kind == "FILE" || kind == "DIR" || kind == "PATH";
+}
+
+// An unset variable in a script must not stand for the default.
+std::string refuse_empty(const std::string& path) {
+  return path.empty() ? "the path is empty" : "";
+}
+
 void declare(CLI::App& app, const Argument& argument) {
   std::visit(
       [&]<class T>(T* target) {
@@ -26,6 +36,7 @@ void declare(CLI::App& app, const Argument& argument) {
           option->type_name(argument.value_name)->required(argument.required);
           if (argument.names.starts_with('-')) option->allow_extra_args(false);
           if constexpr (std::is_same_v<T, std::vector<std::uint32_t>>) option->delimiter(',');
+          if (is_path(argument)) option->check(refuse_empty);
           if (!argument.choices.empty()) option->check(CLI::IsMember(argument.choices));
         }
       },

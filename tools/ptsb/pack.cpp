@@ -24,7 +24,7 @@ class PackCommand : public Command {
   }
 
   Status run() override {
-    if (options_.folder.empty() || options_.folder == "-") throw UsageError("-o needs a folder");
+    if (options_.folder == "-") throw UsageError("-o needs a folder");
     pevent::support::OutputFolder::check_free(options_.folder);
     const Recording recording = recording_.open();
     report::PagesRun pages;

@@ -53,12 +53,13 @@ Padded CallPrinter::caller_text(const Thread& thread) const {
                             number(thread.tid), json_string(thread.comm)));
 }
 
-CallPrinter::Name CallPrinter::describe(const Function& function) const {
+CallPrinter::Name CallPrinter::describe(const Function& function) {
+  const auto matches = [&](const std::string& pattern) { return goes_by(function.name, pattern); };
+  std::erase_if(unmatched_, matches);
   const Palette& palette = options_.palette;
   return {Padded(options_.json ? json_string(function.name)
                                : palette.paint(palette.function, escape(function.name))),
-          std::any_of(options_.functions.begin(), options_.functions.end(),
-                      [&](const std::string& pattern) { return goes_by(function.name, pattern); })};
+          std::any_of(options_.functions.begin(), options_.functions.end(), matches)};
 }
 
 void CallPrinter::print(const CallLine& line) {

@@ -45,6 +45,8 @@ class CallPrinter {
   CallPrinter(CallTraceOptions options, Write write);
 
   [[nodiscard]] const CallTraceOptions& options() const { return options_; }
+  // Those of the options' functions that no line has been about.
+  [[nodiscard]] const std::vector<std::string>& unmatched() const { return unmatched_; }
   [[nodiscard]] Padded caller_text(const Thread& thread) const;
   void print(const CallLine& line);
   void print(std::string_view note);
@@ -56,11 +58,12 @@ class CallPrinter {
     bool chosen = false;
   };
 
-  [[nodiscard]] Name describe(const Function& function) const;
+  [[nodiscard]] Name describe(const Function& function);
   char* put_text_line(char* out, const CallLine& line, std::size_t level, const Name& name);
   static char* put_json_line(char* out, const CallLine& line, std::size_t level, const Name& name);
 
   CallTraceOptions options_;
+  std::vector<std::string> unmatched_ = options_.functions;
   Write write_;
   LookupCache<Name> names_;
   LineBuffer lines_;

@@ -34,6 +34,14 @@ class CallTrace : public StackView, CallObserver {
     printer_.flush();
   }
 
+  [[nodiscard]] std::vector<std::string> remarks() const override {
+    std::vector<std::string> remarks;
+    for (const std::string& pattern : printer_.unmatched()) {
+      remarks.push_back("no function in the flow goes by the name " + pattern);
+    }
+    return remarks;
+  }
+
  private:
   static constexpr std::uint64_t no_line = UINT64_MAX;
 

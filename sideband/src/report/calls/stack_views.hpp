@@ -19,6 +19,8 @@ class StackView {
   // Takes every item of a Flow, in order.
   virtual void add(const Item& item) = 0;
   virtual void finish() = 0;
+  // Messages for the user, once it is finished.
+  [[nodiscard]] virtual std::vector<std::string> remarks() const { return {}; }
 };
 
 struct CallTraceOptions {

@@ -72,6 +72,11 @@ class PtxedWriter {
   }
 
   void write_stretches(const std::string& name, const std::vector<flow::Stretch>& stretches) {
+    for (const flow::Stretch& stretch : stretches) {
+      for (const auto& cause : {stretch.before, stretch.after}) {
+        if (cause && cause != GapCause::snapshot_edge) result_.is_whole = false;
+      }
+    }
     if (stretches.size() < 2) return;
     std::string text;
     for (const flow::Stretch& stretch : stretches) {
@@ -174,6 +179,7 @@ class PtxedWriter {
             std::filesystem::equivalent(found.file->path, parts_.sysroot + origin->name, ignored);
       } else {
         in_place &= !std::filesystem::exists(parts_.sysroot + origin->name, ignored);
+        result_.is_whole = false;
         remark(origin->name, meaning(found.missing->cause));
       }
     }
@@ -189,6 +195,7 @@ class PtxedWriter {
       // Made absolute first, so that ".." stops at the sysroot.
       const std::string name = (std::filesystem::path("/") / file->name).lexically_normal();
       if (!folder_.write("sysroot" + name, file->bytes)) {
+        result_.is_whole = false;
         remark(file->name, "was mapped in more than one build, and ptxed gets only one");
       }
     }
