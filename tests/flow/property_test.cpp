@@ -125,6 +125,18 @@ BOOST_AUTO_TEST_CASE(that_hold_rare_turns_show_no_wrong_flow_as_certain) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(whose_lost_records_favour_one_thread_put_its_kernel_flow_in_doubt) {
+  const synth::Output output = random_story(763, random_options(763), {.lost_records = true});
+  check_certain_flow_is_true(decode(output), output);
+}
+
+BOOST_AUTO_TEST_CASE(whose_snapshots_have_no_time_repeat_none_of_them) {
+  synth::Options options = random_options(521);
+  options.timing = synth::Timing::none;
+  const synth::Output output = random_story(521, options);
+  check_certain_flow_is_true(decode(output), output);
+}
+
 BOOST_AUTO_TEST_CASE(with_damaged_trace_give_the_same_in_both_walkers) {
   std::uint64_t noticed = 0;
   for (std::uint64_t seed = 1; seed <= stories(40); ++seed) {

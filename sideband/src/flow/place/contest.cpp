@@ -219,6 +219,11 @@ void Contest::add_costs_after(std::size_t first) {
   }
 }
 
+bool Contest::has_rival_threads(std::size_t index) const {
+  const std::vector<Context>& rivals = rivals_[index];
+  return !rivals.empty() && rivals.front().stint != rivals.back().stint;
+}
+
 bool Contest::decide(std::size_t first, std::size_t end) {
   positions_.assign(1, {});
   for (std::size_t index = first; index < end; ++index) advance(index);
@@ -237,11 +242,18 @@ bool Contest::decide(std::size_t first, std::size_t end) {
               winner.before - winner.trial.cost - winners[layer - 1]->before >= impossible;
   }
 
+  // A thread that lost only since its code is unknown may have run the neighbouring segments too.
+  Doubt spoiled = Doubt::none;
+  for (std::size_t index = first; index < end && spoiled == Doubt::none; ++index) {
+    if (has_rival_threads(index)) spoiled = piece_.placed[index].sideband_doubt;
+  }
+
   bool open = false;
   for (std::size_t index = first; index < end; ++index) {
     const State& winner = *winners[index - first];
     Placed& placed = piece_.placed[index];
     placed.context = winner.context;
+    if (spoiled != Doubt::none && has_rival_threads(index)) placed.sideband_doubt = spoiled;
     const auto doubt = [&](const Context& rival) {
       if (placed.doubt == Doubt::thread) return;
       placed.doubt = rival.stint != winner.context.stint ? Doubt::thread : Doubt::code;

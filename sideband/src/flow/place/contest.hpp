@@ -44,6 +44,7 @@ class Contest {
     std::uint64_t start = 0, end = 0;  // fingerprints of the walk's position
   };
 
+  [[nodiscard]] bool has_rival_threads(std::size_t index) const;
   void advance(std::size_t index);
   void add_costs_after(std::size_t first);
   Trial attempt(const Segment& segment, const Context& context, Position& at);

@@ -123,23 +123,25 @@ std::optional<std::size_t> TraceStream::overlap(Bytes bytes) {
   const std::size_t unbroken = size_ - stretches_.back().begin - padding;
   // Trace that repeats itself can nearly match at every PSB.
   constexpr std::size_t most_passes = 32;
-  std::size_t compared = 0;
-  for (std::size_t at = find_psb(bytes, 0); at + since_psb <= bytes.size();
+  std::size_t compared = 0, longest = 0;
+  std::optional<std::size_t> repeated;
+  for (std::size_t at = find_psb(bytes, 0);
+       at + since_psb <= bytes.size() && compared <= most_passes * bytes.size();
        at = find_psb(bytes, at + psb_size)) {
     const std::size_t end = at + since_psb;
-    const std::size_t size = std::max(since_psb, std::min({unbroken, end, old.size()}));
-    const Bytes known = old.last(size);
-    const auto differs =
-        std::mismatch(known.rbegin(), known.rend(), bytes.first(end).rbegin()).first;
-    compared += static_cast<std::size_t>(differs - known.rbegin());
-    if (differs != known.rend()) {
-      if (compared > most_passes * bytes.size()) break;
-      continue;
+    const Bytes known = old.last(std::min(end, old.size()));
+    const auto same = static_cast<std::size_t>(
+        std::mismatch(known.rbegin(), known.rend(), bytes.first(end).rbegin()).first -
+        known.rbegin());
+    compared += same;
+    // With no time in it, a short stretch can match at several PSBs.
+    if (same >= std::max(since_psb, std::min(unbroken, known.size())) && same > longest) {
+      longest = same;
+      repeated = end;
     }
-    if (padding != 0) drop_padding(padding);
-    return end;
   }
-  return {};
+  if (repeated && padding != 0) drop_padding(padding);
+  return repeated;
 }
 
 void TraceStream::place_flaws() {
