@@ -1,5 +1,7 @@
 #include "file/unwrapper.hpp"
 
+#include <zstd_errors.h>
+
 #include "pevent/other_records.hpp"
 #include "record/frame.hpp"
 #include "record/limits.hpp"
@@ -40,6 +42,7 @@ Result<void> Unwrapper::inflate(const Record& wrapper, Bytes data) {
     ZSTD_outBuffer out{window_.data(), window_.size(), 0};
     if (const std::size_t status = ZSTD_decompressStream(stream_.get(), &out, &in);
         ZSTD_isError(status)) {
+      if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation) throw std::bad_alloc();
       return record_error(wrapper, ErrorCode::malformed,
                           std::string("zstd: ") + ZSTD_getErrorName(status));
     }
