@@ -4,6 +4,7 @@
 
 #include "c/stories.hpp"
 #include "code/file_builders.hpp"
+#include "sideband/flow.hpp"
 
 namespace {
 
@@ -84,9 +85,9 @@ void offer_events(Calls& calls, pt_sb_session* session, const synth::Output& out
   calls.result += static_cast<std::uint64_t>(std::ftell(stream));
 }
 
-void count_instructions(Calls& calls, ptsb_recording* recording) {
+void count_instructions(Calls& calls, ptsb_recording* recording, std::uint32_t jobs = 1) {
   ptsb_flow* flow = nullptr;
-  const ptsb_flow_options options{.size = sizeof options, .jobs = 1};
+  const ptsb_flow_options options{.size = sizeof options, .jobs = jobs};
   if (calls.status != 0 || !calls(ptsb_flow_alloc(&flow, recording, &options))) return;
   for (ptsb_item item{sizeof item}; calls(ptsb_flow_next(flow, &item));) calls.result += item.count;
   if (calls.status == -pte_eos) calls.status = 0;
@@ -178,6 +179,32 @@ BOOST_AUTO_TEST_CASE(in_a_recording) {
     calls(ptsb_recording_open(&recording, path().c_str(), nullptr));
     use_recording(calls, recording, output, sink.get());
     ptsb_recording_free(recording);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(while_other_jobs_start_or_work) {
+  shell_story().save(path());
+  ptsb_recording* recording = nullptr;
+  BOOST_TEST_REQUIRE(ptsb_recording_open(&recording, path().c_str(), nullptr) == 0);
+  fail_each_allocation([&](Calls& calls) { count_instructions(calls, recording, 4); });
+  ptsb_recording_free(recording);
+}
+
+BOOST_AUTO_TEST_CASE(end_a_flow_rather_than_leave_a_hole_in_it) {
+  shell_story().save(path());
+  const Recording recording = Recording::open(path()).value();
+  fail_each_allocation([&](Calls& calls) {
+    std::optional<Flow> flow;
+    // This caller tries twice.
+    for (int tries = 0; tries < 2; ++tries) {
+      try {
+        if (!flow) flow.emplace(recording, FlowOptions{.jobs = 1});
+        while (flow->next() != nullptr) ++calls.result;
+        calls.status = 0;
+      } catch (const std::bad_alloc&) {
+        calls.status = -pte_nomem;
+      }
+    }
   });
 }
 

@@ -45,7 +45,8 @@ class PTSB_EXPORT Flow {
   Flow& operator=(Flow&&) noexcept;
   ~Flow();
 
-  // Null at the end. The item and its runs are valid until the next call.
+  // Null at the end. The item and its runs are valid until the next call. Once it has thrown, it
+  // always does.
   const Item* next();
 
   // Turns all remaining items into text on every job. Each job gets a Format of its own from

@@ -42,7 +42,34 @@ class Flow::Pipeline {
   [[nodiscard]] const flow::Selection& selection() const { return selection_; }
   [[nodiscard]] const FlowProgress& progress() const { return merger_.progress(); }
 
+  // A failure may have dropped items, so nothing follows it.
   const Item* next() {
+    if (failure_) std::rethrow_exception(failure_);
+    try {
+      return advance();
+    } catch (...) {
+      failure_ = std::current_exception();
+      throw;
+    }
+  }
+  void render(const std::function<Format()>& make_format,
+              const std::function<void(std::string_view)>& write,
+              const std::function<void(const Item&)>& observe) {
+    flow::Renderer renderer(pool_, make_format, write);
+    try {
+      while (const Item* item = next()) {
+        if (observe) observe(*item);
+        renderer.add(*item, merger_.piece());
+      }
+      renderer.finish();
+    } catch (...) {
+      pool_.stop();  // its tasks use the renderer, which is about to go
+      throw;
+    }
+  }
+
+ private:
+  const Item* advance() {
     for (;;) {
       if (entry_ == nullptr && (entry_ = merger_.next()) != nullptr) {
         auto gap = holes_.before(*entry_);
@@ -64,23 +91,6 @@ class Flow::Pipeline {
     }
   }
 
-  void render(const std::function<Format()>& make_format,
-              const std::function<void(std::string_view)>& write,
-              const std::function<void(const Item&)>& observe) {
-    flow::Renderer renderer(pool_, make_format, write);
-    try {
-      while (const Item* item = next()) {
-        if (observe) observe(*item);
-        renderer.add(*item, merger_.piece());
-      }
-      renderer.finish();
-    } catch (...) {
-      pool_.stop();  // its tasks use the renderer, which is about to go
-      throw;
-    }
-  }
-
- private:
   // Each PSB+ states the frequency again, and a piece cannot know what came before it.
   bool repeats_frequency(const Item& item) {
     const auto* event = std::get_if<Event>(&item);
@@ -99,6 +109,7 @@ class Flow::Pipeline {
   flow::Entry* entry_ = nullptr;       // taken from the merger, and not yet handed out
   Item hole_;
   bool hole_due_ = false;
+  std::exception_ptr failure_;
 };
 
 Flow::Flow(const Recording& recording, const FlowOptions& options)

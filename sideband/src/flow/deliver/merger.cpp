@@ -48,7 +48,7 @@ void Merger::submit(std::uint32_t buffer) {
   Cursor& cursor = cursors_[buffer];
   auto result = spare_piece();
   auto task = pool_.submit([this, buffer, piece = selection_.pieces(buffer)[cursor.submitted],
-                            out = result.get()](unsigned job) {
+                            out = result](unsigned job) {
     if (!decoders_[job]) decoders_[job] = std::make_unique<PieceDecoder>(parts_, selection_);
     decoders_[job]->decode(buffer, piece, *out);
   });

@@ -1,7 +1,6 @@
 #include "flow/deliver/task_pool.hpp"
 
 #include <algorithm>
-#include <system_error>
 
 namespace ptsb::flow {
 
@@ -23,7 +22,7 @@ TaskPool::TaskPool(unsigned jobs) {
   threads_.reserve(jobs);
   try {
     for (unsigned job = 1; job < jobs; ++job) threads_.emplace_back(serve, job);
-  } catch (const std::system_error&) {
+  } catch (const std::exception&) {
     // Fewer jobs give the same result.
   }
 }
