@@ -63,17 +63,17 @@ BOOST_AUTO_TEST_CASE(no_other_place_in_a_sysroot_is_a_way_out_or_a_hang) {
   const std::string link_section("../../outside\0\0\0\0\0\0\0", 20);
   kernel = {Address{0x1000}, Address{0x2000}, 0x1000, "[kernel.kallsyms]_text",
             model::Backing::kernel};
+  const std::string for_each_place =
+      "cd " + search.sysroot + " && for place in .debug" + id_path + "/elf .debug" + id_path +
+      "/debug usr/lib/debug" + id_path + ".debug usr/lib" + id_path +
+      " vdso/vdso-x64.so tmp/jit-7.dump tmp/perf-7.map proc/kcore proc/kallsyms proc/core vmlinux"
+      "; do mkdir -p $(dirname $place) && ";
   for (const std::string& make :
        {"ln -s " + outside, std::string("mkfifo"), std::string("mkdir")}) {
     BOOST_TEST_INFO_SCOPE(make);
     std::filesystem::remove_all(search.sysroot);
     put("/lib/x.so", ElfBuilder::library(build_a).data(".gnu_debuglink", link_section).bytes());
-    const Outcome made = shell(
-        "cd " + search.sysroot + " && for place in .debug" + id_path + "/elf .debug" + id_path +
-        "/debug usr/lib/debug" + id_path + ".debug usr/lib" + id_path +
-        " vdso/vdso-x64.so tmp/jit-7.dump tmp/perf-7.map proc/kcore proc/kallsyms proc/core vmlinux"
-        "; do mkdir -p $(dirname $place) && " +
-        make + " $place; done");
+    const Outcome made = shell(for_each_place + make + " $place; done");
     BOOST_REQUIRE_EQUAL(made.err, "");
     BOOST_TEST(found(user_mapping("/gone", build_a)) == "file_missing");
     BOOST_TEST(found(user_mapping("[vdso]", "", 0x7fff00000000)) == "file_missing");
