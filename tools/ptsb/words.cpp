@@ -5,13 +5,14 @@
 #include "command.hpp"
 #include "record/limits.hpp"
 #include "support/escape.hpp"
+#include "support/lines.hpp"
 
 namespace ptsb::cli {
 namespace {
 
-std::optional<std::uint64_t> parse_number(std::string_view text, int base = 10) {
+std::optional<std::uint64_t> parse_number(std::string_view text) {
   std::uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, base);
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
   return number;
 }
@@ -48,7 +49,7 @@ Time parse_time(std::string_view text) {
 }
 
 std::optional<Address> parse_address(std::string_view text) {
-  const auto number = parse_number(text.substr(text.starts_with("0x") ? 2 : 0), 16);
+  const auto number = pevent::support::parse_hex(text);
   return number ? std::optional(Address{*number}) : std::nullopt;
 }
 

@@ -175,13 +175,12 @@ class TimelineBuilder {
 
   void apply(const model::TraceWritten& written) {
     if (lane_ == nullptr) return;
-    if (on_cpu() && sideband_.per_task) {
-      ThreadLife* thread = life_of(record_->task);
-      if (thread != nullptr && has_switches_) lane_->trace_stopped(thread, tick_);
-      if (thread != nullptr && !has_switches_) {
-        lane_->turn_ended(thread, tick_);
-        thread->last_stop = tick_;
-      }
+    ThreadLife* thread = on_cpu() && sideband_.per_task ? life_of(record_->task) : nullptr;
+    if (thread != nullptr && infers_turns()) {
+      lane_->turn_ended(thread, tick_);
+      thread->last_stop = tick_;
+    } else if (thread != nullptr) {
+      lane_->trace_stopped(thread, tick_);
     }
     lane_->trace_written(written, tick_);
   }
