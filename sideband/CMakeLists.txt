@@ -2,10 +2,11 @@ ptsb_component(ptsb_model FOLDERS src/model USES ptsb_pevent)
 ptsb_component(ptsb_plugin FOLDERS src/plugin USES ptsb_model LINKS ptsb_dep::ipt)
 ptsb_component(ptsb_code FOLDERS src/code USES ptsb_model
   LINKS ptsb_dep::elf ptsb_dep::fmt ptsb_dep::boost)
-ptsb_component(ptsb_flow FOLDERS src/flow USES ptsb_code
+ptsb_component(ptsb_flow
+  FOLDERS src/timeline src/packets src/recording src/walk src/place src/deliver USES ptsb_code
   LINKS ptsb_dep::ipt ptsb_dep::zydis Threads::Threads)
 # In one large unit g++ inlines less into these loops, which costs a tenth of their speed.
-set_source_files_properties(src/flow/scan/scan.cpp src/flow/walk/graph_walker.cpp src/flow/walk/libipt_walker.cpp
+set_source_files_properties(src/packets/scan.cpp src/walk/graph_walker.cpp src/walk/libipt_walker.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 ptsb_component(ptsb_report FOLDERS src/report USES ptsb_flow LINKS ptsb_dep::dw)
 ptsb_component(ptsb_c FOLDERS src/c USES ptsb_report ptsb_plugin)

@@ -14,7 +14,7 @@
 #include <fstream>
 #include <map>
 
-#include "flow/place/placements.hpp"
+#include "place/placements.hpp"
 #include "sideband/flow.hpp"
 
 namespace ptsb::bench {

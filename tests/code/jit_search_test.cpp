@@ -39,7 +39,7 @@ BOOST_AUTO_TEST_CASE(loads_and_moves_come_in_either_byte_order) {
     BOOST_REQUIRE(loads.size() == 3U);
     BOOST_TEST(bytes_of(locate(*loads[1].origin)) == "BB");
     BOOST_TEST(raw(loads[2].origin->begin) == 0x6000U);
-    BOOST_TEST(raw(loads[2].tsc.value()) == 30U);
+    BOOST_TEST((loads[2].clock_is_tsc && loads[2].timestamp == 30U));
     const code::Located moved = locate(*loads[2].origin);
     BOOST_TEST(bytes_of(moved) == "AAAA");
     BOOST_TEST(finder->jit_function(*moved.file, moved.offset + 3).value().name == "first");
@@ -52,7 +52,7 @@ BOOST_AUTO_TEST_CASE(another_clock_gives_no_time_and_another_namespace_no_proces
   scratch.write("jit-7.dump",
                 JitdumpBuilder({.pid = 1, .tsc = false}).load(9, 1, "f", "A").bytes());
   const code::JitLoad load = restart().jit_loads(announcement).at(0);
-  BOOST_TEST(!load.tsc);
+  BOOST_TEST(!load.clock_is_tsc);
   BOOST_TEST((load.origin->pid == the_process));
 }
 

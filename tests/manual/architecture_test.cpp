@@ -22,8 +22,13 @@ const std::map<std::string, std::vector<std::string>> layers{
     {"sideband/src/model", {"sideband/include", "pevent/src"}},
     {"sideband/src/plugin", {"sideband/src/model"}},
     {"sideband/src/code", {"sideband/src/model"}},
-    {"sideband/src/flow", {"sideband/src/code"}},
-    {"sideband/src/report", {"sideband/src/flow"}},
+    {"sideband/src/timeline", {"sideband/src/code"}},
+    {"sideband/src/packets", {"sideband/src/timeline"}},
+    {"sideband/src/recording", {"sideband/src/packets"}},
+    {"sideband/src/walk", {"sideband/src/recording"}},
+    {"sideband/src/place", {"sideband/src/walk"}},
+    {"sideband/src/deliver", {"sideband/src/place"}},
+    {"sideband/src/report", {"sideband/src/deliver"}},
     {"sideband/src/c", {"sideband/src/report", "sideband/src/plugin"}},
     {"tools", {"sideband/src/report", "sideband/src/synth"}}};
 

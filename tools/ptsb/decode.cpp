@@ -43,6 +43,7 @@ class DecodeCommand : public Command {
          {"--blocks", &blocks_, "A line for each run of straight-line code"},
          {"--events", &listing_.events, "Also PTWRITE, interrupts, transactions and power events"},
          {"--sideband", &sideband_, "Also sideband records, where they take effect"},
+         {"--explain", &explain_, "Also the evidence for each change of thread and each doubt"},
          {"--json", &listing_.json, "Print JSON Lines"},
          output_argument(output_)});
     return synopsis;
@@ -55,6 +56,7 @@ class DecodeCommand : public Command {
     listing_.fields = parse_fields(fields_);
     FlowOptions options = selection_.options();
     options.sideband_events = sideband_;
+    options.explanations = explain_;
 
     const Recording recording = recording_.open();
     Results results(output_);
@@ -71,7 +73,7 @@ class DecodeCommand : public Command {
   FlowSelection selection_;
   report::ListingOptions listing_;
   std::vector<std::string> fields_;
-  bool branches_ = false, blocks_ = false, sideband_ = false;
+  bool branches_ = false, blocks_ = false, sideband_ = false, explain_ = false;
   std::string output_ = "-";
 };
 

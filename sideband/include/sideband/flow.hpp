@@ -26,7 +26,8 @@ struct FlowOptions {
   bool counts_only = false;  // batches have no runs, which is faster
   bool sideband_events = false;
   Walker walker = Walker::graph;
-  unsigned jobs = 0;  // threads, the caller's included; 0 is one for each core, up to 16
+  unsigned jobs = 0;          // threads, the caller's included; 0 is one for each core, up to 16
+  bool explanations = false;  // an event at each change of thread or of doubt
 };
 
 struct FlowProgress {

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "pevent/types.hpp"
 
@@ -122,6 +123,7 @@ struct Event {
     execution_stopped,
     trace_stopped,  // by a stop filter
     sideband,       // the record at file offset `value`, printed in `text`, takes effect
+    explanation,    // `text` says what decided the thread of the next batch, or left it open
   };
 
   Place place;
@@ -152,6 +154,9 @@ enum class GapCause : std::uint8_t {
   sideband_lost,
   snapshot_edge,  // the only cause that leaves a result complete
   over_limit,
+  uncounted_cycle,
+  trace_paused,
+  order_unknown,
 };
 
 // Flow that is missing.
@@ -161,6 +166,7 @@ struct Gap {
   std::optional<Address> address;  // where flow was lost
   std::string file;                // at fault, as the recording names it; or empty
   std::string detail;              // what else is known, such as the build id wanted; or empty
+  std::vector<Run> cycle;          // of an `uncounted_cycle`, one round or its first 64 blocks
 };
 
 using Item = std::variant<Batch, Event, Gap>;

@@ -42,6 +42,10 @@ struct ThreadEnd {
 
   bool reaches_entry = false;  // the outermost frame is the program's entry point
   bool skipped_start = false;  // earlier trace was not decoded, and may hold outer frames
+
+  // The functions of an `uncounted_cycle` that it never left, and whether each round makes a call.
+  std::vector<const Function*> cycle;
+  bool cycle_recurses = false;
 };
 
 struct EndOptions {

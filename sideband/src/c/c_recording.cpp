@@ -3,8 +3,8 @@
 
 #include "c/handles.hpp"
 #include "c/ready_session.hpp"
-#include "flow/place/placements.hpp"
-#include "flow/recording/parts.hpp"
+#include "place/placements.hpp"
+#include "recording/parts.hpp"
 
 namespace ptsb::c {
 namespace {
@@ -136,7 +136,7 @@ int ptsb_recording_stretch(const ptsb_recording* recording, size_t index, size_t
   if (index >= ptsb_recording_buffer_count(recording) || begin == nullptr || end == nullptr) {
     return bad_argument();
   }
-  const auto& stretches = recording->recording.parts().streams[index].stretches();
+  const auto& stretches = recording->recording.parts().traces[index].stretches();
   if (stretch >= stretches.size()) return -pte_eos;
   *begin = stretches[stretch].begin;
   *end = stretches[stretch].end;

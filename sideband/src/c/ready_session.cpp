@@ -4,12 +4,12 @@
 #include <map>
 #include <tuple>
 
-#include "flow/place/placements.hpp"
-#include "flow/recording/parts.hpp"
-#include "flow/walk/code_view.hpp"
+#include "place/placements.hpp"
 #include "plugin/boundary.hpp"
 #include "plugin/place.hpp"
 #include "ptsb-session.h"
+#include "recording/parts.hpp"
+#include "walk/code_view.hpp"
 
 namespace ptsb::c {
 namespace {
@@ -125,7 +125,7 @@ class Follower {
   int enter(pt_sb_session* session, pt_image** image, const flow::Placement& placement) {
     const Thread& thread = placement.thread;
     if (shown_.size() > most_processes) drop_contexts(session);
-    const Pid pid = placement.code != nullptr ? placement.code->pid : thread.pid;
+    const Pid pid = placement.code != nullptr ? placement.code->pid() : thread.pid;
     pt_sb_context* context = nullptr;
     unless_out_of_memory(pt_sb_find_context_by_pid(&context, session, raw(pid)));
     if (context == nullptr) {

@@ -74,7 +74,8 @@ struct Located {
 // Code that a JIT compiler put at an address, by loading or by moving it.
 struct JitLoad {
   std::shared_ptr<const model::Origin> origin;  // Backing::jit
-  std::optional<Tsc> tsc;                       // missing if the dump's clock is not the TSC
+  std::uint64_t timestamp = 0;
+  bool clock_is_tsc = false;  // else it is CLOCK_MONOTONIC
 };
 
 // Safe to use from several threads. Files are opened when first needed, and once.

@@ -63,7 +63,8 @@ std::vector<JitLoad> JitCode::loads(const model::Origin& announcement) {
                       .pid = announcement.pid,
                       .time = announcement.time,
                       .record_offset = announcement.record_offset});
-    if (found.content->clock_is_tsc) load.tsc = Tsc{placed.timestamp};
+    load.timestamp = placed.timestamp;
+    load.clock_is_tsc = found.content->clock_is_tsc;
   }
   return all;
 }

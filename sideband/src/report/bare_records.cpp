@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "flow/recording/parts.hpp"
 #include "pevent/sideband_records.hpp"
+#include "recording/parts.hpp"
 
 namespace ptsb::report {
 namespace {

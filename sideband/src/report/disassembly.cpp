@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "flow/walk/instructions.hpp"
+#include "walk/instructions.hpp"
 
 namespace ptsb::report {
 namespace {

@@ -23,6 +23,9 @@ Json& add_gap(Json& json, const Gap& gap) {
 }
 
 Json& add_event(Json& json, const Event& event) {
+  if (event.kind == Event::Kind::explanation) {
+    return add_place(json.member("type", "explanation"), event.place).member("text", event.text);
+  }
   const bool sideband = event.kind == Event::Kind::sideband;
   add_place(json.member("type", sideband ? "sideband" : "event"), event.place);
   if (sideband) return json.member("record", event.text).member("record_offset", event.value);

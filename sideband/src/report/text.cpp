@@ -37,6 +37,7 @@ std::string event_details(const Event& event) {
     case Event::Kind::power_exit:
       return fmt::format(" state {} deepest {} reason {:#x}", byte(0), byte(1), byte(2));
     case Event::Kind::sideband:
+    case Event::Kind::explanation:
       return " " + printable(event.text);
     default:
       return "";

@@ -6,6 +6,14 @@
 #include "report/symbols/symbol_index.hpp"
 
 namespace ptsb::report {
+namespace {
+
+// A cycle is left where it was last seen.
+bool loses_flow(const std::optional<Gap>& gap) {
+  return gap && gap->cause != GapCause::uncounted_cycle;
+}
+
+}  // namespace
 
 template <class T>
 void EndCollector::keep(std::deque<T>& last, T value) const {
@@ -45,7 +53,7 @@ void EndCollector::add(const Event& event) {
   if (event.kind != Event::Kind::interrupt || !event.from) return;
   if (tails_.find(event.place.thread) == nullptr) return;
   Tail& tail = tails_.of(event.place.thread);
-  if (tail.end.gap || tail.end.next.value_or(*event.from) != *event.from) return;
+  if (loses_flow(tail.end.gap) || tail.end.next.value_or(*event.from) != *event.from) return;
   tail.interrupted = true;
   tail.end.next = event.from;
 }
@@ -67,10 +75,24 @@ void EndCollector::add_stop(Tail& tail, const CodePoint& point) {
   stacks_.add(Batch{end.place, {&run, 1}, 1, {}, end.doubt, tail.kernel});
 }
 
-void EndCollector::add(const Gap& gap) {
+void EndCollector::add_cycle(ThreadEnd& end, std::span<const Run> cycle) const {
+  end.cycle.clear();
+  end.cycle_recurses = false;
+  for (const Run& run : cycle) {
+    const Function* function =
+        symbols_.symbol(first_instruction(run, end.place.thread.pid)).function;
+    if (std::ranges::find(end.cycle, function) == end.cycle.end()) end.cycle.push_back(function);
+    end.cycle_recurses = end.cycle_recurses || run.block->ending == Ending::call;
+  }
+}
+
+void EndCollector::add(Gap gap) {
   Tail& tail = tails_.of(gap.place.thread);
   tail.end.place = gap.place;
-  if (!tail.end.gap || tail.end.gap->cause == GapCause::snapshot_edge) tail.end.gap = gap;
+  // Its blocks would not outlive the flow.
+  if (!gap.cycle.empty()) add_cycle(tail.end, std::exchange(gap.cycle, {}));
+  if (!loses_flow(tail.end.gap) || tail.end.gap->cause == GapCause::snapshot_edge)
+    tail.end.gap = gap;
   const auto shared = std::make_shared<const Gap>(gap);
   // Of many gaps in a row, the first and the last leave room for the steps before them.
   const auto drop_middle = [](auto& last) {
@@ -122,7 +144,7 @@ std::vector<ThreadEnd> EndCollector::finish(const Locate& locate) {
   std::vector<ThreadEnd> ends;
   tails_.for_each([&](Tail& tail) {
     const auto& gap = tail.end.gap;
-    if (tail.interrupted && (!gap || gap->cause == GapCause::kernel_missing)) {
+    if (tail.interrupted && (!loses_flow(gap) || gap->cause == GapCause::kernel_missing)) {
       add_stop(tail, locate(tail.end.place, *tail.end.next, tail.mode));
     }
     ThreadEnd& end = ends.emplace_back(tail.end);
@@ -132,6 +154,12 @@ std::vector<ThreadEnd> EndCollector::finish(const Locate& locate) {
           *Symbols::Index::of(symbols_).position(end.stack.front().at).routine;
       end.reaches_entry = outermost.role == Role::entry_point;
     }
+    // A signal handler may have run since, on top of the cycle's frame.
+    const auto is_in_cycle = [&](const Frame& frame) {
+      return std::ranges::find(end.cycle, frame.function) != end.cycle.end();
+    };
+    const bool ends_in_cycle = gap && gap->cause == GapCause::uncounted_cycle;
+    if (!ends_in_cycle && std::ranges::none_of(end.stack, is_in_cycle)) end.cycle.clear();
     end.calls.assign(tail.calls.begin(), tail.calls.end());
     end.instructions = last_instructions(tail);
   });

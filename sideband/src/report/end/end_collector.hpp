@@ -40,7 +40,8 @@ class EndCollector : CallObserver {
 
   void add(const Batch& batch);
   void add(const Event& event);
-  void add(const Gap& gap);
+  void add(Gap gap);
+  void add_cycle(ThreadEnd& end, std::span<const Run> cycle) const;
   void add_stop(Tail& tail, const CodePoint& point);
   void enter(const Place& place, std::span<const Frame> stack) override;
   void leave(const Place&, std::span<const Frame>, Moment, Exit) override {}

@@ -59,6 +59,15 @@ std::string end_json(const ThreadEnd& end, const Symbols& symbols) {
   if (end.doubt != Doubt::none) json.member("uncertain", name(end.doubt));
   if (end.stopped_before) add_step(json.key("stopped_before"), *end.stopped_before, symbols);
   if (end.gap) add_gap(json.key("gap").begin_object(), *end.gap).end_object();
+  if (!end.cycle.empty()) {
+    json.key("cycle")
+        .begin_object()
+        .member("recurses", end.cycle_recurses)
+        .key("functions")
+        .begin_array();
+    for (const Function* function : end.cycle) json.value(function->name);
+    json.end_array().end_object();
+  }
   json.member("skipped_start", end.skipped_start).member("reaches_entry", end.reaches_entry);
 
   json.key("stack").begin_array();

@@ -50,6 +50,7 @@ class EndText {
     if (place.cpu != no_cpu) text_ += fmt::format(" on CPU {}", raw(place.cpu));
     text_ += '\n';
 
+    if (!end_.cycle.empty()) add_cycle();
     if (end_.next_unmapped) {
       const char* const verb = end_.ending == Ending::ret ? "returned to"
                                : end_.ending == Ending::call || end_.ending == Ending::indirect_call
@@ -63,7 +64,7 @@ class EndText {
                               hex(raw(stop->at.address))));
     } else if (end_.stack.empty()) {
       add_warning("None of its trace could be decoded.");
-    } else if (end_.gap && end_.gap->cause != GapCause::snapshot_edge) {
+    } else if (end_.gap && end_.gap->cause != GapCause::snapshot_edge && end_.cycle.empty()) {
       add_warning(fmt::format("Its trace ends in a gap ({}); the stack is from before that.",
                               name(end_.gap->cause)));
     }
@@ -71,6 +72,15 @@ class EndText {
       add_warning(
           fmt::format("This flow is uncertain ({}): {}", name(end_.doubt), meaning(end_.doubt)));
     }
+  }
+
+  void add_cycle() {
+    std::string names;
+    for (const Function* function : end_.cycle) {
+      names += (names.empty() ? "" : ", ") + escape(function->name);
+    }
+    add_warning(fmt::format("It was in {}: {}. The trace cannot count the rounds of such a cycle.",
+                            end_.cycle_recurses ? "endless recursion" : "an endless loop", names));
   }
 
   void add_stack() {

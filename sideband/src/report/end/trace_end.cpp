@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "flow/recording/parts.hpp"
+#include "recording/parts.hpp"
 #include "report/end/end_collector.hpp"
 
 namespace ptsb {
@@ -30,9 +30,9 @@ flow::Tick tick_of(const flow::Timeline& timeline, const Place& place) {
 const model::Mapping* mapping_at(const flow::Timeline& timeline, const Place& place,
                                  Address address) {
   const flow::Tick tick = tick_of(timeline, place);
-  const flow::ProcessLife* const process = timeline.process_at(place.thread.pid, tick);
-  if (process == nullptr) return nullptr;
-  for (const flow::History* history : {&process->jit, &process->mapped}) {
+  const flow::Program* const program = timeline.program_at(place.thread.pid, tick);
+  if (program == nullptr) return nullptr;
+  for (const flow::History* history : {&program->jit, &program->mapped}) {
     const model::Mapping* const mapping = history->at(tick).space.find(address);
     if (mapping != nullptr && mapping->origin->executable) return mapping;
   }

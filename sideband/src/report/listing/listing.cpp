@@ -47,7 +47,7 @@ class Listing {
     const bool is_branch =
         event.kind == Event::Kind::interrupt || event.kind == Event::Kind::transaction_abort;
     return options_.events || event.kind == Event::Kind::sideband ||
-           (is_branch && options_.unit == Unit::branch);
+           event.kind == Event::Kind::explanation || (is_branch && options_.unit == Unit::branch);
   }
 
   void format_batch(const Batch& batch, std::string& out) {

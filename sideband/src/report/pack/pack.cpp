@@ -10,7 +10,7 @@
 #include "code/debug_files.hpp"
 #include "code/kallsyms.hpp"
 #include "code/places.hpp"
-#include "flow/recording/parts.hpp"
+#include "recording/parts.hpp"
 #include "support/location.hpp"
 #include "support/output_folder.hpp"
 

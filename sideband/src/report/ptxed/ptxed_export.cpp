@@ -7,9 +7,9 @@
 #include <map>
 #include <set>
 
-#include "flow/place/placements.hpp"
-#include "flow/recording/parts.hpp"
 #include "model/interpret.hpp"
+#include "place/placements.hpp"
+#include "recording/parts.hpp"
 #include "report/bare_records.hpp"
 #include "support/escape.hpp"
 #include "support/output_folder.hpp"
@@ -55,7 +55,7 @@ class PtxedWriter {
       const std::string trace = path_of(name + ".pt");
       write_text(name + ".ptxed", fmt::format("{}{}{}--pt {}\n", clocks, code, channels, trace));
       write_text(name + ".ptdump", fmt::format("{}{}{}\n", clocks, channels, trace));
-      write_stretches(name, parts_.streams[index].stretches());
+      write_stretches(name, parts_.traces[index].stretches());
       result_.buffers.push_back(name);
     }
     remark_on_sideband();

@@ -113,7 +113,9 @@ void ThreadStack::add(const Event& event) {
 }
 
 void ThreadStack::add(const Gap& gap) {
-  if (gap.cause == GapCause::sideband_lost) return;  // the flow itself goes on
+  // The flow itself goes on, or comes round to where it was.
+  if (gap.cause == GapCause::sideband_lost ? !gap.address : gap.cause == GapCause::uncounted_cycle)
+    return;
   take_last_run(kernel_);
   // Without the kernel's code, its part of the trace is as good as not traced.
   if (gap.cause == GapCause::kernel_missing && suspension_ && !suspension_->in_kernel) return;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "code/build_id.hpp"
-#include "flow/recording/parts.hpp"
+#include "recording/parts.hpp"
 
 namespace ptsb::report {
 namespace {

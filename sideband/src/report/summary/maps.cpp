@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "flow/recording/parts.hpp"
+#include "recording/parts.hpp"
 #include "report/json_parts.hpp"
 #include "report/summary/summary.hpp"
 #include "report/text.hpp"

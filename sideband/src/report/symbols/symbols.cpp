@@ -1,4 +1,4 @@
-#include "flow/recording/parts.hpp"
+#include "recording/parts.hpp"
 #include "report/symbols/file_symbols.hpp"
 
 namespace ptsb {

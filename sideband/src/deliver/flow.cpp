@@ -1,0 +1,145 @@
+#include "sideband/flow.hpp"
+
+#include <sched.h>
+
+#include "deliver/explainer.hpp"
+#include "deliver/holes.hpp"
+#include "deliver/merger.hpp"
+#include "deliver/notices.hpp"
+#include "deliver/renderer.hpp"
+
+namespace ptsb {
+namespace {
+
+constexpr unsigned most_jobs = 256, most_jobs_by_default = 16;
+
+// Each job takes address space for its stack and its heap, whether or not there is work for it.
+unsigned jobs_for(const flow::Selection& selection) {
+  unsigned jobs = selection.options().jobs;
+  if (jobs == 0) {
+    cpu_set_t allowed;
+    const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    jobs = std::min(static_cast<unsigned>(cores), most_jobs_by_default);
+  }
+  // One piece can still keep several jobs busy with its text.
+  return static_cast<unsigned>(
+      std::min<std::size_t>({jobs, most_jobs, 8 + selection.piece_count()}));
+}
+
+}  // namespace
+
+class Flow::Pipeline {
+ public:
+  Pipeline(Recording recording, const FlowOptions& options)
+      : recording_(std::move(recording)),
+        selection_(recording_.parts(), options),
+        pool_(jobs_for(selection_)),
+        merger_(recording_.parts(), selection_, pool_),
+        holes_(recording_.parts(), selection_),
+        explainer_(recording_.buffers().size()),
+        notices_(sideband_notices(recording_.parts(), selection_)),
+        ratios_(recording_.buffers().size()) {}
+  ~Pipeline() { pool_.stop(); }
+
+  [[nodiscard]] const flow::Selection& selection() const { return selection_; }
+  [[nodiscard]] const FlowProgress& progress() const { return merger_.progress(); }
+
+  // A failure may have dropped items, so nothing follows it.
+  const Item* next() {
+    if (failure_) std::rethrow_exception(failure_);
+    try {
+      return advance();
+    } catch (...) {
+      failure_ = std::current_exception();
+      throw;
+    }
+  }
+  void render(const std::function<Format()>& make_format,
+              const std::function<void(std::string_view)>& write,
+              const std::function<void(const Item&)>& observe) {
+    flow::Renderer renderer(pool_, make_format, write);
+    try {
+      while (const Item* item = next()) {
+        if (observe) observe(*item);
+        renderer.add(*item, merger_.piece());
+      }
+      renderer.finish();
+    } catch (...) {
+      pool_.stop();  // its tasks use the renderer, which is about to go
+      throw;
+    }
+  }
+
+ private:
+  const Item* advance() {
+    for (;;) {
+      if (entry_ == nullptr && (entry_ = merger_.next()) != nullptr) {
+        auto gap = holes_.before(*entry_);
+        if (!entry_->wanted || repeats_frequency(entry_->item)) {
+          entry_ = nullptr;
+          continue;
+        }
+        if (gap) hole_ = std::move(*gap);
+        hole_due_ = gap.has_value();
+        if (auto* own = std::get_if<Gap>(&entry_->item); own != nullptr && holes_.has_paused()) {
+          flow::blame_missing_records(*own, "the recording was paused before this");
+        }
+        auto why = selection_.options().explanations ? explainer_.before(*entry_) : std::nullopt;
+        if (why) explanation_ = std::move(*why);
+        explanation_due_ = why.has_value();
+      }
+      if (notice_ < notices_.size() &&
+          (entry_ == nullptr || notices_[notice_].tick <= entry_->tick)) {
+        return &notices_[notice_++].item;
+      }
+      if (std::exchange(hole_due_, false)) return &hole_;
+      if (std::exchange(explanation_due_, false)) return &explanation_;
+      if (entry_ != nullptr) return &std::exchange(entry_, nullptr)->item;
+      auto gap = holes_.next_at_end();
+      return gap ? &(hole_ = std::move(*gap)) : nullptr;
+    }
+  }
+
+  // Each PSB+ states the frequency again, and a piece cannot know what came before it.
+  bool repeats_frequency(const Item& item) {
+    const auto* event = std::get_if<Event>(&item);
+    return event != nullptr && event->kind == Event::Kind::frequency &&
+           std::exchange(ratios_[event->place.buffer], event->value) == event->value;
+  }
+
+  Recording recording_;
+  flow::Selection selection_;
+  flow::TaskPool pool_;
+  flow::Merger merger_;
+  flow::Holes holes_;
+  flow::Explainer explainer_;
+  std::vector<flow::Entry> notices_;
+  std::size_t notice_ = 0;
+  std::vector<std::uint64_t> ratios_;  // by buffer
+  flow::Entry* entry_ = nullptr;       // taken from the merger, and not yet handed out
+  Item hole_, explanation_;
+  bool hole_due_ = false, explanation_due_ = false;
+  std::exception_ptr failure_;
+};
+
+Flow::Flow(const Recording& recording, const FlowOptions& options)
+    : pipeline_(std::make_unique<Pipeline>(recording, options)) {}
+Flow::Flow(Flow&&) noexcept = default;
+Flow& Flow::operator=(Flow&&) noexcept = default;
+Flow::~Flow() = default;
+
+const Item* Flow::next() { return pipeline_->next(); }
+
+void Flow::render(const std::function<Format()>& make_format,
+                  const std::function<void(std::string_view)>& write,
+                  const std::function<void(const Item&)>& observe) {
+  pipeline_->render(make_format, write, observe);
+}
+
+FlowProgress Flow::progress() const { return pipeline_->progress(); }
+
+bool Flow::skipped_start(const Thread& thread) const {
+  return pipeline_->selection().skipped_start(thread);
+}
+
+}  // namespace ptsb

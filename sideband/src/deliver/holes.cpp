@@ -1,0 +1,179 @@
+#include "deliver/holes.hpp"
+
+#include <algorithm>
+
+namespace ptsb::flow {
+namespace {
+
+bool loses_trace(GapCause cause) {
+  using enum GapCause;
+  return cause == overflow || cause == trace_truncated || cause == trace_partial ||
+         cause == trace_missing || cause == trace_damaged || cause == trace_cut ||
+         cause == snapshot_edge || cause == over_limit || cause == trace_paused;
+}
+
+}  // namespace
+
+Holes::Holes(const Recording::Parts& parts, const Selection& selection)
+    : parts_(parts),
+      selection_(selection),
+      threads_(parts.timeline->threads.size() + 1),
+      running_(parts.traces.size()) {
+  std::map<const Schedule*, std::optional<GapCause>> before;
+  if (parts.cut || parts.config.snapshot) {
+    for (const auto& [buffer, schedule] : parts.timeline->schedules) {
+      before[&schedule] = parts.config.snapshot ? GapCause::snapshot_edge : GapCause::trace_cut;
+    }
+  }
+  for (const BufferTrace& trace : parts.traces) {
+    if (!trace.stretches().empty()) before[&trace.schedule()] = trace.stretches().front().before;
+  }
+  for (const auto& [schedule, cause] : before) {
+    if (cause && selection.wants(schedule->buffer.cpu)) {
+      holes_[schedule].push_back({.cause = *cause, .schedule = schedule});
+    }
+  }
+}
+
+Gap Holes::Hole::gap_at(const Place& place) const {
+  const Cpu cpu = schedule->buffer.cpu;
+  return {.place = place,
+          .cause = cause,
+          .detail = cpu == no_cpu ? "" : "on CPU " + std::to_string(raw(cpu))};
+}
+
+std::size_t Holes::follow(const Entry& entry, bool opens) {
+  const Place& place = place_of(entry.item);
+  const Schedule* schedule = &parts_.traces[place.buffer].schedule();
+  const auto found = opens ? holes_.try_emplace(schedule).first : holes_.find(schedule);
+  if (found == holes_.end()) return 0;
+  std::vector<Hole>& holes = found->second;
+  if (!holes.empty() && holes.back().to == last_tick) {
+    if (opens) return holes.size();
+    holes.back().to = std::max(holes.back().from, entry.tick);
+  } else if (opens) {
+    holes.push_back({entry.tick, last_tick, std::get<Gap>(entry.item).cause, schedule, place.buffer,
+                     place.offset});
+  } else {
+    return holes.size();
+  }
+  if (holes.back().cause == GapCause::trace_paused) last_pause_ = holes.back();
+  return holes.size();
+}
+
+std::optional<Holes::Hit> Holes::first_hit(const ThreadLife& thread, const Seen& last,
+                                           std::size_t end) const {
+  for (std::size_t i = last.slice != nullptr ? last.slice->position : 0; i < end; ++i) {
+    const Slice* slice = thread.slices[i];
+    const auto of_schedule = holes_.find(slice->schedule);
+    if (of_schedule == holes_.end() ||
+        (slice != last.slice && i + 1 != end && !parts_.timeline->expects_trace(*slice)))
+      continue;
+    const auto holes =
+        std::span(of_schedule->second).subspan(slice == last.slice ? last.holes_behind : 0);
+    const auto hole = std::partition_point(
+        holes.begin(), holes.end(), [&](const Hole& h) { return h.to <= slice->user_begin; });
+    if (hole != holes.end() && hole->from < slice->user_end) return Hit{slice, &*hole};
+  }
+  return {};
+}
+
+const Holes::Hole* Holes::hole_between(Tick from, Tick until) const {
+  const Hole* latest = nullptr;
+  for (const auto& [schedule, holes] : holes_) {
+    const auto later = std::partition_point(holes.begin(), holes.end(),
+                                            [&](const Hole& hole) { return hole.from <= until; });
+    if (later == holes.begin() || later[-1].to < from) continue;
+    if (latest == nullptr || schedule->buffer < latest->schedule->buffer) latest = &later[-1];
+  }
+  return latest;
+}
+
+// A thread that does not resume where it stopped has usually taken a signal. But some of its flow
+// may be missing, or come later, if records cannot tell where it ran.
+std::optional<Gap> Holes::explain_jump(const Entry& entry, const Seen& last) const {
+  const auto* batch = std::get_if<Batch>(&entry.item);
+  if (batch == nullptr || batch->kernel || entry.program != last.program ||
+      !last.departure.address || last.departure.resumes_at(entry.begin) ||
+      !parts_.config.filters.empty()) {
+    return {};
+  }
+  if (last_pause_ && last_pause_->to > last.tick) {
+    return Gap{.place = batch->place, .cause = GapCause::trace_paused};
+  }
+  if (!parts_.timeline->lacks_switches || batch->doubt != Doubt::none) return {};
+  if (const Hole* hole = hole_between(last.tick, entry.tick)) return hole->gap_at(batch->place);
+  if (last.schedule == entry.slice->schedule) return {};
+  return Gap{.place = batch->place, .cause = GapCause::order_unknown};
+}
+
+std::optional<Gap> Holes::before(const Entry& entry) {
+  const auto* gap = std::get_if<Gap>(&entry.item);
+  const auto* event = std::get_if<Event>(&entry.item);
+  if (event != nullptr && event->kind != Event::Kind::enabled) return {};
+  const bool opens = gap != nullptr && loses_trace(gap->cause);
+  const std::size_t holes = opens || !holes_.empty() ? follow(entry, opens) : 0;
+  if (entry.thread == nullptr) return {};
+
+  const Place& place = place_of(entry.item);
+  Seen& seen = threads_[place.thread.serial];
+  const bool goes_on = std::exchange(running_[place.buffer], entry.thread) == entry.thread &&
+                       seen.slice == entry.slice && seen.holes_behind == holes;
+  std::optional<Gap> missing;
+  if (!opens && !seen.ends_in_gap) {
+    if (!goes_on && !holes_.empty()) {
+      if (parts_.timeline->lacks_switches) {
+        const Hole* hole = hole_between(std::max(seen.tick, entry.thread->born), entry.tick);
+        if (hole != nullptr) missing = hole->gap_at(place);
+      } else if (const auto hit = first_hit(*entry.thread, seen, entry.slice->position + 1)) {
+        missing = hit->hole->gap_at(place);
+      }
+    }
+    if (!missing) missing = explain_jump(entry, seen);
+  }
+
+  seen.slice = entry.slice;
+  seen.holes_behind = holes;
+  const auto* batch = std::get_if<Batch>(&entry.item);
+  // An `enabled` event stands between a gap and the flow after it.
+  seen.ends_in_gap = (gap != nullptr && gap->cause != GapCause::uncounted_cycle) ||
+                     (event != nullptr && (missing || seen.ends_in_gap) && goes_on);
+  if (gap != nullptr || missing) seen.departure = {};
+  if (batch != nullptr && !batch->kernel) {
+    seen.schedule = entry.slice->schedule;
+    seen.program = entry.program;
+    seen.departure = batch->doubt == Doubt::none ? entry.departure : Departure{};
+  }
+  if (event == nullptr && (batch == nullptr || !batch->kernel || !seen.departure.address))
+    seen.tick = entry.tick;
+  return missing;
+}
+
+std::optional<Gap> Holes::next_at_end() {
+  const Timeline& timeline = *parts_.timeline;
+  while (!holes_.empty() && ended_ < timeline.threads.size()) {
+    const ThreadLife& thread = timeline.threads[ended_++];
+    const Seen& last = threads_[thread.thread.serial];
+    const Tick since = std::max(last.tick, thread.born);
+    const auto hit =
+        timeline.lacks_switches ? std::nullopt : first_hit(thread, last, thread.slices.size());
+    const Hole* hole = timeline.lacks_switches ? hole_between(since, thread.exited)
+                       : hit                   ? hit->hole
+                                               : nullptr;
+    if (hole == nullptr || last.ends_in_gap ||
+        (hit && hit->slice != last.slice && !timeline.expects_trace(*hit->slice)))
+      continue;
+    // Of the threads with no flow at all, leave out those that were not meant to have any.
+    if (last.slice == nullptr &&
+        (hole->cause == GapCause::snapshot_edge || thread.thread.tid == Tid{0} || !thread.traced)) {
+      continue;
+    }
+    const Tick tick = std::max(hole->from, hit ? hit->slice->user_begin : since);
+    const Place place{thread.at(tick), hole->schedule->buffer.cpu, timeline.time_of(tick),
+                      hole->buffer, hole->offset};
+    if (selection_.wants(place, true)) return hole->gap_at(place);
+  }
+  return {};
+}
+
+}  // namespace ptsb::flow

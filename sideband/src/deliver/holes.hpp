@@ -1,0 +1,64 @@
+// Trace that is lost on one CPU takes flow from every thread that ran there meanwhile. This finds
+// those threads, so that none of their listings hides the loss.
+#pragma once
+
+#include "deliver/piece_decoder.hpp"
+
+namespace ptsb::flow {
+
+class Holes {
+ public:
+  Holes(const Recording::Parts& parts, const Selection& selection);
+
+  // Takes the entries in merged order. Gives the gap that must come before this one, if any.
+  std::optional<Gap> before(const Entry& entry);
+  // After the last entry, one by one: the gaps of the threads that never came back from a hole.
+  std::optional<Gap> next_at_end();
+  // Pausing a recording usually stops its sideband too.
+  [[nodiscard]] bool has_paused() const { return last_pause_.has_value(); }
+
+ private:
+  struct Hole {
+    Tick from{}, to = last_tick;
+    GapCause cause{};
+    const Schedule* schedule = nullptr;
+    std::uint32_t buffer = 0;
+    std::uint64_t offset = 0;
+
+    [[nodiscard]] Gap gap_at(const Place& place) const;
+  };
+  struct Seen {
+    const Slice* slice = nullptr;
+    Tick tick{};
+    bool ends_in_gap = false;
+    std::size_t holes_behind = 0;  // of that slice's schedule
+
+    // Of its last user code.
+    const Schedule* schedule = nullptr;
+    const Program* program = nullptr;
+    Departure departure;
+  };
+  struct Hit {
+    const Slice* slice;
+    const Hole* hole;
+  };
+
+  // Opens or closes a hole. Gives the number of holes in the entry's buffer.
+  std::size_t follow(const Entry& entry, bool opens);
+  // The first hole that a thread ran into after it was last seen, in its slices before `end`.
+  [[nodiscard]] std::optional<Hit> first_hit(const ThreadLife& thread, const Seen& last,
+                                             std::size_t end) const;
+  // Without switch records, any hole since the thread was last seen.
+  [[nodiscard]] const Hole* hole_between(Tick from, Tick until) const;
+  [[nodiscard]] std::optional<Gap> explain_jump(const Entry& entry, const Seen& last) const;
+
+  const Recording::Parts& parts_;
+  const Selection& selection_;
+  std::size_t ended_ = 0;  // threads that next_at_end() has been through
+  std::map<const Schedule*, std::vector<Hole>> holes_;
+  std::optional<Hole> last_pause_;
+  std::vector<Seen> threads_;               // by serial
+  std::vector<const ThreadLife*> running_;  // by buffer
+};
+
+}  // namespace ptsb::flow

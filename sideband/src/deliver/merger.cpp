@@ -1,0 +1,117 @@
+#include "deliver/merger.hpp"
+
+#include <algorithm>
+
+namespace ptsb::flow {
+namespace {
+
+constexpr std::size_t pieces_ahead_per_job = 3;
+
+}  // namespace
+
+Merger::Merger(const Recording::Parts& parts, const Selection& selection, TaskPool& pool)
+    : parts_(parts),
+      selection_(selection),
+      pool_(pool),
+      decoders_(pool.jobs()),
+      cursors_(parts.traces.size()) {
+  for (std::uint32_t buffer = 0; buffer < cursors_.size(); ++buffer) {
+    progress_.total_bytes += parts.traces[buffer].size();
+    progress_.done_bytes += parts.traces[buffer].size();
+    for (const Piece& piece : selection.pieces(buffer)) {
+      progress_.done_bytes -= piece.end - piece.begin;
+    }
+    if (selection.pieces(buffer).empty()) continue;
+    // A buffer is not touched before its time, so that thousands of them need little memory.
+    const Time start = start_of(buffer, 0);
+    turns_.push({start, 0, buffer});
+    unread_.push({start, 0, buffer});
+  }
+}
+
+Time Merger::start_of(std::uint32_t buffer, std::size_t piece) const {
+  return first_time(parts_, parts_.traces[buffer], selection_.pieces(buffer)[piece])
+      .value_or(Time{});
+}
+
+// Reusing a piece keeps its memory mapped and warm.
+std::shared_ptr<DecodedPiece> Merger::spare_piece() {
+  const auto spare = std::find_if(used_.rbegin(), used_.rend(),
+                                  [](const auto& piece) { return piece.use_count() == 1; });
+  if (spare == used_.rend()) return std::make_shared<DecodedPiece>();
+  auto piece = std::move(*spare);
+  used_.erase(std::next(spare).base());
+  return piece;
+}
+
+void Merger::submit(std::uint32_t buffer) {
+  Cursor& cursor = cursors_[buffer];
+  auto result = spare_piece();
+  auto task = pool_.submit([this, buffer, piece = selection_.pieces(buffer)[cursor.submitted],
+                            out = result](unsigned job) {
+    if (!decoders_[job]) decoders_[job] = std::make_unique<PieceDecoder>(parts_, selection_);
+    decoders_[job]->decode(buffer, piece, *out);
+  });
+  cursor.pending.push_back({std::move(result), std::move(task)});
+  ++ahead_;
+  if (++cursor.submitted < selection_.pieces(buffer).size() && pool_.jobs() > 1) {
+    unread_.push(
+        {start_of(buffer, cursor.submitted), static_cast<std::uint32_t>(cursor.submitted), buffer});
+  }
+}
+
+void Merger::read_ahead() {
+  while (pool_.jobs() > 1 && ahead_ < pieces_ahead_per_job * pool_.jobs() && !unread_.empty()) {
+    const Turn turn = unread_.top();
+    unread_.pop();
+    if (turn.sequence == cursors_[turn.buffer].submitted) submit(turn.buffer);
+  }
+}
+
+void Merger::take_piece(std::uint32_t buffer) {
+  Cursor& cursor = cursors_[buffer];
+  if (cursor.pending.empty()) submit(buffer);
+  --ahead_;
+  read_ahead();
+  pool_.wait(cursor.pending.front().task);
+  cursor.piece = std::move(cursor.pending.front().piece);
+  cursor.pending.pop_front();
+  cursor.entry = 0;
+  const Piece& piece = selection_.pieces(buffer)[cursor.taken++];
+  progress_.done_bytes += piece.end - piece.begin;
+  progress_.decoded_bytes += cursor.piece->bytes;
+  progress_.libipt_bytes += cursor.piece->libipt_bytes;
+}
+
+void Merger::enqueue(std::uint32_t buffer) {
+  Cursor& cursor = cursors_[buffer];
+  if (cursor.entry < cursor.piece->entries.size()) {
+    const Entry& entry = cursor.piece->entries[cursor.entry];
+    cursor.order = std::max(cursor.order, entry.order);
+    turns_.push({cursor.order, entry.slice != nullptr ? entry.slice->sequence : 0, buffer});
+    return;
+  }
+  used_.push_back(std::move(cursor.piece));
+  if (cursor.taken < selection_.pieces(buffer).size()) turns_.push({cursor.order, 0, buffer});
+}
+
+Entry* Merger::next() {
+  last_piece_.reset();
+  while (!turns_.empty()) {
+    const std::uint32_t buffer = turns_.top().buffer;
+    turns_.pop();
+    Cursor& cursor = cursors_[buffer];
+    if (!cursor.piece) {
+      take_piece(buffer);
+      enqueue(buffer);
+      continue;
+    }
+    last_piece_ = cursor.piece;
+    Entry& entry = cursor.piece->entries[cursor.entry++];
+    enqueue(buffer);
+    return &entry;
+  }
+  return nullptr;
+}
+
+}  // namespace ptsb::flow

@@ -1,0 +1,181 @@
+#include "deliver/selection.hpp"
+
+#include <algorithm>
+
+#include "packets/psb.hpp"
+
+namespace ptsb::flow {
+namespace {
+
+template <class T, class U>
+bool selects(const std::vector<T>& wanted, const U& value) {
+  return wanted.empty() || std::find(wanted.begin(), wanted.end(), value) != wanted.end();
+}
+
+}  // namespace
+
+std::optional<Time> first_time(const Recording::Parts& parts, const BufferTrace& trace,
+                               const Piece& piece) {
+  const Stretch& stretch = trace.stretches()[piece.stretch];
+  const auto psb = trace.start_of(piece);
+  if (!psb) return {};
+  std::vector<std::uint8_t> header;
+  trace.copy(*psb, std::min(stretch.end, *psb + most_psb_header_size), header);
+  const Time time = psb_time(header, trace.reference(piece.end), parts.config);
+  return time != Time{} ? std::optional(time) : std::nullopt;
+}
+
+Selection::Selection(const Recording::Parts& parts, FlowOptions options)
+    : parts_(parts), options_(std::move(options)) {
+  const bool by_thread =
+      !options_.pids.empty() || !options_.tids.empty() || !options_.comms.empty();
+  std::vector<std::vector<Span>> spans;
+  for (const BufferTrace& trace : parts.traces) {
+    const bool wanted = wants(trace.schedule().buffer.cpu);
+    const bool narrowed = by_thread || options_.from || options_.to || options_.last_bytes;
+    pieces_.push_back(wanted && !narrowed ? trace.pieces() : std::vector<Piece>{});
+    spans.push_back(wanted && narrowed ? spans_of(trace) : std::vector<Span>{});
+    for (Span& span : spans.back()) {
+      if (!span.wanted || !by_thread) continue;
+      const auto slices = slices_during(trace.schedule(), span.earliest, span.until);
+      span.wanted = slices.empty() || std::any_of(slices.begin(), slices.end(), [&](auto& slice) {
+                      return slice.thread == nullptr || may_want(*slice.thread);
+                    });
+    }
+  }
+  // Without switch records, any piece may hold the end of a thread.
+  if (options_.last_bytes && !parts.timeline->lacks_switches) keep_last_bytes(spans);
+  for (std::size_t buffer = 0; buffer < spans.size(); ++buffer) {
+    for (const Span& span : spans[buffer]) {
+      if (span.wanted) pieces_[buffer].push_back(span.piece);
+    }
+  }
+}
+
+// A piece starts at its own first PSB and ends at a later piece's.
+std::vector<Selection::Span> Selection::spans_of(const BufferTrace& trace) const {
+  const std::vector<Piece> pieces = trace.pieces();
+  std::vector<Span> spans(pieces.size());
+  Tick first_wanted = last_tick, last_wanted{};
+  const auto& slices = trace.schedule().slices;
+  for (const Slice& slice : slices) {
+    if (slice.thread != nullptr && !may_want(*slice.thread)) continue;
+    first_wanted = std::min(first_wanted, &slice == slices.data() ? Tick{0} : (&slice)[-1].begin);
+    last_wanted = slice.latest;
+  }
+  Time latest = end_of_time;
+  Tick resumes = last_tick;
+  std::uint64_t end = trace.size();
+  for (std::size_t i = pieces.size(); i-- > 0;) {
+    const Piece& piece = pieces[i];
+    const Stretch& stretch = trace.stretches()[piece.stretch];
+    // Finding a piece's time reads half of it, so offsets first rule out what they can.
+    const std::uint64_t reach = std::min(stretch.end, piece.end + BufferTrace::most_between_psbs);
+    const Interval rough = interval_of(parts_, trace, stretch, piece.begin, reach);
+    const bool among_slices = !slices.empty() && rough.earliest >= slices.front().begin &&
+                              rough.latest_end <= slices.back().latest;
+    if (among_slices && !stretch.after &&
+        (rough.earliest > last_wanted || rough.latest_end < first_wanted)) {
+      spans[i] = {piece, rough.earliest, rough.earliest, rough.earliest, false};
+      continue;
+    }
+    const auto earliest = first_time(parts_, trace, piece);
+    const Interval when =
+        interval_of(parts_, trace, stretch, piece.begin, std::min(end, stretch.end),
+                    earliest.value_or(Time{}), latest, latest);
+    // Runs are never earlier than their thread's switch-in, which may lie past the next stamp.
+    const Time last_run = std::max(latest, parts_.timeline->time_of(when.latest_end));
+    const bool before_loss = stretch.after && end >= stretch.end;
+    spans[i] = {piece, when.earliest, when.latest_end,
+                before_loss ? std::max(when.latest_end, resumes) : when.latest_end,
+                (!options_.from || last_run >= *options_.from) &&
+                    (!options_.to || earliest.value_or(Time{}) <= *options_.to)};
+    if (earliest) latest = *earliest;
+    if (!earliest && !trace.start_of(piece)) continue;
+    end = piece.end;
+    resumes = earliest ? when.earliest : last_tick;
+  }
+  // Times that run backwards, as in a damaged trace, would confuse the search by time.
+  for (std::size_t i = 1; i < spans.size(); ++i) {
+    spans[i].latest = std::max(spans[i].latest, spans[i - 1].latest);
+    // A piece with no PSB has no time of its own.
+    if (spans[i].earliest == Tick{0}) spans[i].earliest = spans[i - 1].earliest;
+  }
+  for (std::size_t i = spans.size(); i-- > 1;) {
+    spans[i - 1].earliest = std::min(spans[i].earliest, spans[i - 1].earliest);
+  }
+  return spans;
+}
+
+void Selection::keep_last_bytes(std::vector<std::vector<Span>>& spans) {
+  std::map<const Schedule*, std::size_t> buffers;
+  std::vector<std::vector<Span>> all = spans;
+  for (std::size_t buffer = 0; buffer < spans.size(); ++buffer) {
+    buffers[&parts_.traces[buffer].schedule()] = buffer;
+    for (Span& span : spans[buffer]) span.wanted = false;
+  }
+  starts_.resize(parts_.timeline->threads.size() + 1);
+
+  for (const ThreadLife& thread : parts_.timeline->threads) {
+    if (!may_want(thread)) continue;
+    std::uint64_t kept = 0;
+    Start start;
+    bool enough = false;
+    for (auto slice = thread.slices.rbegin(); slice != thread.slices.rend() && !enough; ++slice) {
+      const auto buffer = buffers.find((*slice)->schedule);
+      if (buffer == buffers.end()) continue;
+      const std::vector<Span>& candidates = all[buffer->second];
+      const Tick end = std::min((*slice)->latest, (*slice)->user_end);
+      auto span = std::partition_point(candidates.begin(), candidates.end(), [&](const Span& s) {
+        return s.earliest <= (*slice)->latest;
+      });
+      while (span != candidates.begin() && (--span)->latest >= (*slice)->begin && !enough) {
+        if (!span->wanted) continue;
+        enough = kept >= *options_.last_bytes && kept != 0;
+        if (enough) break;
+        spans[buffer->second][static_cast<std::size_t>(span - candidates.begin())].wanted = true;
+        start = {(*slice)->position, span->piece.begin};
+        // The thread's share of the piece is taken to be its share of the time.
+        const Tick from = std::max(span->earliest, (*slice)->begin);
+        const Tick to = std::max(from, std::min(span->latest, end));
+        const double share =
+            span->latest == last_tick && to != last_tick
+                ? 0.0
+                : (static_cast<double>(raw(to) - raw(from)) + 1) /
+                      (static_cast<double>(raw(span->latest) - raw(span->earliest)) + 1);
+        kept += static_cast<std::uint64_t>(
+            std::min(share, 1.0) * static_cast<double>(span->piece.end - span->piece.begin));
+      }
+    }
+    if (enough) starts_[thread.thread.serial] = start;
+  }
+}
+
+std::size_t Selection::piece_count() const {
+  std::size_t count = 0;
+  for (const auto& pieces : pieces_) count += pieces.size();
+  return count;
+}
+
+bool Selection::is_late_enough(const Slice& slice, std::uint64_t offset) const {
+  return starts_.empty() || slice.thread == nullptr ||
+         Start{slice.position, offset} >= starts_[slice.thread->thread.serial];
+}
+
+bool Selection::may_want(const ThreadLife& thread) const {
+  return std::any_of(thread.names.begin(), thread.names.end(),
+                     [&](const auto& name) { return wants(thread.at(name.first)); });
+}
+
+bool Selection::wants(Cpu cpu) const { return selects(options_.cpus, cpu); }
+
+bool Selection::wants(const Thread& thread) const {
+  return selects(options_.pids, thread.pid) && selects(options_.tids, thread.tid) &&
+         selects(options_.comms, thread.comm);
+}
+
+bool Selection::wants(Time time) const {
+  return time >= options_.from.value_or(Time{}) && time <= options_.to.value_or(end_of_time);
+}
+
+}  // namespace ptsb::flow

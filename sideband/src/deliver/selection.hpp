@@ -1,0 +1,63 @@
+// Which part of a recording the caller wants, and which pieces can hold any of it.
+#pragma once
+
+#include "place/interval.hpp"
+#include "sideband/flow.hpp"
+
+namespace ptsb::flow {
+
+// The time in the piece's first PSB+, if there is one.
+std::optional<Time> first_time(const Recording::Parts& parts, const BufferTrace& trace,
+                               const Piece& piece);
+
+class Selection {
+ public:
+  Selection(const Recording::Parts& parts, FlowOptions options);
+
+  [[nodiscard]] const FlowOptions& options() const { return options_; }
+  // The pieces of a buffer that need decoding.
+  [[nodiscard]] const std::vector<Piece>& pieces(std::size_t buffer) const {
+    return pieces_[buffer];
+  }
+
+  [[nodiscard]] std::size_t piece_count() const;
+
+  [[nodiscard]] bool wants(Cpu cpu) const;
+  [[nodiscard]] bool wants(const Thread& thread) const;
+  [[nodiscard]] bool wants(Time time) const;
+  // A gap that belongs to no thread may have been any thread's.
+  [[nodiscard]] bool wants(const Place& place, bool is_gap) const {
+    return wants(place.cpu) && wants(place.time) &&
+           ((is_gap && place.thread.serial == 0) || wants(place.thread));
+  }
+  [[nodiscard]] bool skipped_start(const Thread& thread) const {
+    return thread.serial < starts_.size() && starts_[thread.serial] != Start{};
+  }
+  // For a segment at `offset` in a slice: whether last_bytes keeps it.
+  [[nodiscard]] bool is_late_enough(const Slice& slice, std::uint64_t offset) const;
+
+ private:
+  struct Span {
+    Piece piece;
+    Tick earliest{}, latest{};
+    Tick until{};  // the same as `latest`, but past any trace that is lost after the piece
+    bool wanted = false;
+  };
+  // Where a thread's selected trace starts.
+  struct Start {
+    std::uint32_t slice = 0;
+    std::uint64_t offset = 0;
+    auto operator<=>(const Start&) const = default;
+  };
+
+  [[nodiscard]] std::vector<Span> spans_of(const BufferTrace& trace) const;
+  [[nodiscard]] bool may_want(const ThreadLife& thread) const;
+  void keep_last_bytes(std::vector<std::vector<Span>>& spans);
+
+  const Recording::Parts& parts_;
+  FlowOptions options_;
+  std::vector<std::vector<Piece>> pieces_;
+  std::vector<Start> starts_;  // by serial; empty without last_bytes
+};
+
+}  // namespace ptsb::flow

@@ -1,0 +1,82 @@
+// No record says that an event was disabled. There is only the AUX record of its stop, and the time
+// in the trace when it starts again.
+#include "deliver/stoppages.hpp"
+
+#include <algorithm>
+
+namespace ptsb::flow {
+namespace {
+
+// The kernel also stops and restarts the trace for itself, which takes less than this.
+constexpr std::uint64_t shortest_pause_ns = 20'000;
+// How much trace can follow the watermark before its interrupt comes.
+constexpr std::uint64_t interrupt_skid = 1024;
+// Padding and cycle counts can come before the TSC packet of a start.
+constexpr std::uint64_t most_before_tsc = 32;
+
+// Whether a traced thread had the CPU for a good part of this time.
+bool runs_untraced(const Timeline& timeline, const Schedule& schedule, Tick from, Tick until) {
+  for (const Slice& slice : slices_during(schedule, from, until)) {
+    if (!timeline.expects_trace(slice)) continue;
+    const Tick begin = std::max(from, slice.user_begin);
+    if (saturated_sum(begin, shortest_pause_ns) < std::min(until, slice.user_end)) return true;
+  }
+  return false;
+}
+
+// However long these take, as on a virtual CPU, no thread runs meanwhile: the buffer's interrupt,
+// and the update of an address filter.
+bool is_kernels_own(const Recording::Parts& parts, const Schedule& schedule, const Anchor& stop,
+                    Tick until) {
+  const TraceConfig& config = parts.config;
+  const bool at_watermark =
+      stop.offset >= config.watermark && stop.offset % config.watermark < interrupt_skid;
+  const auto slices = slices_during(schedule, stop.tick, until);
+  return (at_watermark || !config.filters.empty()) && !slices.empty() &&
+         slices.back().begin <= stop.tick && slices.back().user_end >= until;
+}
+
+}  // namespace
+
+std::vector<Stoppage> stoppages_in(const Recording::Parts& parts, const BufferTrace& trace,
+                                   const Stretch& stretch, const PlacedPiece& piece) {
+  std::vector<Stoppage> found;
+  const Timeline& timeline = *parts.timeline;
+  const Schedule& schedule = trace.schedule();
+  if (!timeline.timed || !stretch.aux_begin || piece.begin == piece.end) return found;
+  const bool knows_slices = schedule.buffer.cpu != no_cpu && !timeline.lacks_switches;
+  const auto add = [&](const Anchor& stop, std::uint64_t offset, Tick until) {
+    const bool is_cut = stretch.restarts && offset - stretch.begin < most_before_tsc;
+    if (is_cut || (knows_slices && runs_untraced(timeline, schedule, stop.tick, until) &&
+                   (stop.follows_truncation || !is_kernels_own(parts, schedule, stop, until)))) {
+      found.push_back(
+          {offset, stop.tick, until,
+           stop.follows_truncation ? GapCause::trace_truncated : GapCause::trace_paused});
+    }
+  };
+
+  const auto& anchors = schedule.anchors;
+  const Anchor* restarted = nullptr;
+  for (const Timestamp& start : piece.scan.timestamps) {
+    const Anchor* stop =
+        anchors.data() + (anchors.size() - anchors_after(trace, stretch, start.offset).size());
+    while (stop != anchors.data() && !stop[-1].stops) --stop;
+    const Tick until{raw(start.time)};
+    if (stop != anchors.data() &&
+        stretch.aux_offset(start.offset) - stop[-1].offset < most_before_tsc) {
+      if (std::exchange(restarted, stop) != stop) add(stop[-1], start.offset, until);
+    } else if (parts.config.pauses_itself && start.before != Time{}) {
+      found.push_back({start.offset, Tick{raw(start.before)}, until});
+    }
+  }
+
+  // perf stops the trace at the end of every recording, while threads may run on. That is a loss
+  // only if the kernel did it, or if records show that the recording was enabled again.
+  if (piece.end == trace.size() && !stretch.after && !anchors.empty() &&
+      (anchors.back().follows_truncation || schedule.last_break > anchors.back().tick)) {
+    add(anchors.back(), piece.end, last_tick);
+  }
+  return found;
+}
+
+}  // namespace ptsb::flow

@@ -1,0 +1,34 @@
+// What placement finds out about a segment. Later stages only read it.
+#pragma once
+
+#include "packets/scan.hpp"
+#include "place/rule.hpp"
+#include "walk/code_view.hpp"
+
+namespace ptsb::flow {
+
+struct Attribution {
+  const Slice* slice = nullptr;        // null if no record covers this trace
+  const ThreadLife* thread = nullptr;  // null if none is known
+  CodeView code;
+  Tick tick{};  // the sideband up to here has taken effect, whatever the clock says
+  Doubt doubt = Doubt::none;
+  Rule rule = Rule::time;             // that settled it, or else why it stays open
+  const ThreadLife* rival = nullptr;  // the thread that came closest, if it is another
+
+  // The first reason for a doubt stays.
+  void put_in_doubt(Doubt kind, Rule why) {
+    if (doubt != Doubt::none || kind == Doubt::none) return;
+    doubt = kind;
+    rule = why;
+  }
+};
+
+// A scanned segment, or a part of one in which the thread or the code changes.
+struct Part {
+  Segment segment;
+  std::uint32_t scanned = 0;  // the index of the whole segment
+  Attribution attribution;
+};
+
+}  // namespace ptsb::flow

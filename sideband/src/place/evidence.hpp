@@ -1,0 +1,26 @@
+// The rules that judge one step of a path: giving the next segment to a candidate.
+#pragma once
+
+#include "place/path.hpp"
+
+namespace ptsb::flow {
+
+// What is the same for all steps to one segment.
+struct Setting {
+  const Timeline& timeline;
+  const Segment* previous;  // null at the start
+  const Segment& segment;
+  bool has_filters = false;
+  Tick elsewhere_until{};  // without switch records: other CPUs have trace up to here
+  const ThreadLife* stopped_in = nullptr;  // named by an AUX record right after the segment
+};
+
+// The candidate's versions that the path still allows.
+VersionRanges versions_left(const Setting& setting, const Path& path, const Candidate& candidate,
+                            Objection& objection);
+
+// What speaks against the step, once the segment has been walked in the candidate's code.
+void judge(const Setting& setting, const Path& path, const Candidate& candidate, const Trial& trial,
+           Objection& objection);
+
+}  // namespace ptsb::flow

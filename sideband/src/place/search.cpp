@@ -1,0 +1,266 @@
+#include "place/search.hpp"
+
+#include <algorithm>
+
+namespace ptsb::flow {
+namespace {
+
+// A path this far behind the best is dropped. With the same thread and code, less is enough: only
+// where other threads stopped can still tell them apart.
+constexpr Cost hopeless = 4 * cost::unusual;
+constexpr Cost hopeless_when_alike = cost::unusual + cost::margin;
+
+constexpr std::size_t most_states = 96;
+constexpr std::size_t most_alike = 8;  // further ones are merged
+constexpr std::size_t most_trials = 128;
+constexpr std::size_t most_ways = 1 << 14;
+constexpr std::size_t most_edges = 1 << 17;
+constexpr unsigned most_cuts = 64;  // within each other
+
+// Each stop of the trace writes an AUX record, so another CPU has no trace after its last one.
+Tick last_trace_elsewhere(const Recording::Parts& parts, const BufferTrace& here) {
+  if (!parts.timeline->lacks_switches) return {};
+  if (!parts.timeline->per_task) return last_tick;
+  Tick last{};
+  for (const BufferTrace& trace : parts.traces) {
+    const auto& anchors = trace.schedule().anchors;
+    if (&trace != &here) last = std::max(last, anchors.empty() ? last_tick : anchors.back().tick);
+  }
+  return last;
+}
+
+}  // namespace
+
+bool Search::place(const BufferTrace& trace, Scan& scan, std::uint64_t scan_end,
+                   std::uint32_t first, std::uint32_t last, std::vector<Part>& parts) {
+  scan_ = &scan;
+  parts_ = &parts;
+  open_ = false;
+  elsewhere_until_ = last_trace_elsewhere(recording_, trace);
+  restart({});
+  const auto& segments = scan.segments;
+  for (scanned_ = first; scanned_ < segments.size() && (scanned_ <= last || states_.size() > 1);
+       ++scanned_) {
+    const Segment* next = scanned_ + 1 < segments.size() ? &segments[scanned_ + 1] : nullptr;
+    next_offset_ = next == nullptr    ? scan_end
+                   : next->after_loss ? segments[scanned_].end_offset
+                                      : next->offset;
+    add(segments[scanned_], 0);
+  }
+  decide();
+  return open_;
+}
+
+void Search::restart(const Position& at) {
+  trials_.assign(1, {.after = at});
+  states_.assign(1, {});
+  previous_.reset();
+  lattice_.restart(std::array{Cost{0}});
+}
+
+void Search::decide() {
+  open_ = lattice_.decide(*parts_) || open_;
+  std::vector<Cost> costs;
+  costs.reserve(states_.size());
+  for (const State& state : states_) costs.push_back(state.cost);
+  lattice_.restart(costs);
+}
+
+void Search::add(const Segment& segment, unsigned depth) {
+  const Candidates& found = finder_.find(segment);
+  const Setting setting{*recording_.timeline,
+                        previous_ ? &*previous_ : nullptr,
+                        segment,
+                        !recording_.config.filters.empty(),
+                        elsewhere_until_,
+                        finder_.stopped_in(segment, next_offset_)};
+  compares_flows_ = states_.size() > 1 || found.all.size() > 1 || found.spans_switch;
+  find_ways(setting, found);
+  if (const auto halves = depth < most_cuts ? cut(segment, found) : std::nullopt) {
+    add(halves->first, depth + 1);
+    return add(halves->second, depth + 1);
+  }
+  if (has_rival_versions_ && !std::exchange(compares_flows_, true)) find_ways(setting, found);
+  take_ways(segment, found);
+  previous_ = segment;
+
+  if (overwhelmed_ || found.open.rule == Rule::too_many) {
+    // The true path may have been dropped, so nothing that the others know can be trusted.
+    decide();
+    Position at = trials_[states_[0].trial].after;
+    at.stack.clear();
+    at.stack_is_whole = false;
+    restart(at);
+  } else if (lattice_.size() > most_edges) {
+    decide();
+  }
+}
+
+void Search::find_ways(const Setting& setting, const Candidates& found) {
+  next_trials_.clear();
+  ways_.clear();
+  has_rival_versions_ = may_change_inside_ = overwhelmed_ = false;
+  for (std::uint32_t from = 0; from < states_.size(); ++from) {
+    const Path& path = states_[from].path;
+    // The switch order rules out the slices before the path's own, unless there is no other.
+    auto candidate = std::partition_point(found.all.begin(), found.all.end() - 1,
+                                          [&](const Candidate& c) { return c.slice < path.slice; });
+    // Unbroken flow goes no further than one switch, or an exec after it.
+    const bool unbroken = setting.segment.entry == Segment::Entry::flows_on &&
+                          !path.hides_switches && !setting.timeline.lacks_switches &&
+                          candidate->slice != nullptr;
+    const Slice* nearest = candidate->slice;
+    for (; candidate != found.all.end() && !(unbroken && candidate->slice - nearest > 2);
+         ++candidate) {
+      if (candidate->twin != nullptr && candidate->twin >= path.slice) continue;
+      Way way{.from = from, .candidate = &*candidate};
+      way.versions = versions_left(setting, path, *candidate, way.objection);
+      add_ways(setting, way);
+    }
+  }
+  std::stable_sort(ways_.begin(), ways_.end(),
+                   [](const Way& a, const Way& b) { return a.cost < b.cost; });
+}
+
+// Walks the newest of the versions. That answers for all versions with the same code at the
+// addresses that ran, and the older ones get a walk of their own.
+void Search::add_ways(const Setting& setting, Way way) {
+  if (next_trials_.size() >= most_trials || ways_.size() >= most_ways) {
+    overwhelmed_ = true;
+    return;
+  }
+  const State& from = states_[way.from];
+  const Candidate& candidate = *way.candidate;
+  CodeView code{candidate.program, &recording_.timeline->kernel};
+  for (const Layer layer : all_layers) code.versions[layer] = way.versions[layer].newest;
+  way.trial = trial_of(setting.segment, from, code.part(setting.segment.kernel));
+
+  const Reliance reliance = next_trials_[way.trial].reliance;
+  ByLayer<std::optional<Way>> older;
+  for (const Layer layer : all_layers) {
+    if (reliance.replaced[layer] <= way.versions[layer].oldest) continue;
+    older[layer] = way;
+    older[layer]->versions[layer].newest = reliance.replaced[layer] - 1;
+    way.versions[layer].oldest = reliance.replaced[layer];
+    has_rival_versions_ = true;
+    const std::uint32_t serial = candidate.thread != nullptr ? candidate.thread->thread.serial : 0;
+    may_change_inside_ = may_change_inside_ || !code.history(layer)->is_replaced_only_by(serial);
+  }
+  way.versions[jit_layer].oldest = std::max(way.versions[jit_layer].oldest, reliance.loaded);
+  judge(setting, from.path, candidate, next_trials_[way.trial], way.objection);
+  way.cost = from.cost + way.objection.cost;
+  ways_.push_back(way);
+  for (const std::optional<Way>& rest : older) {
+    if (rest) add_ways(setting, *rest);
+  }
+}
+
+std::size_t Search::trial_of(const Segment& segment, const State& from, const CodeView& code) {
+  const Trial& before = trials_[from.trial];
+  const std::uint64_t start = segment.synced ? 0 : before.end;
+  const auto same = std::find_if(next_trials_.begin(), next_trials_.end(), [&](const Trial& t) {
+    return t.start == start && t.code == code;
+  });
+  if (same != next_trials_.end()) return static_cast<std::size_t>(same - next_trials_.begin());
+  Trial& trial =
+      next_trials_.emplace_back(Trial{.code = code, .after = before.after, .start = start});
+  walker_.walk(*scan_, segment, segment.kernel ? finder_.switch_address() : std::nullopt,
+               compares_flows_, trial);
+  return next_trials_.size() - 1;
+}
+
+std::optional<Halves> Search::cut(const Segment& segment, const Candidates& found) {
+  if (found.open.rule == Rule::too_many) return {};
+  const Way& best = ways_[0];
+  const Trial& trial = next_trials_[best.trial];
+  const bool thread_changes_unseen =
+      found.spans_exec || (found.spans_switch && trial.hides_switches);
+  if (may_change_inside_ || trial.reliance.unordered || thread_changes_unseen) {
+    if (auto halves = cut_in_half(*scan_, segment)) return halves;
+  }
+  if (!trial.later_switch) return {};
+  const Position& start = trials_[states_[best.from].trial].after;
+  return cut_at(*scan_, segment, walker_.progress_at_switch(*scan_, segment, start, trial),
+                *finder_.switch_address());
+}
+
+Lattice::Column Search::column_for(const Segment& segment, const Candidates& found) const {
+  Lattice::Column column{{segment, scanned_}};
+  const Way& best = ways_[0];
+  const auto is_other_thread = [&](const Candidate& c) {
+    return c.thread != best.candidate->thread;
+  };
+  const auto other = std::find_if(found.all.begin(), found.all.end(), is_other_thread);
+  if (other != found.all.end()) {
+    column.rivals = Doubt::thread;
+    const auto nearest = std::find_if(ways_.begin(), ways_.end(), [&](const Way& way) {
+      return is_other_thread(*way.candidate);
+    });
+    Attribution& rival = column.part.attribution;
+    rival.rival = nearest != ways_.end() ? nearest->candidate->thread : other->thread;
+    rival.rule = nearest != ways_.end() ? nearest->objection.rule : Rule::switch_order;
+  } else if (has_rival_versions_ || found.all.front().program != found.all.back().program) {
+    column.rivals = Doubt::code;
+  }
+  return column;
+}
+
+// Makes the states after the segment. Ways that lead to the same state share its node.
+void Search::take_ways(const Segment& segment, const Candidates& found) {
+  Lattice::Column column = column_for(segment, found);
+  const Cost cheapest = ways_[0].cost;
+  std::vector<std::pair<const Way*, std::uint32_t>> edges;
+  std::vector<Lattice::Node> nodes;
+  next_states_.clear();
+  for (const Way& way : ways_) {
+    if (way.cost >= cheapest + hopeless) break;
+    const Trial& trial = next_trials_[way.trial];
+    State next{states_[way.from].path, way.cost - cheapest, way.trial, way.candidate};
+    next.path.add(segment, *way.candidate, way.versions, trial);
+
+    const State* best_alike = nullptr;
+    State* target = nullptr;
+    std::size_t alike = 0;
+    for (State& state : next_states_) {
+      if (state.candidate != next.candidate || state.trial != next.trial) continue;
+      if (++alike == 1) best_alike = &state;
+      if (state.path == next.path || alike == most_alike) target = &state;
+      if (target != nullptr) break;
+    }
+    if (target != nullptr) {
+      if (target->path != next.path) target->path.merge(next.path);
+    } else if (best_alike != nullptr && next.cost >= best_alike->cost + hopeless_when_alike) {
+      continue;
+    } else if (next_states_.size() == most_states) {
+      overwhelmed_ = overwhelmed_ || next.cost < cost::margin;
+      continue;
+    } else {
+      target = &next_states_.emplace_back(std::move(next));
+      Attribution attribution = finder_.attribute(*way.candidate, way.versions);
+      if (trial.reliance.unordered &&
+          way.candidate->program->unordered_from < found.when.latest_end) {
+        attribution.put_in_doubt(Doubt::code, Rule::lost_records);
+      }
+      // Code that was followed past a switch, or with no way to see one, is not all one thread's.
+      const bool is_followed = !trial.lacks_code && !trial.unmapped;
+      if (trial.later_switch || found.spans_exec ||
+          (found.spans_switch && !finder_.switch_address() && is_followed)) {
+        attribution.put_in_doubt(Doubt::thread, Rule::tie);
+      }
+      nodes.push_back({attribution, trial.flow});
+    }
+    edges.emplace_back(&way, static_cast<std::uint32_t>(target - next_states_.data()));
+  }
+
+  if (overwhelmed_) {
+    column.part.attribution.put_in_doubt(column.rivals == Doubt::code ? Doubt::code : Doubt::thread,
+                                         Rule::too_many);
+  }
+  lattice_.add_column(column);
+  for (const Lattice::Node& node : nodes) lattice_.add_node(node);
+  for (const auto& [way, node] : edges) lattice_.add_edge(way->from, node, way->objection);
+  std::swap(states_, next_states_);
+  std::swap(trials_, next_trials_);
+}
+
+}  // namespace ptsb::flow

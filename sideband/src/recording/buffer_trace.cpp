@@ -1,0 +1,246 @@
+#include "recording/buffer_trace.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+#include <utility>
+
+#include "packets/psb.hpp"
+#include "packets/scan.hpp"
+
+namespace ptsb::flow {
+namespace {
+
+// perf pads each chunk with zeros to a multiple of eight.
+constexpr std::uint64_t most_padding = 7;
+// Small enough for a piece's runs to stay in the processor's cache.
+constexpr std::uint64_t piece_size = 16 << 10;
+
+std::size_t possible_padding(Bytes bytes) {
+  std::size_t zeros = 0;
+  while (zeros < std::min(bytes.size(), most_padding) && bytes[bytes.size() - 1 - zeros] == 0) {
+    ++zeros;
+  }
+  return zeros;
+}
+
+// Knows the PSB periods of earlier snapshots by their times, whatever has happened to their bytes.
+class SeenPeriods {
+ public:
+  explicit SeenPeriods(const TraceConfig& config) : config_(config) {}
+
+  // The size of the snapshot up to the end of the last period that was seen before.
+  std::size_t repeated_in(const Chunk& chunk) {
+    const Bytes bytes = chunk.bytes;
+    std::size_t repeated = 0;
+    std::vector<Time> times;
+    for (std::size_t at = find_psb(bytes, 0), next = 0; at < bytes.size(); at = next) {
+      next = find_psb(bytes, at + psb_size);
+      times.push_back(psb_time(bytes.subspan(at, next - at), chunk.reference, config_));
+      if (times.back() != Time{} && times_.contains(times.back())) repeated = next;
+    }
+    times_.insert(times.begin(), times.end());
+    return repeated;
+  }
+
+ private:
+  const TraceConfig& config_;
+  std::unordered_set<Time> times_;
+};
+
+}  // namespace
+
+BufferTrace::BufferTrace(std::span<const Chunk> chunks, const Schedule& schedule,
+                         const TraceConfig& config, bool cut)
+    : schedule_(schedule) {
+  std::uint64_t aux_end = 0;
+  SeenPeriods seen(config);
+  for (const Chunk& chunk : chunks) {
+    if (chunk.bytes.empty()) continue;
+    append(chunk, aux_end, chunk.snapshot ? seen.repeated_in(chunk) : 0);
+    aux_end = chunk.aux_offset + chunk.bytes.size();
+  }
+  if (cut && !stretches_.empty()) stretches_.back().after = GapCause::trace_cut;
+  place_flaws();
+}
+
+void BufferTrace::append(const Chunk& chunk, std::uint64_t aux_end, std::size_t seen) {
+  const GapCause cause = chunk.snapshot ? GapCause::snapshot_edge : GapCause::trace_missing;
+  if (!stretches_.empty()) {
+    if (chunk.aux_offset <= aux_end && !parts_.empty() &&
+        aux_end - chunk.aux_offset <= possible_padding(parts_.back().bytes)) {
+      drop_padding(aux_end - chunk.aux_offset);
+      // Between two snapshots the ring may have gone round exactly once.
+      if (!chunk.snapshot && stretches_.back().aux_begin)
+        return append_bytes(chunk.bytes, chunk.reference);
+    } else if (chunk.snapshot || chunk.aux_offset < aux_end) {
+      if (const auto repeated = overlap(chunk.bytes)) {
+        return append_bytes(chunk.bytes.subspan(*repeated), chunk.reference);
+      }
+    }
+    // Snapshots that share times but not bytes cannot both be whole.
+    stretches_.back().after = seen != 0 ? GapCause::trace_damaged : cause;
+    if (seen == chunk.bytes.size()) return;
+  }
+  Stretch stretch{.begin = size_};
+  if (chunk.snapshot) {
+    stretch.after = cause;
+  } else {
+    stretch.aux_begin = chunk.aux_offset;
+  }
+  if (stretches_.empty() && (chunk.snapshot || chunk.aux_offset != 0)) stretch.before = cause;
+  stretches_.push_back(stretch);
+  append_bytes(chunk.bytes.subspan(seen), chunk.reference);
+}
+
+void BufferTrace::append_bytes(Bytes bytes, Tsc reference) {
+  if (!bytes.empty()) parts_.push_back({bytes, size_, reference});
+  stretches_.back().end = size_ += bytes.size();
+}
+
+void BufferTrace::drop_padding(std::uint64_t count) {
+  Bytes& bytes = parts_.back().bytes;
+  bytes = bytes.first(bytes.size() - count);
+  if (bytes.empty()) parts_.pop_back();
+  Stretch& last = stretches_.back();
+  last.end = size_ -= count;
+  last.begin = std::min(last.begin, last.end);
+}
+
+// How many of a snapshot's first bytes the trace has already. Offsets cannot tell, since the buffer
+// may have wrapped any number of times; but each PSB+ has a time, so equal bytes from the last PSB
+// to the end of the trace are the same trace.
+std::optional<std::size_t> BufferTrace::overlap(Bytes bytes) {
+  std::vector<std::uint8_t> tail;
+  copy(size_ - std::min(size_, bytes.size() + most_padding), size_, tail);
+  const std::size_t padding = parts_.empty() ? 0 : possible_padding(parts_.back().bytes);
+  const Bytes old(tail.data(), tail.size() - std::min(tail.size(), padding));
+  std::size_t since_psb = 0;
+  for (std::size_t at = find_psb(old, 0); at < old.size(); at = find_psb(old, at + psb_size)) {
+    since_psb = old.size() - at;
+  }
+  if (since_psb == 0) return {};
+
+  const std::size_t unbroken = size_ - stretches_.back().begin - padding;
+  // Trace that repeats itself can nearly match at every PSB.
+  constexpr std::size_t most_passes = 32;
+  std::size_t compared = 0, longest = 0;
+  std::optional<std::size_t> repeated;
+  for (std::size_t at = find_psb(bytes, 0);
+       at + since_psb <= bytes.size() && compared <= most_passes * bytes.size();
+       at = find_psb(bytes, at + psb_size)) {
+    const std::size_t end = at + since_psb;
+    const Bytes known = old.last(std::min(end, old.size()));
+    const auto same = static_cast<std::size_t>(
+        std::mismatch(known.rbegin(), known.rend(), bytes.first(end).rbegin()).first -
+        known.rbegin());
+    compared += same;
+    // With no time in it, a short stretch can match at several PSBs.
+    if (same >= std::max(since_psb, std::min(unbroken, known.size())) && same > longest) {
+      longest = same;
+      repeated = end;
+    }
+  }
+  if (repeated && padding != 0) drop_padding(padding);
+  return repeated;
+}
+
+void BufferTrace::place_flaws() {
+  std::vector<model::TraceWritten> flaws = schedule_.flawed;
+  std::sort(flaws.begin(), flaws.end(), [](auto& a, auto& b) { return a.offset < b.offset; });
+  auto flaw = flaws.begin();
+  for (Stretch rest : std::exchange(stretches_, {})) {
+    for (; rest.aux_begin && flaw != flaws.end(); ++flaw) {
+      const std::uint64_t aux_end = flaw->offset + flaw->size;
+      if (aux_end < *rest.aux_begin) continue;
+      const std::uint64_t size = aux_end - *rest.aux_begin;
+      if (size > rest.end - rest.begin) break;
+      const std::uint64_t end = rest.begin + size;
+      if (flaw->partial && (partial_.empty() || partial_.back().end < end)) {
+        partial_.push_back({end - std::min(size, flaw->size), end});
+      }
+      if (!flaw->truncated) continue;
+      Stretch first = rest;
+      first.end = end;
+      first.after = GapCause::trace_truncated;
+      stretches_.push_back(first);
+      rest = {first.end, rest.end, aux_end, {}, rest.after, true};
+    }
+    if (rest.end != rest.begin || rest.after || stretches_.empty()) stretches_.push_back(rest);
+  }
+}
+
+std::span<const PartialTrace> BufferTrace::partial_after(std::uint64_t offset) const {
+  return {std::partition_point(partial_.begin(), partial_.end(),
+                               [&](const PartialTrace& part) { return part.end <= offset; }),
+          partial_.end()};
+}
+
+std::vector<Piece> BufferTrace::pieces() const {
+  std::vector<Piece> all;
+  for (std::uint32_t index = 0; index < stretches_.size(); ++index) {
+    const Stretch& stretch = stretches_[index];
+    std::uint64_t begin = stretch.begin;
+    do {
+      const std::uint64_t end = std::min(stretch.end, begin + piece_size);
+      all.push_back({index, begin, end});
+      begin = end;
+    } while (begin < stretch.end);
+  }
+  return all;
+}
+
+std::vector<BufferTrace::Part>::const_iterator BufferTrace::part_at(std::uint64_t offset) const {
+  return std::partition_point(parts_.begin(), parts_.end(), [&](const Part& part) {
+    return part.offset + part.bytes.size() <= offset;
+  });
+}
+
+void BufferTrace::copy(std::uint64_t begin, std::uint64_t end,
+                       std::vector<std::uint8_t>& out) const {
+  out.clear();
+  out.reserve(end - begin);
+  for (auto part = part_at(begin); begin < end; ++part) {
+    const Bytes rest = part->bytes.subspan(begin - part->offset);
+    const Bytes wanted = rest.first(std::min(rest.size(), end - begin));
+    out.insert(out.end(), wanted.begin(), wanted.end());
+    begin += wanted.size();
+  }
+}
+
+std::optional<std::uint64_t> BufferTrace::next_psb(const Stretch& stretch, std::uint64_t from,
+                                                   std::uint64_t until) const {
+  constexpr std::uint64_t stride = 4096;
+  std::vector<std::uint8_t> bytes;
+  for (; from < std::min(until, stretch.end); from += stride) {
+    copy(from, std::min(stretch.end, from + stride + 2 * psb_size), bytes);
+    const std::size_t found = find_psb(bytes, 0);
+    if (found < std::min(bytes.size(), stride)) {
+      return from + found < until ? std::optional(from + found) : std::nullopt;
+    }
+  }
+  return {};
+}
+
+std::optional<std::uint64_t> BufferTrace::start_of(const Piece& piece) const {
+  const Stretch& stretch = stretches_[piece.stretch];
+  if (stretch.restarts && piece.begin == stretch.begin && piece.begin != piece.end) {
+    return piece.begin;
+  }
+  return next_psb(stretch, piece.begin, piece.end);
+}
+
+bool BufferTrace::starts_with_psb(const Stretch& stretch) const {
+  const std::uint64_t psb = next_psb(stretch, stretch.begin, stretch.end).value_or(stretch.end);
+  std::vector<std::uint8_t> bytes;
+  for (std::uint64_t at = stretch.begin; at < psb; at += piece_size) {
+    copy(at, std::min(psb, at + piece_size), bytes);
+    if (std::any_of(bytes.begin(), bytes.end(), [](auto byte) { return byte != 0; })) return false;
+  }
+  return true;
+}
+
+Tsc BufferTrace::reference(std::uint64_t end) const {
+  return end == 0 ? Tsc{} : part_at(end - 1)->reference;
+}
+
+}  // namespace ptsb::flow

@@ -1,0 +1,94 @@
+// One buffer's trace, put together from the chunks that perf wrote.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "packets/trace_config.hpp"
+#include "timeline/timeline.hpp"
+
+namespace ptsb::flow {
+
+struct Chunk {
+  Bytes bytes;
+  std::uint64_t aux_offset = 0;  // where the kernel counts its first byte
+  Tsc reference{};               // when it was read; 0 if that is not known
+  bool snapshot = false;
+};
+
+// Trace with no byte missing.
+struct Stretch {
+  std::uint64_t begin = 0, end = 0;
+  std::optional<std::uint64_t> aux_begin;  // missing in snapshots
+  std::optional<GapCause> before, after;   // why trace is missing there
+  bool restarts = false;  // tracing was started anew at `begin`, so a packet starts there
+
+  [[nodiscard]] std::uint64_t aux_offset(std::uint64_t offset) const {
+    return *aux_begin + (offset - begin);
+  }
+};
+
+// Trace whose packets are whole, but which paused at places that it does not mark.
+struct PartialTrace {
+  std::uint64_t begin = 0, end = 0;
+};
+
+// Part of a stretch, from the first PSB at or after `begin` to the first at or after `end`. The
+// first piece of a stretch that `restarts` needs no PSB.
+struct Piece {
+  std::uint32_t stretch = 0;
+  std::uint64_t begin = 0, end = 0;
+  bool operator==(const Piece&) const = default;
+};
+
+class BufferTrace {
+ public:
+  // A piece is decoded in one go, so memory grows with the distance between PSBs.
+  static constexpr std::uint64_t most_between_psbs = 4 << 20;
+
+  // `cut`: the recording ends early.
+  BufferTrace(std::span<const Chunk> chunks, const Schedule& schedule, const TraceConfig& config,
+              bool cut);
+
+  [[nodiscard]] const Schedule& schedule() const { return schedule_; }
+  [[nodiscard]] std::uint64_t size() const { return size_; }
+  [[nodiscard]] const std::vector<Stretch>& stretches() const { return stretches_; }
+  [[nodiscard]] std::vector<Piece> pieces() const;
+  // In order, those that end after `offset`.
+  [[nodiscard]] std::span<const PartialTrace> partial_after(std::uint64_t offset) const;
+
+  void copy(std::uint64_t begin, std::uint64_t end, std::vector<std::uint8_t>& out) const;
+  // The first PSB of the stretch that starts in [from, until).
+  [[nodiscard]] std::optional<std::uint64_t> next_psb(const Stretch& stretch, std::uint64_t from,
+                                                      std::uint64_t until) const;
+  // Where decoding the piece starts, if anywhere.
+  [[nodiscard]] std::optional<std::uint64_t> start_of(const Piece& piece) const;
+  // Whether nothing but padding comes before the first PSB.
+  [[nodiscard]] bool starts_with_psb(const Stretch& stretch) const;
+  // The time at which perf read the byte before `end`.
+  [[nodiscard]] Tsc reference(std::uint64_t end) const;
+
+ private:
+  struct Part {
+    Bytes bytes;
+    std::uint64_t offset;
+    Tsc reference;
+  };
+
+  // `aux_end` is where the chunk before it ended, with its padding. By their times, the first
+  // `seen` bytes have come before.
+  void append(const Chunk& chunk, std::uint64_t aux_end, std::size_t seen);
+  void append_bytes(Bytes bytes, Tsc reference);
+  void drop_padding(std::uint64_t count);
+  [[nodiscard]] std::optional<std::size_t> overlap(Bytes bytes);
+  void place_flaws();
+  [[nodiscard]] std::vector<Part>::const_iterator part_at(std::uint64_t offset) const;
+
+  const Schedule& schedule_;
+  std::vector<Part> parts_;
+  std::vector<Stretch> stretches_;
+  std::vector<PartialTrace> partial_;
+  std::uint64_t size_ = 0;
+};
+
+}  // namespace ptsb::flow

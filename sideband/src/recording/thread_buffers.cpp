@@ -1,0 +1,62 @@
+#include "recording/thread_buffers.hpp"
+
+#include <map>
+
+namespace ptsb::flow {
+namespace {
+
+// The records of one tid, from one ITRACE_START to the next.
+struct Life {
+  BufferId buffer;
+  bool started = false;
+  bool exits = false;
+};
+
+bool is_own_exit(const SidebandRecord& record) {
+  const auto* exit = std::get_if<model::Exited>(&record.change);
+  return exit != nullptr && exit->task.tid == record.task.tid;
+}
+
+}  // namespace
+
+void assign_thread_buffers(std::vector<SidebandRecord>& records) {
+  std::deque<Life> lives;
+  std::vector<Life*> life_of;
+  std::map<Tid, Life*> current;
+  std::multimap<Pid, Life*> threads;
+  for (const SidebandRecord& record : records) {
+    const bool starts = std::holds_alternative<model::TraceStarted>(record.change);
+    Life*& life = current[record.task.tid];
+    if (life == nullptr || (starts && life->started)) {
+      const BufferId buffer{.tid = record.task.tid,
+                            .index = life != nullptr ? life->buffer.index + 1 : 0};
+      life = &lives.emplace_back(Life{buffer});
+    }
+    if (starts) threads.emplace(record.task.pid, life);
+    life->started = life->started || starts;
+    life->exits = life->exits || is_own_exit(record);
+    life_of.push_back(life);
+  }
+
+  // An exec after the leader's EXIT is by the thread that never exits under its own tid.
+  std::map<const Life*, std::pair<BufferId, bool>>
+      writing;  // the buffer, and whether it has exited
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    SidebandRecord& record = records[i];
+    auto& [buffer, exited] =
+        writing.try_emplace(life_of[i], life_of[i]->buffer, false).first->second;
+    const auto* named = std::get_if<model::Named>(&record.change);
+    if (named != nullptr && named->exec && std::exchange(exited, false)) {
+      auto [thread, end] = threads.equal_range(named->task.pid);
+      while (thread != end && thread->second->exits) thread = threads.erase(thread);
+      if (thread != end) {
+        buffer = thread->second->buffer;
+        threads.erase(thread);
+      }
+    }
+    exited = exited || is_own_exit(record);
+    if (record.task.tid != no_tid) record.buffer = buffer;
+  }
+}
+
+}  // namespace ptsb::flow

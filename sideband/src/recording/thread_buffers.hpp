@@ -1,0 +1,12 @@
+// Finds the buffer that each record of a per-thread recording was written to.
+#pragma once
+
+#include "timeline/sideband.hpp"
+
+namespace ptsb::flow {
+
+// A record names only its tid. But a tid that is used again has a new buffer, and a thread that
+// takes its leader's tid by exec keeps its old one. `records` are in file order.
+void assign_thread_buffers(std::vector<SidebandRecord>& records);
+
+}  // namespace ptsb::flow

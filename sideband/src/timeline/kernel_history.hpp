@@ -1,0 +1,10 @@
+// The kernel's code over time: its image, modules, BPF programs and patches.
+#pragma once
+
+#include "timeline/timeline.hpp"
+
+namespace ptsb::flow {
+
+void build_kernel_history(const Sideband& sideband, Timeline& timeline, code::CodeFinder& finder);
+
+}  // namespace ptsb::flow

@@ -1,0 +1,203 @@
+#include "timeline/schedule_builder.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace ptsb::flow {
+namespace {
+
+// Ends a slice if no later record does. Far more than a switch takes, even on an emulated machine.
+constexpr std::uint64_t longest_switch_ns = 1'000'000;
+
+void lower(Tick& bound, Tick tick) { bound = std::min(bound, tick); }
+
+}  // namespace
+
+Slice& ScheduleBuilder::open(const ThreadLife* thread, Tick tick) {
+  confirm(tick);
+  Tick earliest{};
+  if (!empty()) {
+    Slice& previous = schedule_.slices.back();
+    earliest = std::max(previous.earliest, last_seen_);
+    lower(previous.user_end, tick);
+    lower(previous.latest, tick);
+  }
+  last_seen_ = tick;
+  on_cpu_ = true;
+  has_exited_ = awaits_switch_in_ = false;
+  return schedule_.slices.emplace_back(Slice{.thread = thread,
+                                             .schedule = &schedule_,
+                                             .begin = tick,
+                                             .earliest = earliest,
+                                             .user_begin = tick,
+                                             .sequence = ++sequence_});
+}
+
+// Trace that is older than any switch record goes to no thread.
+void ScheduleBuilder::open_unknown_past() {
+  if (empty()) open(nullptr, Tick{0});
+}
+
+// A thread is found on the CPU with no record of its switch-in, as when `perf record` was told to
+// disable its events for a while. Since the last record, either thread may have run.
+void ScheduleBuilder::open_unrecorded(const ThreadLife* thread, Tick tick) {
+  schedule_.last_break = tick;
+  const Tick since = std::max(last_record_, schedule_.slices.back().begin);
+  Slice& slice = open(thread, tick);
+  slice.begin = slice.earliest = slice.user_begin = since;
+}
+
+// The thread of the last slice is on the CPU by now.
+void ScheduleBuilder::confirm(Tick tick) {
+  if (std::exchange(unconfirmed_, false)) {
+    Slice& previous = schedule_.slices.end()[-2];
+    previous.latest = awaits_switch_in_ ? tick : std::min(previous.latest, tick);
+  }
+}
+
+bool ScheduleBuilder::is_running(const ThreadLife* thread) const {
+  return on_cpu_ && schedule_.slices.back().thread == thread;
+}
+
+void ScheduleBuilder::switched_in(const ThreadLife* thread, Tick tick, bool names_previous) {
+  lower(schedule_.first_switch, tick);
+  if (names_previous) open_unknown_past();
+  if (!is_running(thread)) {
+    const bool unrecorded = on_cpu_ && !has_exited_ && schedule_.slices.back().thread != nullptr;
+    if (unrecorded) schedule_.last_break = tick;
+    open(thread, tick);
+  } else if (awaits_switch_in_) {
+    confirm(tick);
+    awaits_switch_in_ = false;
+    schedule_.slices.back().user_begin = last_seen_ = tick;
+  }
+}
+
+void ScheduleBuilder::switched_out(const ThreadLife* thread, Tick tick) {
+  lower(schedule_.first_switch, tick);
+  open_unknown_past();
+  awaits_switch_in_ = false;
+  // A task that has exited is no longer named.
+  if (thread != nullptr && schedule_.slices.back().thread != nullptr && !is_running(thread)) {
+    open_unrecorded(thread, tick);
+  }
+  confirm(tick);
+  lower(schedule_.slices.back().user_end, tick);
+  last_seen_ = tick;
+  on_cpu_ = false;
+}
+
+void ScheduleBuilder::switches_to(const ThreadLife* thread, Tick tick) {
+  const bool runs_on = schedule_.slices.back().latest == last_tick;
+  open(thread, tick);
+  if (runs_on) schedule_.slices.end()[-2].latest = saturated_sum(tick, longest_switch_ns);
+  unconfirmed_ = runs_on;
+  awaits_switch_in_ = true;
+}
+
+void ScheduleBuilder::starts_trace(const ThreadLife* thread, Tick tick) {
+  // Nothing was traced before this, so an unknown past holds no trace.
+  if (!empty() && schedule_.slices.front().thread == nullptr && written_.empty()) {
+    Slice& past = schedule_.slices.front();
+    past.user_end = past.latest = Tick{0};
+  }
+  const bool expects_switch_in = !is_running(thread) || awaits_switch_in_;
+  if (!is_running(thread)) open(thread, tick);
+  confirm(tick);
+  awaits_switch_in_ = expects_switch_in;
+  last_seen_ = tick;
+}
+
+void ScheduleBuilder::stops_trace(const ThreadLife* thread, Tick tick) {
+  if (empty() || thread == nullptr) return;
+  Slice& last = schedule_.slices.back();
+  if (last.thread == thread) {
+    awaits_switch_in_ = false;
+    confirm(tick);
+    last_seen_ = tick;
+    if (!on_cpu_) lower(last.stopped, tick);
+  } else if (unconfirmed_ && (&last)[-1].thread == thread) {
+    // The switch-out that names the next thread comes before the trace stops.
+    Slice& previous = (&last)[-1];
+    previous.stopped = last.earliest = last.user_begin = last_seen_ = tick;
+    previous.latest = saturated_sum(tick, longest_switch_ns);
+  } else if (last.thread != nullptr && !has_exited_) {
+    open_unrecorded(thread, tick);
+  }
+}
+
+void ScheduleBuilder::executed(const ThreadLife* thread, Tick tick, Time last_exit) {
+  awaits_switch_in_ = false;
+  if (is_running(thread)) {
+    // A setuid exec reports an exit first.
+    schedule_.slices.back().user_end = schedule_.slices.back().latest = last_tick;
+    has_exited_ = false;
+    return;
+  }
+  Slice& slice = open(thread, tick);
+  slice.not_before = last_exit;
+  slice.by_exec = schedule_.slices.size() > 1;
+}
+
+void ScheduleBuilder::exited(const ThreadLife* thread, Tick tick, bool ends_trace) {
+  if (!is_running(thread)) return;
+  Slice& slice = schedule_.slices.back();
+  // The kernel takes a task's events away before it reports the exit.
+  const bool just_stopped = ends_trace && !written_.empty() &&
+                            written_.back().stopped == last_record_ &&
+                            last_record_ > slice.user_begin;
+  slice.user_end = just_stopped ? last_record_ : tick;
+  if (just_stopped) slice.latest = last_record_;
+  last_seen_ = tick;
+  has_exited_ = true;
+}
+
+void ScheduleBuilder::records_lost(const ThreadLife* running, Tick tick) {
+  open_unknown_past();
+  if (!on_cpu_ || schedule_.slices.back().user_end != last_tick) {
+    open(running, last_record_);  // the likeliest, of the threads whose switch-in was lost
+  }
+  lower(schedule_.slices.back().doubtful_from, last_record_);
+  if (running == nullptr) return;
+  last_seen_ = tick;
+  open(running, tick);
+}
+
+void ScheduleBuilder::trace_started(Tick tick) {
+  if (started_ == Tick{0}) started_ = tick;
+}
+
+void ScheduleBuilder::trace_written(const model::TraceWritten& written, const ThreadLife* thread,
+                                    Tick tick) {
+  if (written.overwrite) return;  // a snapshot's offsets count in the ring, not in the trace
+  if (written.truncated || written.partial) schedule_.flawed.push_back(written);
+  written_.push_back({written, std::exchange(started_, {}), tick, thread});
+}
+
+void ScheduleBuilder::finish() {
+  const auto end_of = [&](std::size_t i) {
+    return written_[i].bytes.offset + written_[i].bytes.size;
+  };
+  // Of two records that claim the same bytes one is damaged, so neither is trusted.
+  const auto follows = [&](std::size_t i) {
+    return i == 0 || i == written_.size() || end_of(i - 1) <= written_[i].bytes.offset;
+  };
+  auto& anchors = schedule_.anchors;
+  for (std::size_t i = 0; i < written_.size(); ++i) {
+    const auto& [bytes, started, stopped, thread] = written_[i];
+    const std::uint64_t anchored = anchors.empty() ? 0 : anchors.back().offset;
+    if (anchored > end_of(i) || !follows(i) || !follows(i + 1)) continue;
+    if (started != Tick{0} && anchored == bytes.offset) anchors.push_back({bytes.offset, started});
+    // The kernel disables an event a little after its buffer filled up, and may restart it between.
+    const bool truncated = bytes.truncated || (i != 0 && written_[i - 1].bytes.truncated);
+    anchors.push_back({end_of(i), stopped, true, truncated, thread});
+  }
+  // Searches by time need bounds that never go back.
+  auto& slices = schedule_.slices;
+  for (std::size_t i = slices.size(); i-- > 1;) {
+    lower(slices[i - 1].latest, slices[i].latest);
+    lower(slices[i - 1].earliest, slices[i].earliest);
+  }
+}
+
+}  // namespace ptsb::flow

@@ -1,0 +1,156 @@
+#include "timeline/sideband.hpp"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+namespace ptsb::flow {
+namespace {
+
+using Records = std::vector<SidebandRecord>;
+
+void order_by_time(Records& records) {
+  Tick tick{};
+  for (SidebandRecord& record : records) {
+    if (record.time && record.time != end_of_time) tick = Tick{raw(*record.time)};
+    record.moment = {tick, tick, tick};
+  }
+  // Records are large, so their keys are sorted and each is moved once.
+  std::vector<std::pair<Tick, std::size_t>> order;
+  order.reserve(records.size());
+  for (const SidebandRecord& record : records) order.emplace_back(record.moment.tick, order.size());
+  std::sort(order.begin(), order.end());
+  for (std::size_t start = 0; start < order.size(); ++start) {
+    if (order[start].second == start) continue;
+    SidebandRecord first = std::move(records[start]);
+    std::size_t at = start;
+    for (std::size_t from = 0; (from = std::exchange(order[at].second, at)) != start; at = from) {
+      records[at] = std::move(records[from]);
+    }
+    records[at] = std::move(first);
+  }
+}
+
+// FORK and EXIT have a time of their own, whatever the sample type. 0 for other records.
+Time date_of(const SidebandRecord& record) {
+  if (const auto* fork = std::get_if<model::Forked>(&record.change)) {
+    return fork->inherits ? fork->time : Time{};
+  }
+  const auto* exit = std::get_if<model::Exited>(&record.change);
+  return exit != nullptr ? exit->time : Time{};
+}
+
+// Without times, each record goes as early as these facts allow: a buffer is in order; a round
+// follows the one before the last; a thread follows its FORK, and an exec the other threads' EXITs.
+class UntimedOrder {
+ public:
+  explicit UntimedOrder(const Records& records) : records_(records), keys_(records.size()) {
+    for (std::size_t i = 0; i < records.size(); ++i) {
+      const SidebandRecord& record = records[i];
+      buffers_[record.buffer].push_back(i);
+      if (date_of(record) == Time{}) continue;
+      if (const auto* fork = std::get_if<model::Forked>(&record.change)) {
+        forks_[{fork->child.pid, fork->child.tid}].push_back(fork->time);
+      } else {
+        exits_[std::get<model::Exited>(record.change).task.pid].push_back(date_of(record));
+      }
+    }
+    for (auto& [task, times] : forks_) std::sort(times.begin(), times.end());
+    for (auto& [pid, times] : exits_) std::sort(times.begin(), times.end());
+  }
+
+  std::vector<std::size_t> order() {
+    follow_rounds();
+    for (const auto& [buffer, members] : buffers_) follow_buffer(buffer.tid, members);
+    std::vector<std::size_t> order(records_.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::stable_sort(order.begin(), order.end(),
+                     [&](auto a, auto b) { return keys_[a] < keys_[b]; });
+    return order;
+  }
+
+ private:
+  struct Key {
+    Time time{};
+    bool after = true;
+    auto operator<=>(const Key&) const = default;
+  };
+
+  void follow_rounds() {
+    Time settled{};
+    for (std::size_t i = 0, old = 0; i < records_.size(); ++i) {
+      for (; records_[old].round + 2 <= records_[i].round; ++old) {
+        settled = std::max(settled, date_of(records_[old]));
+      }
+      const Time date = date_of(records_[i]);
+      keys_[i] = date != Time{} ? Key{date, false} : Key{settled};
+    }
+  }
+
+  void follow_buffer(Tid tid, const std::vector<std::size_t>& buffer) {
+    Time next_date = end_of_time;
+    for (auto i = buffer.rbegin(); i != buffer.rend(); ++i) {
+      if (date_of(records_[*i]) != Time{}) next_date = date_of(records_[*i]);
+      const auto* named = std::get_if<model::Named>(&records_[*i].change);
+      if (named == nullptr || !named->exec) continue;
+      const auto& exits = exits_[named->task.pid];
+      const auto later = std::lower_bound(exits.begin(), exits.end(), next_date);
+      if (later != exits.begin()) keys_[*i] = std::max(keys_[*i], Key{later[-1]});
+    }
+    const auto& forks = forks_[{records_[buffer.front()].task.pid, tid}];
+    const auto later = std::lower_bound(forks.begin(), forks.end(), next_date);
+    Key last{later != forks.begin() ? later[-1] : Time{}};
+    for (const std::size_t i : buffer) {
+      keys_[i] = std::max(keys_[i], last);
+      last = {keys_[i].time};
+    }
+  }
+
+  const Records& records_;
+  std::vector<Key> keys_;
+  std::map<BufferId, std::vector<std::size_t>> buffers_;
+  std::map<std::pair<Pid, Tid>, std::vector<Time>> forks_;
+  std::map<Pid, std::vector<Time>> exits_;
+};
+
+void order_by_position(Records& records) {
+  if (records.empty()) return;
+  // The first and last position of each round; then also of all later, or earlier, rounds.
+  std::vector<std::pair<Tick, Tick>> rounds(records.back().round + 1, {last_tick, Tick{}});
+  Records ordered;
+  ordered.reserve(records.size());
+  for (const std::size_t i : UntimedOrder(records).order()) {
+    SidebandRecord& record = ordered.emplace_back(std::move(records[i]));
+    record.moment.tick = Tick{ordered.size()};
+    auto& [first, last] = rounds[record.round];
+    first = std::min(first, record.moment.tick);
+    last = record.moment.tick;
+  }
+  for (std::size_t i = 1, back = rounds.size() - 1; i < rounds.size(); ++i, --back) {
+    rounds[i].second = std::max(rounds[i].second, rounds[i - 1].second);
+    rounds[back - 1].first = std::min(rounds[back - 1].first, rounds[back].first);
+  }
+
+  Tick earliest = last_tick;
+  std::map<BufferId, Tick> next_dated;
+  for (auto record = ordered.rbegin(); record != ordered.rend(); ++record) {
+    Tick& dated = next_dated.try_emplace(record->buffer, last_tick).first->second;
+    if (date_of(*record) != Time{}) dated = record->moment.tick;
+    const std::size_t round = record->round;
+    earliest = std::min(earliest, rounds[round == 0 ? 0 : round - 1].first);
+    record->moment.earliest = Tick{raw(earliest) - 1};
+    record->moment.latest =
+        std::min(dated, Tick{raw(rounds[std::min(round + 1, rounds.size() - 1)].second) + 1});
+  }
+  records = std::move(ordered);
+}
+
+}  // namespace
+
+void put_in_order(Sideband& sideband) {
+  sideband.timed = std::any_of(sideband.records.begin(), sideband.records.end(),
+                               [](const auto& record) { return record.time > Time{0}; });
+  (sideband.timed ? order_by_time : order_by_position)(sideband.records);
+}
+
+}  // namespace ptsb::flow

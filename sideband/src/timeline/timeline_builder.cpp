@@ -1,0 +1,279 @@
+// Replays the sideband through the process model, and keeps every state that it goes through.
+#include <algorithm>
+
+#include "model/processes.hpp"
+#include "timeline/jit_history.hpp"
+#include "timeline/kernel_history.hpp"
+#include "timeline/races.hpp"
+#include "timeline/schedule_builder.hpp"
+#include "timeline/timeline.hpp"
+
+namespace ptsb::flow {
+
+class TimelineBuilder {
+ public:
+  TimelineBuilder(Timeline& timeline, const Sideband& sideband,
+                  const std::optional<pevent::TimeConv>& clock, code::CodeFinder& finder)
+      : timeline_(timeline),
+        sideband_(sideband),
+        jit_(finder, sideband.timed ? clock : std::nullopt, sideband.timed) {
+    timeline.lacks_switches =
+        sideband.per_cpu && !sideband.records_switches &&
+        std::none_of(sideband.records.begin(), sideband.records.end(), [](auto& record) {
+          return std::holds_alternative<model::Switched>(record.change);
+        });
+  }
+
+  void build(std::span<const BufferId> buffers) {
+    for (const SidebandRecord& record : sideband_.records) {
+      record_ = &record;
+      tick_ = record.moment.tick;
+      schedule_ = record.buffer == BufferId{} ? nullptr : &schedule_of(record.buffer, record.task);
+      std::visit([&](const auto& change) { apply(change); }, record.change);
+      if (schedule_ == nullptr) continue;
+      schedule_->saw(tick_);
+      if (timeline_.lacks_switches) note_sighting();
+    }
+    for (const BufferId& buffer : buffers) schedule_of(buffer, {}).finish();
+    for (Program& program : timeline_.programs_) jit_.fill(program, tick_);
+    if (sideband_.cut && (sideband_.has_many_buffers || timeline_.schedules.size() > 1))
+      timeline_.losses.add(complete_until(), last_tick);
+    for (ThreadLife& thread : timeline_.threads) {
+      thread.traced = !sideband_.per_task || traced_.contains(thread.ancestor);
+    }
+    link_slices();
+  }
+
+ private:
+  ScheduleBuilder& schedule_of(const BufferId& buffer, model::Task running) {
+    Schedule& schedule = timeline_.schedules[buffer];
+    const auto [entry, fresh] = schedules_.try_emplace(buffer, schedule, sequence_);
+    if (!fresh) return entry->second;
+    schedule.buffer = buffer;
+    if (buffer.tid != no_tid) {
+      entry->second.owned_by(
+          life_of({running.tid == buffer.tid ? running.pid : no_pid, buffer.tid}));
+    } else if (timeline_.lacks_switches) {
+      entry->second.owned_by(nullptr);
+    }
+    return entry->second;
+  }
+
+  [[nodiscard]] Version version(model::AddressSpace space, const ThreadLife* author) const {
+    Version made = version_by(*record_, std::move(space));
+    made.moment.author = author != nullptr ? author->thread.serial : 0;
+    return made;
+  }
+
+  Program& start_program(ProcessLife& process, Program::Start start, Version first) {
+    if (!process.programs.empty()) {
+      process.programs.back()->is_last = false;
+      jit_.ended(*process.programs.back(), tick_);
+    }
+    Program& program = timeline_.programs_.emplace_back(
+        Program{process.pid, start, first.moment.tick, true, History(std::move(first))});
+    process.programs.push_back(&program);
+    return program;
+  }
+
+  ProcessLife& start_process(Pid pid, Program::Start start, Version first) {
+    ProcessLife& life = timeline_.processes_.emplace_back(ProcessLife{pid});
+    timeline_.processes_by_pid[pid].push_back(&life);
+    start_program(life, start, std::move(first));
+    return life;
+  }
+
+  ProcessLife& life_of(Pid pid) {
+    const auto& lives = timeline_.processes_by_pid[pid];
+    return lives.empty() ? start_process(pid, Program::Start::found, {}) : *lives.back();
+  }
+
+  ThreadLife* life_of(model::Task task) {
+    if (task.tid == no_tid) return nullptr;
+    const model::ThreadState& state = model_.thread(task);
+    // Every CPU has an idle task of its own, and all have tid 0.
+    const Cpu idle_on = task.tid == Tid{0} && record_ != nullptr ? record_->buffer.cpu : no_cpu;
+    ThreadLife*& known = threads_[std::uint64_t{state.serial} << 32 | raw(idle_on)];
+    if (known == nullptr) known = &timeline_.threads.emplace_back();
+    ThreadLife& life = *known;
+    if (life.process == nullptr) {
+      life.thread = {state.task.pid, state.task.tid,
+                     static_cast<std::uint32_t>(timeline_.threads.size())};
+      life.process = &life_of(state.task.pid);
+      timeline_.threads_by_tid_[task.tid].push_back(&life);
+      threads_of_[life.process].push_back(&life);
+    }
+    if (life.names.empty() || life.thread.comm != state.comm) {
+      life.thread.comm = *timeline_.names_.insert(state.comm).first;
+      life.names.emplace_back(tick_, life.thread.comm);
+    }
+    return &life;
+  }
+
+  ThreadLife* life_of(const std::optional<model::Task>& task) {
+    return task ? life_of(*task) : nullptr;
+  }
+
+  void apply(const model::Mapped& mapped) {
+    const ThreadLife* author = life_of(mapped.task);
+    Program& program = *life_of(mapped.task.pid).programs.back();
+    model_.apply(mapped);
+    const History::Arrival arrival =
+        program.mapped.add(version(model_.process(mapped.task.pid)->space, author), *mapped.origin);
+    if (!sideband_.timed) {
+      races_.mapped(program, author, *record_, *mapped.origin, arrival.replaced == arrival.added);
+    }
+    jit_.mapped(program, *mapped.origin, tick_);
+  }
+
+  void apply(const model::Forked& forked) {
+    const ThreadLife* parent = forked.inherits ? life_of(forked.parent) : nullptr;
+    if (model_.apply(forked)) {
+      const ProcessLife& from = life_of(forked.parent.pid);
+      const Program& original = *from.programs.back();
+      ProcessLife& process = start_process(forked.child.pid, Program::Start::fork,
+                                           version(model_.process(forked.child.pid)->space, {}));
+      process.losses = from.losses.inherited();
+      process.announced = from.announced;
+      Program& copy = *process.programs.back();
+      copy.loaded = original.loaded;
+      copy.unordered = original.unordered;
+      copy.unordered_from = original.unordered_from;
+      if (!sideband_.timed) races_.forked(original, parent, copy, tick_);
+      jit_.forked(original, copy);
+    }
+    ThreadLife* child = life_of(forked.child);
+    if (child == nullptr || !forked.inherits) return;
+    child->born = tick_;
+    if (parent != nullptr && sideband_.inherits) child->ancestor = parent->ancestor;
+  }
+
+  void apply(const model::Named& named) {
+    model_.apply(named);
+    ThreadLife* thread = life_of(named.task);
+    ProcessLife& process = life_of(named.task.pid);
+    // perf names each process that it finds, in a record of no thread.
+    if (named.exec || record_->task.tid != named.task.tid) process.announced = true;
+    if (!named.exec || thread == nullptr) return;
+    start_program(process, Program::Start::exec, version({}, thread));
+    for (ThreadLife* other : std::exchange(threads_of_[&process], {thread})) {
+      // The one other thread that has not exited is this one, under its old tid.
+      if (other == thread || other->exited != last_tick) continue;
+      other->exited = thread->born = tick_;
+      thread->ancestor = other->ancestor;
+    }
+    thread->exited = last_tick;  // a setuid exec reports an exit first
+    if (schedule_ != nullptr && !timeline_.lacks_switches) {
+      schedule_->executed(thread, tick_, process.last_exit);
+    }
+  }
+
+  void apply(const model::Exited& exited) {
+    ThreadLife* thread = life_of(exited.task);
+    const bool ends_process = model_.apply(exited);
+    if (thread == nullptr) return;
+    thread->exited = tick_;
+    thread->process->last_exit = exited.time;
+    // A process that was found running may have threads that no record names.
+    const Program& program = *thread->process->programs.back();
+    if (ends_process && thread->process->announced) jit_.ended(program, tick_);
+    if (follows_switches()) schedule_->exited(thread, tick_, sideband_.per_task);
+  }
+
+  void apply(const model::TraceStarted& started) {
+    const ThreadLife* thread = life_of(started.task);
+    if (thread != nullptr) traced_.insert(thread->ancestor);
+    if (schedule_ != nullptr) schedule_->trace_started(tick_);
+    if (follows_switches()) schedule_->starts_trace(thread, tick_);
+  }
+
+  void apply(const model::Switched& switched) {
+    if (!follows_switches()) return;
+    if (!switched.out) {
+      return schedule_->switched_in(life_of(switched.next), tick_, switched.previous.has_value());
+    }
+    schedule_->switched_out(life_of(switched.previous), tick_);
+    if (switched.next) schedule_->switches_to(life_of(switched.next), tick_);
+  }
+
+  void apply(const model::TraceWritten& written) {
+    if (schedule_ == nullptr) return;
+    const ThreadLife* thread = sideband_.per_cpu ? life_of(record_->task) : nullptr;
+    if (thread != nullptr) traced_.insert(thread->ancestor);
+    if (follows_switches()) schedule_->stops_trace(thread, tick_);
+    schedule_->trace_written(written, thread, tick_);
+  }
+
+  void apply(const model::RecordsLost& lost) {
+    // perf itself writes zeros where it does not know the task.
+    const ThreadLife* thread = record_->task.tid == Tid{0} ? nullptr : life_of(record_->task);
+    const bool own_buffer = !sideband_.per_cpu && thread != nullptr;
+    (own_buffer ? thread->process->losses : timeline_.losses)
+        .add(schedule_ != nullptr ? schedule_->last_record() : Tick{0}, tick_);
+    timeline_.lost.push_back({tick_, record_->buffer, thread, lost.count, record_->offset});
+    if (follows_switches()) schedule_->records_lost(thread, tick_);
+  }
+
+  // The kernel's history is built apart.
+  void apply(const auto& /*other*/) {}
+
+  [[nodiscard]] bool follows_switches() const {
+    return schedule_ != nullptr && sideband_.per_cpu && !timeline_.lacks_switches;
+  }
+
+  void note_sighting() {
+    if (ThreadLife* thread = life_of(record_->task)) {
+      thread->sightings.push_back({tick_, &schedule_->schedule()});
+    }
+  }
+
+  // In a recording that is cut short, only the rounds before the last two are whole in time.
+  [[nodiscard]] Tick complete_until() const {
+    std::uint32_t last_round = 0;
+    for (const SidebandRecord& record : sideband_.records) {
+      last_round = std::max(last_round, record.round);
+    }
+    Tick until{};
+    for (const SidebandRecord& record : sideband_.records) {
+      if (record.round + 2 <= last_round) until = record.moment.tick;
+    }
+    return until;
+  }
+
+  void link_slices() {
+    std::vector<Slice*> all(sequence_);
+    for (auto& [buffer, schedule] : timeline_.schedules) {
+      for (Slice& slice : schedule.slices) all[slice.sequence - 1] = &slice;
+    }
+    for (Slice* slice : all) {
+      if (slice->thread == nullptr) continue;
+      auto& slices = timeline_.threads[slice->thread->thread.serial - 1].slices;
+      slice->position = static_cast<std::uint32_t>(slices.size());
+      slices.push_back(slice);
+    }
+  }
+
+  Timeline& timeline_;
+  const Sideband& sideband_;
+  model::Processes model_;
+  std::unordered_map<std::uint64_t, ThreadLife*> threads_;  // by the model's serial, and CPU
+  std::unordered_map<const ProcessLife*, std::vector<ThreadLife*>> threads_of_;
+  std::unordered_set<const ThreadLife*> traced_;  // ancestors
+  std::map<BufferId, ScheduleBuilder> schedules_;
+  std::uint32_t sequence_ = 0;
+  JitHistories jit_;
+  Races races_;
+
+  const SidebandRecord* record_ = nullptr;
+  Tick tick_{};
+  ScheduleBuilder* schedule_ = nullptr;
+};
+
+Timeline::Timeline(const Sideband& sideband, std::span<const BufferId> buffers,
+                   const std::optional<pevent::TimeConv>& clock, code::CodeFinder& finder)
+    : timed(sideband.timed), per_task(sideband.per_task) {
+  build_kernel_history(sideband, *this, finder);
+  TimelineBuilder(*this, sideband, clock, finder).build(buffers);
+}
+
+}  // namespace ptsb::flow

@@ -1,0 +1,193 @@
+#include "walk/code_view.hpp"
+
+#include <algorithm>
+
+#include "code/ranges.hpp"
+#include "packets/trace_config.hpp"
+
+namespace ptsb::flow {
+namespace {
+
+const code::Missing unmapped{GapCause::no_mapping, {}, {}};
+const code::Missing out_of_reach{GapCause::mismatch, {}, "only 64-bit code runs above 4 GiB"};
+const code::Missing no_instruction{GapCause::mismatch, {}, "flow leads to bytes that are no code"};
+
+// Short processes come and go, so what is known about their spaces is dropped now and then.
+constexpr std::size_t most_views = 1024;
+
+const model::Mapping* find_in(const model::AddressSpace* space, Address address) {
+  return space != nullptr ? space->find(address) : nullptr;
+}
+
+// Narrows an answer to the hole in `space` that `address` lies in.
+code::Located between(const code::Located& found, const model::AddressSpace* space,
+                      Address address) {
+  if (space == nullptr) return found;
+  const auto [begin, end] = space->hole_around(address);
+  return code::clip(found, begin, end);
+}
+
+// A JIT compiler's heap is announced anew whenever it grows or changes protection.
+bool shows_jit_code(const model::Mapping* mapping) {
+  return mapping == nullptr || mapping->origin->backing == model::Backing::anonymous;
+}
+
+Reliance reliance_of(const CodeView& view, Address begin, Address end) {
+  Reliance reliance;
+  const auto add = [&](Layer layer) -> const model::Mapping* {
+    const History* history = view.history(layer);
+    if (history == nullptr) return nullptr;
+    const Version& version = (*history)[view.versions[layer]];
+    const model::Mapping* mapping = version.space.find(begin);
+    const History::Arrival arrival = mapping != nullptr ? history->arrival_of(*mapping->origin)
+                                                        : History::Arrival{0, version.last_removal};
+    reliance.replaced[layer] = arrival.replaced;
+    if (layer == jit_layer) reliance.loaded = arrival.added;
+    return mapping;
+  };
+  if (is_kernel(begin)) {
+    add(kernel_layer);
+  } else if (view.program != nullptr) {
+    if (shows_jit_code(add(mapped_layer))) add(jit_layer);
+    reliance.unordered = view.program->unordered.any_of([](auto&) { return true; }, begin, end);
+  }
+  return reliance;
+}
+
+}  // namespace
+
+const model::Mapping* CodeView::mapping_at(Address address) const {
+  if (is_kernel(address)) return find_in(space(kernel_layer), address);
+  const model::Mapping* mapping = find_in(space(mapped_layer), address);
+  const model::Mapping* load =
+      shows_jit_code(mapping) ? find_in(space(jit_layer), address) : nullptr;
+  return load != nullptr ? load : mapping;
+}
+
+void Reliance::add(const Reliance& other) {
+  for (const Layer layer : all_layers) {
+    replaced[layer] = std::max(replaced[layer], other.replaced[layer]);
+  }
+  loaded = std::max(loaded, other.loaded);
+  unordered = unordered || other.unordered;
+}
+
+code::Located locate(const code::CodeFinder& finder, const CodeView& view, Address address,
+                     Mode mode) {
+  const auto in = [&](const model::Mapping& mapping, bool last) {
+    return code::clip(finder.locate(*mapping.origin, address, mode, view.pid(), last),
+                      mapping.begin, mapping.end);
+  };
+  if (is_kernel(address)) {
+    if (const auto* mapping = view.mapping_at(address)) return in(*mapping, true);
+    return between(finder.locate_in_kernel(address), view.space(kernel_layer), address);
+  }
+
+  const model::AddressSpace* mapped = view.space(mapped_layer);
+  const model::AddressSpace* jit = view.space(jit_layer);
+  const auto* mapping = find_in(mapped, address);
+  const bool jit_shows = shows_jit_code(mapping);
+  if (const auto* load = jit_shows ? find_in(jit, address) : nullptr) {
+    return mapping != nullptr ? code::clip(in(*load, false), mapping->begin, mapping->end)
+                              : between(in(*load, false), mapped, address);
+  }
+  code::Located found;
+  if (mapping != nullptr) {
+    // A core file knows nothing of the programs before the last exec.
+    const auto* at_end =
+        view.program->is_last ? view.program->mapped.last().space.find(address) : nullptr;
+    const auto is_anonymous = [](const model::Mapping* m) {
+      return m->origin->backing == model::Backing::anonymous;
+    };
+    const bool last = at_end != nullptr && (at_end->origin == mapping->origin ||
+                                            (is_anonymous(at_end) && is_anonymous(mapping)));
+    found = in(*mapping, last);
+    if (last && found.file != nullptr && found.file->kind == CodeFile::Kind::core) {
+      found = code::clip(found, at_end->begin, at_end->end);
+    }
+  } else {
+    found = between({.end = Address{1ULL << 63}, .missing = &unmapped}, mapped, address);
+  }
+  return jit_shows ? between(found, jit, address) : found;
+}
+
+void CodeCursor::select(const CodeView& view, Mode mode) {
+  selection_ = ++serials_;
+  reliance_ = {};
+  if (current_ != nullptr && view == view_ && mode == mode_) return;
+  if (views_.size() >= most_views) views_.clear();
+  const auto [entry, fresh] = views_.try_emplace({view, mode});
+  if (fresh) entry->second.serial = ++serials_;
+  current_ = &entry->second;
+  serial_ = current_->serial;
+  view_ = view;
+  mode_ = mode;
+  recent_ = {};
+}
+
+CodeCursor::Window CodeCursor::window_at(Address address) {
+  const Window window = recent_.holds(address) ? recent_ : find_window(address);
+  reliance_.add(window.reliance);
+  return window;
+}
+
+CodeCursor::Window CodeCursor::find_window(Address address) {
+  auto& sorted = current_->sorted;
+  const auto after = std::partition_point(sorted.begin(), sorted.end(),
+                                          [&](const Window& w) { return w.begin <= address; });
+  if (after != sorted.begin() && after[-1].holds(address)) return after[-1];
+
+  code::Located found = locate(finder_, view_, address, mode_);
+  // Answers can be of different widths; what is known stays as it is.
+  if (after != sorted.begin())
+    found = code::clip(found, after[-1].begin + after[-1].size, found.end);
+  if (after != sorted.end()) found.end = std::min(found.end, after->begin);
+  Window window{found.begin, found.end - found.begin, nullptr, found.missing};
+  // No half-open range holds the very last address.
+  if (address < found.begin || address >= found.end) return {address, 1, nullptr, &unmapped};
+  window.reliance = reliance_of(view_, found.begin, found.end);
+  if (found.file != nullptr) {
+    window.section = &blocks_.section(*found.file, found.offset, window.size, mode_);
+  }
+  return *sorted.insert(after, window);
+}
+
+Node* CodeCursor::find_block(Address address) {
+  if (mode_ != Mode::bits64 && raw(address) >> 32 != 0) {
+    missing_ = &out_of_reach;
+    return nullptr;
+  }
+  const Window window = window_at(address);
+  missing_ = window.missing;
+  if (window.section == nullptr) return nullptr;
+  recent_ = window;
+  const std::uint64_t position = address - window.begin;
+  if (Node* node = blocks_.block(*window.section, position)) return node;
+
+  missing_ = &no_instruction;
+  if (window.size - position >= pt_max_insn_size) return nullptr;
+  const Address end = window.begin + window.size;
+  const Window next = window_at(end);
+  if (next.section == nullptr) {
+    missing_ = next.missing;
+    return nullptr;
+  }
+  recent_.reliance.add(next.reliance);
+  return blocks_.straddling(*window.section, position,
+                            next.section->bytes.subspan(end - next.begin));
+}
+
+Node* CodeCursor::link(Node& from, Address from_address, bool taken) {
+  const Address address = taken ? from.target(from_address) : from.end(from_address);
+  Node* node = find_block(address);
+  if (node == nullptr || !recent_.holds(from_address) || !recent_.holds(address)) return node;
+  // A straddling instruction is not among its section's blocks: it depends on the next mapping.
+  if (recent_.section->find(address - recent_.begin) == node &&
+      static_cast<std::int64_t>(address - from_address) == from.distances[taken]) {
+    if (from.is_direct()) from.links[!taken] = node;
+    from.links[taken] = node;
+  }
+  return node;
+}
+
+}  // namespace ptsb::flow

@@ -1,0 +1,40 @@
+#include "walk/walk.hpp"
+
+#include <new>
+#include <utility>
+
+namespace ptsb::flow {
+
+bool Walk::loops_for_ever(Address address, unsigned bits_left) {
+  if (const std::pair now{step, bits_left}; std::exchange(asked_at, now) != now) {
+    looked_ahead = false;
+    return false;
+  }
+  if (std::exchange(looked_ahead, true)) return false;
+  for (LoopWatch watch; !watch.goes_round(address);) {
+    const Node* node = code.block_at(address);
+    if (node == nullptr || !node->is_direct()) return false;
+    address = node->target(address);
+  }
+  return true;
+}
+
+std::uint64_t instructions_in(std::span<const Run> runs) {
+  std::uint64_t count = 0;
+  for (const Run& run : runs) count += run.block->count;
+  return count;
+}
+
+bool RunBuffer::reserve() {
+  if (size + room <= capacity_) return true;
+  if (size >= most) return false;
+  const std::size_t capacity = size + size / 2 + room;
+  void* grown = std::realloc(data(), capacity * sizeof(Run));
+  if (grown == nullptr) throw std::bad_alloc();
+  std::ignore = runs_.release();
+  runs_.reset(static_cast<Run*>(grown));
+  capacity_ = capacity;
+  return true;
+}
+
+}  // namespace ptsb::flow
