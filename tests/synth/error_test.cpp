@@ -54,6 +54,19 @@ BOOST_AUTO_TEST_CASE(what_no_kernel_would_do) {
              }).starts_with("step 3 (thread 100 maps): "));
 }
 
+BOOST_AUTO_TEST_CASE(steps_that_do_not_go_together) {
+  BOOST_TEST(error_of("90", [](Story&, Thread& a) { a.hands_cpu_to(a); }) ==
+             "step 3 (thread 100 hands_cpu_to): only another live thread can take its CPU");
+  BOOST_TEST(error_of("90", [](Story&, Thread& a) { a.remaps(0x5000, 0x1000, 0x6000); }) ==
+             "step 3 (thread 100 remaps): nothing is mapped at 0x5000");
+  BOOST_TEST(error_of("90", [](Story&, Thread& a) {
+               a.loses(Loss::paused).loses(Loss::records);
+             }) == "step 4 (thread 100 loses): the recording is paused");
+  BOOST_TEST(error_of("90", [](Story&, Thread& a) {
+               a.loses(Loss::records).loses(Loss::paused);
+             }) == "step 4 (thread 100 loses): a buffer has not recovered from its last loss");
+}
+
 BOOST_AUTO_TEST_CASE(what_no_recording_could_hold) {
   BOOST_TEST(error_of("90", [](Story&, Thread& a) {
                a.maps(0x2000, "/a", hex("cc"));

@@ -3,6 +3,7 @@
 
 #include <boost/test/unit_test.hpp>
 
+#include "pevent/reader.hpp"
 #include "sideband/synth.hpp"
 #include "support/scratch.hpp"
 
@@ -14,6 +15,15 @@ std::string packets_of(const Output& output, std::size_t buffer = 0);
 std::string records_of(const Output& output, std::size_t buffer = 0);
 // "1000 1001"
 std::string flow_of(const Output& output, std::uint32_t tid);
+
+template <class Body>
+std::vector<Body> records_in(const pevent::Reader& reader) {
+  std::vector<Body> bodies;
+  for (const pevent::Record& record : reader.records()) {
+    if (record.type == Body::type) bodies.push_back(pevent::parse<Body>(record).value());
+  }
+  return bodies;
+}
 
 // From lines of `TID HEXIP`; other lines are kept under the id 0 as one address 0 each.
 using Flows = std::map<std::uint32_t, std::vector<std::uint64_t>>;

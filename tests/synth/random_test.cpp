@@ -16,14 +16,15 @@ BOOST_AUTO_TEST_CASE(same_seed_gives_the_same_bytes) {
 }
 
 // perf places sideband by time alone, and loses track of a reused id and of a thread that execs, so
-// these stories have fine timing and one process.
+// these stories have fine timing and one process. It looks for __switch_to only if it has the
+// switches of whole CPUs.
 BOOST_AUTO_TEST_CASE(perf_finds_the_expected_flow, *boost::unit_test::precondition(has_perf)) {
   const std::vector<Options> cases{
       {.mtc_period = 0, .psb_period = 128},
       {.mode = Mode::cpu_wide, .watermark = 512, .timing = Timing::cyc, .long_tnt = true},
       {.snapshot_size = 1024, .mtc_period = 0, .psb_period = 200},
       {.switches = pevent::SwitchSource::tracepoint, .return_compression = false},
-      {.kernel = true, .mtc_period = 0}};
+      {.switches = pevent::SwitchSource::cpu_wide, .kernel = true, .mtc_period = 0}};
   std::uint64_t seed = 0;
   for (const Options& options : cases) {
     const test::Scratch scratch;

@@ -16,26 +16,11 @@ Output two_threads_share_a_cpu(const Options& options) {
   return a.story.finish();
 }
 
-template <class Body>
-std::vector<Body> records_in(const pevent::Reader& reader) {
-  std::vector<Body> bodies;
-  for (const pevent::Record& record : reader.records()) {
-    if (record.type == Body::type) bodies.push_back(pevent::parse<Body>(record).value());
-  }
-  return bodies;
-}
-
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(sideband)
 
-BOOST_AUTO_TEST_CASE(per_task_events_have_an_aux_record_at_each_switch) {
-  BOOST_TEST(records_of(two_threads_share_a_cpu({})) ==
-             "ITRACE_START:100 EXEC:100:a MMAP2:/a FORK:101 OUT:100 AUX:100 "
-             "IN:101 AUX:101 EXIT:101 IN:100 AUX:100 EXIT:100");
-}
-
-BOOST_AUTO_TEST_CASE(cpu_wide_events_have_none_and_see_the_last_switch) {
+BOOST_AUTO_TEST_CASE(cpu_wide_events_have_no_aux_record_at_a_switch_and_see_the_last_one) {
   BOOST_TEST(records_of(two_threads_share_a_cpu({.mode = Mode::cpu_wide})) ==
              "ITRACE_START:0 OUT:0>100 IN:100<0 EXEC:100:a MMAP2:/a FORK:101 OUT:100>101 "
              "IN:101<100 EXIT:101 OUT:-1>0 IN:0<-1 OUT:0>100 IN:100<0 EXIT:100 OUT:100>0 "

@@ -163,7 +163,7 @@ BOOST_AUTO_TEST_CASE(truncated_and_partial_trace_are_flagged) {
   BOOST_TEST(records_of(output).ends_with("AUX:100!1 AUX:100!4"));
   BOOST_TEST(flow_of(output, 100) == "1000 1003 1006 1007");
   BOOST_TEST(packets_of(output) ==
-             "PSB 64 PGE:1000 TNT:N PSB 64 PGE:1003 FUP:1004 PGD CBR:24 64 PGE:1006 PGD");
+             "PSB 64 PGE:1000 TNT:N CBR:24 64 PGE:1003 FUP:1004 PGD CBR:24 64 PGE:1006 PGD");
 }
 
 BOOST_AUTO_TEST_CASE(tracing_starts_again_with_the_time) {
@@ -206,7 +206,7 @@ BOOST_AUTO_TEST_CASE(snapshot_expects_only_what_follows_its_first_psb) {
   BOOST_TEST(output.buffers[0].trace.size() == 100U);
   BOOST_TEST(jumps > 0U);
   BOOST_TEST(output.executed.size() == jumps);
-  BOOST_TEST(records_of(output).find("AUX") == std::string::npos);
+  BOOST_TEST(output.executed.size() + output.unseen.size() == 500U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

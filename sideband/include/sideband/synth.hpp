@@ -51,6 +51,10 @@ enum class Loss : std::uint8_t {
   truncated,  // the trace buffer is full, and AUX says so
   partial,    // tracing pauses, as for a guest, and AUX says only that it did
   records,    // the sideband buffer is full, and LOST says so
+  // perf disables its events on all CPUs. The stops write AUX records, and nothing else tells.
+  paused,
+  trace_paused,         // the same, but the sideband goes on
+  truncated_in_packet,  // as `truncated`, and the last packet lacks its last byte
 };
 
 // "step 4 (thread 100 runs): there is no code at 0x2000". The story cannot go on after it.
@@ -80,6 +84,8 @@ class PEVENT_EXPORT Thread {
   Thread& at(Given<Time> time);  // as Story::at
   Thread& on(Given<Cpu> cpu);    // preempts whatever runs there
   Thread& sleeps();              // leaves its CPU idle
+  // Sleeps, and `next` runs on the CPU with no idle task in between.
+  Thread& hands_cpu_to(const Thread& next);
 
   // Processes. A child goes on where its parent does.
   Thread forks(Given<Pid> child);
@@ -94,6 +100,9 @@ class PEVENT_EXPORT Thread {
   Thread& maps(Given<Address> address, std::string name, Code code = {});
   Thread& writes_code(Given<Address> address, const Code& code);  // with no record, like a JIT
   Thread& pokes(Given<Address> address, const Code& code);        // kernel code, with TEXT_POKE
+  // mremap, which writes no record: moves `size` bytes, and resizes them unless `new_size` is 0.
+  Thread& remaps(Given<Address> from, std::uint64_t size, Given<Address> to,
+                 std::uint64_t new_size = 0);
 
   // Writes any pevent record to the thread's buffer, with the thread's trailer.
   template <class Body>
@@ -130,7 +139,7 @@ class PEVENT_EXPORT Thread {
   Thread& changes_frequency(std::uint8_t core_ratio);
   Thread& sampled();  // a sample that holds the latest trace; see Options::sample_size
 
-  // Damage, to the buffer that the thread writes to now.
+  // Damage, to the buffer that the thread writes to now. A pause is of all buffers.
   Thread& loses(Loss loss);
   Thread& recovers();
   Thread& emits(const Code& trace_bytes);
@@ -172,8 +181,8 @@ class PEVENT_EXPORT Story {
   [[nodiscard]] Thread idle(Given<Cpu> cpu) const;
 
   // Kernel code. System calls and interrupts enter at `entry`, by default the mapping's start.
-  // In a CPU-wide trace, a task that is switched out at a jump to the symbol __switch_to takes it
-  // between the switch's two records, as in Linux.
+  // A task that is switched out at a jump to the symbol __switch_to takes it between the switch's
+  // two records, as in Linux. Per-task tracing of the kernel runs on only through such a switch.
   Story& kernel(const Mapping& mapping, std::optional<Given<Address>> entry = {});
   Story& module(const Mapping& mapping);
 

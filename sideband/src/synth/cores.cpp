@@ -38,7 +38,8 @@ Ring& Cores::ring(const Task& task) {
 void Cores::switch_in(Task& task, bool announced) {
   Core& target = core(task.cpu);
   // A CPU-wide tracer is on from the start; it is told so when the CPU is first used.
-  if (options_.mode == Mode::cpu_wide && !target.ring->itrace_started) start_tracing(*target.idle);
+  if (options_.mode == Mode::cpu_wide && !target.ring->tracer.started())
+    start_tracing(*target.idle);
   if (target.current != &task) switch_to(target, task, true, announced);
 }
 
@@ -57,65 +58,51 @@ void Cores::move(Task& task, Cpu cpu) {
   switch_in(task);
 }
 
+void Cores::hand_over(Task& task, Task& next) {
+  if (&next == &task || next.exited || next.idle()) {
+    throw Impossible("only another live thread can take its CPU");
+  }
+  switch_in(task);
+  switch_out(next, true);
+  next.cpu = task.cpu;
+  switch_to(core(task.cpu), next, false);
+}
+
 void Cores::detach(Task& task) {
   if (options_.mode != Mode::cpu_wide) stop_tracing(task);
 }
 
-void Cores::pause_tracing(Task& task, const std::function<void()>& action) {
+void Cores::drain(Task& task) {
   stop_tracing(task);
-  action();
+  recorder_.read_rings();
   clock_.pass_unless_held(options_.kernel_delay);
-  start_tracing(task);
+  ring(task).tracer.start(false);
 }
 
-void Cores::stop_all() {
-  for (Core& each : cores_) stop_tracing(*each.current);
+void Cores::sample(Task& task) {
+  const Address ip = resume(task);
+  if (is_disabled(ring(task))) throw Impossible("the trace event is disabled");
+  ring(task).tracer.stop(ip);
+  recorder_.write_sample(ring(task), task.author(), ip, task.in_kernel());
   clock_.pass_unless_held(options_.kernel_delay);
+  if (is_traced(task)) ring(task).tracer.start(false);
 }
 
-void Cores::start_all() {
+std::vector<Task*> Cores::stop_all() {
+  std::vector<Task*> stopped;
   for (Core& each : cores_) {
-    if (!each.ring || each.ring->itrace_started) start_tracing(*each.current);
+    Task& task = *each.current;
+    if (is_traced(task) && ring(task).tracer.started()) stopped.push_back(&task);
+    stop_tracing(task);
   }
+  clock_.pass_unless_held(options_.kernel_delay);
+  return stopped;
 }
 
-void Cores::lose(Task& task, Loss loss) {
-  switch_in(task);
-  Ring& target = ring(task);
-  if (target.loss) throw Impossible("the buffer has not recovered from its last loss");
-  if (!target.tracer.started() && loss != Loss::records) throw Impossible("nothing is traced");
-  if (loss == Loss::partial) {
-    target.tracer.stop(task.frame().ip.value_or(Address{}));
-    target.aux_flags |= pevent::aux_flag::partial;
-  }
-  if (loss != Loss::records) target.tracer.lose();
-  if (loss == Loss::partial) target.tracer.start(false);
-  if (loss == Loss::truncated) {
-    target.aux_flags |= pevent::aux_flag::truncated;
-    recorder_.announce_trace(target, task.author());
-  }
-  target.loss = loss;
-}
-
-void Cores::recover(Task& task) {
-  switch_in(task);
-  Ring& target = ring(task);
-  const std::optional<Loss> loss = std::exchange(target.loss, {});
-  if (!loss) throw Impossible("the buffer is losing nothing");
-  const Address ip = task.frame().ip.value_or(Address{});
-  if (loss == Loss::records) {
-    const auto source = Recorder::Source::tracking;
-    record(task, pevent::Lost{recorder_.session().id(source, target.index),
-                              std::exchange(target.lost_records, 0)});
-  } else if (loss == Loss::overflow) {
-    target.tracer.end_overflow(spot(task, ip));
-  } else {
-    target.tracer.stop(ip);
-    target.tracer.packets().mute(false);
-    target.tracer.forget_returns();
-    clock_.pass_unless_held(options_.kernel_delay);
-    target.tracer.start(loss == Loss::truncated);
-  }
+void Cores::with_tracers_stopped(const std::function<void()>& action) {
+  const std::vector<Task*> stopped = stop_all();
+  action();
+  for (Task* task : stopped) start_tracing(*task);
 }
 
 Cores::Core& Cores::core(Cpu cpu) {
@@ -128,22 +115,36 @@ Cores::Core& Cores::core(Cpu cpu) {
 void Cores::switch_to(Core& core, Task& next, bool preempted, bool announced) {
   Task& previous = *core.current;
   if (!previous.in_kernel()) interrupt(previous, {});
+  const bool swaps = swaps_events(previous, next);
+  if (swaps && options_.kernel && !is_about_to_switch(previous)) {
+    // The trace of a swap would have to show __switch_to, so the idle task runs in between.
+    switch_to(core, *core.idle, preempted);
+    return switch_to(core, next, true, announced);
+  }
   announce_switch_out(previous, next, preempted);
-  if (options_.mode == Mode::cpu_wide) {
+  if (swaps || options_.mode == Mode::cpu_wide) {
     enter_switch_function(previous);
     // The CPU runs on in the same code; only the stack changes.
     next.frame().ip = previous.frame().ip;
     core.ring->tracer.confirm();
     recorder_.collect(*core.ring);
+    if (swaps) std::swap(previous.events, next.events);
+    core.current = &next;
   } else {
     stop_tracing(previous);
+    core.current = &next;
+    skip_switch_function_entry(next);
+    start_tracing(next);
   }
-  core.current = &next;
-  if (options_.mode != Mode::cpu_wide) start_tracing(next);
   if (announced || recorder_.session().switches() != pevent::SwitchSource::per_task) {
     announce_switch_in(previous, next);
   }
   if (options_.kernel) clock_.pass_unless_held(options_.kernel_delay);
+}
+
+// Relatives exchange their events, which is cheaper than stopping one and starting the other.
+bool Cores::swaps_events(const Task& previous, const Task& next) const {
+  return is_traced(previous) && is_traced(next) && previous.events.is_related_to(next.events);
 }
 
 void Cores::announce_switch_out(const Task& previous, const Task& next, bool preempted) {
@@ -152,14 +153,14 @@ void Cores::announce_switch_out(const Task& previous, const Task& next, bool pre
       static_cast<std::uint16_t>(misc::switch_out | (preempted ? misc::switch_out_preempt : 0));
   const pevent::SwitchSource switches = recorder_.session().switches();
   if (switches == pevent::SwitchSource::cpu_wide) {
-    const auto source = Recorder::Source::tracking;
+    const auto source = recorder_.session().switch_source();
     Ring& target = ring(previous);
     recorder_.write(target, recorder_.stamp(target, last_author(previous), source),
                     pevent::SwitchCpuWide{next.pid, next.tid, out}, source);
   } else if (switches == pevent::SwitchSource::per_task && !previous.idle() && !previous.exited) {
     record(previous, pevent::Switch{out});
   } else if (switches == pevent::SwitchSource::tracepoint) {
-    const auto source = Recorder::Source::scheduler;
+    const auto source = recorder_.session().switch_source();
     const Code fields =
         sched_switch_data({previous.tid, previous.comm}, {next.tid, next.comm}, preempted);
     const pevent::Sample sample{
@@ -175,7 +176,7 @@ void Cores::announce_switch_in(const Task& previous, const Task& next) {
   const pevent::SwitchSource switches = recorder_.session().switches();
   if (switches == pevent::SwitchSource::cpu_wide) {
     const Author other = last_author(previous);
-    record(next, pevent::SwitchCpuWide{other.pid, other.tid});
+    record(next, pevent::SwitchCpuWide{other.pid, other.tid}, recorder_.session().switch_source());
   } else if (switches == pevent::SwitchSource::per_task && !next.idle()) {
     record(next, pevent::Switch{});
   }
@@ -188,24 +189,26 @@ bool Cores::is_traced(const Task& task) const {
 void Cores::start_tracing(Task& task) {
   if (!is_traced(task)) return;
   Ring& target = ring(task);
-  if (!std::exchange(target.itrace_started, true)) {
-    record(task, pevent::ItraceStart{task.pid, task.tid}, Recorder::Source::trace);
+  if (is_disabled(target)) {
+    // The tracer only follows along, to learn what the trace misses.
+    target.tracer.lose();
+    return target.tracer.start(false);
   }
-  if (options_.mode == Mode::per_cpu) {
-    // Each task has an event of its own on each CPU, and a new event resets the PSB counter.
-    task.traced_on.resize(cores_.size());
-    target.wants_psb |= !task.traced_on[raw(task.cpu)];
-    task.traced_on[raw(task.cpu)] = true;
+  if (!target.loss || target.loss == Loss::records) target.tracer.end_loss();
+  EventContext& events = options_.mode == Mode::cpu_wide ? cpu_wide_events_ : task.events;
+  const auto start = events.start(options_.mode == Mode::per_thread ? 0 : raw(task.cpu));
+  if (start.writes_itrace_start) {
+    record(task, pevent::ItraceStart{task.pid, task.tid}, Recorder::Source::trace);
   }
   // The return stack belongs to the CPU, and stays there.
   if (options_.mode == Mode::per_thread) target.tracer.forget_returns();
-  target.tracer.start(std::exchange(target.wants_psb, false));
+  target.tracer.start(start.writes_psb);
 }
 
 void Cores::stop_tracing(Task& task) {
   if (!is_traced(task) || !ring(task).tracer.started()) return;
   ring(task).tracer.stop(task.frame().ip.value_or(Address{}));
-  recorder_.announce_trace(ring(task), task.author());
+  if (!is_disabled(ring(task))) recorder_.announce_trace(ring(task), task.author());
 }
 
 }  // namespace ptsb::synth

@@ -25,13 +25,18 @@ class Cores {
   void switch_in(Task& task, bool announced = true);
   void switch_out(Task& task, bool preempted);
   void move(Task& task, Cpu cpu);
+  void hand_over(Task& task, Task& next);
   // Per-task tracing ends before a task's last record.
   void detach(Task& task);
-  // Software switches the task's tracer off while `action` runs, as in a PMI handler.
-  void pause_tracing(Task& task, const std::function<void()>& action);
-  // Switches off every tracer; start_all() undoes it.
-  void stop_all();
-  void start_all();
+  // A buffer interrupt: the task's tracer stops, with an AUX record, while perf reads.
+  void drain(Task& task);
+  // The task's tracer is off while its trace is copied into a sample. No AUX record tells.
+  void sample(Task& task);
+  // Switches off every tracer, and returns the tasks whose tracer was on.
+  std::vector<Task*> stop_all();
+  void with_tracers_stopped(const std::function<void()>& action);
+
+  // losses.cpp.
   void lose(Task& task, Loss loss);
   void recover(Task& task);
 
@@ -65,16 +70,24 @@ class Cores {
 
   Core& core(Cpu cpu);
   void switch_to(Core& core, Task& next, bool preempted, bool announced = true);
+  [[nodiscard]] bool swaps_events(const Task& previous, const Task& next) const;
   void announce_switch_out(const Task& previous, const Task& next, bool preempted);
   void announce_switch_in(const Task& previous, const Task& next);
   [[nodiscard]] bool is_traced(const Task& task) const;
   void start_tracing(Task& task);
   void stop_tracing(Task& task);
 
+  [[nodiscard]] bool is_disabled(const Ring& ring) const;
+  void pause(Loss loss);
+  void end_pause();
+
   [[nodiscard]] Spot spot(const Task& task, Address address) const;
   [[nodiscard]] Spot::Sight filtered_sight(const Task& task, Address address) const;
   [[nodiscard]] Address kernel_entry() const;
+  [[nodiscard]] std::optional<Instruction> kernel_instruction(const Task& task) const;
+  [[nodiscard]] bool is_about_to_switch(const Task& task) const;
   void enter_switch_function(Task& task);
+  void skip_switch_function_entry(Task& task);
   Spot push_kernel_frame(Task& task, std::optional<Address> handler);
   void follow_transaction(Task& task, const Instruction& instruction);
 
@@ -84,6 +97,9 @@ class Cores {
   std::vector<Core> cores_;
   Memory kernel_memory_;
   std::optional<Address> kernel_entry_, switch_function_;
+  EventContext cpu_wide_events_;
+  bool paused_ = false;
+  std::uint32_t losing_rings_ = 0;
 };
 
 }  // namespace ptsb::synth

@@ -104,9 +104,7 @@ void Cores::execute(Task& task, const Instruction& instruction, Address destinat
 
   if (!is_traced(task)) return;
   recorder_.collect(ring(task));
-  if (recorder_.is_full(ring(task)) && task.transactions == 0) {
-    pause_tracing(task, [this] { recorder_.read_rings(); });
-  }
+  if (recorder_.is_full(ring(task)) && task.transactions == 0) drain(task);
 }
 
 void Cores::abort_transaction(Task& task) {
@@ -153,13 +151,35 @@ Address Cores::kernel_entry() const {
   return *kernel_entry_;
 }
 
+std::optional<Instruction> Cores::kernel_instruction(const Task& task) const {
+  const std::optional<Address> ip = task.frames.back().ip ? task.frames.back().ip : kernel_entry_;
+  if (!options_.kernel || !ip) return {};
+  std::uint8_t buffer[max_instruction_size];
+  return decode_instruction(kernel_memory_.read(*ip, buffer), *ip, 64);
+}
+
+// At a jump to __switch_to, or at its first instruction.
+bool Cores::is_about_to_switch(const Task& task) const {
+  const std::optional<Instruction> next =
+      switch_function_ ? kernel_instruction(task) : std::nullopt;
+  if (!next) return false;
+  const bool jumps =
+      next->kind == Instruction::Kind::jump || next->kind == Instruction::Kind::indirect_jump;
+  return next->address == switch_function_ || (jumps && next->can_lead_to(*switch_function_));
+}
+
 // Linux announces that a task goes out, then jumps to __switch_to, then announces the next.
 void Cores::enter_switch_function(Task& task) {
-  if (!options_.kernel || !switch_function_ || task.frame().ip == switch_function_) return;
-  const Instruction jump = fetch(task);
-  const bool jumps =
-      jump.kind == Instruction::Kind::jump || jump.kind == Instruction::Kind::indirect_jump;
-  if (jumps && jump.can_lead_to(*switch_function_)) execute(task, jump, *switch_function_);
+  if (!is_about_to_switch(task) || task.frame().ip == switch_function_) return;
+  execute(task, fetch(task), *switch_function_);
+}
+
+// Tracing that stops for a switch starts again only after __switch_to was entered.
+void Cores::skip_switch_function_entry(Task& task) {
+  if (!is_about_to_switch(task)) return;
+  task.frame().ip = switch_function_;
+  const std::optional<Instruction> first = kernel_instruction(task);
+  if (first && first->kind == Instruction::Kind::plain) task.frame().ip = first->next;
 }
 
 Spot Cores::push_kernel_frame(Task& task, std::optional<Address> handler) {

@@ -40,6 +40,7 @@ std::shared_ptr<Task> Machine::task(Tid tid) const {
 }
 
 std::shared_ptr<Task> Machine::launch(Pid pid, std::string_view comm, Cpu cpu) {
+  recorder_.begin(Session::Enabled::on_exec);
   auto task = add_task(pid, Tid{raw(pid)}, "perf-exec", std::make_shared<Process>(), cpu);
   parents_[pid] = init_pid;
   recorder_.write_initial(pevent::Comm{pid, task->tid, task->comm});
@@ -51,6 +52,7 @@ std::shared_ptr<Task> Machine::launch(Pid pid, std::string_view comm, Cpu cpu) {
 std::shared_ptr<Task> Machine::find(Pid pid, std::string_view comm,
                                     const std::vector<Mapping>& mappings,
                                     const std::vector<Given<Tid>>& other_threads) {
+  recorder_.begin(Session::Enabled::at_once);
   const auto process = std::make_shared<Process>();
   const auto announce = [&](Tid tid, Pid parent) {
     auto task = add_task(pid, tid, comm, process, Cpu{0});
@@ -133,6 +135,14 @@ void Machine::map(Task& task, const Mapping& mapping) {
   add_mapping(task, mapping, [&](const auto& record) { cores_.record(task, record); });
 }
 
+void Machine::remap(Task& task, Address from, std::uint64_t size, Address to,
+                    std::uint64_t new_size) {
+  require_process(task);
+  cores_.enter_kernel(task);
+  task.process->memory->move(from, size, to, new_size);
+  if (to != from || new_size < size) interrupt_other_threads(task);
+}
+
 void Machine::poke(Task& task, Address address, const Code& code) {
   if (!is_kernel_address(address)) throw Impossible(to_text(address) + " is not in the kernel");
   cores_.enter_kernel(task);
@@ -160,9 +170,7 @@ void Machine::add_kernel_code(const Mapping& mapping, bool is_module) {
 
 void Machine::snapshot() {
   if (options_.snapshot_size == 0) throw Impossible("Options::snapshot_size is 0");
-  cores_.stop_all();
-  recorder_.take_snapshot();
-  cores_.start_all();
+  cores_.with_tracers_stopped([this] { recorder_.take_snapshot(); });
 }
 
 Output Machine::finish() {
@@ -203,6 +211,7 @@ std::shared_ptr<Task> Machine::clone(Task& parent, Pid pid, Tid tid,
   cores_.enter_kernel(parent);
   auto child = add_task(pid, tid, parent.comm, std::move(process), parent.cpu);
   child->frames = parent.frames;
+  if (options_.mode == Mode::per_cpu) child->events = parent.events.inherited();
   record_task(parent, pevent::Fork{pid, parent.pid, tid, parent.tid});
   return child;
 }

@@ -45,6 +45,7 @@ class Machine {
   void exit(Task& task);
 
   void map(Task& task, const Mapping& mapping);
+  void remap(Task& task, Address from, std::uint64_t size, Address to, std::uint64_t new_size);
   void poke(Task& task, Address address, const Code& code);
   void add_kernel_code(const Mapping& mapping, bool is_module);
 

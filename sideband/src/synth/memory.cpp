@@ -31,6 +31,24 @@ void Memory::write(Address begin, const Code& code) {
   map(begin, {end_of(begin, code.size()), std::make_shared<const Code>(code), 0, bits_at(begin)});
 }
 
+void Memory::move(Address from, std::uint64_t size, Address to, std::uint64_t new_size) {
+  const Address end = end_of(from, size);
+  const Address new_end = end_of(to, new_size);
+  if (size == 0 || find(from) == nullptr) throw Impossible("nothing is mapped at " + to_text(from));
+  split(from);
+  split(end);
+  const auto first = regions_.lower_bound(from);
+  const auto last = regions_.lower_bound(end);
+  std::vector<std::pair<Address, Region>> moved(first, last);
+  regions_.erase(first, last);
+  for (auto& [begin, region] : moved) {
+    if (begin - from >= new_size) break;
+    const bool is_last = begin == moved.back().first || region.end - from >= new_size;
+    region.end = is_last ? new_end : to + (region.end - from);
+    map(to + (begin - from), std::move(region));
+  }
+}
+
 pevent::Bytes Memory::read(Address address, std::span<std::uint8_t> buffer) const {
   std::size_t filled = 0;
   while (filled < buffer.size()) {

@@ -24,6 +24,8 @@ class Memory {
   // Replaces what the region covers. Returns whether that was anything.
   bool map(Address begin, Region region);
   void write(Address begin, const Code& code);
+  // What grows goes on with the content of its last byte.
+  void move(Address from, std::uint64_t size, Address to, std::uint64_t new_size);
 
   // Fills the front of `buffer` with the code at `address`, and returns that part.
   [[nodiscard]] pevent::Bytes read(Address address, std::span<std::uint8_t> buffer) const;

@@ -21,6 +21,9 @@ class PacketWriter {
   void write(const pt_packet& packet);
   void write(pt_packet_type type) { write(pt_packet{.type = type}); }
   void write_ip(pt_packet_type type, std::optional<pevent::Address> address);
+  // The next address is written in full.
+  void forget_address() { last_ip_.reset(); }
+  void drop_last_byte() { bytes_.pop_back(); }
   void write_bytes(pevent::Bytes bytes);
   void write_branch(bool taken);
   // Ends the TNT packet that is being filled.

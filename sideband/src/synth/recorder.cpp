@@ -37,19 +37,24 @@ Recorder::Recorder(const Options& options, Clock& clock, std::optional<std::stri
       folder_(std::move(folder)),
       writer_(open_writer(options, folder_, output_.perf_data)) {
   if (folder_) expected_ = pevent::support::OutputFile::create(*folder_ + expected_name).value();
-  session_.write_preamble(writer_);
+}
+
+void Recorder::begin(Session::Enabled enabled) {
+  if (std::exchange(begun_, true)) return;
+  session_.write_preamble(writer_, enabled);
+  for (const auto& ring : rings_) write_id_index(*ring);
 }
 
 std::shared_ptr<Ring> Recorder::add_ring(Cpu cpu, Tid tid) {
   // Threads that end before their buffer fills must not pile up.
   if (options_.mode == Mode::per_thread && rings_made_ % rings_per_round == rings_per_round - 1)
     read_rings();
-  auto ring = std::make_shared<Ring>(options_, clock_);
+  auto ring = std::make_shared<Ring>(options_, clock_, folder_ ? nullptr : &output_.unseen);
   ring->index = rings_made_++;
   ring->cpu = cpu;
   ring->tid = tid;
   if (!folder_) output_.buffers.push_back({cpu, tid});
-  writer_.write(session_.id_index(ring->index, cpu, tid));
+  if (begun_) write_id_index(*ring);
   rings_.push_back(ring);
   return ring;
 }
@@ -71,8 +76,11 @@ void Recorder::announce_trace(Ring& ring, const Author& author) {
   ring.tracer.packets().flush();
   collect(ring);
   const std::uint64_t head = ring.tracer.packets().head();
-  if (window_size() != 0 || (head == ring.announced && ring.aux_flags == 0)) return;
-  const pevent::Aux aux{ring.announced, head - ring.announced, std::exchange(ring.aux_flags, 0)};
+  const std::uint64_t window = window_size();
+  if (window == 0 && head == ring.announced && ring.aux_flags == 0) return;
+  pevent::Aux aux{ring.announced, head - ring.announced, std::exchange(ring.aux_flags, 0)};
+  // Of a buffer that is overwritten, the kernel gives the write position and the whole size.
+  if (window != 0) aux = {head % window, window, aux.flags | pevent::aux_flag::overwrite};
   ring.announced = head;
   write(ring, stamp(ring, author, Source::trace), aux, Source::trace);
 }
@@ -105,6 +113,7 @@ bool Recorder::is_full(Ring& ring) const {
 }
 
 void Recorder::read_rings() {
+  begin(Session::Enabled::at_once);
   copy_records(initial_records_, folder_ ? nullptr : &output_.initial_records);
   if (!std::exchange(initialized_, true)) writer_.write(pevent::FinishedInit{});
   for (const auto& ring : rings_) {
@@ -127,8 +136,7 @@ void Recorder::take_snapshot() {
     const bool wrapped = head > window_size();
     const std::uint64_t begin = wrapped ? window_start(*ring) : ring->read;
     copy_trace(*ring, begin, head, begin % window_size());
-    ring->tracer.take_flow(begin, output_.executed);
-    ring->wants_psb = !wrapped;
+    ring->tracer.take_flow(wrapped ? begin : 0, output_.executed);
   }
   flush_flow();
   drop_unused_rings();
@@ -143,7 +151,9 @@ Output Recorder::finish() {
   if (folder_) write_tree(*folder_, output_.files);
   writer_.finish().value();
   if (expected_) expected_->commit().value();
+  for (const auto& ring : rings_) ring->tracer.abandon_flow();
   sort_by_time(output_.executed);
+  sort_by_time(output_.unseen);
   return std::move(output_);
 }
 
@@ -154,6 +164,10 @@ std::uint64_t Recorder::window_size() const {
 std::uint64_t Recorder::window_start(Ring& ring) const {
   const std::uint64_t head = ring.tracer.packets().head();
   return head - std::min(head, window_size());
+}
+
+void Recorder::write_id_index(const Ring& ring) {
+  writer_.write(session_.id_index(ring.index, ring.cpu, ring.tid));
 }
 
 void Recorder::copy_records(Code& records, Code* kept) {

@@ -11,7 +11,8 @@ namespace ptsb::synth {
 
 // The sideband and trace buffers of one CPU or one thread.
 struct Ring {
-  Ring(const Options& options, const Clock& clock) : tracer(options, clock) {}
+  Ring(const Options& options, const Clock& clock, std::vector<Executed>* unseen)
+      : tracer(options, clock, unseen) {}
 
   Tracer tracer;
   std::uint32_t index = 0;
@@ -21,8 +22,6 @@ struct Ring {
   std::uint64_t announced = 0;  // AUX records cover the trace up to here
   std::uint64_t read = 0;       // perf has it up to here
   std::uint64_t aux_flags = 0;  // for the next AUX record
-  bool itrace_started = false;
-  bool wants_psb = false;
   std::optional<Loss> loss;
   std::uint64_t lost_records = 0;
 };
@@ -43,6 +42,9 @@ class Recorder {
 
   [[nodiscard]] const Session& session() const { return session_; }
   [[nodiscard]] Files& files() { return files_; }
+  // Describes the events, once. The first process of a story decides how they are enabled.
+  void begin(Session::Enabled enabled);
+  void set_sideband_enabled(bool enabled) { sideband_enabled_ = enabled; }
   // The recorder forgets a ring once it is empty and no one else holds it.
   std::shared_ptr<Ring> add_ring(Cpu cpu, Tid tid);
 
@@ -56,6 +58,7 @@ class Recorder {
   // `append` adds one record to the bytes that it is given.
   template <class Append>
   void write_with(Ring& ring, const Append& append) {
+    if (!sideband_enabled_) return;
     if (ring.loss == Loss::records) {
       ++ring.lost_records;
       return;
@@ -92,6 +95,7 @@ class Recorder {
 
   [[nodiscard]] std::uint64_t window_size() const;
   [[nodiscard]] std::uint64_t window_start(Ring& ring) const;
+  void write_id_index(const Ring& ring);
   void copy_records(Code& records, Code* kept);
   void copy_trace(Ring& ring, std::uint64_t begin, std::uint64_t end, std::uint64_t offset);
   void drop_unused_rings();
@@ -111,7 +115,8 @@ class Recorder {
   Code initial_records_;
   std::uint32_t last_ring_ = 0;
   Time last_time_{};
-  bool initialized_ = false;
+  bool begun_ = false, initialized_ = false;
+  bool sideband_enabled_ = true;
 };
 
 }  // namespace ptsb::synth

@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::uint32_t intel_pt_pmu = 8;
 constexpr std::uint64_t software_dummy = 9;
+constexpr std::uint64_t read_id_and_lost = 0x14;
 constexpr std::uint32_t max_cpus = 4096;
 // Ids are declared before any thread is known. Later threads use them again.
 constexpr std::uint32_t thread_ids = 256;
@@ -91,8 +92,14 @@ Session::Session(const Options& options)
   check_options(options);
 
   const std::string levels = options.kernel ? "" : "u";
+  const bool overwrites = options.snapshot_size != 0 || options.sample_size != 0;
+  const auto watermark =
+      static_cast<std::uint32_t>(std::min<std::uint64_t>(options.watermark, UINT32_MAX));
   add_event(Source::trace, "intel_pt//" + levels,
-            {.type = intel_pt_pmu, .config = trace_event_config(options)});
+            {.type = intel_pt_pmu,
+             .config = trace_event_config(options),
+             .flags = flag::disabled,
+             .aux_watermark = overwrites ? 0 : watermark});
   if (options.sample_size != 0) {
     add_event(Source::sampling, options.kernel ? "cycles" : "cycles:u",
               {.type = pevent::event_type::hardware,
@@ -100,9 +107,10 @@ Session::Session(const Options& options)
                .aux_sample_size = options.sample_size});
   }
   std::uint64_t tracks = flag::mmap | flag::mmap2 | flag::comm | flag::comm_exec | flag::task |
-                         flag::ksymbol | flag::text_poke;
+                         flag::ksymbol | flag::bpf_event | flag::text_poke;
+  if (options.mode != Mode::cpu_wide) tracks |= flag::disabled;
   if (options.build_ids_in_mappings) tracks |= flag::build_id;
-  if (switches_ == SwitchSource::per_task || switches_ == SwitchSource::cpu_wide) {
+  if (switches_ != SwitchSource::none && switch_source() == Source::tracking) {
     tracks |= flag::context_switch;
   }
   add_event(Source::tracking, "dummy:u",
@@ -112,7 +120,20 @@ Session::Session(const Options& options)
               {.type = pevent::event_type::tracepoint,
                .config = sched_switch_id,
                .sample_type = bit::raw | bit::period});
+  } else if (switch_source() == Source::scheduler) {
+    add_event(Source::scheduler, "dummy:u",
+              {.type = pevent::event_type::software,
+               .config = software_dummy,
+               .flags = flag::context_switch});
   }
+}
+
+// An event that follows tasks cannot see the switches of a whole CPU.
+Session::Source Session::switch_source() const {
+  const bool needs_own_event =
+      switches_ == pevent::SwitchSource::tracepoint ||
+      (switches_ == pevent::SwitchSource::cpu_wide && options_.mode != Mode::cpu_wide);
+  return needs_own_event ? Source::scheduler : Source::tracking;
 }
 
 std::uint64_t Session::id(Source source, std::uint32_t ring) const {
@@ -130,8 +151,14 @@ pevent::IdIndex Session::id_index(std::uint32_t ring, Cpu cpu, Tid tid) const {
   return index;
 }
 
-void Session::write_preamble(pevent::Writer& writer) const {
-  for (const pevent::Event& event : events_) writer.add_event(event);
+void Session::write_preamble(pevent::Writer& writer, Enabled enabled) const {
+  namespace flag = pevent::attr_flag;
+  const bool on_exec = enabled == Enabled::on_exec && options_.mode != Mode::cpu_wide;
+  for (pevent::Event event : events_) {
+    if (on_exec && (event.attr.flags & flag::disabled) != 0)
+      event.attr.flags |= flag::enable_on_exec;
+    writer.add_event(event);
+  }
   if (options_.pipe) write_features(writer, {});
   const pevent::TimeConv& clock = options_.clock;
   const std::string filter = filter_text(options_.filters);
@@ -184,11 +211,13 @@ void Session::add_event(Source source, std::string name, pevent::Attribute attr)
   attr.sample_type |= bit::ip | bit::tid | bit::identifier;
   if (options_.timed_records.value_or(!per_thread)) attr.sample_type |= bit::time;
   if (!per_thread) attr.sample_type |= bit::cpu;
-  attr.read_format = 4;  // PERF_FORMAT_ID
-  attr.flags |= flag::sample_id_all | flag::exclude_hv;
-  if (options_.mode == Mode::per_cpu) attr.flags |= flag::inherit;
-  if (source != Source::scheduler && (!options_.kernel || source == Source::tracking)) {
-    attr.flags |= flag::exclude_kernel;
+  attr.read_format = read_id_and_lost;
+  attr.flags |= flag::sample_id_all;
+  if (!per_thread) attr.flags |= flag::inherit;
+  if (source != Source::trace) attr.flags |= flag::exclude_guest;
+  const bool is_dummy = attr.type == pevent::event_type::software;
+  if (is_dummy || (!options_.kernel && attr.type != pevent::event_type::tracepoint)) {
+    attr.flags |= flag::exclude_kernel | flag::exclude_hv;
   }
   layouts_[static_cast<std::size_t>(source)] = attr.layout();
   events_.push_back({.attr = std::move(attr), .name = std::move(name)});

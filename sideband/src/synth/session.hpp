@@ -13,11 +13,14 @@ class Session {
  public:
   // Which event writes a record.
   enum class Source : std::uint8_t { trace, tracking, sampling, scheduler };
+  // For a command that perf starts, or for processes that it finds.
+  enum class Enabled : std::uint8_t { on_exec, at_once };
 
   // Refuses options that perf would.
   explicit Session(const Options& options);
 
   [[nodiscard]] pevent::SwitchSource switches() const { return switches_; }
+  [[nodiscard]] Source switch_source() const;
   [[nodiscard]] const pevent::Layout& layout(Source source) const {
     return layouts_[static_cast<std::size_t>(source)];
   }
@@ -26,7 +29,7 @@ class Session {
   [[nodiscard]] pevent::IdIndex id_index(std::uint32_t ring, Cpu cpu, Tid tid) const;
 
   // Everything up to the first record about a task.
-  void write_preamble(pevent::Writer& writer) const;
+  void write_preamble(pevent::Writer& writer, Enabled enabled) const;
   void write_features(pevent::Writer& writer, std::vector<pevent::BuildId> build_ids) const;
 
  private:

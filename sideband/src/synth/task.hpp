@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "synth/event_context.hpp"
 #include "synth/recorder.hpp"
 
 namespace ptsb::synth {
@@ -36,7 +37,7 @@ struct Task {
   std::optional<Frame> fallback{};  // where the open transaction aborts to
   std::uint32_t transactions = 0;   // nested
   std::shared_ptr<Ring> ring{};     // per thread
-  std::vector<bool> traced_on{};    // by CPU; the first trace on each starts with a PSB
+  EventContext events{};            // unless tracing is CPU-wide
 
   [[nodiscard]] bool idle() const { return tid == Tid{0}; }
   [[nodiscard]] bool in_kernel() const { return frames.size() > 1; }

@@ -42,6 +42,13 @@ Thread& Thread::sleeps() {
               [](Machine& machine, Task& task) { machine.cores().switch_out(task, false); });
 }
 
+Thread& Thread::hands_cpu_to(const Thread& next) {
+  return step("hands_cpu_to", [&](Machine& machine, Task& task) {
+    if (next.machine_ != machine_) throw Impossible("the other thread is of another story");
+    machine.cores().hand_over(task, *next.task_);
+  });
+}
+
 Thread Thread::forks(Given<Pid> child) {
   std::shared_ptr<Task> born;
   step("forks",
@@ -91,6 +98,13 @@ Thread& Thread::writes_code(Given<Address> address, const Code& code) {
 Thread& Thread::pokes(Given<Address> address, const Code& code) {
   return step("pokes",
               [&](Machine& machine, Task& task) { machine.poke(task, address.value, code); });
+}
+
+Thread& Thread::remaps(Given<Address> from, std::uint64_t size, Given<Address> to,
+                       std::uint64_t new_size) {
+  return step("remaps", [&](Machine& machine, Task& task) {
+    machine.remap(task, from.value, size, to.value, new_size != 0 ? new_size : size);
+  });
 }
 
 Thread& Thread::inserts_with(const Append& append) {
@@ -215,11 +229,7 @@ Thread& Thread::changes_frequency(std::uint8_t core_ratio) {
 Thread& Thread::sampled() {
   return step("sampled", [](Machine& machine, Task& task) {
     if (machine.options().sample_size == 0) throw Impossible("Options::sample_size is 0");
-    Cores& cores = machine.cores();
-    const Address ip = cores.resume(task);
-    cores.pause_tracing(task, [&] {
-      machine.recorder().write_sample(cores.ring(task), task.author(), ip, task.in_kernel());
-    });
+    machine.cores().sample(task);
   });
 }
 

@@ -7,13 +7,17 @@ constexpr std::size_t return_stack_size = 64;
 
 }  // namespace
 
-Tracer::Tracer(const Options& options, const Clock& clock)
-    : options_(options), packets_(options.long_tnt), timer_(options, clock, packets_) {}
+Tracer::Tracer(const Options& options, const Clock& clock, std::vector<Executed>* unseen)
+    : options_(options),
+      packets_(options.long_tnt),
+      timer_(options, clock, packets_),
+      unseen_(unseen) {}
 
 void Tracer::start(bool with_psb) {
   started_ = true;
   halted_ = false;
   bits_ = 0;
+  packets_.forget_address();
   if (with_psb || !psb_) {
     write_psb({});
   } else {
@@ -44,7 +48,11 @@ void Tracer::arrive(const Spot& here) {
 void Tracer::retire(const Instruction& instruction, const Executed& executed, const Spot& to) {
   using Kind = Instruction::Kind;
   if (!enabled_) return;
-  if (!packets_.muted()) flow_.push_back({executed, psb_.value_or(0)});
+  if (packets_.muted()) {
+    miss(executed);
+  } else {
+    flow_.push_back({executed, psb_.value_or(0)});
+  }
   if (instruction.expects_return()) {
     if (returns_.size() == return_stack_size) returns_.pop_front();
     returns_.push_back(instruction.next);
@@ -130,7 +138,18 @@ void Tracer::change_frequency(std::uint8_t ratio) {
 
 void Tracer::lose() {
   packets_.mute(true);
-  flow_.resize(confirmed_);
+  miss_from(confirmed_);
+}
+
+void Tracer::write_cut_packet(Address at) {
+  packets_.write_ip(enabled_ ? ppt_fup : ppt_tip_pge, at);
+  packets_.drop_last_byte();
+}
+
+void Tracer::end_loss() {
+  if (!packets_.muted()) return;
+  packets_.mute(false);
+  returns_.clear();
 }
 
 void Tracer::end_overflow(const Spot& here) {
@@ -147,13 +166,29 @@ void Tracer::end_overflow(const Spot& here) {
 
 void Tracer::take_flow(std::uint64_t offset, std::vector<Executed>& flow) {
   for (; confirmed_ > 0; --confirmed_, flow_.pop_front()) {
-    if (flow_.front().psb >= offset) flow.push_back(flow_.front().executed);
+    if (flow_.front().psb >= offset) {
+      flow.push_back(flow_.front().executed);
+    } else {
+      miss(flow_.front().executed);
+    }
   }
 }
 
 void Tracer::discard_before(std::uint64_t offset) {
   packets_.discard_before(offset);
-  for (; confirmed_ > 0 && flow_.front().psb < offset; --confirmed_) flow_.pop_front();
+  for (; confirmed_ > 0 && flow_.front().psb < offset; --confirmed_, flow_.pop_front()) {
+    miss(flow_.front().executed);
+  }
+}
+
+void Tracer::abandon_flow() { miss_from(confirmed_ = 0); }
+
+void Tracer::miss(const Executed& executed) {
+  if (unseen_ != nullptr) unseen_->push_back(executed);
+}
+
+void Tracer::miss_from(std::size_t index) {
+  for (; flow_.size() > index; flow_.pop_back()) miss(flow_.back().executed);
 }
 
 void Tracer::write_psb(const Spot& here) {

@@ -27,7 +27,8 @@ struct Spot {
 
 class Tracer {
  public:
-  Tracer(const Options& options, const Clock& clock);
+  // `unseen`, if any, gets the instructions that the recorded trace will not show.
+  Tracer(const Options& options, const Clock& clock, std::vector<Executed>* unseen);
 
   // Software sets and clears TraceEn. `at` is the next instruction.
   void start(bool with_psb);
@@ -49,6 +50,10 @@ class Tracer {
 
   // Packets are lost from here on, and so are the instructions that none has vouched for yet.
   void lose();
+  // All but the last byte of the packet that would name the next instruction.
+  void write_cut_packet(Address at);
+  // For a tracer that is stopped. The next start is written again.
+  void end_loss();
   void end_overflow(const Spot& here);
 
   // Counts all instructions so far as shown by the trace.
@@ -57,6 +62,8 @@ class Tracer {
   void take_flow(std::uint64_t offset, std::vector<Executed>& flow);
   // Drops the trace before `offset`, and the instructions that only it could show.
   void discard_before(std::uint64_t offset);
+  // No more flow will be taken.
+  void abandon_flow();
   [[nodiscard]] PacketWriter& packets() { return packets_; }
 
  private:
@@ -65,6 +72,8 @@ class Tracer {
     std::uint64_t psb;  // where the last PSB before it lies
   };
 
+  void miss(const Executed& executed);
+  void miss_from(std::size_t index);
   void write_psb(const Spot& here);
   void write_mode(unsigned bits);
   void write_tsx(bool aborted);
@@ -75,6 +84,7 @@ class Tracer {
   const Options& options_;
   PacketWriter packets_;
   Timer timer_;
+  std::vector<Executed>* unseen_;
   bool started_ = false;  // TraceEn
   bool enabled_ = false;  // PacketEn
   bool halted_ = false;   // by a stop filter, until the next start

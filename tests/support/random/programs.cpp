@@ -171,10 +171,13 @@ synth::Mapping random_kernel(std::uint64_t seed) {
   code.local_body();
   code.emit("c3");
   code.function("schedule");
-  code.emit("90");
+  code.branch("e8", 4 * Layout::slot);
   code.branch("e9", 3 * Layout::slot);
   code.function("__switch_to");
   code.emit("90 31c0 48cf");
+  // perf trusts __switch_to only after it has seen this call.
+  code.function("__perf_event_task_sched_out");
+  code.emit("c3");
   return code.mapping(kernel_text, "kernel");
 }
 

@@ -34,7 +34,7 @@ synth::Mapping random_library(std::uint64_t seed, const Layout& layout, bool rar
 // System calls and interrupts enter at its start, and return without a choice of target.
 synth::Mapping random_kernel(std::uint64_t seed);
 inline constexpr std::uint64_t kernel_text = 0xffff'ffff'8100'0000;
-// A handler whose second instruction jumps to __switch_to, which returns from the interrupt.
+// A handler whose third instruction jumps to __switch_to, which returns from the interrupt.
 inline constexpr std::uint64_t kernel_schedule = kernel_text + 2 * Layout::slot;
 
 }  // namespace ptsb::test

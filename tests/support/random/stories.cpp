@@ -189,8 +189,9 @@ class Narrator {
     if (has_.lost_records) return lose_records(actor);
     if (!has_.losses) return;
     const bool can_truncate = options_.snapshot_size == 0 && options_.sample_size == 0;
-    actor.thread.loses(can_truncate && dice_.one_in(2) ? synth::Loss::truncated
-                                                       : synth::Loss::overflow);
+    using enum synth::Loss;
+    actor.thread.loses(
+        can_truncate && dice_.one_in(2) ? dice_.pick({truncated, truncated_in_packet}) : overflow);
     wander(actor, dice_.below(50));
     actor.thread.recovers();
   }
@@ -269,13 +270,13 @@ class Narrator {
     actor.cpu.reset();
   }
 
-  // Only a CPU-wide trace of the kernel shows the switch itself.
+  // Per-thread tracing stops for every switch.
   [[nodiscard]] bool traces_switches() const {
-    return options_.kernel && options_.mode == synth::Mode::cpu_wide;
+    return options_.kernel && options_.mode != synth::Mode::per_thread;
   }
 
   void wake_idle(std::uint32_t cpu) {
-    if (!traces_switches()) return;
+    if (!options_.kernel || options_.mode != synth::Mode::cpu_wide) return;
     synth::Thread idle = story_.idle(cpu);
     if (idle.ip()) idle.runs_to(kernel_text);
     reach_scheduler(idle);
@@ -288,7 +289,7 @@ class Narrator {
 
   void reach_scheduler(synth::Thread thread) const {
     if (!traces_switches()) return;
-    thread.interrupted(kernel_schedule).steps(1);
+    thread.interrupted(kernel_schedule).steps(2);
   }
 
   std::vector<Actor*> threads_of(const Actor& actor) {

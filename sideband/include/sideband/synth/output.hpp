@@ -44,6 +44,8 @@ struct PEVENT_EXPORT Output {
   std::map<std::string, std::shared_ptr<const Code>> files;
   // In time order, all that the recorded trace shows: nothing lost, overwritten or filtered out.
   std::vector<Executed> executed;
+  // In time order, what it would show too, but for a loss, a pause or being overwritten.
+  std::vector<Executed> unseen{};
 
   [[nodiscard]] std::vector<std::uint64_t> flow(Given<Tid> tid) const;
   [[nodiscard]] std::map<Tid, std::vector<std::uint64_t>> flows() const;
