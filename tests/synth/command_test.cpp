@@ -90,6 +90,21 @@ BOOST_AUTO_TEST_CASE(code_in_no_file_is_listed_and_reported) {
   BOOST_TEST(run.says("the code at 2 addresses is in no saved file"));
 }
 
+BOOST_AUTO_TEST_CASE(code_that_mremap_moved_has_no_record_and_is_reported) {
+  const Recorded run("-- " STATIC_SUBJECT " remap");
+  BOOST_TEST(run.outcome.status == 3);
+  BOOST_TEST(run.says("the code at 2 addresses"));
+  const std::string count = "ptsb dump --type mmap2 " + run.folder + " | grep -c subject_static";
+  BOOST_TEST(test::shell(count).out == "1\n");
+}
+
+BOOST_AUTO_TEST_CASE(thread_that_blocks_hands_its_cpu_to_a_relative) {
+  const Recorded run("--repeatable -- " STATIC_SUBJECT " child");
+  const std::string types =
+      test::shell("ptsb dump --sorted " + run.folder + " | cut -d' ' -f2 | xargs").out;
+  BOOST_TEST(types.find("FORK SWITCH SWITCH") != std::string::npos, types);
+}
+
 BOOST_AUTO_TEST_CASE(code_renamed_to_what_no_sysroot_can_hold_is_reported) {
   const Recorded run("--max-instructions 100 --rename " STATIC_SUBJECT "=app -- " STATIC_SUBJECT);
   BOOST_TEST(run.outcome.status == 3);

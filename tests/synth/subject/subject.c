@@ -97,6 +97,16 @@ static void jit(void) {
   ((void (*)(void))page)();
 }
 
+/* Runs a function of this file's that mremap has moved. It is alone on its page. */
+__asm__(
+    ".pushsection .text; .p2align 12; .globl movable; movable: nop; ret; .p2align 12; .popsection");
+static void remap(void) {
+  extern char movable[];
+  void* to = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0);
+  if (mremap(movable, 4096, 4096, MREMAP_MAYMOVE | MREMAP_FIXED, to) != to) abort();
+  ((void (*)(void))to)();
+}
+
 /* Two processes that never end by themselves; the child prints a line once it runs. */
 static void hang(void) {
   if (fork() == 0 && write(STDOUT_FILENO, "hanging\n", 8) != 8) abort();
@@ -110,7 +120,7 @@ int main(int argc, char** argv) {
   } acts[] = {{"threads", threads},         {"child", child}, {"exec-in-thread", exec_in_thread},
               {"signal", signal_in_read},   {"vdso", vdso},   {"crash", crash},
               {"repeat", repeat},           {"jit", jit},     {"breakpoint", breakpoint},
-              {"job-control", job_control}, {"hang", hang}};
+              {"job-control", job_control}, {"hang", hang},   {"remap", remap}};
   self = argv[0];
   for (int word = 1; word < argc; ++word) {
     for (size_t act = 0; act < sizeof acts / sizeof *acts; ++act) {

@@ -31,12 +31,21 @@ std::vector<Area> executable_areas(const std::string& maps) {
 
 }  // namespace
 
+bool Area::covers(const Area& other) const {
+  const bool same_place = inode == 0 || other.offset == offset + (other.begin - begin);
+  return holds(other.begin) && other.end <= end && device == other.device && inode == other.inode &&
+         name == other.name && same_place;
+}
+
 void MapWatcher::update(const Tracee& tracee, Thread& thread, std::vector<Area>& known) {
   const std::string maps = tracee.proc_file("maps");
   if (maps.empty()) return;
   std::vector<Area> areas = executable_areas(maps);
+  const std::optional<std::uint64_t> remapped = tracee.remapped_address();
   for (const Area& area : areas) {
-    if (std::find(known.begin(), known.end(), area) != known.end()) continue;
+    if (std::ranges::any_of(known, [&](const Area& old) { return old.covers(area); })) continue;
+    // The kernel writes no record for mremap, so such code is counted as fileless if it runs.
+    if (remapped && area.holds(*remapped)) continue;
     Mapping mapping{.address = area.begin,
                     .name = area.name.empty() ? "//anon" : renamed(area.name),
                     .size = area.end - area.begin,

@@ -16,14 +16,18 @@ struct Area {
   std::uint64_t inode = 0;
   std::string name;
 
-  bool operator==(const Area&) const = default;
+  [[nodiscard]] bool holds(std::uint64_t address) const {
+    return begin <= address && address < end;
+  }
+  // Whether the other is this area, or what is left of it.
+  [[nodiscard]] bool covers(const Area& other) const;
 };
 
 class MapWatcher {
  public:
   explicit MapWatcher(const std::vector<Renaming>& renamings) : renamings_(renamings) {}
 
-  // `known` holds the process's executable areas as of the last call.
+  // At the end of a system call. `known` holds the process's executable areas as of the last call.
   void update(const Tracee& tracee, Thread& thread, std::vector<Area>& known);
 
  private:

@@ -14,7 +14,7 @@ class Seating {
 
   // A thread keeps its CPU. One with none gets a free one, or else preempts another thread.
   Thread& seat(Thread& thread) {
-    if (std::find(seats_.begin(), seats_.end(), thread.tid()) != seats_.end()) return thread;
+    if (is_seated(thread)) return thread;
     std::size_t cpu = random_() % seats_.size();
     for (std::size_t tries = 0; tries < seats_.size() && seats_[cpu] != Tid{}; ++tries) {
       cpu = (cpu + 1) % seats_.size();
@@ -23,12 +23,23 @@ class Seating {
     return thread.on(static_cast<std::uint32_t>(cpu));
   }
   void vacate(Tid tid) { std::replace(seats_.begin(), seats_.end(), tid, Tid{}); }
-  void put_to_sleep(Thread& thread) { vacate(thread.sleeps().tid()); }
+  // As in Linux, a thread that waits for a CPU gets the sleeper's at once.
+  void put_to_sleep(Thread& thread, const Thread& next) {
+    if (is_seated(thread) && !is_seated(next)) {
+      std::ranges::replace(seats_, thread.hands_cpu_to(next).tid(), next.tid());
+    } else {
+      vacate(thread.sleeps().tid());
+    }
+  }
   void migrate_now_and_then(Thread& thread) {
     if (random_() % 4 == 0) vacate(thread.tid());
   }
 
  private:
+  [[nodiscard]] bool is_seated(const Thread& thread) const {
+    return std::ranges::find(seats_, thread.tid()) != seats_.end();
+  }
+
   std::vector<Tid> seats_;  // by CPU; 0 is idle
   std::mt19937_64 random_;
 };

@@ -92,7 +92,7 @@ class Stepper {
       slice_steps_ = 0;
       const auto previous = followed_.find(std::exchange(last_stepped_, stepping_now_));
       if (previous != followed_.end() && previous->second.in_system_call) {
-        seating_.put_to_sleep(previous->second.thread);
+        seating_.put_to_sleep(previous->second.thread, followed_.at(stepping_now_).thread);
       }
     }
     resume(followed_.at(stepping_now_));

@@ -120,6 +120,14 @@ bool Tracee::will_restart() const {
 
 bool Tracee::called_prctl() const { return peek(Register::orig_rax) == (bits() == 32 ? 172 : 157); }
 
+std::optional<std::uint64_t> Tracee::remapped_address() const {
+  const bool narrow = bits() == 32;
+  if (peek(Register::orig_rax) != (narrow ? 163 : 25)) return {};
+  // An error number lies in no mapping.
+  const long value = peek(Register::rax).value_or(-1);
+  return narrow ? static_cast<std::uint32_t>(value) : static_cast<std::uint64_t>(value);
+}
+
 bool Tracee::trapped_by_step() const {
   siginfo_t info{};
   ::ptrace(PTRACE_GETSIGINFO, id_, nullptr, &info);

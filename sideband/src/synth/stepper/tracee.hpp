@@ -34,6 +34,8 @@ class Tracee {
   // At the end of a system call.
   [[nodiscard]] bool will_restart() const;
   [[nodiscard]] bool called_prctl() const;
+  // Where an mremap has left its memory.
+  [[nodiscard]] std::optional<std::uint64_t> remapped_address() const;
   // For a SIGTRAP: whether stepping caused it, rather than the program.
   [[nodiscard]] bool trapped_by_step() const;
 
