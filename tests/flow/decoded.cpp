@@ -96,6 +96,8 @@ Decoded decode(const Recording& recording, const FlowOptions& options) {
     if (const auto* gap = std::get_if<Gap>(item)) {
       decoded.gaps.push_back(*gap);
       note(gap->place.thread.tid, fmt::format("#{}", name(gap->cause)));
+      const Tid tid = gap->place.thread.tid;
+      decoded.parts.push_back({tid, gap->place.cpu, {}, tid == no_tid});
     }
     const auto* batch = std::get_if<Batch>(item);
     if (batch == nullptr) continue;
@@ -111,8 +113,13 @@ Decoded decode(const Recording& recording, const FlowOptions& options) {
     if (batch->doubt != Doubt::none) {
       decoded.doubts.push_back(batch->doubt);
       note(tid, "]");
+      const bool thread_unknown =
+          tid == no_tid || batch->doubt == Doubt::thread || batch->doubt == Doubt::sideband_lost;
+      decoded.parts.push_back({tid, batch->place.cpu, {}, thread_unknown});
     } else {
       decoded.certain[tid].insert(decoded.certain[tid].end(), addresses.begin(), addresses.end());
+      if (!addresses.empty())
+        decoded.parts.push_back({tid, batch->place.cpu, std::move(addresses)});
     }
   }
   decoded.progress = flow.progress();

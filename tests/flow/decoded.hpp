@@ -15,6 +15,16 @@ using Addresses = std::vector<std::uint64_t>;
 using Words = std::vector<std::string>;
 
 struct Decoded {
+  // Certain flow, or else a mark: a gap or uncertain flow.
+  struct Part {
+    Tid tid = no_tid;
+    Cpu cpu = no_cpu;
+    Addresses certain{};
+    bool thread_unknown = false;  // the mark may stand for another thread's flow
+
+    [[nodiscard]] bool is_mark() const { return certain.empty(); }
+  };
+
   std::map<Tid, Addresses> flows;
   std::map<Tid, Addresses> certain;  // without what is marked uncertain
   std::map<Tid, std::vector<Time>> times;
@@ -25,6 +35,7 @@ struct Decoded {
   FlowProgress progress;
   // The gaps and the edges of uncertain flow, by how many instructions come before them.
   std::map<Tid, std::multimap<std::size_t, std::string>> notes;
+  std::vector<Part> parts;  // in order
 
   [[nodiscard]] Addresses flow(std::uint32_t tid) const;
   // Such as "1000 #overflow 1006 [code 1007 1008 ]", with uncertain flow in brackets.

@@ -2,9 +2,9 @@
 #include <cstdlib>
 #include <random>
 
-#include "decoded.hpp"
 #include "support/random/dice.hpp"
 #include "support/random/stories.hpp"
+#include "verdict.hpp"
 
 namespace ptsb::test {
 namespace {
@@ -15,18 +15,73 @@ std::uint64_t stories(std::uint64_t usually) {
   return asked != nullptr ? std::strtoull(asked, nullptr, 10) : usually;
 }
 
-// The idle tasks of all CPUs have tid 0, so its instructions have no one order.
-std::map<Tid, Addresses> with_idle_sorted(std::map<Tid, Addresses> flows) {
-  if (const auto idle = flows.find(Tid{0}); idle != flows.end())
-    std::sort(idle->second.begin(), idle->second.end());
-  return flows;
+using synth::Mode;
+using synth::Timing;
+
+// perf's defaults for what bears on evidence, and random options for the rest.
+synth::Options default_evidence(std::uint64_t seed) {
+  synth::Options options = random_options(seed);
+  options.mode = Mode::per_cpu;
+  options.switches =
+      seed % 2 == 0 ? pevent::SwitchSource::per_task : pevent::SwitchSource::cpu_wide;
+  options.kernel = false;
+  options.snapshot_size = 0;
+  options.timing = std::max(options.timing, Timing::mtc);
+  options.mtc_period = std::min<std::uint8_t>(options.mtc_period, 3);
+  return options;
 }
 
-void check_certain_flow_is_true(const Decoded& decoded, const synth::Output& output) {
-  auto truth = with_idle_sorted(output.flows());
-  for (const auto& [tid, addresses] : with_idle_sorted(decoded.certain)) {
-    BOOST_TEST(is_subsequence(addresses, truth[tid]), "wrong flow in thread " << raw(tid));
-  }
+void use_mode(synth::Options& options, Mode mode) {
+  options.mode = mode;
+  options.switches.reset();
+}
+
+void use_snapshots(synth::Options& options) {
+  options.snapshot_size = 1024;
+  options.psb_period = std::min<std::uint64_t>(options.psb_period, 400);
+}
+
+void use_any(synth::Options& options) { options = random_options(options.seed); }
+
+void use_any_with_cpus(synth::Options& options) {
+  use_any(options);
+  if (options.mode == Mode::per_thread) use_mode(options, Mode::per_cpu);
+}
+
+struct Evidence {
+  const char* name;
+  double floor;  // percent of the recorded instructions that must be certain
+  void (*change)(synth::Options&) = [](synth::Options&) {};
+  Ingredients ingredients{};
+  bool cut = false;
+};
+
+// The stories are far harder than real programs: tiny, alike, and all at the same addresses. With
+// less evidence than perf's defaults give, some of them cannot be told from others.
+const Evidence kinds_of_evidence[] = {
+    {"default timing", 99},
+    {"CPU-wide", 99, [](auto& options) { use_mode(options, Mode::cpu_wide); }},
+    {"kernel", 95, [](auto& options) { options.kernel = true; }},
+    {"kernel, CPU-wide", 95,
+     [](auto& options) {
+       use_mode(options, Mode::cpu_wide);
+       options.kernel = true;
+     }},
+    {"per-thread", 80, [](auto& options) { use_mode(options, Mode::per_thread); }},
+    {"no MTC", 60, [](auto& options) { options.timing = Timing::tsc; }},
+    {"no TSC", 35, [](auto& options) { options.timing = Timing::none; }},
+    {"no switch records", 20, [](auto& options) { options.switches = pevent::SwitchSource::none; }},
+    {"snapshots", 95, use_snapshots},
+    {"any options", 75, use_any},
+    {"lost trace", 75, use_any, {.losses = true}},
+    {"lost records", 35, use_any_with_cpus, {.lost_records = true}},
+    {.name = "cut", .floor = 30, .change = use_any, .cut = true},
+};
+
+// Somewhere after the start of the first trace.
+void cut_short(synth::Output& output, std::uint64_t seed) {
+  const std::uint64_t first = records_of(output, pevent::RecordType::auxtrace).at(0).offset;
+  output.perf_data.resize(first + Dice(seed).below(output.perf_data.size() - first));
 }
 
 // Changes a few bytes of the trace, inside the file.
@@ -50,11 +105,9 @@ BOOST_AUTO_TEST_SUITE(random_stories)
 
 BOOST_AUTO_TEST_CASE(with_default_timing_decode_to_exactly_what_ran) {
   for (std::uint64_t seed = 1; seed <= stories(40); ++seed) {
-    synth::Options options = random_options(seed);
-    options.mode = synth::Mode::per_cpu;
-    options.kernel = false;
-    options.timing = std::max(options.timing, synth::Timing::mtc);
-    options.mtc_period = std::min<std::uint8_t>(options.mtc_period, 3);
+    synth::Options options = default_evidence(seed);
+    if (seed % 4 == 0) use_snapshots(options);
+    if (seed % 5 == 0) options.switches = pevent::SwitchSource::tracepoint;
     BOOST_TEST_CONTEXT(describe(options)) {
       const synth::Output output = random_story(seed, options);
       BOOST_TEST((decode(output).flows == output.flows()));
@@ -62,79 +115,27 @@ BOOST_AUTO_TEST_CASE(with_default_timing_decode_to_exactly_what_ran) {
   }
 }
 
-// The stories are far harder than real programs: tiny, alike, and all at the same addresses. With
-// less evidence than perf's defaults give, some of them cannot be told from others.
-BOOST_AUTO_TEST_CASE(with_any_options_are_exact_or_say_that_they_are_not) {
-  std::uint64_t exact = 0;
-  for (std::uint64_t seed = 1; seed <= stories(60); ++seed) {
-    const synth::Options options = random_options(seed);
-    BOOST_TEST_CONTEXT(describe(options)) {
-      const synth::Output output = random_story(seed, options);
-      const Decoded decoded = decode(output);
-      check_certain_flow_is_true(decoded, output);
-      if (!decoded.complete()) continue;
-      BOOST_TEST((with_idle_sorted(decoded.flows) == with_idle_sorted(output.flows())));
-      ++exact;
+BOOST_AUTO_TEST_CASE(are_exact_or_marked_and_as_certain_as_their_evidence_allows) {
+  for (const Evidence& evidence : kinds_of_evidence) {
+    std::uint64_t certain = 0, recorded = 0;
+    const std::uint64_t count = stories(20);
+    for (std::uint64_t seed = 1; seed <= count; ++seed) {
+      synth::Options options = default_evidence(seed);
+      evidence.change(options);
+      BOOST_TEST_CONTEXT(evidence.name << ", " << describe(options)) {
+        synth::Output output = random_story(seed, options, evidence.ingredients);
+        if (evidence.cut) cut_short(output, seed);
+        const Decoded decoded = decode(output);
+        BOOST_TEST((evidence.cut ? first_fault_before_cut : first_fault)(decoded, output) == "");
+        for (const auto& flow : decoded.certain) certain += flow.second.size();
+        recorded += output.executed.size();
+      }
     }
+    const double share = 100.0 * static_cast<double>(certain) / static_cast<double>(recorded);
+    BOOST_TEST(share >= evidence.floor, evidence.name << ": " << share
+                                                      << "% is certain, and the floor is "
+                                                      << evidence.floor);
   }
-  BOOST_TEST(exact > stories(60) / 4);
-}
-
-BOOST_AUTO_TEST_CASE(with_losses_show_no_wrong_flow_as_certain) {
-  for (std::uint64_t seed = 1; seed <= stories(30); ++seed) {
-    const synth::Options options = random_options(seed);
-    BOOST_TEST_CONTEXT(describe(options)) {
-      const synth::Output output = random_story(seed, options, {.losses = true});
-      check_certain_flow_is_true(decode(output), output);
-    }
-  }
-}
-
-BOOST_AUTO_TEST_CASE(that_are_cut_short_show_no_wrong_flow_as_certain) {
-  for (std::uint64_t seed = 1; seed <= stories(35); ++seed) {
-    const synth::Options options = random_options(seed);
-    BOOST_TEST_CONTEXT(describe(options)) {
-      synth::Output output = random_story(seed, options);
-      const std::uint64_t first = records_of(output, pevent::RecordType::auxtrace).at(0).offset;
-      output.perf_data.resize(first + Dice(seed).below(output.perf_data.size() - first));
-      check_certain_flow_is_true(decode(output), output);
-    }
-  }
-}
-
-BOOST_AUTO_TEST_CASE(with_poor_sideband_show_no_wrong_flow_as_certain) {
-  for (std::uint64_t seed = 1; seed <= stories(30); ++seed) {
-    synth::Options options = random_options(seed);
-    if (options.mode == synth::Mode::per_thread) options.mode = synth::Mode::per_cpu;
-    const bool loses_records = seed % 2 == 0;
-    if (!loses_records) options.switches = pevent::SwitchSource::none;
-    BOOST_TEST_CONTEXT(describe(options)) {
-      const synth::Output output = random_story(seed, options, {.lost_records = loses_records});
-      check_certain_flow_is_true(decode(output), output);
-    }
-  }
-}
-
-BOOST_AUTO_TEST_CASE(that_hold_rare_turns_show_no_wrong_flow_as_certain) {
-  for (const auto& [seed, losses, turn] :
-       {std::tuple{220U, true, "uncertain user code leaves bits over for the kernel"},
-        {899U, false, "perf reads the second ring of a tid before the first"},
-        {978U, false, "one thread forks while another replaces code"}}) {
-    const synth::Output output = random_story(seed, random_options(seed), {.losses = losses});
-    BOOST_TEST_CONTEXT(turn) { check_certain_flow_is_true(decode(output), output); }
-  }
-}
-
-BOOST_AUTO_TEST_CASE(whose_lost_records_favour_one_thread_put_its_kernel_flow_in_doubt) {
-  const synth::Output output = random_story(763, random_options(763), {.lost_records = true});
-  check_certain_flow_is_true(decode(output), output);
-}
-
-BOOST_AUTO_TEST_CASE(whose_snapshots_have_no_time_repeat_none_of_them) {
-  synth::Options options = random_options(521);
-  options.timing = synth::Timing::none;
-  const synth::Output output = random_story(521, options);
-  check_certain_flow_is_true(decode(output), output);
 }
 
 BOOST_AUTO_TEST_CASE(with_damaged_trace_give_the_same_in_both_walkers) {

@@ -27,6 +27,7 @@ synth::Options random_options(std::uint64_t seed) {
   } else if (options.mode != Mode::per_thread && dice.one_in(5)) {
     options.switches = pevent::SwitchSource::tracepoint;
   }
+  if (dice.one_in(8)) options.timing = Timing::none;
   return options;
 }
 
