@@ -81,7 +81,7 @@ class Flow::Pipeline {
         }
         if (gap) hole_ = std::move(*gap);
         hole_due_ = gap.has_value();
-        if (auto* own = std::get_if<Gap>(&entry_->item); own != nullptr && holes_.has_paused()) {
+        if (auto* own = std::get_if<Gap>(&entry_->item); own != nullptr && holes_.has_paused(entry_->tick)) {
           flow::blame_missing_records(*own, "the recording was paused before this");
         }
         auto why = selection_.options().explanations ? explainer_.before(*entry_) : std::nullopt;

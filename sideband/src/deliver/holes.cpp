@@ -33,6 +33,28 @@ Holes::Holes(const Recording::Parts& parts, const Selection& selection)
       holes_[schedule].push_back({.cause = *cause, .schedule = schedule});
     }
   }
+  if (parts.timeline->per_task && !parts.timeline->lacks_switches && !parts.cut && parts.timeline->lost.empty()) add_late_starts();
+}
+
+// Once tracing has begun, a traced thread starts the trace of each CPU that it comes to, unless its
+// event is disabled at the time.
+void Holes::add_late_starts() {
+  const Timeline& timeline = *parts_.timeline;
+  Tick first_stop = last_tick, last_stop{};
+  for (const auto& [buffer, schedule] : timeline.schedules) {
+    const auto stop = std::ranges::find_if(schedule.anchors, &Anchor::stops);
+    if (stop == schedule.anchors.end()) continue;
+    first_stop = std::min(first_stop, stop->tick);
+    last_stop = std::max(last_stop, schedule.anchors.back().tick);
+  }
+  for (const auto& [buffer, schedule] : timeline.schedules) {
+    const Tick start = schedule.anchors.empty() ? last_stop : schedule.anchors[0].stops ? Tick{0} : schedule.anchors[0].tick;
+    if (buffer.cpu == no_cpu || !selection_.wants(buffer.cpu) || holes_.contains(&schedule) ||
+        !runs_untraced(timeline, schedule, first_stop, start)) {
+      continue;
+    }
+    holes_[&schedule].push_back({first_stop, start, GapCause::trace_paused, &schedule});
+  }
 }
 
 Gap Holes::Hole::gap_at(const Place& place) const {
@@ -57,7 +79,9 @@ std::size_t Holes::follow(const Entry& entry, bool opens) {
   } else {
     return holes.size();
   }
-  if (holes.back().cause == GapCause::trace_paused) last_pause_ = holes.back();
+  if (holes.back().cause == GapCause::trace_paused) {
+    paused_until_ = std::max(paused_until_, holes.back().to != last_tick ? holes.back().to : holes.back().from);
+  }
   return holes.size();
 }
 
@@ -73,7 +97,10 @@ std::optional<Holes::Hit> Holes::first_hit(const ThreadLife& thread, const Seen&
         std::span(of_schedule->second).subspan(slice == last.slice ? last.holes_behind : 0);
     const auto hole = std::partition_point(
         holes.begin(), holes.end(), [&](const Hole& h) { return h.to <= slice->user_begin; });
-    if (hole != holes.end() && hole->from < slice->user_end) return Hit{slice, &*hole};
+    // perf enables one CPU after another, so a thread that it found running can start late.
+    const bool starts_late = hole == holes.begin() && last.slice == nullptr && thread.born == Tick{0} &&
+                             hole != holes.end() && hole->cause == GapCause::trace_paused && hole->offset == 0;
+    if (hole != holes.end() && hole->from < slice->user_end && !starts_late) return Hit{slice, &*hole};
   }
   return {};
 }
@@ -89,21 +116,36 @@ const Holes::Hole* Holes::hole_between(Tick from, Tick until) const {
   return latest;
 }
 
+bool Holes::has_paused(Tick tick) const {
+  const auto& pauses = parts_.timeline->pauses;
+  return paused_until_ != Tick{0} || (!pauses.empty() && pauses[0].from < tick);
+}
+
+bool Holes::may_have_paused(const Entry& entry, const Seen& last) const {
+  const Timeline& timeline = *parts_.timeline;
+  const auto pause = std::partition_point(timeline.pauses.begin(), timeline.pauses.end(),
+                                          [&](const Pause& one) { return one.until <= last.tick; });
+  if (paused_until_ > last.tick || (pause != timeline.pauses.end() && pause->from < entry.tick)) return true;
+  const bool shows_switches = !timeline.lacks_switches && entry.slice->schedule->buffer.cpu != no_cpu;
+  return timeline.hides_pauses && (!shows_switches || entry.slice != last.user_slice);
+}
+
 // A thread that does not resume where it stopped has usually taken a signal. But some of its flow
 // may be missing, or come later, if records cannot tell where it ran.
-std::optional<Gap> Holes::explain_jump(const Entry& entry, const Seen& last) const {
+std::optional<Gap> Holes::explain_jump(const Entry& entry, const Seen& last) {
   const auto* batch = std::get_if<Batch>(&entry.item);
   if (batch == nullptr || batch->kernel || entry.program != last.program ||
       !last.departure.address || last.departure.resumes_at(entry.begin) ||
       !parts_.config.filters.empty()) {
     return {};
   }
-  if (last_pause_ && last_pause_->to > last.tick) {
-    return Gap{.place = batch->place, .cause = GapCause::trace_paused};
+  if (may_have_paused(entry, last)) {
+    paused_until_ = std::max(paused_until_, last.tick);
+    return Gap{.place = batch->place, .cause = GapCause::trace_paused, .detail = "or it took a signal"};
   }
   if (!parts_.timeline->lacks_switches || batch->doubt != Doubt::none) return {};
   if (const Hole* hole = hole_between(last.tick, entry.tick)) return hole->gap_at(batch->place);
-  if (last.schedule == entry.slice->schedule) return {};
+  if (last.user_slice == entry.slice) return {};
   return Gap{.place = batch->place, .cause = GapCause::order_unknown};
 }
 
@@ -140,7 +182,7 @@ std::optional<Gap> Holes::before(const Entry& entry) {
                      (event != nullptr && (missing || seen.ends_in_gap) && goes_on);
   if (gap != nullptr || missing) seen.departure = {};
   if (batch != nullptr && !batch->kernel) {
-    seen.schedule = entry.slice->schedule;
+    seen.user_slice = entry.slice;
     seen.program = entry.program;
     seen.departure = batch->doubt == Doubt::none ? entry.departure : Departure{};
   }

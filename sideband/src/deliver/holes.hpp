@@ -14,8 +14,8 @@ class Holes {
   std::optional<Gap> before(const Entry& entry);
   // After the last entry, one by one: the gaps of the threads that never came back from a hole.
   std::optional<Gap> next_at_end();
-  // Pausing a recording usually stops its sideband too.
-  [[nodiscard]] bool has_paused() const { return last_pause_.has_value(); }
+  // Whether records may be missing by then. Pausing a recording usually stops its sideband too.
+  [[nodiscard]] bool has_paused(Tick tick) const;
 
  private:
   struct Hole {
@@ -34,7 +34,7 @@ class Holes {
     std::size_t holes_behind = 0;  // of that slice's schedule
 
     // Of its last user code.
-    const Schedule* schedule = nullptr;
+    const Slice* user_slice = nullptr;
     const Program* program = nullptr;
     Departure departure;
   };
@@ -43,6 +43,8 @@ class Holes {
     const Hole* hole;
   };
 
+  void add_late_starts();
+  [[nodiscard]] bool may_have_paused(const Entry& entry, const Seen& last) const;
   // Opens or closes a hole. Gives the number of holes in the entry's buffer.
   std::size_t follow(const Entry& entry, bool opens);
   // The first hole that a thread ran into after it was last seen, in its slices before `end`.
@@ -50,13 +52,13 @@ class Holes {
                                              std::size_t end) const;
   // Without switch records, any hole since the thread was last seen.
   [[nodiscard]] const Hole* hole_between(Tick from, Tick until) const;
-  [[nodiscard]] std::optional<Gap> explain_jump(const Entry& entry, const Seen& last) const;
+  [[nodiscard]] std::optional<Gap> explain_jump(const Entry& entry, const Seen& last);
 
   const Recording::Parts& parts_;
   const Selection& selection_;
   std::size_t ended_ = 0;  // threads that next_at_end() has been through
   std::map<const Schedule*, std::vector<Hole>> holes_;
-  std::optional<Hole> last_pause_;
+  Tick paused_until_{};  // by the holes so far
   std::vector<Seen> threads_;               // by serial
   std::vector<const ThreadLife*> running_;  // by buffer
 };

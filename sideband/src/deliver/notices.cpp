@@ -16,19 +16,7 @@ std::vector<Entry> sideband_notices(const Recording::Parts& parts, const Selecti
            (!by_thread || selection.wants(place.thread));
   };
 
-  std::vector<Entry> notices;
-  for (const LostRecords& lost : timeline.lost) {
-    const Place place = place_at(lost.thread, lost.buffer, lost.tick);
-    // The records of a CPU's buffer may have been any thread's.
-    if (!wants(place, lost.buffer.tid != no_tid)) continue;
-    notices.push_back({.item = Gap{.place = place,
-                                   .cause = GapCause::sideband_lost,
-                                   .detail = std::to_string(lost.count) +
-                                             (lost.count == 1 ? " record" : " records")},
-                       .tick = lost.tick});
-  }
-  if (!selection.options().sideband_events) return notices;
-
+  const auto add_records = [&](std::vector<Entry>& notices) {
   Contents contents =
       parts.reader ? read_contents(*parts.reader, true).value() : read_contents(parts.raw, true);
   put_in_order(contents.sideband);
@@ -44,6 +32,28 @@ std::vector<Entry> sideband_notices(const Recording::Parts& parts, const Selecti
              Event{place, Event::Kind::sideband, {}, {}, record.offset, std::string(record.text)},
          .tick = tick});
   }
+  };
+
+  std::vector<Entry> notices;
+  for (const LostRecords& lost : timeline.lost) {
+    const Place place = place_at(lost.thread, lost.buffer, lost.tick);
+    // The records of a CPU's buffer may have been any thread's.
+    if (!wants(place, lost.buffer.tid != no_tid)) continue;
+    notices.push_back({.item = Gap{.place = place,
+                                   .cause = GapCause::sideband_lost,
+                                   .detail = std::to_string(lost.count) +
+                                             (lost.count == 1 ? " record" : " records")},
+                       .tick = lost.tick});
+  }
+  for (const Pause& pause : timeline.pauses) {
+    const Place place = place_at(nullptr, {}, pause.from);
+    if (!wants(place, false)) continue;
+    notices.push_back({.item = Gap{.place = place,
+                                   .cause = GapCause::trace_paused,
+                                   .detail = "no records say which threads ran meanwhile"},
+                       .tick = pause.from});
+  }
+  if (selection.options().sideband_events) add_records(notices);
   std::stable_sort(notices.begin(), notices.end(),
                    [](auto& a, auto& b) { return a.tick < b.tick; });
   return notices;

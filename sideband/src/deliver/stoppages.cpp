@@ -14,16 +14,6 @@ constexpr std::uint64_t interrupt_skid = 1024;
 // Padding and cycle counts can come before the TSC packet of a start.
 constexpr std::uint64_t most_before_tsc = 32;
 
-// Whether a traced thread had the CPU for a good part of this time.
-bool runs_untraced(const Timeline& timeline, const Schedule& schedule, Tick from, Tick until) {
-  for (const Slice& slice : slices_during(schedule, from, until)) {
-    if (!timeline.expects_trace(slice)) continue;
-    const Tick begin = std::max(from, slice.user_begin);
-    if (saturated_sum(begin, shortest_pause_ns) < std::min(until, slice.user_end)) return true;
-  }
-  return false;
-}
-
 // However long these take, as on a virtual CPU, no thread runs meanwhile: the buffer's interrupt,
 // and the update of an address filter.
 bool is_kernels_own(const Recording::Parts& parts, const Schedule& schedule, const Anchor& stop,
@@ -38,12 +28,21 @@ bool is_kernels_own(const Recording::Parts& parts, const Schedule& schedule, con
 
 }  // namespace
 
+bool runs_untraced(const Timeline& timeline, const Schedule& schedule, Tick from, Tick until) {
+  for (const Slice& slice : slices_during(schedule, from, until)) {
+    if (!timeline.expects_trace(slice)) continue;
+    const Tick begin = std::max(from, slice.user_begin);
+    if (saturated_sum(begin, shortest_pause_ns) < std::min(until, slice.user_end)) return true;
+  }
+  return false;
+}
+
 std::vector<Stoppage> stoppages_in(const Recording::Parts& parts, const BufferTrace& trace,
                                    const Stretch& stretch, const PlacedPiece& piece) {
   std::vector<Stoppage> found;
   const Timeline& timeline = *parts.timeline;
   const Schedule& schedule = trace.schedule();
-  if (!timeline.timed || !stretch.aux_begin || piece.begin == piece.end) return found;
+  if (!timeline.timed || piece.begin == piece.end) return found;
   const bool knows_slices = schedule.buffer.cpu != no_cpu && !timeline.lacks_switches;
   const auto add = [&](const Anchor& stop, std::uint64_t offset, Tick until) {
     const bool is_cut = stretch.restarts && offset - stretch.begin < most_before_tsc;
@@ -54,6 +53,18 @@ std::vector<Stoppage> stoppages_in(const Recording::Parts& parts, const BufferTr
            stop.follows_truncation ? GapCause::trace_truncated : GapCause::trace_paused});
     }
   };
+
+  if (!stretch.aux_begin) {
+    // perf disables the event while it copies a snapshot.
+    for (const Timestamp& start : piece.scan.timestamps) {
+      const Stoppage copy{start.offset, Tick{raw(start.before)}, Tick{raw(start.time)}, GapCause::snapshot_edge};
+      if (knows_slices && start.before != Time{} && start.offset - trace.chunk_begin(start.offset) < most_before_tsc &&
+          runs_untraced(timeline, schedule, copy.from, copy.until)) {
+        found.push_back(copy);
+      }
+    }
+    return found;
+  }
 
   const auto& anchors = schedule.anchors;
   const Anchor* restarted = nullptr;

@@ -12,6 +12,9 @@ struct Stoppage {
   GapCause cause = GapCause::trace_paused;
 };
 
+// Whether a traced thread had the CPU for a good part of this time.
+bool runs_untraced(const Timeline& timeline, const Schedule& schedule, Tick from, Tick until);
+
 // In order, those that end in the piece, and the one after the buffer's last byte.
 std::vector<Stoppage> stoppages_in(const Recording::Parts& parts, const BufferTrace& trace,
                                    const Stretch& stretch, const PlacedPiece& piece);

@@ -49,6 +49,7 @@ struct Named {
 struct Exited {
   Task task;
   pevent::Time time{};
+  Pid parent = pevent::no_pid;
 };
 
 struct TraceStarted {

@@ -46,7 +46,8 @@ struct Segment {
   std::optional<Address> end;
   // It began in [earliest, latest_begin] and ended by latest_end.
   Time earliest{}, latest_begin = end_of_time, latest_end = end_of_time;
-  Time time{};  // the best estimate of its start
+  Time last_stamp{};  // before its end
+  Time time{};        // the best estimate of its start
   Entry entry = Entry::fresh;
   Exit exit = Exit::last_step;
   Mode mode = Mode::bits64;

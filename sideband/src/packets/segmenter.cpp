@@ -26,6 +26,7 @@ void Segmenter::open(std::optional<Address> begin, Segment::Entry entry) {
 void Segmenter::close(Exit exit, std::optional<Address> end) {
   open_.end_step = static_cast<std::uint32_t>(scan_.steps.size());
   open_.end_offset = scan_.base + offset_;
+  open_.last_stamp = stamp_;
   open_.exit = exit;
   open_.end = end;
   scan_.segments.push_back(open_);

@@ -47,7 +47,10 @@ const Candidates& CandidateFinder::find(const Segment& segment) {
   const Interval when = interval_of(parts_, *trace_, *stretch_, segment.offset,
                                     std::min(stretch_->end, segment.end_offset + 1),
                                     segment.earliest, segment.latest_begin, segment.latest_end);
-  if (found_for_kernel_ == segment.kernel && when == found_.when) return found_;
+  const Tick stamp{timeline_.timed ? raw(segment.last_stamp) : 0};
+  const Tick earliest_end = stamp <= when.latest_end ? std::max(stamp, when.earliest) : when.earliest;
+  if (found_for_kernel_ == segment.kernel && when == found_.when && earliest_end == found_.earliest_end) return found_;
+  found_.earliest_end = earliest_end;
   found_for_kernel_ = segment.kernel;
   found_.when = when;
   found_.all.clear();
@@ -111,7 +114,9 @@ void CandidateFinder::find_slices(const Segment& segment) {
     }
     return !found_.all.empty();
   };
-  if (collect([&](auto& s) { return end(s) > when.earliest && begin(s) < when.latest_begin; }) ||
+  // User code never runs through a switch, so all of it lies in one slice.
+  const Tick until = kernel ? when.earliest : found_.earliest_end;
+  if (collect([&](auto& s) { return end(s) > until && begin(s) < when.latest_begin; }) ||
       collect([&](auto& s) { return end(s) >= when.earliest && begin(s) <= when.latest_begin; })) {
     return;
   }

@@ -27,6 +27,7 @@ struct Candidate {
 
 struct Candidates {
   Interval when;
+  Tick earliest_end{};
   std::vector<Candidate> all;  // never empty; in the order of their slices
   Attribution open;            // has a doubt if none of them may be right, and else the rule
   bool spans_switch = false;   // the thread may change inside the segment

@@ -26,6 +26,7 @@ Halves cut_before(const Scan& scan, const Segment& segment, std::uint32_t middle
     if (!step.is_branch()) second.time = Time{step.value};
     if (step.kind == Step::Kind::stamp) second.earliest = Time{step.value};
   }
+  first.last_stamp = second.earliest;
   return halves;
 }
 

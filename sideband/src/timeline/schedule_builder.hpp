@@ -35,6 +35,7 @@ class ScheduleBuilder {
   // After the last record.
   void finish();
   [[nodiscard]] Tick last_record() const { return last_record_; }
+  [[nodiscard]] bool is_running(const ThreadLife* thread) const;
   [[nodiscard]] bool empty() const { return schedule_.slices.empty(); }
   [[nodiscard]] const Schedule& schedule() const { return schedule_; }
 
@@ -49,7 +50,6 @@ class ScheduleBuilder {
   void open_unknown_past();
   void open_unrecorded(const ThreadLife* thread, Tick tick);
   void confirm(Tick tick);
-  [[nodiscard]] bool is_running(const ThreadLife* thread) const;
 
   Schedule& schedule_;
   std::uint32_t& sequence_;

@@ -38,6 +38,7 @@ struct Sideband {
   bool inherits = true;           // and their children too
   bool records_switches = false;  // switch records were asked for, and can be read
   bool has_many_buffers = false;  // whether or not any of their records is left
+  bool is_controlled = false;     // perf could be told to pause it
   bool cut = false;               // the last records are missing
 };
 

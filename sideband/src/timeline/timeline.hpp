@@ -115,6 +115,11 @@ struct LostRecords {
   std::uint64_t count = 0, record_offset = 0;
 };
 
+// No records were written at all, as after `disable` on perf's control channel.
+struct Pause {
+  Tick from{}, until{};
+};
+
 class Timeline {
  public:
   // `buffers` are those that have trace.
@@ -144,6 +149,8 @@ class Timeline {
   std::shared_ptr<const model::Origin> kernel_image;
   Losses losses;  // that may concern any process
   std::vector<LostRecords> lost;
+  std::vector<Pause> pauses;  // in order, and apart
+  bool hides_pauses = false;  // there may be more, of which the records would show no sign
 
  private:
   friend class TimelineBuilder;

@@ -26,15 +26,21 @@ class TimelineBuilder {
 
   void build(std::span<const BufferId> buffers) {
     for (const SidebandRecord& record : sideband_.records) {
+      const auto* exited = std::get_if<model::Exited>(&record.change);
+      if (exited != nullptr) parents_.try_emplace(exited->task.pid, exited->parent);
+    }
+    for (const SidebandRecord& record : sideband_.records) {
       record_ = &record;
       tick_ = record.moment.tick;
       schedule_ = record.buffer == BufferId{} ? nullptr : &schedule_of(record.buffer, record.task);
+      if (!silent_.empty()) end_silence();
       std::visit([&](const auto& change) { apply(change); }, record.change);
       if (schedule_ == nullptr) continue;
       schedule_->saw(tick_);
       if (timeline_.lacks_switches) note_sighting();
     }
     for (const BufferId& buffer : buffers) schedule_of(buffer, {}).finish();
+    timeline_.hides_pauses = sideband_.is_controlled && (!sees_all_tasks_ || schedules_.size() < 2);
     for (Program& program : timeline_.programs_) jit_.fill(program, tick_);
     if (sideband_.cut && (sideband_.has_many_buffers || timeline_.schedules.size() > 1))
       timeline_.losses.add(complete_until(), last_tick);
@@ -181,6 +187,7 @@ class TimelineBuilder {
   }
 
   void apply(const model::TraceStarted& started) {
+    adopt(started.task);
     const ThreadLife* thread = life_of(started.task);
     if (thread != nullptr) traced_.insert(thread->ancestor);
     if (schedule_ != nullptr) schedule_->trace_started(tick_);
@@ -189,8 +196,11 @@ class TimelineBuilder {
 
   void apply(const model::Switched& switched) {
     if (!follows_switches()) return;
+    if (switched.next) adopt(*switched.next);
     if (!switched.out) {
-      return schedule_->switched_in(life_of(switched.next), tick_, switched.previous.has_value());
+      const ThreadLife* thread = life_of(switched.next);
+      if (thread != nullptr && switched.previous) note_switch_in(*thread);
+      return schedule_->switched_in(thread, tick_, switched.previous.has_value());
     }
     schedule_->switched_out(life_of(switched.previous), tick_);
     if (switched.next) schedule_->switches_to(life_of(switched.next), tick_);
@@ -198,6 +208,7 @@ class TimelineBuilder {
 
   void apply(const model::TraceWritten& written) {
     if (schedule_ == nullptr) return;
+    adopt(record_->task);
     const ThreadLife* thread = sideband_.per_cpu ? life_of(record_->task) : nullptr;
     if (thread != nullptr) traced_.insert(thread->ancestor);
     if (follows_switches()) schedule_->stops_trace(thread, tick_);
@@ -219,6 +230,34 @@ class TimelineBuilder {
 
   [[nodiscard]] bool follows_switches() const {
     return schedule_ != nullptr && sideband_.per_cpu && !timeline_.lacks_switches;
+  }
+
+  // To disable its events, perf goes to each CPU in turn. So it comes in on the next one with no record
+  // of having left the last.
+  void note_switch_in(const ThreadLife& thread) {
+    sees_all_tasks_ = true;
+    const ScheduleBuilder* left = std::exchange(last_cpu_[&thread], schedule_);
+    // An exec can give one tid to two threads in a row.
+    if (left != nullptr && left != schedule_ && left->is_running(&thread) && thread.process->last_exit == Time{}) {
+      silent_.insert(left);
+    }
+  }
+
+  // Unless a silent buffer has records again, that was the end of the recording.
+  void end_silence() {
+    if (silent_.erase(schedule_) == 0 || std::holds_alternative<model::RecordsLost>(record_->change)) return;
+    auto& pauses = timeline_.pauses;
+    if (pauses.empty() || pauses.back().until < schedule_->last_record()) pauses.push_back({schedule_->last_record()});
+    pauses.back().until = tick_;
+  }
+
+  // A process that was forked after perf had listed those that run, but before it enabled its events,
+  // has no FORK record. Its EXIT names the parent, whose code it most likely has.
+  void adopt(model::Task task) {
+    const auto parent = parents_.find(task.pid);
+    if (parent == parents_.end() || model_.find(task.pid) || !model_.find(parent->second)) return;
+    apply(model::Forked{{task.pid, Tid{raw(task.pid)}}, {parent->second, Tid{raw(parent->second)}}});
+    life_of(task.pid).losses.add(Tick{0}, tick_);
   }
 
   void note_sighting() {
@@ -263,6 +302,10 @@ class TimelineBuilder {
   std::uint32_t sequence_ = 0;
   JitHistories jit_;
   Races races_;
+  std::unordered_map<Pid, Pid> parents_;  // as the first EXIT of each pid names them
+  std::unordered_map<const ThreadLife*, const ScheduleBuilder*> last_cpu_;
+  std::unordered_set<const ScheduleBuilder*> silent_;
+  bool sees_all_tasks_ = false;
 
   const SidebandRecord* record_ = nullptr;
   Tick tick_{};
