@@ -1,6 +1,7 @@
 #include "packets/segmenter.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 namespace ptsb::flow {
@@ -45,9 +46,15 @@ void Segmenter::add(Mark mark, Mark::Owner owner) {
 void Segmenter::pause_for(const Mark& event) {
   if (state_ != State::on) return add(event, Mark::Owner::unknown);
   if (!has_branches()) return add(event, Mark::Owner::next);
+  // The code after the last branch may have run before the stamps that follow that branch.
+  const auto steps = std::span(scan_.steps).subspan(open_.first_step);
+  const auto stamp = std::find_if(std::find_if(steps.rbegin(), steps.rend(), std::mem_fn(&Step::is_branch)), steps.rend(),
+                                  [](const Step& step) { return step.kind == Step::Kind::stamp; });
+  const Time before_branch = stamp != steps.rend() ? Time{stamp->value} : open_.earliest;
   close(Exit::last_step);
   add(event, Mark::Owner::previous);
   open({}, Segment::Entry::flows_on);
+  open_.earliest = scan_.segments.back().last_stamp = before_branch;
 }
 
 bool Segmenter::has_branches() {

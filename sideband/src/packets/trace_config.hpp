@@ -32,6 +32,7 @@ struct TraceConfig {
   std::vector<AddressFilter> filters;
   bool snapshot = false;
   bool compresses_returns = true;  // or may do so
+  bool traces_kernel = true;       // or may do so
   bool pauses_itself = false;      // other events pause and resume the trace, with no record
   // The buffer's interrupt comes at multiples of this. By default that is half of the buffer.
   std::uint64_t watermark = 64 << 10;

@@ -63,7 +63,7 @@ const Candidates& CandidateFinder::find(const Segment& segment) {
   if (found_.all.size() > 1) drop_unlikely(segment);
   if (found_.all.size() > most_candidates) found_.open.put_in_doubt(Doubt::thread, Rule::too_many);
   if (found_.open.rule == Rule::too_many) found_.all.resize(1);
-  if (found_.all.size() > 2 && !segment.kernel && !timeline_.lacks_switches) find_twins();
+  if (found_.all.size() > 2 && !segment.kernel && !parts_.config.traces_kernel && !timeline_.lacks_switches) find_twins();
 
   const Candidate& first = found_.all[0];
   const CodeView code{first.program, &timeline_.kernel};

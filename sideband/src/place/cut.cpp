@@ -1,6 +1,7 @@
 #include "place/cut.hpp"
 
 #include <algorithm>
+#include <functional>
 
 namespace ptsb::flow {
 namespace {

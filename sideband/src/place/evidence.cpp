@@ -43,7 +43,7 @@ Cost switch_to(const Setting& setting, const Path& path, const Candidate& candid
   }
   const bool only_user_code_between = segment.kernel && previous->kernel &&
                                       previous->exit == Segment::Exit::leaves &&
-                                      !setting.has_filters;
+                                      setting.config.filters.empty();
   if (segment.entry != Segment::Entry::flows_on && !only_user_code_between) return 0;
   if (setting.timeline.lacks_switches) {
     const bool changes = candidate.thread != path.thread;
@@ -51,7 +51,12 @@ Cost switch_to(const Setting& setting, const Path& path, const Candidate& candid
                          path.thread != nullptr && path.thread->exited == candidate.thread->born;
     return changes && !trial.switches && !by_exec ? cost::impossible : 0;
   }
-  if (!previous->kernel && candidate.slice != path.slice) return cost::impossible;
+  if (!previous->kernel && candidate.slice != path.slice) {
+    // The path may have taken the earlier of two twins.
+    const bool is_twin = !setting.config.traces_kernel && candidate.thread == path.thread && path.thread != nullptr &&
+                         stayed_on_cpu(*path.slice, *candidate.slice);
+    return is_twin ? 0 : cost::impossible;
+  }
   std::size_t switches = 0;
   for (const Slice* slice = candidate.slice; slice != path.slice && switches < 2; --slice) {
     if (!slice->by_exec) ++switches;
@@ -87,14 +92,14 @@ void judge_start(const Setting& setting, const Path& path, const Candidate& cand
     return objection.add(Rule::resumption, cost::unknown_start);
   }
   // Outside the address filters a thread can go anywhere.
-  if (continues_user_code(setting) || !setting.segment.begin || setting.has_filters ||
+  if (continues_user_code(setting) || !setting.segment.begin || !setting.config.filters.empty() ||
       candidate.may_lack_records) {
     return;
   }
   const Address begin = *setting.segment.begin;
   if (const ThreadStop* seen = path.stop_of(candidate.thread); seen != nullptr) {
     const bool returns =
-        seen->departure.may_be_system_call &&
+        seen->departure.may_be_sigreturn &&
         (seen->signalled[0].resumes_at(begin) || seen->signalled[1].resumes_at(begin));
     if (seen->code.program == nullptr || seen->departure.resumes_at(begin) || returns) return;
   }
@@ -102,7 +107,7 @@ void judge_start(const Setting& setting, const Path& path, const Candidate& cand
     if (objection.cost < cost::unknown_start) objection.rule = Rule::child_start;
     return;
   }
-  const bool takes_signal = stop != nullptr && stop->departure.address;
+  const bool takes_signal = stop != nullptr && stop->departure.address && !stop->departure.may_be_sigreturn;
   objection.add(Rule::resumption, takes_signal ? cost::unusual : cost::unknown_start);
 }
 
@@ -114,7 +119,7 @@ Cost running_code(const Setting& setting, const Path& path, const Candidate& can
       trial.reliance.replaced == ByLayer<std::uint32_t>{}) {
     return 0;
   }
-  const auto [next, block, by_system_call] = stop->departure;
+  const std::optional<Address> next = stop->departure.address, block = stop->departure.block;
   if (!next || !block || setting.segment.begin.value_or(*next) != *next) return 0;
   const model::Mapping* old = stop->code.mapping_at(*next);
   const model::Mapping* now = trial.code.mapping_at(*next);

@@ -8,9 +8,9 @@ namespace ptsb::flow {
 // What is the same for all steps to one segment.
 struct Setting {
   const Timeline& timeline;
+  const TraceConfig& config;
   const Segment* previous;  // null at the start
   const Segment& segment;
-  bool has_filters = false;
   Tick elsewhere_until{};  // without switch records: other CPUs have trace up to here
   const ThreadLife* stopped_in = nullptr;  // named by an AUX record right after the segment
 };

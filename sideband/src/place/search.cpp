@@ -68,12 +68,7 @@ void Search::decide() {
 
 void Search::add(const Segment& segment, unsigned depth) {
   const Candidates& found = finder_.find(segment);
-  const Setting setting{*recording_.timeline,
-                        previous_ ? &*previous_ : nullptr,
-                        segment,
-                        !recording_.config.filters.empty(),
-                        elsewhere_until_,
-                        finder_.stopped_in(segment, next_offset_)};
+  const Setting setting{*recording_.timeline, recording_.config, previous_ ? &*previous_ : nullptr, segment, elsewhere_until_, finder_.stopped_in(segment, next_offset_)};
   compares_flows_ = states_.size() > 1 || found.all.size() > 1 || found.spans_switch;
   find_ways(setting, found);
   if (const auto halves = depth < most_cuts ? cut(segment, found) : std::nullopt) {
@@ -106,7 +101,7 @@ void Search::find_ways(const Setting& setting, const Candidates& found) {
     auto candidate = std::partition_point(found.all.begin(), found.all.end() - 1,
                                           [&](const Candidate& c) { return c.slice < path.slice; });
     // Unbroken flow goes no further than one switch, or an exec after it.
-    const bool unbroken = setting.segment.entry == Segment::Entry::flows_on &&
+    const bool unbroken = setting.config.traces_kernel && setting.segment.entry == Segment::Entry::flows_on &&
                           !path.hides_switches && !setting.timeline.lacks_switches &&
                           candidate->slice != nullptr;
     const Slice* nearest = candidate->slice;
@@ -252,6 +247,10 @@ void Search::take_ways(const Segment& segment, const Candidates& found) {
     edges.emplace_back(&way, static_cast<std::uint32_t>(target - next_states_.data()));
   }
 
+  if (getenv("DBG")) { //DBG
+    fprintf(stderr, "seg cpu %d off %lu begin %lx end %lx entry %d when %lu %lu %lu cands %zu spans %d\n", found.all[0].slice? (int)found.all[0].slice->schedule->buffer.cpu : -1, segment.offset, raw(segment.begin.value_or(Address{})), raw(segment.end.value_or(Address{})), (int)segment.entry, raw(found.when.earliest), raw(found.when.latest_begin), raw(found.when.latest_end), found.all.size(), found.spans_switch); //DBG
+    for (auto& w : ways_) if (w.cost < cheapest + 150 || states_[w.from].cost < 100) fprintf(stderr, "   from %u tid %d slice %lu v %u-%u cost %d (+%d %s) flow %lx\n", w.from, w.candidate->thread ? (int)w.candidate->thread->thread.tid : -1, w.candidate->slice ? raw(w.candidate->slice->begin) : 0, w.versions[0].oldest, w.versions[0].newest, w.cost, w.objection.cost, name(w.objection.rule).data(), next_trials_[w.trial].flow & 0xffff); //DBG
+  } //DBG
   if (overwhelmed_) {
     column.part.attribution.put_in_doubt(column.rivals == Doubt::code ? Doubt::code : Doubt::thread,
                                          Rule::too_many);

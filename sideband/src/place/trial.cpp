@@ -1,6 +1,8 @@
 #include "place/trial.hpp"
 
 #include <algorithm>
+#include <cstring>
+#include <numeric>
 
 namespace ptsb::flow {
 namespace {
@@ -44,6 +46,17 @@ bool needs_compressed_return(std::span<const Run> runs, const Scan& scan, const 
       std::count_if(scan.steps.begin() + segment.first_step, scan.steps.begin() + segment.end_step,
                     [](const Step& step) { return step.kind == Step::Kind::target; });
   return indirect > targets + (segment.exit == Segment::Exit::leaves ? 1 : 0);
+}
+
+// Every C library returns from a signal with a system call right after loading its number.
+bool may_load_sigreturn(const Block& block, std::size_t instructions) {
+  constexpr std::uint32_t numbers[] = {15, 119, 173, 0x4000'0201};  // x86-64, two of i386, and x32
+  if (instructions == 0) return true;
+  const std::size_t end = std::accumulate(block.lengths, block.lengths + instructions, std::size_t{0});
+  std::uint32_t operand = 0;
+  if (block.lengths[instructions - 1] <= sizeof operand) return false;
+  std::memcpy(&operand, block.bytes + end - sizeof operand, sizeof operand);
+  return std::ranges::find(numbers, operand) != std::end(numbers);
 }
 
 void note_faults(const Walked& walked, Trial& trial) {
@@ -102,16 +115,19 @@ Departure TrialWalker::departure_of(const Segment& segment, const Walked& walked
   const bool followed = !walked.legs.empty() && !walked.legs.back().fault;
   const Run* last =
       followed && runs_.size > walked.legs.back().first_run ? &runs_.from(0).back() : nullptr;
-  Departure departure{.address = at.address, .may_be_system_call = false};
+  Departure departure{.address = at.address, .may_be_system_call = false, .may_be_sigreturn = false};
   if (last != nullptr) departure.block = last->address;
   if (segment.exit == Exit::interrupted) {
     // `int n` looks like an interrupt before it.
     const Node* next = walker_.code().block_at(*segment.end);
     departure.address = segment.end;
     departure.may_be_system_call = next == nullptr || next->bytes[0] == int_opcode;
+    departure.may_be_sigreturn =
+        departure.may_be_system_call && (last == nullptr || may_load_sigreturn(*last->block, last->block->count));
   } else if (last != nullptr && last->block->ending == Ending::far_call) {
     departure.address = last->address + last->block->size;
     departure.may_be_system_call = true;
+    departure.may_be_sigreturn = may_load_sigreturn(*last->block, last->block->count - 1U);
   } else if (segment.exit == Exit::leaves || (!followed && segment.exit == Exit::last_step)) {
     return {};
   }

@@ -11,6 +11,7 @@ struct Departure {
   std::optional<Address> address;  // of its next instruction
   std::optional<Address> block;    // that it ran last
   bool may_be_system_call = true;
+  bool may_be_sigreturn = true;
 
   // A system call can be restarted, and `int` and `sysenter` come back an instruction later.
   [[nodiscard]] bool resumes_at(Address begin) const {

@@ -1,6 +1,7 @@
 #include "recording/buffer_trace.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <unordered_set>
 #include <utility>
 
@@ -21,6 +22,12 @@ std::size_t possible_padding(Bytes bytes) {
     ++zeros;
   }
   return zeros;
+}
+
+// Until a ring wraps, each snapshot holds just what is new. Afterwards it holds all of the ring, which
+// may have gone round exactly once since the last.
+bool may_be_whole_ring(const Chunk& chunk) {
+  return std::has_single_bit(chunk.bytes.size()) && chunk.aux_offset < chunk.bytes.size();
 }
 
 // Knows the PSB periods of earlier snapshots by their times, whatever has happened to their bytes.
@@ -69,8 +76,7 @@ void BufferTrace::append(const Chunk& chunk, std::uint64_t aux_end, std::size_t 
     if (chunk.aux_offset <= aux_end && !parts_.empty() &&
         aux_end - chunk.aux_offset <= possible_padding(parts_.back().bytes)) {
       drop_padding(aux_end - chunk.aux_offset);
-      // Between two snapshots the ring may have gone round exactly once.
-      if (!chunk.snapshot && stretches_.back().aux_begin)
+      if (chunk.snapshot ? !may_be_whole_ring(chunk) : stretches_.back().aux_begin.has_value())
         return append_bytes(chunk.bytes, chunk.reference);
     } else if (chunk.snapshot || chunk.aux_offset < aux_end) {
       if (const auto repeated = overlap(chunk.bytes)) {

@@ -96,6 +96,7 @@ TraceConfig config_of(const pevent::Reader& reader, const pevent::IntelPtInfo& i
   for (const pevent::Event& event : reader.events()) {
     config.pauses_itself = config.pauses_itself || event.attr.aux_action != 0;
     if (event.attr.type != info.pmu_type) continue;
+    config.traces_kernel = !event.attr.has(pevent::attr_flag::exclude_kernel);
     if (event.attr.aux_watermark != 0) config.watermark = event.attr.aux_watermark;
     config.compresses_returns = (event.attr.config & info.noretcomp_mask) == 0;
     if (info.mtc_period_mask == 0) continue;

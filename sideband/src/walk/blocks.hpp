@@ -19,6 +19,7 @@ struct alignas(64) Node : Block {
   std::uint8_t bits_needed = not_plain;
   bool is_ptwrite : 1 = false;
   bool enters_guest : 1 = false;
+  bool is_transactional : 1 = false;  // it begins or ends a transaction, which takes a packet
   bool misread_by_libipt : 1 = false;
   // Where flow goes if the branch is not taken and if it is, from the start of this block; the
   // same twice for a branch that is always taken. It can overflow, but not where there is a link.
