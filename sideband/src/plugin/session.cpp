@@ -10,17 +10,13 @@ int pt_sb_session::event(pt_image** image, const pt_event* event, std::size_t si
                          std::optional<std::uint64_t> trace_offset, FILE* stream,
                          std::uint32_t flags) {
   if (event == nullptr || size < offsetof(pt_event, reserved)) return -pte_invalid;
-  pt_event widened;
-  if (size < sizeof widened) {
-    std::memset(&widened, 0, sizeof widened);
-    event = static_cast<const pt_event*>(std::memcpy(&widened, event, size));
-  }
+  const ptsb::plugin::WideEvent wide(event, size);
   return exclusively([&] {
     now.before = now.after;
-    now.after = now.before.after(*event, ++now.serial);
+    now.after = now.before.after(wide, ++now.serial);
     now.trace_offset = trace_offset;
-    schedule.advance(event->tsc, image, event, stream, flags);
-    schedule.settle(image, *event);
+    schedule.advance(wide.get().tsc, image, &wide.get(), stream, flags);
+    schedule.settle(image, wide.get());
     return 0;
   });
 }
