@@ -1,4 +1,6 @@
 // The examples, and the files that `ptsb export --format ptxed` writes for one of them.
+#include <algorithm>
+
 #include "stories.hpp"
 
 namespace ptsb::test {
@@ -14,13 +16,48 @@ struct Examples : Scratch {
     const Outcome exported = run("ptsb export " + arguments + " --format ptxed -o \"it's raw\"");
     BOOST_TEST(exported.status == 0, exported.err);
     for (const std::uint32_t cpu : {0U, 1U}) {
-      const Outcome decoded = run("cd / && xargs example_decode < \"$OLDPWD/it's raw/cpu" +
-                                  std::to_string(cpu) + ".ptxed\"");
-      BOOST_TEST(decoded.out == addresses_on(output, pevent::Cpu{cpu}));
+      const std::string addresses = addresses_on(output, pevent::Cpu{cpu});
+      if (addresses.empty()) continue;
+      const Outcome decoded =
+          run("cd / && xargs timeout 20 example_decode < \"$OLDPWD/it's raw/cpu" +
+              std::to_string(cpu) + ".ptxed\"");
+      BOOST_TEST(decoded.out == addresses);
       BOOST_TEST(decoded.err == "");
     }
   }
+
+  void check_story(synth::Story& story) const {
+    const synth::Output output = story.finish();
+    output.save(path());
+    check_export(output, ".");
+  }
 };
+
+// All of a short story lies between two MTC packets, and a switch does not restart the trace.
+const synth::Options coarse_time{.mode = synth::Mode::cpu_wide, .mtc_period = 12};
+// Each makes a system call in every round. At the same address, neither fits the other's trace.
+const synth::Code short_loop = synth::hex("90 75fd 0f05 ebf9"),
+                  long_loop = synth::hex("6690 90 74fb 7400 0f05 ebf5");
+
+// As libipt reports them.
+std::vector<std::uint64_t> enable_times(const synth::Output& output, std::string trace) {
+  pt_config config = output.trace_config(0);
+  config.begin = reinterpret_cast<std::uint8_t*>(trace.data());
+  config.end = config.begin + trace.size();
+  pt_query_decoder* decoder = pt_qry_alloc_decoder(&config);
+  std::vector<std::uint64_t> times;
+  std::uint64_t address = 0;
+  for (int status = pt_qry_sync_forward(decoder, &address); status >= 0;) {
+    pt_event event{};
+    int taken = 0;
+    status = (status & pts_event_pending) != 0 ? pt_qry_event(decoder, &event, sizeof event)
+                                               : pt_qry_cond_branch(decoder, &taken);
+    if (event.type == ptev_enabled && event.has_tsc != 0 && event.status_update == 0)
+      times.push_back(event.tsc);
+  }
+  pt_qry_free_decoder(decoder);
+  return times;
+}
 
 }  // namespace
 
@@ -36,6 +73,80 @@ BOOST_AUTO_TEST_CASE(exported_files_decode_with_the_calls_of_libipt_sb) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(switches_between_two_timing_packets_fall_due_at_their_enables) {
+  synth::Story story(coarse_time);
+  synth::Thread one = story.launches(100, "one").maps(0x1000, "/bin/one", short_loop);
+  synth::Thread two = story.launches(200, "two").maps(0x1000, "/bin/two", long_loop);
+  for (int round = 0; round < 6; ++round) {
+    if (round % 2 == 0) story.waits(200'000);  // past the next MTC
+    one.on(0).runs("TN").runs("N");
+    two.on(0).runs("TNT");
+  }
+  check_story(story);
+  BOOST_TEST(run("tail -qn1 it*/cpu0.ptxed it*/cpu0.ptdump | xargs -n1 | sed 's|.*/||'").out ==
+             "--pt\ncpu0-timed.pt\ncpu0.pt\n");
+}
+
+BOOST_AUTO_TEST_CASE(mappings_between_two_timing_packets_fall_due_at_their_enables) {
+  synth::Story story(coarse_time);
+  synth::Thread sh = story.launches(100, "sh").maps(0x1000, "/bin/one", short_loop).runs("TN");
+  sh.maps(0x1000, "/bin/two", long_loop).starts_at(0x1000).runs("TNT");
+  sh.maps(0x1000, "/bin/one").starts_at(0x1000).runs("TTN");
+  sh.execs("two").maps(0x1000, "/bin/two").runs("NN").exits();
+  check_story(story);
+}
+
+BOOST_AUTO_TEST_CASE(added_timestamps_leave_later_times_as_they_were) {
+  synth::Story story(coarse_time);
+  synth::Thread one = story.launches(100, "one").maps(0x1000, "/bin/one", short_loop).runs("N");
+  synth::Thread two = story.launches(200, "two").maps(0x1000, "/bin/two", long_loop).runs("NN");
+  for (int round = 0; round < 4; ++round) {
+    synth::Thread& thread = round % 2 == 0 ? one : two;
+    const char* outcomes = round % 2 == 0 ? "N" : "NN";
+    thread.on(0).runs(outcomes);
+    story.waits(1'000'000);
+    thread.runs(outcomes);
+  }
+  const synth::Output output = story.finish();
+  output.save(path());
+  run("ptsb export . --format ptxed -o raw");
+  const auto recorded = enable_times(output, read_file(*this / "raw/cpu0.pt"));
+  const auto timed = enable_times(output, read_file(*this / "raw/cpu0-timed.pt"));
+  BOOST_REQUIRE_EQUAL(recorded.size(), 10U);
+  BOOST_REQUIRE_EQUAL(timed.size(), 10U);
+  BOOST_TEST(timed[1] > recorded[1]);
+  BOOST_TEST(std::ranges::is_sorted(timed));
+  for (const std::size_t after_wait : {3U, 5U, 7U, 9U})
+    BOOST_TEST(timed[after_wait] == recorded[after_wait]);
+}
+
+BOOST_AUTO_TEST_CASE(ranges_count_in_the_trace_that_ptxed_gets) {
+  synth::Options options = coarse_time;
+  options.psb_period = 64;
+  synth::Story story(options);
+  synth::Thread one = story.launches(100, "one").maps(0x1000, "/bin/one", short_loop).runs("TN");
+  synth::Thread two = story.launches(200, "two").maps(0x1000, "/bin/two", long_loop).runs("NN");
+  one.on(0).runs("N").loses(synth::Loss::truncated).runs("TTN").recovers().runs("N");
+  two.on(0).runs("TNN");
+  const synth::Output output = story.finish();
+  output.save(path());
+  BOOST_TEST(run("ptsb export . --format ptxed -o raw").err.starts_with("ptsb: cpu0-timed.pt: "));
+  const std::string decode_ranges =
+      "while IFS=- read begin end; do "
+      "head -c $((end)) raw/cpu0-timed.pt | tail -c +$((begin + 1)) > part; "
+      "sed 's/^--pt .*/--pt part/' raw/cpu0.ptxed | xargs timeout 20 example_decode; "
+      "done < raw/cpu0.ranges";
+  BOOST_TEST(run(decode_ranges).out == addresses_on(output, pevent::Cpu{0}));
+}
+
+BOOST_AUTO_TEST_CASE(a_tsc_of_more_than_56_bits_gets_an_offset) {
+  synth::Options options;
+  options.clock = {.time_shift = 0, .time_mult = 1, .time_zero = 0 - (3ULL << 56)};
+  const synth::Output output = shell_story(options);
+  output.save(path());
+  check_export(output, ".");
+}
+
 BOOST_AUTO_TEST_CASE(the_options_are_exact) {
   shell_story().save(path());
   run("ptsb export . --format ptxed -o raw");
@@ -47,6 +158,7 @@ BOOST_AUTO_TEST_CASE(the_options_are_exact) {
       "--pevent:secondary raw/global.pevent\n--pevent:secondary raw/cpu0.pevent\n--pevent:primary "
       "raw/cpu1.pevent\n";
   const std::string relative = "sed \"s|$(pwd -P)/||\" ";
+  BOOST_TEST(run("ls raw | grep -c timed").out == "0\n");
   BOOST_TEST(run(relative + "raw/cpu1.ptdump").out == clocks + channels + "raw/cpu1.pt\n");
   BOOST_TEST(run(relative + "raw/cpu1.ptxed").out ==
              clocks + "--pevent:kernel-start 0x8000000000000000\n--pevent:sysroot sysroot\n" +

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "flow/recording/parts.hpp"
+#include "model/interpret.hpp"
 #include "pevent/sideband_records.hpp"
 
 namespace ptsb::report {
@@ -50,6 +51,11 @@ BareRecords::BareRecords(const Recording& recording) {
     add_all(buffer.records, parts.raw.sample_type, &ring);
   }
   std::ranges::stable_sort(entries_, {}, &Entry::time);
+}
+
+model::Change BareRecords::change(const Entry& entry) const {
+  const auto record = pevent::frame(bytes(entry), 0, {config_.sample_type}).value();
+  return model::interpret(record, pevent::sample_id(record).value()).value();
 }
 
 // What cannot be read is left out. The recording lists it as damage.

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "model/change.hpp"
 #include "pevent.h"
 #include "pevent/record.hpp"
 #include "sideband/recording.hpp"
@@ -31,6 +32,7 @@ class BareRecords {
   [[nodiscard]] Bytes bytes(const Entry& entry) const {
     return Bytes(bytes_).subspan(entry.at, entry.size);
   }
+  [[nodiscard]] model::Change change(const Entry& entry) const;
   [[nodiscard]] const pev_config& config() const { return config_; }
 
  private:

@@ -9,8 +9,9 @@
 
 #include "flow/place/placements.hpp"
 #include "flow/recording/parts.hpp"
-#include "model/interpret.hpp"
 #include "report/bare_records.hpp"
+#include "report/ptxed/needed_times.hpp"
+#include "report/ptxed/timed_trace.hpp"
 #include "support/escape.hpp"
 #include "support/output_folder.hpp"
 
@@ -46,16 +47,22 @@ class PtxedWriter {
 
   PtxedExport write() {
     write_sideband();
-    const std::string clocks = clock_options();
+    const std::string clocks = clock_options() + tsc_offset_option();
     const std::string code = write_code() + filter_options();
+    const auto enables = timed_enables();
     for (std::uint32_t index = 0; index < parts_.buffers.size(); ++index) {
       const std::string name = ring_name(parts_.buffers[index].cpu, parts_.buffers[index].tid);
-      folder_.write(name + ".pt", flow::trace_bytes(recording_, index));
+      const std::vector<std::uint8_t> bytes = flow::trace_bytes(recording_, index);
+      const TimedTrace timed(recording_, enables[index]);
+      const std::string recorded = name + ".pt";
+      const std::string trace = timed.differs() ? name + "-timed.pt" : recorded;
+      folder_.write(recorded, bytes);
+      if (timed.differs()) folder_.write(trace, timed.made_from(bytes));
       const std::string channels = channel_options(name);
-      const std::string trace = path_of(name + ".pt");
-      write_text(name + ".ptxed", fmt::format("{}{}{}--pt {}\n", clocks, code, channels, trace));
-      write_text(name + ".ptdump", fmt::format("{}{}{}\n", clocks, channels, trace));
-      write_stretches(name, parts_.streams[index].stretches());
+      write_text(name + ".ptxed",
+                 fmt::format("{}{}{}--pt {}\n", clocks, code, channels, path_of(trace)));
+      write_text(name + ".ptdump", fmt::format("{}{}{}\n", clocks, channels, path_of(recorded)));
+      write_stretches(name, trace, timed, parts_.streams[index].stretches());
       result_.buffers.push_back(name);
     }
     remark_on_sideband();
@@ -71,7 +78,23 @@ class PtxedWriter {
     folder_.write(name, pevent::as_bytes(text));
   }
 
-  void write_stretches(const std::string& name, const std::vector<flow::Stretch>& stretches) {
+  // For each buffer.
+  [[nodiscard]] std::vector<std::vector<Enable>> timed_enables() const {
+    std::vector<std::vector<Enable>> enables(parts_.buffers.size());
+    if (!records_have_time()) return enables;
+    for (std::uint32_t index = 0; index < enables.size(); ++index) {
+      enables[index] = find_enables(recording_, index, flow::trace_bytes(recording_, index));
+    }
+    find_needed_times(recording_, records_, enables);
+    return enables;
+  }
+
+  [[nodiscard]] bool records_have_time() const {
+    return (records_.config().sample_type & pevent::sample_bit::time) != 0;
+  }
+
+  void write_stretches(const std::string& name, const std::string& trace, const TimedTrace& timed,
+                       const std::vector<flow::Stretch>& stretches) {
     for (const flow::Stretch& stretch : stretches) {
       for (const auto& cause : {stretch.before, stretch.after}) {
         if (cause && cause != GapCause::snapshot_edge) result_.is_whole = false;
@@ -81,12 +104,12 @@ class PtxedWriter {
     std::string text;
     for (const flow::Stretch& stretch : stretches) {
       if (stretch.begin < stretch.end)
-        text += fmt::format("{:#x}-{:#x}\n", stretch.begin, stretch.end);
+        text += fmt::format("{:#x}-{:#x}\n", timed.offset_of(stretch.begin),
+                            timed.offset_of(stretch.end));
     }
     write_text(name + ".ranges", text);
-    remark(name + ".pt",
-           "has holes, where ptxed may show wrong flow; give --pt FILE:RANGE each line of " + name +
-               ".ranges");
+    remark(trace, "has holes, where ptxed may show wrong flow; give --pt FILE:RANGE each line of " +
+                      name + ".ranges");
   }
 
   void write_sideband() {
@@ -95,7 +118,7 @@ class PtxedWriter {
       const Bytes bytes = records_.bytes(entry);
       auto& ring = rings[{entry.cpu, entry.tid}];
       ring.insert(ring.end(), bytes.begin(), bytes.end());
-      note_mapping(bytes);
+      note_mapping(records_.change(entry));
     }
     for (const auto& [ring, bytes] : rings) {
       const std::string name = ring_name(ring.first, ring.second);
@@ -105,10 +128,7 @@ class PtxedWriter {
     }
   }
 
-  void note_mapping(Bytes bytes) {
-    const auto record = pevent::frame(bytes, 0, {records_.config().sample_type}).value();
-    if (record.type != pevent::RecordType::mmap && record.type != pevent::RecordType::mmap2) return;
-    const model::Change change = model::interpret(record, {}).value();
+  void note_mapping(const model::Change& change) {
     const auto* mapped = std::get_if<model::Mapped>(&change);
     if (mapped == nullptr || !mapped->origin->executable) return;
     origins_.try_emplace({mapped->origin->name, mapped->origin->build_id}, mapped->origin);
@@ -128,6 +148,14 @@ class PtxedWriter {
                       trace.mtc_freq, trace.nom_freq, trace.cpuid_0x15_eax, trace.cpuid_0x15_ebx,
                       perf.sample_type, perf.time_shift, std::max(perf.time_mult, 1U),
                       perf.time_zero);
+  }
+
+  // A machine that has run for about a year has more bits in its TSC than the trace.
+  [[nodiscard]] std::string tsc_offset_option() const {
+    if (!records_have_time() || records_.entries().empty()) return "";
+    const Time last = records_.entries().back().time;
+    const std::uint64_t top = raw(parts_.config.time->to_tsc(last)) & ~tsc_packet_mask;
+    return last != Time{} && top != 0 ? fmt::format("--pevent:tsc-offset {:#x}\n", top) : "";
   }
 
   [[nodiscard]] std::string filter_options() const {
@@ -232,7 +260,7 @@ class PtxedWriter {
   }
 
   void remark_on_sideband() {
-    if ((records_.config().sample_type & pevent::sample_bit::time) == 0) {
+    if (!records_have_time()) {
       result_.remarks.emplace_back(
           "the records have no time, so ptxed applies them all at the start");
     }

@@ -1,0 +1,164 @@
+#include "report/ptxed/needed_times.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "model/interpret.hpp"
+#include "sideband/flow.hpp"
+
+namespace ptsb::report {
+namespace {
+
+// From `time` on, a buffer's session runs this process.
+struct SwitchIn {
+  Time time;
+  Pid pid;
+};
+
+std::optional<model::Task> task_switched_in(const model::Change& change) {
+  if (const auto* switched = std::get_if<model::Switched>(&change)) return switched->next;
+  if (const auto* started = std::get_if<model::TraceStarted>(&change)) return started->task;
+  const auto* named = std::get_if<model::Named>(&change);
+  return named != nullptr && named->exec ? std::optional(named->task) : std::nullopt;
+}
+
+// The first time in [from, until) at which the latest of the changes is a wanted one, or else
+// `from`. The changes are in time order.
+template <class Change, class Wanted>
+Time first_time(const std::vector<Change>& changes, Time from, Time until, const Wanted& wanted) {
+  auto change = std::ranges::upper_bound(changes, from, {}, &Change::time);
+  if (change != changes.begin() && wanted(change[-1])) return from;
+  for (; change != changes.end() && change->time < until; ++change) {
+    if (wanted(*change)) return change->time;
+  }
+  return from;
+}
+
+// Follows one buffer's flow, from enable to enable.
+class BufferTimer {
+ public:
+  BufferTimer(const Recording& recording, const BareRecords& records, std::uint32_t buffer,
+              std::vector<Enable>& enables)
+      : recording_(recording), records_(records), enables_(enables) {
+    for (const BareRecords::Entry& entry : records.entries()) {
+      if (!entry.is_beside(recording.buffers()[buffer])) continue;
+      if (const auto task = task_switched_in(records.change(entry))) {
+        switches_.push_back({entry.time, task->pid});
+      }
+    }
+  }
+
+  [[nodiscard]] bool has_open_order() const {
+    return std::ranges::any_of(enables_, [&](const Enable& one) { return has_open_order(one); });
+  }
+
+  void enter(const Place& place) {
+    finish();
+    const auto after = std::ranges::upper_bound(enables_, place.offset, {}, &Enable::offset);
+    if (after == enables_.begin() || !has_open_order(after[-1])) return;
+    open_ = &after[-1];
+    pid_ = place.thread.pid;
+  }
+
+  void add(const Batch& batch) {
+    if (open_ == nullptr || batch.kernel || batch.place.thread.pid != pid_) return;
+    constexpr std::uint64_t page_size = 0x1000;
+    std::optional<std::uint64_t> last_page;
+    for (const Run& run : batch.runs) {
+      const std::uint64_t page = raw(run.address) / page_size;
+      if (std::exchange(last_page, page) == page || pages_.contains(page)) continue;
+      pages_[page] = {run.address, run.block->file, run.block->offset,
+                      &history_of(page, run.address)};
+    }
+  }
+
+  // Each step goes to a record that came before the flow that needs it, and so passes no record
+  // that came after. It may pass a switch away that an earlier step did not see, so the steps are
+  // repeated.
+  void finish() {
+    if (open_ == nullptr) return;
+    const Time until = open_->next_stated;
+    const Time given = std::max(open_->stated, last_needed_ < until ? last_needed_ : Time{});
+    Time time = given;
+    for (std::optional<Time> before; std::exchange(before, time) != time;) {
+      time = first_time(switches_, time, until, [&](const SwitchIn& in) { return in.pid == pid_; });
+      for (const auto& entry : pages_) {
+        const Page& page = entry.second;
+        time = first_time(*page.history, time, until,
+                          [&](const AddressChange& change) { return page.is_mapped_by(change); });
+      }
+    }
+    if (time != given) open_->needed = last_needed_ = time;
+    open_ = nullptr;
+    pages_.clear();
+    constexpr std::size_t histories_kept = 1 << 14;
+    if (histories_.size() > histories_kept) histories_.clear();
+  }
+
+ private:
+  using History = std::vector<AddressChange>;
+
+  // One block that ran in it stands for the page.
+  struct Page {
+    Address address;
+    const CodeFile* file;
+    std::uint64_t offset;
+    const History* history;
+
+    [[nodiscard]] bool is_mapped_by(const AddressChange& change) const {
+      const MappedRange& range = change.range;
+      return change.kind != AddressChange::Kind::dropped_by_exec && range.name == file->name &&
+             range.offset + (address - range.begin) == offset;
+    }
+  };
+
+  // The recording reads all of a process's mappings for each answer.
+  const History& history_of(std::uint64_t page, Address address) {
+    const auto [known, is_new] = histories_.try_emplace({pid_, page});
+    if (is_new) known->second = recording_.history(pid_, address);
+    return known->second;
+  }
+
+  // Whether some record lies between the times around the enable.
+  [[nodiscard]] bool has_open_order(const Enable& enable) const {
+    const auto& entries = records_.entries();
+    const auto next =
+        std::ranges::upper_bound(entries, enable.stated, {}, &BareRecords::Entry::time);
+    return next != entries.end() && next->time < enable.next_stated;
+  }
+
+  const Recording& recording_;
+  const BareRecords& records_;
+  std::vector<Enable>& enables_;
+  std::vector<SwitchIn> switches_;
+  std::map<std::pair<Pid, std::uint64_t>, History> histories_;
+  Time last_needed_{};
+
+  Enable* open_ = nullptr;  // and what has run since
+  Pid pid_ = no_pid;
+  std::map<std::uint64_t, Page> pages_;
+};
+
+}  // namespace
+
+void find_needed_times(const Recording& recording, const BareRecords& records,
+                       std::vector<std::vector<Enable>>& enables) {
+  std::vector<BufferTimer> timers;
+  for (std::uint32_t buffer = 0; buffer < enables.size(); ++buffer) {
+    timers.emplace_back(recording, records, buffer, enables[buffer]);
+  }
+  if (std::ranges::none_of(timers, [](auto& timer) { return timer.has_open_order(); })) return;
+
+  Flow flow(recording);
+  while (const Item* item = flow.next()) {
+    const auto* event = std::get_if<Event>(item);
+    if (event != nullptr && event->kind == Event::Kind::enabled) {
+      timers[event->place.buffer].enter(event->place);
+    }
+    if (const auto* batch = std::get_if<Batch>(item)) timers[batch->place.buffer].add(*batch);
+  }
+  for (BufferTimer& timer : timers) timer.finish();
+}
+
+}  // namespace ptsb::report
