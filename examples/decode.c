@@ -66,8 +66,29 @@ static void configure(char** word, struct pt_config* config, struct pt_sb_sessio
   }
 }
 
-/* Decodes up to the next error. The session sees every event, and may answer with a new image. */
-static int decode(struct pt_insn_decoder* decoder, struct pt_sb_session* session, int status) {
+/* Direct jumps and calls use no trace, so libipt never leaves a cycle of them. It gets into one
+ * when it has the wrong code or return address. `mark` moves on after 1, 2, 4, ... instructions. */
+struct cycle {
+  uint64_t offset, length, mark;
+};
+
+static int closes(struct cycle* cycle, struct pt_insn_decoder* decoder,
+                  const struct pt_insn* insn) {
+  uint64_t offset = 0;
+  pt_insn_get_offset(decoder, &offset);
+  if (offset != cycle->offset || insn->iclass == ptic_cond_jump || insn->iclass == ptic_return)
+    *cycle = (struct cycle){.offset = offset};
+  if (cycle->length > 0 && insn->ip == cycle->mark) return 1;
+  if ((cycle->length & (cycle->length + 1)) == 0) cycle->mark = insn->ip;
+  ++cycle->length;
+  return 0;
+}
+
+/* Decodes up to the next error and names it, or gives null at the end of the trace. The session
+ * sees every event, and may answer with a new image. */
+static const char* decode(struct pt_insn_decoder* decoder, struct pt_sb_session* session,
+                          int status) {
+  struct cycle cycle = {0};
   while (status >= 0) {
     if (status & pts_event_pending) {
       struct pt_event event;
@@ -76,20 +97,23 @@ static int decode(struct pt_insn_decoder* decoder, struct pt_sb_session* session
       if (status < 0) break;
       check(pt_sb_event(session, &image, &event, sizeof event, NULL, 0), "sideband");
       if (image) pt_insn_set_image(decoder, image);
+      cycle.length = 0;
     } else if (status & pts_eos) {
       status = -pte_eos;
     } else {
       struct pt_insn insn = {0};
       status = pt_insn_next(decoder, &insn, sizeof insn);
       if (insn.iclass) printf("%" PRIx64 "\n", insn.ip);
+      if (status == 0 && closes(&cycle, decoder, &insn)) return "a cycle that uses no trace";
     }
   }
-  return status;
+  return status == -pte_eos ? NULL : pt_errstr(pt_errcode(status));
 }
 
 int main(int argc, char** argv) {
   struct pt_config config;
   pt_config_init(&config);
+  config.flags.variant.insn.enable_tick_events = 1; /* for what other threads map meanwhile */
   struct pt_sb_session* session = pt_sb_alloc(NULL);
   pt_sb_notify_error(session, warn, NULL);
   if (argc > 1) configure(argv + 1, &config, session);
@@ -98,10 +122,12 @@ int main(int argc, char** argv) {
   check(decoder ? 0 : -pte_bad_config, "--pt FILE");
 
   int errors = 0;
-  for (int status; (status = pt_insn_sync_forward(decoder)) != -pte_eos;) {
-    check(status, "trace");
-    status = decode(decoder, session, status);
-    if (status != -pte_eos) errors = printf("# %s\n", pt_errstr(pt_errcode(status)));
+  uint64_t psb = 0, unread = 0;
+  for (int status; (status = pt_insn_sync_forward(decoder)) != -pte_eos; unread = psb + 1) {
+    pt_insn_get_sync_offset(decoder, &psb);
+    check(psb < unread ? -pte_nosync : 0, "trace"); /* it would fail here for ever */
+    const char* error = decode(decoder, session, status);
+    if (error) errors = printf("# %s\n", error);
   }
   pt_insn_free_decoder(decoder);
   pt_sb_free(session);

@@ -31,6 +31,21 @@ struct Examples : Scratch {
     output.save(path());
     check_export(output, ".");
   }
+
+  // Decodes bare packets, with the code at 0x1000 in the one process.
+  Outcome decode_packets(const std::string& code, const std::string& packets) const {
+    synth::Story story;
+    story.launches(100, "sh").maps(0x1000, "/bin/sh", synth::hex("0f05")).runs().exits();
+    story.finish().save(path());
+    run("ptsb export . --format ptxed -o raw");
+    for (const auto& [name, digits] : {std::pair{"sysroot/bin/sh", code}, {"packets", packets}}) {
+      const synth::Code bytes = synth::hex(digits);
+      write(name, std::string(bytes.begin(), bytes.end()));
+    }
+    return run(
+        "sed 's/^--pt .*/--pt packets/' raw/cpu0.ptxed | xargs timeout 20 example_decode | "
+        "head -100");
+  }
 };
 
 // All of a short story lies between two MTC packets, and a switch does not restart the trace.
@@ -57,6 +72,12 @@ std::vector<std::uint64_t> enable_times(const synth::Output& output, std::string
   }
   pt_qry_free_decoder(decoder);
   return times;
+}
+
+// PSB, a late TSC, 64-bit mode, FUP and PSBEND.
+std::string psb_at(const std::string& low_address_byte) {
+  return "0282 0282 0282 0282 0282 0282 0282 0282 19 000000000000f0 9901 7d" + low_address_byte +
+         "1000000000 0223 ";
 }
 
 }  // namespace
@@ -139,12 +160,39 @@ BOOST_AUTO_TEST_CASE(ranges_count_in_the_trace_that_ptxed_gets) {
   BOOST_TEST(run(decode_ranges).out == addresses_on(output, pevent::Cpu{0}));
 }
 
+BOOST_AUTO_TEST_CASE(code_that_another_thread_maps_is_there_with_no_stop_of_the_trace) {
+  synth::Story story;
+  synth::Thread main =
+      story.launches(100, "sh").maps(0x1000, "/bin/sh", synth::hex("0f05 75fe ffe0"));
+  synth::Thread loader = main.runs().spawns(101);
+  main.steps(1, "T");
+  story.waits(5'000);
+  loader.on(1).maps(0x2000, "/lib/late", short_loop);
+  story.waits(5'000);
+  main.runs("NTN", {0x2000}).exits();
+  check_story(story);
+}
+
 BOOST_AUTO_TEST_CASE(a_tsc_of_more_than_56_bits_gets_an_offset) {
   synth::Options options;
   options.clock = {.time_shift = 0, .time_mult = 1, .time_zero = 0 - (3ULL << 56)};
   const synth::Output output = shell_story(options);
   output.save(path());
   check_export(output, ".");
+}
+
+BOOST_AUTO_TEST_CASE(decode_leaves_a_cycle_that_uses_no_trace) {
+  // 1000: nop; 1001: nop; jmp 1001. 1004: jne 1004; syscall. The TNT packet does not fit the first.
+  const Outcome outcome =
+      decode_packets("90 90 ebfd 75fe 0f05", psb_at("00") + "06 0606" + psb_at("04") + "1c 01");
+  BOOST_TEST(outcome.out ==
+             "1000\n1001\n1002\n1001\n# a cycle that uses no trace\n1004\n1004\n1004\n1006\n");
+}
+
+BOOST_AUTO_TEST_CASE(decode_goes_on_after_a_psb_that_it_cannot_read) {
+  const std::string bad_psb = "0282 0282 0282 0282 0282 0282 0282 0282 02ff ";
+  const Outcome outcome = decode_packets("0f05", bad_psb + bad_psb + psb_at("00") + "01");
+  BOOST_TEST(outcome.out == "# unknown opcode\n# unknown opcode\n1000\n");
 }
 
 BOOST_AUTO_TEST_CASE(the_options_are_exact) {
