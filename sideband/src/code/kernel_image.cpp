@@ -191,12 +191,13 @@ const Kallsyms& KernelImage::symbols() {
 
 Missing KernelImage::why_missing(const std::string& name) {
   Missing missing{.cause = GapCause::kernel_missing, .file = name};
-  if (name == kernel_name && !vmlinux().choice) {
+  // A kcore holds all of the kernel's own image, so vmlinux would not help.
+  if (name == kernel_name && kcore().file == nullptr && !vmlinux().choice) {
     missing = vmlinux().choice.missing;
     if (missing.cause == GapCause::file_missing) missing.cause = GapCause::kernel_missing;
   }
   if (kcore().file != nullptr) {
-    missing.explain(kcore().file->path + " does not hold these addresses");
+    missing.explain(kcore().file->path + " does not hold these addresses, which may be a BPF program or a module that was loaded after it was copied");
   } else if (!kcore_refusal_.empty()) {
     missing.cause = GapCause::wrong_build;
     missing.explain(kcore_refusal_);

@@ -72,32 +72,29 @@ class Flow::Pipeline {
 
  private:
   const Item* advance() {
-    for (;;) {
-      if (entry_ == nullptr && (entry_ = merger_.next()) != nullptr) {
-        auto gap = holes_.before(*entry_);
-        if (!entry_->wanted || repeats_frequency(entry_->item)) {
-          entry_ = nullptr;
-          continue;
-        }
-        if (gap) hole_ = std::move(*gap);
-        hole_due_ = gap.has_value();
-        if (auto* own = std::get_if<Gap>(&entry_->item); own != nullptr && holes_.has_paused(entry_->tick)) {
-          flow::blame_missing_records(*own, "the recording was paused before this");
-        }
-        auto why = selection_.options().explanations ? explainer_.before(*entry_) : std::nullopt;
-        if (why) explanation_ = std::move(*why);
-        explanation_due_ = why.has_value();
-      }
-      if (notice_ < notices_.size() &&
-          (entry_ == nullptr || notices_[notice_].tick <= entry_->tick)) {
-        return &notices_[notice_++].item;
-      }
-      if (std::exchange(hole_due_, false)) return &hole_;
-      if (std::exchange(explanation_due_, false)) return &explanation_;
-      if (entry_ != nullptr) return &std::exchange(entry_, nullptr)->item;
-      auto gap = holes_.next_at_end();
-      return gap ? &(hole_ = std::move(*gap)) : nullptr;
+    if (entry_ == nullptr && next_due_ == due_.size()) take_entry();
+    if (notice_ < notices_.size() && (entry_ == nullptr || notices_[notice_].tick <= entry_->tick)) {
+      return &notices_[notice_++].item;
     }
+    if (next_due_ < due_.size()) return &due_[next_due_++];
+    return entry_ != nullptr ? &std::exchange(entry_, nullptr)->item : nullptr;
+  }
+
+  // Takes the next entry that is wanted, and the items that come before it.
+  void take_entry() {
+    due_.clear();
+    next_due_ = 0;
+    do {
+      entry_ = merger_.next();
+      if (entry_ == nullptr) return holes_.add_last_gaps(due_);
+      holes_.add_gaps_before(*entry_, due_);
+    } while (!entry_->wanted || repeats_frequency(entry_->item));
+
+    if (auto* gap = std::get_if<Gap>(&entry_->item); gap != nullptr && holes_.has_paused(entry_->tick)) {
+      flow::blame_missing_records(*gap, "the recording was paused before this");
+    }
+    if (!selection_.options().explanations) return;
+    if (auto explanation = explainer_.before(*entry_)) due_.emplace_back(std::move(*explanation));
   }
 
   // Each PSB+ states the frequency again, and a piece cannot know what came before it.
@@ -117,8 +114,8 @@ class Flow::Pipeline {
   std::size_t notice_ = 0;
   std::vector<std::uint64_t> ratios_;  // by buffer
   flow::Entry* entry_ = nullptr;       // taken from the merger, and not yet handed out
-  Item hole_, explanation_;
-  bool hole_due_ = false, explanation_due_ = false;
+  std::vector<Item> due_;  // before it
+  std::size_t next_due_ = 0;
   std::exception_ptr failure_;
 };
 

@@ -91,7 +91,7 @@ std::optional<Holes::Hit> Holes::first_hit(const ThreadLife& thread, const Seen&
     const Slice* slice = thread.slices[i];
     const auto of_schedule = holes_.find(slice->schedule);
     if (of_schedule == holes_.end() ||
-        (slice != last.slice && i + 1 != end && !parts_.timeline->expects_trace(*slice)))
+        (slice != last.slice && !parts_.timeline->expects_trace(*slice)))
       continue;
     const auto holes =
         std::span(of_schedule->second).subspan(slice == last.slice ? last.holes_behind : 0);
@@ -124,8 +124,8 @@ bool Holes::has_paused(Tick tick) const {
 bool Holes::may_have_paused(const Entry& entry, const Seen& last) const {
   const Timeline& timeline = *parts_.timeline;
   const auto pause = std::partition_point(timeline.pauses.begin(), timeline.pauses.end(),
-                                          [&](const Pause& one) { return one.until <= last.tick; });
-  if (paused_until_ > last.tick || (pause != timeline.pauses.end() && pause->from < entry.tick)) return true;
+                                          [&](const Pause& one) { return one.until <= last.user_tick; });
+  if (paused_until_ > last.user_tick || (pause != timeline.pauses.end() && pause->from < entry.tick)) return true;
   const bool shows_switches = !timeline.lacks_switches && entry.slice->schedule->buffer.cpu != no_cpu;
   return timeline.hides_pauses && (!shows_switches || entry.slice != last.user_slice);
 }
@@ -140,82 +140,89 @@ std::optional<Gap> Holes::explain_jump(const Entry& entry, const Seen& last) {
     return {};
   }
   if (may_have_paused(entry, last)) {
-    paused_until_ = std::max(paused_until_, last.tick);
+    paused_until_ = std::max(paused_until_, last.user_tick);
     return Gap{.place = batch->place, .cause = GapCause::trace_paused, .detail = "or it took a signal"};
   }
   if (!parts_.timeline->lacks_switches || batch->doubt != Doubt::none) return {};
-  if (const Hole* hole = hole_between(last.tick, entry.tick)) return hole->gap_at(batch->place);
+  if (const Hole* hole = hole_between(last.user_tick, entry.tick)) return hole->gap_at(batch->place);
   if (last.user_slice == entry.slice) return {};
   return Gap{.place = batch->place, .cause = GapCause::order_unknown};
 }
 
-std::optional<Gap> Holes::before(const Entry& entry) {
+// `goes_on`: the entry before it in its buffer was of the same slice, with no hole since.
+std::optional<Gap> Holes::gap_before(const Entry& entry, const Seen& last, bool goes_on) {
+  const Timeline& timeline = *parts_.timeline;
+  const Place& place = place_of(entry.item);
+  if (!goes_on && !holes_.empty()) {
+    const auto hit = timeline.lacks_switches ? std::nullopt : first_hit(*entry.thread, last, entry.slice->position + 1);
+    const Hole* hole = timeline.lacks_switches ? hole_between(std::max(last.tick, entry.thread->born), entry.tick)
+                       : hit                   ? hit->hole
+                                               : nullptr;
+    if (hole != nullptr) return hole->gap_at(place);
+  }
+  // A cut takes the records of the other CPUs too, so nothing says whether the thread ran there.
+  const auto* batch = std::get_if<Batch>(&entry.item);
+  if (parts_.cut && last.slice != nullptr && last.slice != entry.slice && batch != nullptr &&
+      batch->doubt == Doubt::none && timeline.losses.touch(last.tick, entry.tick)) {
+    return Gap{.place = place, .cause = GapCause::trace_cut};
+  }
+  return explain_jump(entry, last);
+}
+
+void Holes::add_gaps_before(const Entry& entry, std::vector<Item>& gaps) {
   const auto* gap = std::get_if<Gap>(&entry.item);
   const auto* event = std::get_if<Event>(&entry.item);
-  if (event != nullptr && event->kind != Event::Kind::enabled) return {};
+  const auto* batch = std::get_if<Batch>(&entry.item);
+  if (event != nullptr && event->kind != Event::Kind::enabled) return;
   const bool opens = gap != nullptr && loses_trace(gap->cause);
   const std::size_t holes = opens || !holes_.empty() ? follow(entry, opens) : 0;
-  if (entry.thread == nullptr) return {};
+  // The gap goes before the thread's next flow, and not before an event that leads to none.
+  if (entry.thread == nullptr || event != nullptr) return;
 
   const Place& place = place_of(entry.item);
   Seen& seen = threads_[place.thread.serial];
+  if (seen.slice == nullptr && entry.thread->born != Tick{0}) {
+    const ThreadLife* namesake = parts_.timeline->thread_at(place.thread.tid, Tick{raw(entry.thread->born) - 1});
+    if (namesake != entry.thread) end_thread(*namesake, gaps);
+  }
   const bool goes_on = std::exchange(running_[place.buffer], entry.thread) == entry.thread &&
                        seen.slice == entry.slice && seen.holes_behind == holes;
-  std::optional<Gap> missing;
-  if (!opens && !seen.ends_in_gap) {
-    if (!goes_on && !holes_.empty()) {
-      if (parts_.timeline->lacks_switches) {
-        const Hole* hole = hole_between(std::max(seen.tick, entry.thread->born), entry.tick);
-        if (hole != nullptr) missing = hole->gap_at(place);
-      } else if (const auto hit = first_hit(*entry.thread, seen, entry.slice->position + 1)) {
-        missing = hit->hole->gap_at(place);
-      }
-    }
-    if (!missing) missing = explain_jump(entry, seen);
-  }
+  auto missing = opens || seen.ends_in_gap ? std::nullopt : gap_before(entry, seen, goes_on);
+  if (gap != nullptr || missing) seen.departure = {};
+  if (missing && entry.wanted) gaps.emplace_back(std::move(*missing));
 
   seen.slice = entry.slice;
   seen.holes_behind = holes;
-  const auto* batch = std::get_if<Batch>(&entry.item);
-  // An `enabled` event stands between a gap and the flow after it.
-  seen.ends_in_gap = (gap != nullptr && gap->cause != GapCause::uncounted_cycle) ||
-                     (event != nullptr && (missing || seen.ends_in_gap) && goes_on);
-  if (gap != nullptr || missing) seen.departure = {};
+  seen.ends_in_gap = gap != nullptr && gap->cause != GapCause::uncounted_cycle;
   if (batch != nullptr && !batch->kernel) {
     seen.user_slice = entry.slice;
     seen.program = entry.program;
     seen.departure = batch->doubt == Doubt::none ? entry.departure : Departure{};
+    seen.user_tick = entry.tick;
   }
-  if (event == nullptr && (batch == nullptr || !batch->kernel || !seen.departure.address))
-    seen.tick = entry.tick;
-  return missing;
+  seen.tick = entry.tick;
 }
 
-std::optional<Gap> Holes::next_at_end() {
+void Holes::end_thread(const ThreadLife& thread, std::vector<Item>& gaps) {
   const Timeline& timeline = *parts_.timeline;
-  while (!holes_.empty() && ended_ < timeline.threads.size()) {
-    const ThreadLife& thread = timeline.threads[ended_++];
-    const Seen& last = threads_[thread.thread.serial];
-    const Tick since = std::max(last.tick, thread.born);
-    const auto hit =
-        timeline.lacks_switches ? std::nullopt : first_hit(thread, last, thread.slices.size());
-    const Hole* hole = timeline.lacks_switches ? hole_between(since, thread.exited)
-                       : hit                   ? hit->hole
-                                               : nullptr;
-    if (hole == nullptr || last.ends_in_gap ||
-        (hit && hit->slice != last.slice && !timeline.expects_trace(*hit->slice)))
-      continue;
-    // Of the threads with no flow at all, leave out those that were not meant to have any.
-    if (last.slice == nullptr &&
-        (hole->cause == GapCause::snapshot_edge || thread.thread.tid == Tid{0} || !thread.traced)) {
-      continue;
-    }
-    const Tick tick = std::max(hole->from, hit ? hit->slice->user_begin : since);
-    const Place place{thread.at(tick), hole->schedule->buffer.cpu, timeline.time_of(tick),
-                      hole->buffer, hole->offset};
-    if (selection_.wants(place, true)) return hole->gap_at(place);
+  Seen& last = threads_[thread.thread.serial];
+  if (std::exchange(last.ended, true) || last.ends_in_gap || holes_.empty()) return;
+  const Tick since = std::max(last.tick, thread.born);
+  const auto hit = timeline.lacks_switches ? std::nullopt : first_hit(thread, last, thread.slices.size());
+  const Hole* hole = timeline.lacks_switches ? hole_between(since, thread.exited) : hit ? hit->hole : nullptr;
+  if (hole == nullptr) return;
+  // Of the threads with no flow at all, leave out those that were not meant to have any.
+  if (last.slice == nullptr &&
+      (hole->cause == GapCause::snapshot_edge || thread.thread.tid == Tid{0} || !thread.traced)) {
+    return;
   }
-  return {};
+  const Tick tick = std::max(hole->from, hit ? hit->slice->user_begin : since);
+  const Place place{thread.at(tick), hole->schedule->buffer.cpu, timeline.time_of(tick), hole->buffer, hole->offset};
+  if (selection_.wants(place, true)) gaps.emplace_back(hole->gap_at(place));
+}
+
+void Holes::add_last_gaps(std::vector<Item>& gaps) {
+  for (const ThreadLife& thread : parts_.timeline->threads) end_thread(thread, gaps);
 }
 
 }  // namespace ptsb::flow

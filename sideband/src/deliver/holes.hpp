@@ -10,10 +10,10 @@ class Holes {
  public:
   Holes(const Recording::Parts& parts, const Selection& selection);
 
-  // Takes the entries in merged order. Gives the gap that must come before this one, if any.
-  std::optional<Gap> before(const Entry& entry);
-  // After the last entry, one by one: the gaps of the threads that never came back from a hole.
-  std::optional<Gap> next_at_end();
+  // Takes the entries in merged order, and appends the gaps that must come before this one.
+  void add_gaps_before(const Entry& entry, std::vector<Item>& gaps);
+  // After the last entry: the gaps of the threads that never came back from a hole.
+  void add_last_gaps(std::vector<Item>& gaps);
   // Whether records may be missing by then. Pausing a recording usually stops its sideband too.
   [[nodiscard]] bool has_paused(Tick tick) const;
 
@@ -31,10 +31,12 @@ class Holes {
     const Slice* slice = nullptr;
     Tick tick{};
     bool ends_in_gap = false;
+    bool ended = false;
     std::size_t holes_behind = 0;  // of that slice's schedule
 
     // Of its last user code.
     const Slice* user_slice = nullptr;
+    Tick user_tick{};
     const Program* program = nullptr;
     Departure departure;
   };
@@ -44,6 +46,8 @@ class Holes {
   };
 
   void add_late_starts();
+  [[nodiscard]] std::optional<Gap> gap_before(const Entry& entry, const Seen& last, bool goes_on);
+  void end_thread(const ThreadLife& thread, std::vector<Item>& gaps);
   [[nodiscard]] bool may_have_paused(const Entry& entry, const Seen& last) const;
   // Opens or closes a hole. Gives the number of holes in the entry's buffer.
   std::size_t follow(const Entry& entry, bool opens);
@@ -56,7 +60,6 @@ class Holes {
 
   const Recording::Parts& parts_;
   const Selection& selection_;
-  std::size_t ended_ = 0;  // threads that next_at_end() has been through
   std::map<const Schedule*, std::vector<Hole>> holes_;
   Tick paused_until_{};  // by the holes so far
   std::vector<Seen> threads_;               // by serial

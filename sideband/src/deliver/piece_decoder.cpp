@@ -221,7 +221,7 @@ bool PieceDecoder::add_part(const Part& part, Position& at, bool every_run) {
   if (walked.mismatched && !every_run) return false;
   // Otherwise there is a likelier cause than the file.
   const bool blames_code = !segment.damaged && doubt == Doubt::none;
-  if (blames_code) suspects_.insert(walked.suspects.begin(), walked.suspects.end());
+  if (!segment.damaged) suspects_.insert(walked.suspects.begin(), walked.suspects.end());
   if (segment.damaged || (walked.mismatched && doubt != Doubt::sideband_lost))
     doubt = Doubt::mismatch;
   for (const Leg& leg : walked.legs) {

@@ -71,13 +71,21 @@ Cost aux_record(const Setting& setting, const Candidate& candidate, const Trial&
   return is_other && !trial.hides_switches && !trial.later_switch ? cost::impossible : 0;
 }
 
-// fork and clone return twice, to the instruction after the system call. No signal handler is
-// there.
-bool is_child_start(const Path& path, const Candidate& candidate, const Trial& trial) {
+// fork and clone return twice, to the instruction after the system call. No signal handler is there.
+bool is_child_start(const Path& path, const Candidate& candidate, const Trial& trial, Address begin) {
   const ThreadLife& thread = *candidate.thread;
   const bool has_run = candidate.slice->position != 0 || path.stop_of(&thread) != nullptr ||
                        (!thread.sightings.empty() && thread.sightings[0].tick < candidate.earliest);
-  return trial.begins_after_system_call && thread.born != Tick{0} && !has_run;
+  if (thread.parent == nullptr || has_run) return false;
+  const ThreadStop* parent = path.stop_of(thread.parent);
+  return trial.begins_after_system_call || (parent != nullptr && parent->departure.address == begin);
+}
+
+// Threads share their signal handlers, and one can stop right at the start of a handler.
+bool is_known_handler(const Path& path, Address begin) {
+  return std::any_of(path.stops.begin(), path.stops.end(), [&](const ThreadStop& stop) {
+    return stop.handler == begin && stop.departure.address == begin;
+  });
 }
 
 // The kernel returns to where it was entered, but for signal handlers, sigreturn and exec.
@@ -103,11 +111,11 @@ void judge_start(const Setting& setting, const Path& path, const Candidate& cand
         (seen->signalled[0].resumes_at(begin) || seen->signalled[1].resumes_at(begin));
     if (seen->code.program == nullptr || seen->departure.resumes_at(begin) || returns) return;
   }
-  if (is_child_start(path, candidate, trial)) {
+  if (is_child_start(path, candidate, trial, begin)) {
     if (objection.cost < cost::unknown_start) objection.rule = Rule::child_start;
     return;
   }
-  const bool takes_signal = stop != nullptr && stop->departure.address && !stop->departure.may_be_sigreturn;
+  const bool takes_signal = stop != nullptr && stop->departure.address && !stop->departure.may_be_sigreturn && !is_known_handler(path, begin);
   objection.add(Rule::resumption, takes_signal ? cost::unusual : cost::unknown_start);
 }
 

@@ -7,8 +7,6 @@
 namespace ptsb::flow {
 namespace {
 
-constexpr std::int64_t no_way = 1LL << 60;
-
 // Two slices of one thread differ if it ran elsewhere between them, since its order depends on
 // that.
 bool is_other_thread(const Attribution& one, const Attribution& other) {
@@ -32,17 +30,16 @@ void Lattice::add_column(const Column& column) {
   starts_.push_back(static_cast<std::uint32_t>(nodes_.size()));
 }
 
-std::uint32_t Lattice::add_node(const Node& node) {
-  nodes_.push_back({node});
-  return static_cast<std::uint32_t>(nodes_.size()) - 1 - starts_.back();
+void Lattice::give_up_column() {
+  Column& column = columns_.back();
+  column.part.attribution.put_in_doubt(column.rivals == Doubt::code ? Doubt::code : Doubt::thread, Rule::too_many);
 }
 
-void Lattice::add_edge(std::uint32_t from, std::uint32_t to, Objection objection) {
-  const Edge& edge =
-      edges_.emplace_back(Edge{starts_.end()[-2] + from, starts_.back() + to, objection});
+void Lattice::add_edge(std::uint32_t from, std::uint32_t to, Objection objection, bool may_lead) {
+  const Edge& edge = edges_.emplace_back(Edge{starts_.end()[-2] + from, starts_.back() + to, objection});
   Scored& node = nodes_[edge.to];
-  if (std::exchange(node.reached, true)) return;
   const Scored& previous = nodes_[edge.from];
+  if (!may_lead || previous.before + objection.cost >= node.before) return;
   node.before = previous.before + objection.cost;
   node.previous = edge.from;
   node.entry = objection;
@@ -68,12 +65,12 @@ std::span<const Lattice::Scored> Lattice::nodes_of(std::size_t column) const {
 }
 
 // Whether a rival is close that differs only in the files of its code.
-bool Lattice::compare_with_rivals(const Scored& winner, std::size_t column,
+bool Lattice::compare_with_rivals(const Scored& winner, Sum best, std::size_t column,
                                   Attribution& verdict) const {
   const Scored* nearest = nullptr;
   bool other_files = false, other_thread = false;
   const auto behind = [&](const Scored& node) {
-    return node.before + node.after - (winner.before + winner.after);
+    return node.before + node.after - best;
   };
   for (const Scored& rival : nodes_of(column)) {
     const CodeView &ours = winner.attribution.code, &theirs = rival.attribution.code;
@@ -150,7 +147,7 @@ bool Lattice::decide(std::vector<Part>& parts) {
       verdict.rule = dropped.rule;
       verdict.rival = dropped.rival != verdict.thread ? dropped.rival : nullptr;
     }
-    const bool other_files = compare_with_rivals(*winners[column], column, verdict);
+    const bool other_files = compare_with_rivals(*winners[column], winners.back()->before, column, verdict);
     open = open || (verdict.doubt == Doubt::none ? other_files : verdict.rule == Rule::tie);
   }
   spread_contradictions(winners, std::span(parts).last(columns_.size()));

@@ -22,10 +22,12 @@ class Lattice {
   // Starts again, from this many states with these costs.
   void restart(std::span<const Cost> costs);
   void add_column(const Column& column);
-  // Gives its place in the column.
-  std::uint32_t add_node(const Node& node);
-  // The first edge to a node must be on its cheapest path.
-  void add_edge(std::uint32_t from, std::uint32_t to, Objection objection);
+  // The winner ends in the first node of the last column.
+  void add_node(const Node& node) { nodes_.push_back({node}); }
+  // `from` and `to` count within their columns. `may_lead`: the winner may take this edge.
+  void add_edge(std::uint32_t from, std::uint32_t to, Objection objection, bool may_lead);
+  // The last column lacks nodes that may be right.
+  void give_up_column();
   [[nodiscard]] std::size_t size() const { return edges_.size(); }
 
   // Appends the parts. Whether more trace around them might change a verdict.
@@ -33,14 +35,14 @@ class Lattice {
 
  private:
   using Sum = std::int64_t;
+  static constexpr Sum no_way = 1LL << 60;
 
   struct Scored : Node {
-    Sum before = 0, after = 0;  // of the cheapest path up to and including it, and from it on
+    Sum before = no_way, after = 0;  // of the cheapest path up to and including it, and from it on
     std::uint32_t previous = 0;
     Objection entry;  // against its step on that path
     // The nearest rules on each side that cost those paths much.
     Rule blame_before = Rule::tie, blame_after = Rule::tie;
-    bool reached = false;
   };
   struct Edge {
     std::uint32_t from, to;
@@ -49,7 +51,7 @@ class Lattice {
 
   void add_costs_after();
   [[nodiscard]] std::span<const Scored> nodes_of(std::size_t column) const;
-  bool compare_with_rivals(const Scored& winner, std::size_t column, Attribution& verdict) const;
+  bool compare_with_rivals(const Scored& winner, Sum best, std::size_t column, Attribution& verdict) const;
   void spread_contradictions(std::span<const Scored* const> winners, std::span<Part> parts) const;
 
   std::vector<Column> columns_;

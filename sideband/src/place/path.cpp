@@ -15,6 +15,7 @@ void follow_signals(Address begin, ThreadStop& stop) {
   } else if (older.resumes_at(begin)) {
     stop.signalled = {};
   } else {
+    stop.handler = begin;
     older = std::exchange(latest, {stop.departure.address, {}, stop.departure.may_be_system_call});
   }
 }
@@ -74,8 +75,7 @@ void Path::merge(const Path& other) {
     if (same == nullptr || *same != stop) stop = {stop.thread};
   }
   for (const ThreadStop& stop : other.stops) {
-    if (stop_of(stop.thread) == nullptr && stops.size() < most_stops)
-      stops.push_back({stop.thread});
+    if (stop_of(stop.thread) == nullptr && stops.size() < most_stops) stops.push_back({stop.thread});
   }
 }
 

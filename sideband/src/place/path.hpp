@@ -13,6 +13,7 @@ struct ThreadStop {
   CodeView code;  // that it ran last; has no program if paths that differ here were merged
   Departure departure;
   std::array<Departure, 2> signalled{};  // where signal handlers may return to, latest first
+  std::optional<Address> handler;        // where it last went with no reason to
 
   bool operator==(const ThreadStop&) const = default;
 };

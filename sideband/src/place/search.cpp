@@ -1,6 +1,8 @@
 #include "place/search.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <tuple>
 
 namespace ptsb::flow {
 namespace {
@@ -11,7 +13,8 @@ constexpr Cost hopeless = 4 * cost::unusual;
 constexpr Cost hopeless_when_alike = cost::unusual + cost::margin;
 
 constexpr std::size_t most_states = 96;
-constexpr std::size_t most_alike = 8;  // further ones are merged
+// Of the states with the same thread and code, those past the first few are merged.
+constexpr std::size_t most_alike = 8, most_merged = 2;
 constexpr std::size_t most_trials = 128;
 constexpr std::size_t most_ways = 1 << 14;
 constexpr std::size_t most_edges = 1 << 17;
@@ -108,13 +111,33 @@ void Search::find_ways(const Setting& setting, const Candidates& found) {
     for (; candidate != found.all.end() && !(unbroken && candidate->slice - nearest > 2);
          ++candidate) {
       if (candidate->twin != nullptr && candidate->twin >= path.slice) continue;
-      Way way{.from = from, .candidate = &*candidate};
+      Way way{.from = from, .candidate = &*candidate, .merged = states_[from].merged};
       way.versions = versions_left(setting, path, *candidate, way.objection);
       add_ways(setting, way);
     }
   }
-  std::stable_sort(ways_.begin(), ways_.end(),
-                   [](const Way& a, const Way& b) { return a.cost < b.cost; });
+  rank_ways();
+}
+
+// Puts the ways of single paths first, each kind by its cost.
+void Search::rank_ways() {
+  const auto sort = [&] {
+    std::stable_sort(ways_.begin(), ways_.end(), [](const Way& a, const Way& b) {
+      return std::tie(a.merged, a.cost) < std::tie(b.merged, b.cost);
+    });
+  };
+  sort();
+  const auto merged = std::find_if(ways_.begin(), ways_.end(), std::mem_fn(&Way::merged));
+  if (merged != ways_.end() && (merged == ways_.begin() || merged->cost + hopeless < ways_[0].cost)) {
+    // No single path is left that can be right.
+    for (Way& way : ways_) way.merged = false;
+    return sort();
+  }
+  // Having forgotten much, a merged path would otherwise get ever further ahead.
+  for (Way& way : std::span(merged, ways_.end())) {
+    way.objection.cost += std::max(0, ways_[0].cost - way.cost);
+    way.cost = std::max(way.cost, ways_[0].cost);
+  }
 }
 
 // Walks the newest of the versions. That answers for all versions with the same code at the
@@ -200,64 +223,63 @@ Lattice::Column Search::column_for(const Segment& segment, const Candidates& fou
   return column;
 }
 
-// Makes the states after the segment. Ways that lead to the same state share its node.
+Attribution Search::attribute(const Way& way, const Candidates& found) const {
+  const Trial& trial = next_trials_[way.trial];
+  Attribution attribution = finder_.attribute(*way.candidate, way.versions);
+  if (trial.reliance.unordered && way.candidate->program->unordered_from < found.when.latest_end) {
+    attribution.put_in_doubt(Doubt::code, Rule::lost_records);
+  }
+  // Code that was followed past a switch, or with no way to see one, is not all one thread's.
+  const bool is_followed = !trial.lacks_code && !trial.unmapped;
+  if (trial.later_switch || found.spans_exec || (found.spans_switch && !finder_.switch_address() && is_followed)) {
+    attribution.put_in_doubt(Doubt::thread, Rule::tie);
+  }
+  return attribution;
+}
+
+// Finds the state among those after the segment, adds it, or merges it into one. Null if it is dropped.
+Search::State* Search::state_for(State next) {
+  std::size_t singles = 0, merged = 0;
+  State* last_merged = nullptr;
+  for (State& state : next_states_) {
+    if (state.candidate != next.candidate || state.trial != next.trial) continue;
+    if (state.path == next.path) return &state;
+    if (!state.merged && next.cost >= state.cost + hopeless_when_alike) return nullptr;
+    ++(state.merged ? merged : singles);
+    if (state.merged) last_merged = &state;
+  }
+  next.merged = next.merged || singles == most_alike;
+  if (next.merged && merged == most_merged) {
+    last_merged->path.merge(next.path);
+    return last_merged;
+  }
+  if (next_states_.size() < most_states) return &next_states_.emplace_back(std::move(next));
+  overwhelmed_ = overwhelmed_ || next.cost < cost::margin;
+  return nullptr;
+}
+
 void Search::take_ways(const Segment& segment, const Candidates& found) {
-  Lattice::Column column = column_for(segment, found);
+  lattice_.add_column(column_for(segment, found));
   const Cost cheapest = ways_[0].cost;
-  std::vector<std::pair<const Way*, std::uint32_t>> edges;
-  std::vector<Lattice::Node> nodes;
   next_states_.clear();
   for (const Way& way : ways_) {
-    if (way.cost >= cheapest + hopeless) break;
+    if (way.cost >= cheapest + hopeless) continue;
     const Trial& trial = next_trials_[way.trial];
-    State next{states_[way.from].path, way.cost - cheapest, way.trial, way.candidate};
+    State next{states_[way.from].path, way.cost - cheapest, way.trial, way.candidate, way.merged};
     next.path.add(segment, *way.candidate, way.versions, trial);
-
-    const State* best_alike = nullptr;
-    State* target = nullptr;
-    std::size_t alike = 0;
-    for (State& state : next_states_) {
-      if (state.candidate != next.candidate || state.trial != next.trial) continue;
-      if (++alike == 1) best_alike = &state;
-      if (state.path == next.path || alike == most_alike) target = &state;
-      if (target != nullptr) break;
-    }
-    if (target != nullptr) {
-      if (target->path != next.path) target->path.merge(next.path);
-    } else if (best_alike != nullptr && next.cost >= best_alike->cost + hopeless_when_alike) {
-      continue;
-    } else if (next_states_.size() == most_states) {
-      overwhelmed_ = overwhelmed_ || next.cost < cost::margin;
-      continue;
-    } else {
-      target = &next_states_.emplace_back(std::move(next));
-      Attribution attribution = finder_.attribute(*way.candidate, way.versions);
-      if (trial.reliance.unordered &&
-          way.candidate->program->unordered_from < found.when.latest_end) {
-        attribution.put_in_doubt(Doubt::code, Rule::lost_records);
-      }
-      // Code that was followed past a switch, or with no way to see one, is not all one thread's.
-      const bool is_followed = !trial.lacks_code && !trial.unmapped;
-      if (trial.later_switch || found.spans_exec ||
-          (found.spans_switch && !finder_.switch_address() && is_followed)) {
-        attribution.put_in_doubt(Doubt::thread, Rule::tie);
-      }
-      nodes.push_back({attribution, trial.flow});
-    }
-    edges.emplace_back(&way, static_cast<std::uint32_t>(target - next_states_.data()));
+    const std::size_t known = next_states_.size();
+    State* state = state_for(std::move(next));
+    if (state == nullptr) continue;
+    if (next_states_.size() != known) lattice_.add_node({attribute(way, found), trial.flow});
+    const bool may_lead = state->merged || !way.merged;
+    if (may_lead) state->cost = std::min(state->cost, way.cost - cheapest);
+    lattice_.add_edge(way.from, static_cast<std::uint32_t>(state - next_states_.data()), way.objection, may_lead);
   }
-
   if (getenv("DBG")) { //DBG
     fprintf(stderr, "seg cpu %d off %lu begin %lx end %lx entry %d when %lu %lu %lu cands %zu spans %d\n", found.all[0].slice? (int)found.all[0].slice->schedule->buffer.cpu : -1, segment.offset, raw(segment.begin.value_or(Address{})), raw(segment.end.value_or(Address{})), (int)segment.entry, raw(found.when.earliest), raw(found.when.latest_begin), raw(found.when.latest_end), found.all.size(), found.spans_switch); //DBG
     for (auto& w : ways_) if (w.cost < cheapest + 150 || states_[w.from].cost < 100) fprintf(stderr, "   from %u tid %d slice %lu v %u-%u cost %d (+%d %s) flow %lx\n", w.from, w.candidate->thread ? (int)w.candidate->thread->thread.tid : -1, w.candidate->slice ? raw(w.candidate->slice->begin) : 0, w.versions[0].oldest, w.versions[0].newest, w.cost, w.objection.cost, name(w.objection.rule).data(), next_trials_[w.trial].flow & 0xffff); //DBG
   } //DBG
-  if (overwhelmed_) {
-    column.part.attribution.put_in_doubt(column.rivals == Doubt::code ? Doubt::code : Doubt::thread,
-                                         Rule::too_many);
-  }
-  lattice_.add_column(column);
-  for (const Lattice::Node& node : nodes) lattice_.add_node(node);
-  for (const auto& [way, node] : edges) lattice_.add_edge(way->from, node, way->objection);
+  if (overwhelmed_) lattice_.give_up_column();
   std::swap(states_, next_states_);
   std::swap(trials_, next_trials_);
 }

@@ -25,6 +25,9 @@ class Search {
     Cost cost = 0;  // beyond that of the cheapest
     std::size_t trial = 0;
     const Candidate* candidate = nullptr;  // valid while its column is being made
+    // It stands for several paths, and costs no more than any of them. It can put the winner in
+    // doubt, but never wins.
+    bool merged = false;
   };
 
   // One step from a state.
@@ -35,6 +38,7 @@ class Search {
     std::size_t trial = 0;
     Objection objection;
     Cost cost = 0;
+    bool merged = false;
   };
 
   void restart(const Position& at);
@@ -43,6 +47,9 @@ class Search {
   void add_ways(const Setting& setting, Way way);
   std::size_t trial_of(const Segment& segment, const State& from, const CodeView& code);
   std::optional<Halves> cut(const Segment& segment, const Candidates& found);
+  void rank_ways();
+  [[nodiscard]] Attribution attribute(const Way& way, const Candidates& found) const;
+  State* state_for(State next);
   void take_ways(const Segment& segment, const Candidates& found);
   [[nodiscard]] Lattice::Column column_for(const Segment& segment, const Candidates& found) const;
   void decide();
@@ -60,7 +67,7 @@ class Search {
   std::optional<Segment> previous_;
   bool open_ = false;
 
-  std::vector<State> states_, next_states_;  // cheapest first
+  std::vector<State> states_, next_states_;  // the winner so far comes first
   std::vector<Trial> trials_, next_trials_;
   std::vector<Way> ways_;
   bool compares_flows_ = false;

@@ -57,11 +57,13 @@ std::uint64_t Timer::period_at(std::uint64_t tsc) const {
 void Timer::write_due_periods() {
   if (options_.timing < Timing::mtc || packets_.muted()) return;
   const std::uint64_t due = period_at(raw(clock_.tsc()));
-  if (due - period_ > max_silent_periods) synchronize();
+  const bool sleeps = due - period_ > max_silent_periods;
   while (period_ < due) {
     ++period_;
     count_cycles((period_ << options_.mtc_period) * options_.cpu.tsc_per_crystal_tick);
     packets_.write({.type = ppt_mtc, .payload = {.mtc = {static_cast<std::uint8_t>(period_)}}});
+    // The clocks stop only after the period in which the last instruction ran.
+    if (sleeps) synchronize();
   }
 }
 

@@ -158,9 +158,8 @@ void ScheduleBuilder::records_lost(const ThreadLife* running, Tick tick) {
     open(running, last_record_);  // the likeliest, of the threads whose switch-in was lost
   }
   lower(schedule_.slices.back().doubtful_from, last_record_);
-  if (running == nullptr) return;
   last_seen_ = tick;
-  open(running, tick);
+  if (running != nullptr) open(running, tick);
 }
 
 void ScheduleBuilder::trace_started(Tick tick) {

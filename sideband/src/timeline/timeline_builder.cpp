@@ -151,6 +151,7 @@ class TimelineBuilder {
     ThreadLife* child = life_of(forked.child);
     if (child == nullptr || !forked.inherits) return;
     child->born = tick_;
+    child->parent = parent;
     if (parent != nullptr && sideband_.inherits) child->ancestor = parent->ancestor;
   }
 
