@@ -73,7 +73,8 @@ class Flow::Pipeline {
  private:
   const Item* advance() {
     if (entry_ == nullptr && next_due_ == due_.size()) take_entry();
-    if (notice_ < notices_.size() && (entry_ == nullptr || notices_[notice_].tick <= entry_->tick)) {
+    if (notice_ < notices_.size() &&
+        (entry_ == nullptr || notices_[notice_].tick <= entry_->tick)) {
       return &notices_[notice_++].item;
     }
     if (next_due_ < due_.size()) return &due_[next_due_++];
@@ -90,7 +91,8 @@ class Flow::Pipeline {
       holes_.add_gaps_before(*entry_, due_);
     } while (!entry_->wanted || repeats_frequency(entry_->item));
 
-    if (auto* gap = std::get_if<Gap>(&entry_->item); gap != nullptr && holes_.has_paused(entry_->tick)) {
+    if (auto* gap = std::get_if<Gap>(&entry_->item);
+        gap != nullptr && holes_.has_paused(entry_->tick)) {
       flow::blame_missing_records(*gap, "the recording was paused before this");
     }
     if (!selection_.options().explanations) return;
@@ -114,7 +116,7 @@ class Flow::Pipeline {
   std::size_t notice_ = 0;
   std::vector<std::uint64_t> ratios_;  // by buffer
   flow::Entry* entry_ = nullptr;       // taken from the merger, and not yet handed out
-  std::vector<Item> due_;  // before it
+  std::vector<Item> due_;              // before it
   std::size_t next_due_ = 0;
   std::exception_ptr failure_;
 };

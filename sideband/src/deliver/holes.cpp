@@ -33,7 +33,9 @@ Holes::Holes(const Recording::Parts& parts, const Selection& selection)
       holes_[schedule].push_back({.cause = *cause, .schedule = schedule});
     }
   }
-  if (parts.timeline->per_task && !parts.timeline->lacks_switches && !parts.cut && parts.timeline->lost.empty()) add_late_starts();
+  if (parts.timeline->per_task && !parts.timeline->lacks_switches && !parts.cut &&
+      parts.timeline->lost.empty())
+    add_late_starts();
 }
 
 // Once tracing has begun, a traced thread starts the trace of each CPU that it comes to, unless its
@@ -48,7 +50,9 @@ void Holes::add_late_starts() {
     last_stop = std::max(last_stop, schedule.anchors.back().tick);
   }
   for (const auto& [buffer, schedule] : timeline.schedules) {
-    const Tick start = schedule.anchors.empty() ? last_stop : schedule.anchors[0].stops ? Tick{0} : schedule.anchors[0].tick;
+    const Tick start = schedule.anchors.empty()    ? last_stop
+                       : schedule.anchors[0].stops ? Tick{0}
+                                                   : schedule.anchors[0].tick;
     if (buffer.cpu == no_cpu || !selection_.wants(buffer.cpu) || holes_.contains(&schedule) ||
         !runs_untraced(timeline, schedule, first_stop, start)) {
       continue;
@@ -80,7 +84,8 @@ std::size_t Holes::follow(const Entry& entry, bool opens) {
     return holes.size();
   }
   if (holes.back().cause == GapCause::trace_paused) {
-    paused_until_ = std::max(paused_until_, holes.back().to != last_tick ? holes.back().to : holes.back().from);
+    paused_until_ =
+        std::max(paused_until_, holes.back().to != last_tick ? holes.back().to : holes.back().from);
   }
   return holes.size();
 }
@@ -98,9 +103,11 @@ std::optional<Holes::Hit> Holes::first_hit(const ThreadLife& thread, const Seen&
     const auto hole = std::partition_point(
         holes.begin(), holes.end(), [&](const Hole& h) { return h.to <= slice->user_begin; });
     // perf enables one CPU after another, so a thread that it found running can start late.
-    const bool starts_late = hole == holes.begin() && last.slice == nullptr && thread.born == Tick{0} &&
-                             hole != holes.end() && hole->cause == GapCause::trace_paused && hole->offset == 0;
-    if (hole != holes.end() && hole->from < slice->user_end && !starts_late) return Hit{slice, &*hole};
+    const bool starts_late = hole == holes.begin() && last.slice == nullptr &&
+                             thread.born == Tick{0} && hole != holes.end() &&
+                             hole->cause == GapCause::trace_paused && hole->offset == 0;
+    if (hole != holes.end() && hole->from < slice->user_end && !starts_late)
+      return Hit{slice, &*hole};
   }
   return {};
 }
@@ -123,10 +130,14 @@ bool Holes::has_paused(Tick tick) const {
 
 bool Holes::may_have_paused(const Entry& entry, const Seen& last) const {
   const Timeline& timeline = *parts_.timeline;
-  const auto pause = std::partition_point(timeline.pauses.begin(), timeline.pauses.end(),
-                                          [&](const Pause& one) { return one.until <= last.user_tick; });
-  if (paused_until_ > last.user_tick || (pause != timeline.pauses.end() && pause->from < entry.tick)) return true;
-  const bool shows_switches = !timeline.lacks_switches && entry.slice->schedule->buffer.cpu != no_cpu;
+  const auto pause =
+      std::partition_point(timeline.pauses.begin(), timeline.pauses.end(),
+                           [&](const Pause& one) { return one.until <= last.user_tick; });
+  if (paused_until_ > last.user_tick ||
+      (pause != timeline.pauses.end() && pause->from < entry.tick))
+    return true;
+  const bool shows_switches =
+      !timeline.lacks_switches && entry.slice->schedule->buffer.cpu != no_cpu;
   return timeline.hides_pauses && (!shows_switches || entry.slice != last.user_slice);
 }
 
@@ -141,10 +152,12 @@ std::optional<Gap> Holes::explain_jump(const Entry& entry, const Seen& last) {
   }
   if (may_have_paused(entry, last)) {
     paused_until_ = std::max(paused_until_, last.user_tick);
-    return Gap{.place = batch->place, .cause = GapCause::trace_paused, .detail = "or it took a signal"};
+    return Gap{
+        .place = batch->place, .cause = GapCause::trace_paused, .detail = "or it took a signal"};
   }
   if (!parts_.timeline->lacks_switches || batch->doubt != Doubt::none) return {};
-  if (const Hole* hole = hole_between(last.user_tick, entry.tick)) return hole->gap_at(batch->place);
+  if (const Hole* hole = hole_between(last.user_tick, entry.tick))
+    return hole->gap_at(batch->place);
   if (last.user_slice == entry.slice) return {};
   return Gap{.place = batch->place, .cause = GapCause::order_unknown};
 }
@@ -154,10 +167,13 @@ std::optional<Gap> Holes::gap_before(const Entry& entry, const Seen& last, bool 
   const Timeline& timeline = *parts_.timeline;
   const Place& place = place_of(entry.item);
   if (!goes_on && !holes_.empty()) {
-    const auto hit = timeline.lacks_switches ? std::nullopt : first_hit(*entry.thread, last, entry.slice->position + 1);
-    const Hole* hole = timeline.lacks_switches ? hole_between(std::max(last.tick, entry.thread->born), entry.tick)
-                       : hit                   ? hit->hole
-                                               : nullptr;
+    const auto hit = timeline.lacks_switches
+                         ? std::nullopt
+                         : first_hit(*entry.thread, last, entry.slice->position + 1);
+    const Hole* hole = timeline.lacks_switches
+                           ? hole_between(std::max(last.tick, entry.thread->born), entry.tick)
+                       : hit ? hit->hole
+                             : nullptr;
     if (hole != nullptr) return hole->gap_at(place);
   }
   // A cut takes the records of the other CPUs too, so nothing says whether the thread ran there.
@@ -181,9 +197,15 @@ void Holes::add_gaps_before(const Entry& entry, std::vector<Item>& gaps) {
 
   const Place& place = place_of(entry.item);
   Seen& seen = threads_[place.thread.serial];
-  if (seen.slice == nullptr && entry.thread->born != Tick{0}) {
-    const ThreadLife* namesake = parts_.timeline->thread_at(place.thread.tid, Tick{raw(entry.thread->born) - 1});
-    if (namesake != entry.thread) end_thread(*namesake, gaps);
+  // Threads that had its tid before have ended.
+  for (const ThreadLife* later = entry.thread;
+       seen.slice == nullptr && later->names[0].first != Tick{0};) {
+    const ThreadLife* earlier =
+        parts_.timeline->thread_at(place.thread.tid, Tick{raw(later->names[0].first) - 1});
+    if (std::exchange(later, earlier) == earlier || earlier->exited == last_tick ||
+        threads_[earlier->thread.serial].ended)
+      break;
+    end_thread(*earlier, gaps);
   }
   const bool goes_on = std::exchange(running_[place.buffer], entry.thread) == entry.thread &&
                        seen.slice == entry.slice && seen.holes_behind == holes;
@@ -208,8 +230,11 @@ void Holes::end_thread(const ThreadLife& thread, std::vector<Item>& gaps) {
   Seen& last = threads_[thread.thread.serial];
   if (std::exchange(last.ended, true) || last.ends_in_gap || holes_.empty()) return;
   const Tick since = std::max(last.tick, thread.born);
-  const auto hit = timeline.lacks_switches ? std::nullopt : first_hit(thread, last, thread.slices.size());
-  const Hole* hole = timeline.lacks_switches ? hole_between(since, thread.exited) : hit ? hit->hole : nullptr;
+  const auto hit =
+      timeline.lacks_switches ? std::nullopt : first_hit(thread, last, thread.slices.size());
+  const Hole* hole = timeline.lacks_switches ? hole_between(since, thread.exited)
+                     : hit                   ? hit->hole
+                                             : nullptr;
   if (hole == nullptr) return;
   // Of the threads with no flow at all, leave out those that were not meant to have any.
   if (last.slice == nullptr &&
@@ -217,7 +242,8 @@ void Holes::end_thread(const ThreadLife& thread, std::vector<Item>& gaps) {
     return;
   }
   const Tick tick = std::max(hole->from, hit ? hit->slice->user_begin : since);
-  const Place place{thread.at(tick), hole->schedule->buffer.cpu, timeline.time_of(tick), hole->buffer, hole->offset};
+  const Place place{thread.at(tick), hole->schedule->buffer.cpu, timeline.time_of(tick),
+                    hole->buffer, hole->offset};
   if (selection_.wants(place, true)) gaps.emplace_back(hole->gap_at(place));
 }
 

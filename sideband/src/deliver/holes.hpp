@@ -61,7 +61,7 @@ class Holes {
   const Recording::Parts& parts_;
   const Selection& selection_;
   std::map<const Schedule*, std::vector<Hole>> holes_;
-  Tick paused_until_{};  // by the holes so far
+  Tick paused_until_{};                     // by the holes so far
   std::vector<Seen> threads_;               // by serial
   std::vector<const ThreadLife*> running_;  // by buffer
 };

@@ -17,21 +17,21 @@ std::vector<Entry> sideband_notices(const Recording::Parts& parts, const Selecti
   };
 
   const auto add_records = [&](std::vector<Entry>& notices) {
-  Contents contents =
-      parts.reader ? read_contents(*parts.reader, true).value() : read_contents(parts.raw, true);
-  put_in_order(contents.sideband);
-  for (const SidebandRecord& record : contents.sideband.records) {
-    Tid tid = record.task.tid;
-    if (const auto* mapped = std::get_if<model::Mapped>(&record.change)) tid = mapped->task.tid;
-    if (const auto* named = std::get_if<model::Named>(&record.change)) tid = named->task.tid;
-    const Tick tick = record.moment.tick;
-    const Place place = place_at(timeline.thread_at(tid, tick), record.buffer, tick);
-    if (!wants(place, true)) continue;
-    notices.push_back(
-        {.item =
-             Event{place, Event::Kind::sideband, {}, {}, record.offset, std::string(record.text)},
-         .tick = tick});
-  }
+    Contents contents =
+        parts.reader ? read_contents(*parts.reader, true).value() : read_contents(parts.raw, true);
+    put_in_order(contents.sideband);
+    for (const SidebandRecord& record : contents.sideband.records) {
+      Tid tid = record.task.tid;
+      if (const auto* mapped = std::get_if<model::Mapped>(&record.change)) tid = mapped->task.tid;
+      if (const auto* named = std::get_if<model::Named>(&record.change)) tid = named->task.tid;
+      const Tick tick = record.moment.tick;
+      const Place place = place_at(timeline.thread_at(tid, tick), record.buffer, tick);
+      if (!wants(place, true)) continue;
+      notices.push_back(
+          {.item =
+               Event{place, Event::Kind::sideband, {}, {}, record.offset, std::string(record.text)},
+           .tick = tick});
+    }
   };
 
   std::vector<Entry> notices;

@@ -57,8 +57,10 @@ std::vector<Stoppage> stoppages_in(const Recording::Parts& parts, const BufferTr
   if (!stretch.aux_begin) {
     // perf disables the event while it copies a snapshot.
     for (const Timestamp& start : piece.scan.timestamps) {
-      const Stoppage copy{start.offset, Tick{raw(start.before)}, Tick{raw(start.time)}, GapCause::snapshot_edge};
-      if (knows_slices && start.before != Time{} && start.offset - trace.chunk_begin(start.offset) < most_before_tsc &&
+      const Stoppage copy{start.offset, Tick{raw(start.before)}, Tick{raw(start.time)},
+                          GapCause::snapshot_edge};
+      if (knows_slices && start.before != Time{} &&
+          start.offset - trace.chunk_begin(start.offset) < most_before_tsc &&
           runs_untraced(timeline, schedule, copy.from, copy.until)) {
         found.push_back(copy);
       }

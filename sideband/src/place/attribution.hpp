@@ -16,9 +16,11 @@ struct Attribution {
   Rule rule = Rule::time;             // that settled it, or else why it stays open
   const ThreadLife* rival = nullptr;  // the thread that came closest, if it is another
 
-  // The first reason for a doubt stays.
+  // The first reason for a doubt stays, but a wrong thread says more than wrong code.
   void put_in_doubt(Doubt kind, Rule why) {
-    if (doubt != Doubt::none || kind == Doubt::none) return;
+    if (kind == Doubt::none ||
+        (doubt != Doubt::none && (doubt != Doubt::code || kind != Doubt::thread)))
+      return;
     doubt = kind;
     rule = why;
   }

@@ -48,8 +48,11 @@ const Candidates& CandidateFinder::find(const Segment& segment) {
                                     std::min(stretch_->end, segment.end_offset + 1),
                                     segment.earliest, segment.latest_begin, segment.latest_end);
   const Tick stamp{timeline_.timed ? raw(segment.last_stamp) : 0};
-  const Tick earliest_end = stamp <= when.latest_end ? std::max(stamp, when.earliest) : when.earliest;
-  if (found_for_kernel_ == segment.kernel && when == found_.when && earliest_end == found_.earliest_end) return found_;
+  const Tick earliest_end =
+      stamp <= when.latest_end ? std::max(stamp, when.earliest) : when.earliest;
+  if (found_for_kernel_ == segment.kernel && when == found_.when &&
+      earliest_end == found_.earliest_end)
+    return found_;
   found_.earliest_end = earliest_end;
   found_for_kernel_ = segment.kernel;
   found_.when = when;
@@ -63,7 +66,9 @@ const Candidates& CandidateFinder::find(const Segment& segment) {
   if (found_.all.size() > 1) drop_unlikely(segment);
   if (found_.all.size() > most_candidates) found_.open.put_in_doubt(Doubt::thread, Rule::too_many);
   if (found_.open.rule == Rule::too_many) found_.all.resize(1);
-  if (found_.all.size() > 2 && !segment.kernel && !parts_.config.traces_kernel && !timeline_.lacks_switches) find_twins();
+  if (found_.all.size() > 2 && !segment.kernel && !parts_.config.traces_kernel &&
+      !timeline_.lacks_switches)
+    find_twins();
 
   const Candidate& first = found_.all[0];
   const CodeView code{first.program, &timeline_.kernel};
@@ -239,6 +244,7 @@ void CandidateFinder::add(const Slice* slice, const ThreadLife* thread, bool ker
     candidate.earliest = std::max(earliest, exec.tick);
     candidate.versions[mapped_layer] = program.mapped.during(within, serial);
     candidate.versions[jit_layer] = program.jit.during(within, serial);
+    candidate.may_be_unordered = program.unordered_from < when.latest_end;
     candidate.may_lack_records = latest > slice->doubtful_from ||
                                  (!kernel && (timeline_.losses.touch(program.loaded, latest) ||
                                               process.losses.touch(program.loaded, latest)));
@@ -310,16 +316,15 @@ Attribution CandidateFinder::attribute(const Candidate& candidate,
   return result;
 }
 
-const ThreadLife* CandidateFinder::stopped_in(const Segment& segment,
-                                              std::uint64_t next_offset) const {
+const Anchor* CandidateFinder::stop_after(const Segment& segment, std::uint64_t next_offset) const {
   if (!segment.kernel || segment.exit != Segment::Exit::interrupted ||
       !parts_.config.filters.empty()) {
     return nullptr;
   }
   const auto anchors = anchors_after(*trace_, *stretch_, segment.end_offset);
-  const bool stops = !anchors.empty() && !anchors[0].follows_truncation &&
+  const bool stops = !anchors.empty() && anchors[0].stops && !anchors[0].follows_truncation &&
                      anchors[0].offset <= stretch_->aux_offset(next_offset);
-  return stops ? anchors[0].thread : nullptr;
+  return stops ? anchors.data() : nullptr;
 }
 
 }  // namespace ptsb::flow

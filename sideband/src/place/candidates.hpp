@@ -15,6 +15,7 @@ struct Candidate {
   VersionRanges versions{};
   Tick earliest{};
   bool may_lack_records = false;  // so nothing that its code or its stops say counts against it
+  bool may_be_unordered = false;  // Program::unordered holds by then
   // An earlier slice that serves as well, if a path can still take it.
   const Slice* twin = nullptr;
 
@@ -52,9 +53,8 @@ class CandidateFinder {
   // these versions.
   [[nodiscard]] Attribution attribute(const Candidate& candidate,
                                       const VersionRanges& versions) const;
-  // The thread that an AUX record names, if tracing stops between this segment and `next_offset`.
-  [[nodiscard]] const ThreadLife* stopped_in(const Segment& segment,
-                                             std::uint64_t next_offset) const;
+  // The AUX record, if kernel trace stops between this segment and `next_offset`.
+  [[nodiscard]] const Anchor* stop_after(const Segment& segment, std::uint64_t next_offset) const;
   // Where the kernel changes threads, if the symbol is known.
   std::optional<Address> switch_address();
 

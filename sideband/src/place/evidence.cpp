@@ -44,41 +44,55 @@ Cost switch_to(const Setting& setting, const Path& path, const Candidate& candid
   const bool only_user_code_between = segment.kernel && previous->kernel &&
                                       previous->exit == Segment::Exit::leaves &&
                                       setting.config.filters.empty();
-  if (segment.entry != Segment::Entry::flows_on && !only_user_code_between) return 0;
+  // A stop that is not for a switch is the buffer's interrupt, unless the recording was paused.
+  const Anchor* stop = setting.stop_before;
+  const bool restarts =
+      stop != nullptr && (!setting.timeline.per_task ||
+                          (!setting.timeline.lacks_switches && stop->tick < path.slice->user_end));
+  if (segment.entry != Segment::Entry::flows_on && !only_user_code_between && !restarts) return 0;
+  const Cost broken = restarts ? cost::unusual : cost::impossible;
   if (setting.timeline.lacks_switches) {
     const bool changes = candidate.thread != path.thread;
     const bool by_exec = changes && previous->kernel && candidate.thread != nullptr &&
                          path.thread != nullptr && path.thread->exited == candidate.thread->born;
-    return changes && !trial.switches && !by_exec ? cost::impossible : 0;
+    return changes && !trial.switches && !by_exec ? broken : 0;
   }
   if (!previous->kernel && candidate.slice != path.slice) {
     // The path may have taken the earlier of two twins.
-    const bool is_twin = !setting.config.traces_kernel && candidate.thread == path.thread && path.thread != nullptr &&
-                         stayed_on_cpu(*path.slice, *candidate.slice);
+    const bool is_twin = !setting.config.traces_kernel && candidate.thread == path.thread &&
+                         path.thread != nullptr && stayed_on_cpu(*path.slice, *candidate.slice);
     return is_twin ? 0 : cost::impossible;
   }
   std::size_t switches = 0;
   for (const Slice* slice = candidate.slice; slice != path.slice && switches < 2; --slice) {
     if (!slice->by_exec) ++switches;
   }
-  return switches != (trial.switches ? 1U : 0U) ? cost::impossible : 0;
+  return switches != (trial.switches ? 1U : 0U) ? broken : 0;
 }
 
 // The kernel stops the trace and writes the record in one go. Only kernel trace shows that moment:
-// the thread need not have run any user code.
+// the thread need not have run any user code. With CPUs traced whole, the record can also come from
+// inside __switch_to, where it names either thread.
 Cost aux_record(const Setting& setting, const Candidate& candidate, const Trial& trial) {
-  const bool is_other = setting.stopped_in != nullptr && setting.stopped_in != candidate.thread;
-  return is_other && !trial.hides_switches && !trial.later_switch ? cost::impossible : 0;
+  const Anchor* stop = setting.stop_after;
+  if (stop == nullptr || stop->thread == nullptr || stop->thread == candidate.thread) return 0;
+  const bool is_switching =
+      !setting.timeline.per_task && candidate.slice != nullptr &&
+      (stop->tick >= candidate.slice->user_end || stop->tick <= candidate.slice->user_begin);
+  return trial.hides_switches || trial.later_switch || is_switching ? 0 : cost::impossible;
 }
 
-// fork and clone return twice, to the instruction after the system call. No signal handler is there.
-bool is_child_start(const Path& path, const Candidate& candidate, const Trial& trial, Address begin) {
+// fork and clone return twice, to the instruction after the system call. No signal handler is
+// there.
+bool is_child_start(const Path& path, const Candidate& candidate, const Trial& trial,
+                    Address begin) {
   const ThreadLife& thread = *candidate.thread;
   const bool has_run = candidate.slice->position != 0 || path.stop_of(&thread) != nullptr ||
                        (!thread.sightings.empty() && thread.sightings[0].tick < candidate.earliest);
   if (thread.parent == nullptr || has_run) return false;
   const ThreadStop* parent = path.stop_of(thread.parent);
-  return trial.begins_after_system_call || (parent != nullptr && parent->departure.address == begin);
+  return trial.begins_after_system_call ||
+         (parent != nullptr && parent->departure.address == begin);
 }
 
 // Threads share their signal handlers, and one can stop right at the start of a handler.
@@ -115,7 +129,8 @@ void judge_start(const Setting& setting, const Path& path, const Candidate& cand
     if (objection.cost < cost::unknown_start) objection.rule = Rule::child_start;
     return;
   }
-  const bool takes_signal = stop != nullptr && stop->departure.address && !stop->departure.may_be_sigreturn && !is_known_handler(path, begin);
+  const bool takes_signal = stop != nullptr && stop->departure.address &&
+                            !stop->departure.may_be_sigreturn && !is_known_handler(path, begin);
   objection.add(Rule::resumption, takes_signal ? cost::unusual : cost::unknown_start);
 }
 

@@ -12,7 +12,8 @@ struct Setting {
   const Segment* previous;  // null at the start
   const Segment& segment;
   Tick elsewhere_until{};  // without switch records: other CPUs have trace up to here
-  const ThreadLife* stopped_in = nullptr;  // named by an AUX record right after the segment
+  // The AUX records of stops right before and after it. Only kernel trace shows where those are.
+  const Anchor *stop_before = nullptr, *stop_after = nullptr;
 };
 
 // The candidate's versions that the path still allows.

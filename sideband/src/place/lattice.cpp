@@ -32,11 +32,13 @@ void Lattice::add_column(const Column& column) {
 
 void Lattice::give_up_column() {
   Column& column = columns_.back();
-  column.part.attribution.put_in_doubt(column.rivals == Doubt::code ? Doubt::code : Doubt::thread, Rule::too_many);
+  column.part.attribution.put_in_doubt(column.rivals == Doubt::code ? Doubt::code : Doubt::thread,
+                                       Rule::too_many);
 }
 
 void Lattice::add_edge(std::uint32_t from, std::uint32_t to, Objection objection, bool may_lead) {
-  const Edge& edge = edges_.emplace_back(Edge{starts_.end()[-2] + from, starts_.back() + to, objection});
+  const Edge& edge =
+      edges_.emplace_back(Edge{starts_.end()[-2] + from, starts_.back() + to, objection});
   Scored& node = nodes_[edge.to];
   const Scored& previous = nodes_[edge.from];
   if (!may_lead || previous.before + objection.cost >= node.before) return;
@@ -69,9 +71,7 @@ bool Lattice::compare_with_rivals(const Scored& winner, Sum best, std::size_t co
                                   Attribution& verdict) const {
   const Scored* nearest = nullptr;
   bool other_files = false, other_thread = false;
-  const auto behind = [&](const Scored& node) {
-    return node.before + node.after - best;
-  };
+  const auto behind = [&](const Scored& node) { return node.before + node.after - best; };
   for (const Scored& rival : nodes_of(column)) {
     const CodeView &ours = winner.attribution.code, &theirs = rival.attribution.code;
     const bool is_close = behind(rival) < cost::margin;
@@ -147,7 +147,8 @@ bool Lattice::decide(std::vector<Part>& parts) {
       verdict.rule = dropped.rule;
       verdict.rival = dropped.rival != verdict.thread ? dropped.rival : nullptr;
     }
-    const bool other_files = compare_with_rivals(*winners[column], winners.back()->before, column, verdict);
+    const bool other_files =
+        compare_with_rivals(*winners[column], winners.back()->before, column, verdict);
     open = open || (verdict.doubt == Doubt::none ? other_files : verdict.rule == Rule::tie);
   }
   spread_contradictions(winners, std::span(parts).last(columns_.size()));

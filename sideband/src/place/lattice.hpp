@@ -51,7 +51,8 @@ class Lattice {
 
   void add_costs_after();
   [[nodiscard]] std::span<const Scored> nodes_of(std::size_t column) const;
-  bool compare_with_rivals(const Scored& winner, Sum best, std::size_t column, Attribution& verdict) const;
+  bool compare_with_rivals(const Scored& winner, Sum best, std::size_t column,
+                           Attribution& verdict) const;
   void spread_contradictions(std::span<const Scored* const> winners, std::span<Part> parts) const;
 
   std::vector<Column> columns_;

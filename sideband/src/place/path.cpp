@@ -31,6 +31,8 @@ const ThreadStop* Path::stop_of(const ThreadLife* of) const {
 void Path::add(const Segment& segment, const Candidate& candidate, const VersionRanges& versions,
                const Trial& trial) {
   if (segment.after_loss) stops.clear();
+  ran_unordered_code = (ran_unordered_code && !segment.synced) ||
+                       (trial.reliance.unordered && candidate.may_be_unordered);
   slice = candidate.slice;
   thread = candidate.thread;
   hides_switches = trial.hides_switches || trial.later_switch;
@@ -66,6 +68,7 @@ void Path::add(const Segment& segment, const Candidate& candidate, const Version
 }
 
 void Path::merge(const Path& other) {
+  ran_unordered_code = ran_unordered_code || other.ran_unordered_code;
   for (const Layer layer : all_layers) {
     const bool comparable = layer == kernel_layer || program == other.program;
     oldest[layer] = comparable ? std::min(oldest[layer], other.oldest[layer]) : 0;
@@ -75,7 +78,8 @@ void Path::merge(const Path& other) {
     if (same == nullptr || *same != stop) stop = {stop.thread};
   }
   for (const ThreadStop& stop : other.stops) {
-    if (stop_of(stop.thread) == nullptr && stops.size() < most_stops) stops.push_back({stop.thread});
+    if (stop_of(stop.thread) == nullptr && stops.size() < most_stops)
+      stops.push_back({stop.thread});
   }
 }
 

@@ -24,6 +24,7 @@ struct Path {
   const Program* program = nullptr;  // of the last user code
   ByLayer<std::uint32_t> oldest{};   // versions that it and the kernel can still be in
   bool hides_switches = true;        // the thread may have changed unseen in the last segment
+  bool ran_unordered_code = false;   // since the last PSB, so the return stack may be wrong too
   std::vector<ThreadStop> stops;     // latest first
 
   [[nodiscard]] const ThreadStop* stop_of(const ThreadLife* of) const;

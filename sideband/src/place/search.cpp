@@ -42,7 +42,8 @@ bool Search::place(const BufferTrace& trace, Scan& scan, std::uint64_t scan_end,
   elsewhere_until_ = last_trace_elsewhere(recording_, trace);
   restart({});
   const auto& segments = scan.segments;
-  for (scanned_ = first; scanned_ < segments.size() && (scanned_ <= last || states_.size() > 1);
+  for (scanned_ = first; scanned_ < segments.size() && (scanned_ <= last || states_.size() > 1 ||
+                                                        states_[0].path.ran_unordered_code);
        ++scanned_) {
     const Segment* next = scanned_ + 1 < segments.size() ? &segments[scanned_ + 1] : nullptr;
     next_offset_ = next == nullptr    ? scan_end
@@ -58,6 +59,7 @@ void Search::restart(const Position& at) {
   trials_.assign(1, {.after = at});
   states_.assign(1, {});
   previous_.reset();
+  stop_before_ = nullptr;
   lattice_.restart(std::array{Cost{0}});
 }
 
@@ -71,7 +73,9 @@ void Search::decide() {
 
 void Search::add(const Segment& segment, unsigned depth) {
   const Candidates& found = finder_.find(segment);
-  const Setting setting{*recording_.timeline, recording_.config, previous_ ? &*previous_ : nullptr, segment, elsewhere_until_, finder_.stopped_in(segment, next_offset_)};
+  const Setting setting{
+      *recording_.timeline, recording_.config, previous_ ? &*previous_ : nullptr,        segment,
+      elsewhere_until_,     stop_before_,      finder_.stop_after(segment, next_offset_)};
   compares_flows_ = states_.size() > 1 || found.all.size() > 1 || found.spans_switch;
   find_ways(setting, found);
   if (const auto halves = depth < most_cuts ? cut(segment, found) : std::nullopt) {
@@ -81,6 +85,7 @@ void Search::add(const Segment& segment, unsigned depth) {
   if (has_rival_versions_ && !std::exchange(compares_flows_, true)) find_ways(setting, found);
   take_ways(segment, found);
   previous_ = segment;
+  stop_before_ = setting.stop_after;
 
   if (overwhelmed_ || found.open.rule == Rule::too_many) {
     // The true path may have been dropped, so nothing that the others know can be trusted.
@@ -104,9 +109,9 @@ void Search::find_ways(const Setting& setting, const Candidates& found) {
     auto candidate = std::partition_point(found.all.begin(), found.all.end() - 1,
                                           [&](const Candidate& c) { return c.slice < path.slice; });
     // Unbroken flow goes no further than one switch, or an exec after it.
-    const bool unbroken = setting.config.traces_kernel && setting.segment.entry == Segment::Entry::flows_on &&
-                          !path.hides_switches && !setting.timeline.lacks_switches &&
-                          candidate->slice != nullptr;
+    const bool unbroken =
+        setting.config.traces_kernel && setting.segment.entry == Segment::Entry::flows_on &&
+        !path.hides_switches && !setting.timeline.lacks_switches && candidate->slice != nullptr;
     const Slice* nearest = candidate->slice;
     for (; candidate != found.all.end() && !(unbroken && candidate->slice - nearest > 2);
          ++candidate) {
@@ -128,7 +133,8 @@ void Search::rank_ways() {
   };
   sort();
   const auto merged = std::find_if(ways_.begin(), ways_.end(), std::mem_fn(&Way::merged));
-  if (merged != ways_.end() && (merged == ways_.begin() || merged->cost + hopeless < ways_[0].cost)) {
+  if (merged != ways_.end() &&
+      (merged == ways_.begin() || merged->cost + hopeless < ways_[0].cost)) {
     // No single path is left that can be right.
     for (Way& way : ways_) way.merged = false;
     return sort();
@@ -223,21 +229,23 @@ Lattice::Column Search::column_for(const Segment& segment, const Candidates& fou
   return column;
 }
 
-Attribution Search::attribute(const Way& way, const Candidates& found) const {
+Attribution Search::attribute(const Way& way, const Path& path, const Candidates& found) const {
   const Trial& trial = next_trials_[way.trial];
   Attribution attribution = finder_.attribute(*way.candidate, way.versions);
-  if (trial.reliance.unordered && way.candidate->program->unordered_from < found.when.latest_end) {
+  if (path.ran_unordered_code) {
     attribution.put_in_doubt(Doubt::code, Rule::lost_records);
   }
   // Code that was followed past a switch, or with no way to see one, is not all one thread's.
   const bool is_followed = !trial.lacks_code && !trial.unmapped;
-  if (trial.later_switch || found.spans_exec || (found.spans_switch && !finder_.switch_address() && is_followed)) {
+  if (trial.later_switch || found.spans_exec ||
+      (found.spans_switch && !finder_.switch_address() && is_followed)) {
     attribution.put_in_doubt(Doubt::thread, Rule::tie);
   }
   return attribution;
 }
 
-// Finds the state among those after the segment, adds it, or merges it into one. Null if it is dropped.
+// Finds the state among those after the segment, adds it, or merges it into one. Null if it is
+// dropped.
 Search::State* Search::state_for(State next) {
   std::size_t singles = 0, merged = 0;
   State* last_merged = nullptr;
@@ -270,15 +278,13 @@ void Search::take_ways(const Segment& segment, const Candidates& found) {
     const std::size_t known = next_states_.size();
     State* state = state_for(std::move(next));
     if (state == nullptr) continue;
-    if (next_states_.size() != known) lattice_.add_node({attribute(way, found), trial.flow});
+    if (next_states_.size() != known)
+      lattice_.add_node({attribute(way, state->path, found), trial.flow});
     const bool may_lead = state->merged || !way.merged;
     if (may_lead) state->cost = std::min(state->cost, way.cost - cheapest);
-    lattice_.add_edge(way.from, static_cast<std::uint32_t>(state - next_states_.data()), way.objection, may_lead);
+    lattice_.add_edge(way.from, static_cast<std::uint32_t>(state - next_states_.data()),
+                      way.objection, may_lead);
   }
-  if (getenv("DBG")) { //DBG
-    fprintf(stderr, "seg cpu %d off %lu begin %lx end %lx entry %d when %lu %lu %lu cands %zu spans %d\n", found.all[0].slice? (int)found.all[0].slice->schedule->buffer.cpu : -1, segment.offset, raw(segment.begin.value_or(Address{})), raw(segment.end.value_or(Address{})), (int)segment.entry, raw(found.when.earliest), raw(found.when.latest_begin), raw(found.when.latest_end), found.all.size(), found.spans_switch); //DBG
-    for (auto& w : ways_) if (w.cost < cheapest + 150 || states_[w.from].cost < 100) fprintf(stderr, "   from %u tid %d slice %lu v %u-%u cost %d (+%d %s) flow %lx\n", w.from, w.candidate->thread ? (int)w.candidate->thread->thread.tid : -1, w.candidate->slice ? raw(w.candidate->slice->begin) : 0, w.versions[0].oldest, w.versions[0].newest, w.cost, w.objection.cost, name(w.objection.rule).data(), next_trials_[w.trial].flow & 0xffff); //DBG
-  } //DBG
   if (overwhelmed_) lattice_.give_up_column();
   std::swap(states_, next_states_);
   std::swap(trials_, next_trials_);

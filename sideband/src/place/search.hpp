@@ -48,7 +48,8 @@ class Search {
   std::size_t trial_of(const Segment& segment, const State& from, const CodeView& code);
   std::optional<Halves> cut(const Segment& segment, const Candidates& found);
   void rank_ways();
-  [[nodiscard]] Attribution attribute(const Way& way, const Candidates& found) const;
+  [[nodiscard]] Attribution attribute(const Way& way, const Path& path,
+                                      const Candidates& found) const;
   State* state_for(State next);
   void take_ways(const Segment& segment, const Candidates& found);
   [[nodiscard]] Lattice::Column column_for(const Segment& segment, const Candidates& found) const;
@@ -65,6 +66,7 @@ class Search {
   std::uint64_t next_offset_ = 0;  // of the scanned segment after it
   Tick elsewhere_until_{};         // other CPUs have trace up to here
   std::optional<Segment> previous_;
+  const Anchor* stop_before_ = nullptr;
   bool open_ = false;
 
   std::vector<State> states_, next_states_;  // the winner so far comes first

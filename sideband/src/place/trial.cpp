@@ -52,17 +52,19 @@ bool needs_compressed_return(std::span<const Run> runs, const Scan& scan, const 
 bool may_load_sigreturn(const Block& block, std::size_t instructions) {
   constexpr std::uint32_t numbers[] = {15, 119, 173, 0x4000'0201};  // x86-64, two of i386, and x32
   if (instructions == 0) return true;
-  const std::size_t end = std::accumulate(block.lengths, block.lengths + instructions, std::size_t{0});
+  const std::size_t end =
+      std::accumulate(block.lengths, block.lengths + instructions, std::size_t{0});
   std::uint32_t operand = 0;
   if (block.lengths[instructions - 1] <= sizeof operand) return false;
   std::memcpy(&operand, block.bytes + end - sizeof operand, sizeof operand);
   return std::ranges::find(numbers, operand) != std::end(numbers);
 }
 
-void note_faults(const Walked& walked, Trial& trial) {
+void note_faults(const Segment& segment, const Walked& walked, Trial& trial) {
   trial.misfits = walked.mismatched;
   for (const Leg& leg : walked.legs) {
     if (!leg.fault || leg.fault->cause == GapCause::return_lost) continue;
+    if (is_kernel(leg.fault->address) != segment.kernel) trial.misfits = true;
     (leg.fault->cause == GapCause::no_mapping ? trial.unmapped : trial.lacks_code) = true;
     if (leg.fault->cause == GapCause::anonymous_code && !trial.lacking_load) {
       trial.lacking_load = leg.fault->address;
@@ -92,7 +94,7 @@ void TrialWalker::walk(const Scan& scan, const Segment& segment,
   const std::span<const Run> runs = runs_.from(0);
   trial.reliance = walker_.code().reliance();
   trial.end = fingerprint(trial.after);
-  note_faults(walked, trial);
+  note_faults(segment, walked, trial);
   if (every_run) trial.flow = hash_of(walked, runs);
   if (every_run && !config_.compresses_returns && needs_compressed_return(runs, scan, segment)) {
     trial.misfits = true;
@@ -115,7 +117,8 @@ Departure TrialWalker::departure_of(const Segment& segment, const Walked& walked
   const bool followed = !walked.legs.empty() && !walked.legs.back().fault;
   const Run* last =
       followed && runs_.size > walked.legs.back().first_run ? &runs_.from(0).back() : nullptr;
-  Departure departure{.address = at.address, .may_be_system_call = false, .may_be_sigreturn = false};
+  Departure departure{
+      .address = at.address, .may_be_system_call = false, .may_be_sigreturn = false};
   if (last != nullptr) departure.block = last->address;
   if (segment.exit == Exit::interrupted) {
     // `int n` looks like an interrupt before it.
@@ -123,7 +126,8 @@ Departure TrialWalker::departure_of(const Segment& segment, const Walked& walked
     departure.address = segment.end;
     departure.may_be_system_call = next == nullptr || next->bytes[0] == int_opcode;
     departure.may_be_sigreturn =
-        departure.may_be_system_call && (last == nullptr || may_load_sigreturn(*last->block, last->block->count));
+        departure.may_be_system_call &&
+        (last == nullptr || may_load_sigreturn(*last->block, last->block->count));
   } else if (last != nullptr && last->block->ending == Ending::far_call) {
     departure.address = last->address + last->block->size;
     departure.may_be_system_call = true;
