@@ -114,6 +114,36 @@ BOOST_FIXTURE_TEST_CASE(last_names_a_call_into_nowhere, Workplace) {
   BOOST_TEST(contains(text, "#0  0x1005 in bad+0x0 (/one)\n  #1  0x1000 in main+0x0 (/one)"));
 }
 
+BOOST_FIXTURE_TEST_CASE(last_names_the_cycle_that_a_thread_never_left, Workplace) {
+  for (const auto& [code, kind] : {std::pair{"7400 e800000000 e8f6ffffff", "endless recursion"},
+                                   {"7400 e900000000 e9f6ffffff", "an endless loop"}}) {
+    synth::Story story;
+    story.launches(100, "one")
+        .maps({.address = 0x1000,
+               .name = "/one",
+               .code = synth::hex(code),
+               .symbols = {{"main", 0, 2}, {"ping", 2, 5}, {"pong", 7, 5}}})
+        .steps(81, "T")
+        .interrupted()
+        .exits();
+    story.finish().save(path());
+    const Outcome last = run("ptsb last .");
+    BOOST_TEST(last.status == 3);
+    BOOST_TEST(contains(last.out, std::string("It was in ") + kind + ": ping, pong"), last.out);
+    BOOST_TEST(contains(run("ptsb last . --json").out, R"("functions":["ping","pong"])"));
+  }
+}
+
+BOOST_FIXTURE_TEST_CASE(decode_explains_each_change_of_thread, Workplace) {
+  synth::Story story;
+  synth::Thread first = story.launches(100, "one").maps(0x1000, "/one", synth::hex("0f05 ebfc"));
+  first.runs().spawns(101).runs();
+  story.finish().save(path());
+  BOOST_TEST(output("ptsb decode . --explain | grep '^# explanation' | sed 's/:.*(/ /; s/,.*//'") ==
+             "# explanation decided by time tid 100\n# explanation decided by time tid 101\n");
+  BOOST_TEST(contains(output("ptsb decode . --explain --json"), R"("type":"explanation")"));
+}
+
 BOOST_FIXTURE_TEST_CASE(kernel_functions_are_named, Workplace) {
   synth::Story story({.kernel = true});
   story.kernel({.address = 0xffffffff81000000,

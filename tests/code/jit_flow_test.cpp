@@ -7,10 +7,11 @@ namespace {
 
 // A virtual machine that calls through a pointer and makes a system call, over and over.
 struct Jit : Replay {
-  static constexpr std::uint64_t heap = 0x50000;
+  static constexpr std::uint64_t heap = 0x50000, other_clock_offset = 77'000'000'000;
   std::string dump_name = "/tmp/jit-7.dump";
 
   void start(const synth::Options& options = {}, bool tsc = true) {
+    stamps_tsc = tsc;
     story = synth::Story(options);
     clock = options.clock;
     dump = JitdumpBuilder({.pid = 7, .tsc = tsc});
@@ -19,9 +20,9 @@ struct Jit : Replay {
   }
   synth::Thread& vm() { return threads.front(); }
   std::uint64_t pause() {
-    const std::uint64_t now = raw(clock.to_tsc(story.waits(5000).now()));
+    const Time now = story.waits(5000).now();
     story.waits(5000);
-    return now;
+    return stamps_tsc ? raw(clock.to_tsc(now)) : raw(now) + other_clock_offset;
   }
   void compile(std::uint64_t address, const char* code) {
     dump.load(pause(), address, "f", text_of(synth::hex(code)));
@@ -35,6 +36,7 @@ struct Jit : Replay {
 
   synth::Story story;
   pevent::TimeConv clock;
+  bool stamps_tsc = true;
   JitdumpBuilder dump{{}};
   std::vector<synth::Thread> threads;
 };
@@ -120,8 +122,24 @@ BOOST_AUTO_TEST_CASE(with_another_clock_the_trace_tells_versions_apart) {
   expect_exact();
 }
 
+// The first load follows the mapping closely, and the exit the last load.
+BOOST_AUTO_TEST_CASE(with_another_clock_the_records_bound_the_time_of_each_load) {
+  start({}, false);
+  for (const char* code : {"90 90 c3", "6690 c3", "90 90 c3"}) {
+    compile(heap, code);
+    story.waits(1'000'000);
+    call(heap);
+    story.waits(1'000'000);
+  }
+  compile(heap + 0x100, "c3");
+  vm().exits();
+  finish();
+  expect_exact();
+}
+
 BOOST_AUTO_TEST_CASE(with_another_clock_versions_that_both_fit_are_uncertain) {
   start({}, false);
+  story.waits(1'000'000);
   for (const char* code : {"90 90 c3", "6690 c3"}) {
     compile(heap, code);
     call(heap);

@@ -39,7 +39,9 @@ BOOST_AUTO_TEST_CASE(a_32_bit_process_has_its_own_vdso) {
     ElfBuilder x64(ET_DYN);
     x64.code(0x1000, "\x66\x90\xc3").build_id(build_a);
     wide.maps(0x7fff00000000, "[vdso]", code_of(x64.bytes()));
-    synth::Thread narrow = wide.runs("", {0x7fff00001000}).forks(8).execs("narrow");
+    synth::Thread narrow = wide.runs("", {0x7fff00001000}).forks(8);
+    wide.sleeps();
+    narrow.execs("narrow");
     narrow.maps({.address = 0x1000, .name = "/bin/narrow", .code = caller, .bits = 32});
     ElfBuilder ia32(ET_DYN);
     ia32.narrow().code(0x1000, "\x40\x90\xc3").build_id(build_b);

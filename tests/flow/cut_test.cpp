@@ -44,15 +44,14 @@ BOOST_AUTO_TEST_CASE(a_file_that_is_cut_after_its_records_has_all_of_its_flow) {
   decode_exactly(output);
 }
 
-BOOST_AUTO_TEST_CASE(without_the_format_of_its_switches_no_thread_is_certain) {
+BOOST_AUTO_TEST_CASE(without_the_format_of_its_switches_only_a_lone_thread_is_certain) {
   Launched a(rounds, {.mode = synth::Mode::cpu_wide, .switches = pevent::SwitchSource::tracepoint});
   synth::Thread child = a.thread.runs("T").forks(101);
   child.runs("N").exits();
   synth::Output output = a.story.finish();
   cut_after(output, records_of(output, RecordType::finished_round).back());
   const Decoded decoded = decode(output);
-  BOOST_TEST(decoded.certain.empty());
-  BOOST_TEST(decoded.flow(100).size() == 6U);
+  BOOST_TEST(decoded.listing(100) == "1000 1003 [thread 1005 1000 1002 1003 ]");
 }
 
 BOOST_AUTO_TEST_CASE(a_pipe_that_ends_between_two_records_of_a_round_is_cut) {
@@ -87,8 +86,8 @@ BOOST_AUTO_TEST_CASE(an_aux_record_with_an_impossible_offset_places_nothing) {
   synth::Thread child = a.thread.runs("T").forks(101).execs("b");
   child.maps(0x1000, "/b", hex(look_alike));
   for (int round = 0; round < 3; ++round) {
-    child.runs("T");
-    a.thread.runs("N");
+    child.runs("T").sleeps();
+    a.thread.runs("N").sleeps();
   }
   synth::Output output = a.story.finish();
   constexpr std::size_t third_byte_of_offset = 10;

@@ -35,6 +35,62 @@ BOOST_AUTO_TEST_CASE(truncated_trace_is_a_gap_in_every_mode) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(trace_restarts_after_a_truncation_with_no_psb) {
+  for (const Loss loss : {Loss::truncated, Loss::truncated_in_packet}) {
+    for (const unsigned bits : {64U, 32U}) {
+      Story story;
+      synth::Thread thread = story.launches(100, "a");
+      // 40 is an instruction in 32-bit code, and a prefix in 64-bit code.
+      thread.maps({.address = 0x1000, .name = "/a", .code = hex("ffe0 40 90 cd80"), .bits = bits});
+      thread.steps(3, "", {0x1000, 0x1000, 0x1000}).loses(loss).runs("", {0x1004}).recovers();
+      thread.starts_at(0x1002).steps(bits == 32 ? 2 : 1).interrupted().exits();
+      const std::string listing = decode(story.finish()).listing(100);
+      BOOST_TEST(listing.ends_with(bits == 32 ? "#trace_truncated 1002 1003" : "#trace_truncated 1002"),
+                 listing);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_pause_is_a_gap_in_the_thread_that_ran_meanwhile) {
+  for (const Loss loss : {Loss::paused, Loss::trace_paused}) {
+    Launched a(rounds);
+    synth::Thread sleeper = a.thread.runs("T").forks(101);
+    sleeper.on(1).runs("T").sleeps();
+    a.thread.steps(2, "N").loses(loss).runs();
+    a.story.waits(100'000);
+    a.thread.runs("T").recovers().runs("N").exits();
+    sleeper.runs("T").exits();
+    const Decoded decoded = decode(a.story.finish());
+    BOOST_TEST(decoded.listing(100) == "1000 1003 1005 1000 #trace_paused 1005 1000 1002 1003");
+    BOOST_TEST(decoded.listing(101) == "1005 1000 1003 1005 1000 1003");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(after_a_lost_mapping_no_file_is_blamed) {
+  Launched a(rounds);
+  a.thread.runs("T").sleeps().renames("b").loses(Loss::records);
+  a.thread.maps(0x1000, "/b", hex("ffe0 90 90 90 ffe0")).maps(0x5000, "/c", hex("90 0f05"));
+  a.thread.recovers().renames("c").runs("", {0x1000, 0x5000}).exits();
+  const Decoded decoded = decode(a.story.finish());
+  BOOST_TEST(decoded.gaps.size() >= 2U);
+  for (const Gap& gap : decoded.gaps) {
+    BOOST_TEST(name(gap.cause) == "sideband_lost");
+    BOOST_TEST(gap.file == "");
+  }
+}
+
+// The lost record is an EXIT, so the exec seems to have a thread left to end.
+BOOST_AUTO_TEST_CASE(an_exec_after_a_lost_exit_does_not_move_earlier_flow) {
+  Launched a(rounds);
+  synth::Thread other = a.thread.runs("T").spawns(101);
+  other.on(1).loses(Loss::records).exits();
+  const Time first_round = a.story.now();
+  a.story.waits(100'000);
+  a.thread.on(1).recovers().execs("b").maps(0x8000, "/b", hex(rounds)).runs("T");
+  Decoded decoded = decode(a.story.finish());
+  BOOST_TEST(raw(decoded.times[Tid{100}].at(0)) < raw(first_round));
+}
+
 BOOST_AUTO_TEST_CASE(partial_trace_is_uncertain_only_as_far_as_its_record_reaches) {
   Launched a(rounds);
   a.thread.runs("T").sleeps().runs("T").loses(Loss::partial).runs("T").recovers().runs("N");

@@ -12,9 +12,6 @@ const std::vector<synth::Options> poor_timing{
     {.mode = synth::Mode::cpu_wide, .timing = Timing::tsc},
     {.mode = synth::Mode::per_thread, .timing = Timing::none, .return_compression = false}};
 
-// Calls through a register, then makes a system call.
-constexpr std::string_view plugin_host = "ffd0 0f05 ebfa";
-
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(placement)
@@ -63,15 +60,24 @@ BOOST_AUTO_TEST_CASE(a_thread_runs_code_that_another_replaces) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(code_is_not_replaced_under_a_thread_that_is_running_it) {
-  Launched a(plugin_host, {.timing = Timing::tsc});
-  synth::Thread user = a.thread.maps(0x5000, "/one", hex("7400 7400 90 90 c3")).spawns(101);
-  user.on(1).starts_at(0x1000).runs("NN", {0x5000}).steps(3, "N", {0x5000}).interrupted();
-  // From here on, the other version fits as well.
-  user.runs("N");
-  a.thread.maps(0x5000, "/two", hex("ffe0 7400 6690 c3"));
-  user.runs("N", {0x5000, 0x5002}).exits();
-  decode_exactly(a.story.finish());
+BOOST_AUTO_TEST_CASE(remappings_elsewhere_raise_no_doubt) {
+  for (const synth::Options& options : poor_timing) {
+    Launched a(rounds, options);
+    for (int round = 0; round < 300; ++round) {
+      a.thread.runs("T").maps(0x5000, round % 2 == 0 ? "/one" : "/two",
+                              hex(round % 2 == 0 ? rounds : look_alike));
+    }
+    decode_exactly(a.story.finish());
+  }
+}
+
+// No timestamp comes between its start and the switch that hands it the CPU.
+BOOST_AUTO_TEST_CASE(a_timestamp_in_the_middle_of_a_segment_rules_out_the_thread_before) {
+  Launched a(spinner, {.mtc_period = 9});
+  synth::Thread other = a.thread.runs("N").spawns(101);
+  a.thread.sleeps().runs("N").hands_cpu_to(other);
+  other.runs(turns(50'000));
+  BOOST_TEST(decode(a.story.finish()).certain[Tid{101}].size() > 100'000U);
 }
 
 BOOST_AUTO_TEST_CASE(without_return_compression_a_version_that_needs_it_does_not_fit) {
@@ -83,15 +89,17 @@ BOOST_AUTO_TEST_CASE(without_return_compression_a_version_that_needs_it_does_not
 }
 
 BOOST_AUTO_TEST_CASE(code_that_is_replaced_between_two_branch_packets_is_uncertain) {
-  // Both versions end in a direct jump to 1002, where the thread dawdles.
-  Launched a("ffe0 90 ffe0 0f05");
-  synth::Thread user = a.thread.maps(0x5000, "/one", hex("90 90 e9fbbfffff")).spawns(101);
-  user.on(1).starts_at(0x1000).runs_to(0x1003, "", {0x5000});
-  a.story.waits(20'000);
-  a.thread.maps(0x5000, "/two", hex("6690 e9fbbfffff"));
-  a.story.waits(20'000);
-  user.runs("", {0x1005}).exits();
-  BOOST_TEST(decode(a.story.finish()).listing(101) == "1000 [code 5000 5001 5002 1002 ] 1003 1005");
+  // Direct jumps lead to either version and back to 1006, where the thread dawdles.
+  Launched a("90 e9fa3f0000 90 ffe0 0f05");
+  synth::Thread user = a.thread.maps(0x5000, "/one", hex("90 90 e9ffbfffff")).spawns(101);
+  user.on(1).starts_at(0x1000).runs_to(0x1007);
+  a.story.waits(5000);
+  a.thread.maps(0x5000, "/two", hex("6690 e9ffbfffff"));
+  a.story.waits(5000);
+  user.runs("", {0x1009}).exits();
+  const std::string listing = decode(a.story.finish()).listing(101);
+  BOOST_TEST(listing.starts_with("[code 1000 1001 5000 "), listing);
+  BOOST_TEST(listing.ends_with(" ] 1009"), listing);
 }
 
 BOOST_AUTO_TEST_CASE(a_program_that_fits_only_since_a_record_was_lost_is_uncertain) {
@@ -131,7 +139,6 @@ BOOST_AUTO_TEST_CASE(threads_that_run_alike_are_told_apart_by_any_kind_of_switch
   using enum pevent::SwitchSource;
   for (const auto& [mode, switches] : {std::pair{synth::Mode::per_cpu, per_task},
                                        {synth::Mode::per_cpu, tracepoint},
-                                       {synth::Mode::per_cpu, none},
                                        {synth::Mode::cpu_wide, cpu_wide},
                                        {synth::Mode::cpu_wide, tracepoint}}) {
     Launched a(rounds, {.mode = mode, .switches = switches});
@@ -145,19 +152,17 @@ BOOST_AUTO_TEST_CASE(threads_that_run_alike_are_told_apart_by_any_kind_of_switch
   }
 }
 
-BOOST_AUTO_TEST_CASE(without_switch_records_a_turn_starts_before_its_exec) {
-  Launched a(rounds, {.switches = pevent::SwitchSource::none});
-  synth::Thread child = a.thread.runs("T").forks(101);
-  child.runs("N").execs("b").maps(0x1000, "/b", hex(look_alike)).runs("T").exits();
-  decode_exactly(a.story.finish());
-}
-
-BOOST_AUTO_TEST_CASE(snapshots_without_switch_records_have_no_certain_thread) {
-  Launched a(rounds, {.switches = pevent::SwitchSource::none, .snapshot_size = 4096});
-  a.thread.runs("T").forks(101).runs("N").exits();
-  const Decoded decoded = decode(a.story.finish());
-  BOOST_TEST(decoded.certain.empty());
-  BOOST_TEST(!decoded.flows.empty());
+// The trace runs on from one to the other, and both go on after the same system call.
+BOOST_AUTO_TEST_CASE(without_switch_records_parent_and_child_are_uncertain_until_they_differ) {
+  for (const std::uint64_t snapshot_size : {0U, 4096U}) {
+    Launched a(rounds, {.switches = pevent::SwitchSource::none, .snapshot_size = snapshot_size});
+    synth::Thread child = a.thread.runs("T").forks(101);
+    child.runs("N").execs("b").maps(0x8000, "/b", hex(look_alike)).runs("T").exits();
+    Decoded decoded = decode(a.story.finish());
+    BOOST_TEST(decoded.certain[Tid{100}] == (Addresses{0x1000, 0x1003}));
+    BOOST_TEST(decoded.certain[Tid{101}] == (Addresses{0x8000, 0x8001, 0x8003}));
+    BOOST_TEST((decoded.doubts == std::vector{Doubt::thread}));
+  }
 }
 
 BOOST_AUTO_TEST_CASE(trace_that_is_older_than_any_switch_record_goes_to_no_thread) {

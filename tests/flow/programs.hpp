@@ -16,6 +16,10 @@ inline constexpr std::string_view rounds = "7401 90 0f05 ebf9";
 inline constexpr std::string_view look_alike = "90 7400 0f05 ebf9";
 // Loops while it is given T.
 inline constexpr std::string_view spinner = "90 75fd 0f05 ebf9";
+// Calls through a register, then makes a system call.
+inline constexpr std::string_view plugin_host = "ffd0 0f05 ebfa";
+
+inline constexpr std::uint64_t kernel_start = 0xffff'ffff'8100'0000;
 
 // A story whose thread 100 is about to run `code` at 0x1000.
 struct Launched {

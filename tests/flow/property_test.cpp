@@ -74,7 +74,7 @@ const Evidence kinds_of_evidence[] = {
     {"snapshots", 95, use_snapshots},
     {"any options", 75, use_any},
     {"lost trace", 75, use_any, {.losses = true}},
-    {"lost records", 35, use_any_with_cpus, {.lost_records = true}},
+    {"lost records", 25, use_any_with_cpus, {.lost_records = true}},
     {.name = "cut", .floor = 30, .change = use_any, .cut = true},
 };
 

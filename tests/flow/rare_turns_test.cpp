@@ -7,8 +7,6 @@
 namespace ptsb::test {
 namespace {
 
-constexpr std::uint64_t kernel_start = 0xffff'ffff'8100'0000;
-
 Decoded decode_exactly_or_marked(const synth::Output& output) {
   Decoded decoded = decode(output);
   BOOST_TEST(first_fault(decoded, output) == "");

@@ -28,8 +28,7 @@ BOOST_AUTO_TEST_CASE(overlapping_snapshots_give_each_instruction_once) {
     }
     const Decoded decoded = decode_exactly(a.story.finish());
     BOOST_TEST(decoded.flow(100).size() == 12U * (2 * 501 + 2) - 1);
-    // Both ends, and between the two snapshots that were taken before the ring wrapped.
-    BOOST_TEST(decoded.gaps.size() == 3U);
+    BOOST_TEST(decoded.gaps.size() == 2U);  // at both ends
   }
 }
 

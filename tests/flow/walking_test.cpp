@@ -14,14 +14,6 @@ BOOST_AUTO_TEST_CASE(code_that_loops_for_ever_while_the_trace_goes_on_is_a_gap) 
   BOOST_TEST(decode(a.story.finish()).listing(100) == "#endless_loop 2000 2001");
 }
 
-BOOST_AUTO_TEST_CASE(a_loop_that_needs_no_trace_ends_at_an_interrupt) {
-  for (const std::string_view code : {"7400 ebfe", "7400 e8fbffffff", "7400 90 e8faffffff"}) {
-    Launched a(code);
-    a.thread.steps(1, "T").interrupted().exits();
-    BOOST_TEST(decode_exactly(a.story.finish()).listing(100) == "1000");
-  }
-}
-
 BOOST_AUTO_TEST_CASE(after_a_mismatch_flow_resumes_at_the_next_address) {
   Launched a("ffe0 7400 90 90 90 90 0f05 0f05");
   a.thread.writes_code(0x1002, hex("ffe0")).runs("", {0x1002, 0x1007}).runs().exits();

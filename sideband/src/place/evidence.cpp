@@ -71,11 +71,12 @@ Cost switch_to(const Setting& setting, const Path& path, const Candidate& candid
 }
 
 // The kernel stops the trace and writes the record in one go. Only kernel trace shows that moment:
-// the thread need not have run any user code. With CPUs traced whole, the record can also come from
+// the thread need not have run any user code, though it mostly has. With CPUs traced whole, the record can also come from
 // inside __switch_to, where it names either thread.
 Cost aux_record(const Setting& setting, const Candidate& candidate, const Trial& trial) {
   const Anchor* stop = setting.stop_after;
   if (stop == nullptr || stop->thread == nullptr || stop->thread == candidate.thread) return 0;
+  if (!setting.segment.kernel) return cost::unknown_start;
   const bool is_switching =
       !setting.timeline.per_task && candidate.slice != nullptr &&
       (stop->tick >= candidate.slice->user_end || stop->tick <= candidate.slice->user_begin);
@@ -89,7 +90,9 @@ bool is_child_start(const Path& path, const Candidate& candidate, const Trial& t
   const ThreadLife& thread = *candidate.thread;
   const bool has_run = candidate.slice->position != 0 || path.stop_of(&thread) != nullptr ||
                        (!thread.sightings.empty() && thread.sightings[0].tick < candidate.earliest);
-  if (thread.parent == nullptr || has_run) return false;
+  if (thread.parent == nullptr || has_run || candidate.program->began().tick > thread.born) {
+    return false;
+  }
   const ThreadStop* parent = path.stop_of(thread.parent);
   return trial.begins_after_system_call ||
          (parent != nullptr && parent->departure.address == begin);

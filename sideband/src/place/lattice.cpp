@@ -34,6 +34,10 @@ void Lattice::give_up_column() {
   Column& column = columns_.back();
   column.part.attribution.put_in_doubt(column.rivals == Doubt::code ? Doubt::code : Doubt::thread,
                                        Rule::too_many);
+  // Any path may have gone on through a missing node.
+  for (std::uint32_t from = starts_.end()[-2]; from != starts_.back(); ++from) {
+    edges_.push_back({from, starts_.back(), {}});
+  }
 }
 
 void Lattice::add_edge(std::uint32_t from, std::uint32_t to, Objection objection, bool may_lead) {
@@ -49,8 +53,15 @@ void Lattice::add_edge(std::uint32_t from, std::uint32_t to, Objection objection
       objection.cost >= cost::unknown_start ? objection.rule : previous.blame_before;
 }
 
+void Lattice::add_dead_end(std::uint32_t from, Rule rule) {
+  Rule& blame = nodes_[starts_.end()[-2] + from].blame_after;
+  if (blame == Rule::tie) blame = rule;
+}
+
 void Lattice::add_costs_after() {
-  for (std::size_t i = 0; i < starts_.back(); ++i) nodes_[i].after = no_way;
+  for (Scored& node : std::span(nodes_).first(starts_.back())) {
+    node.after = node.blame_after != Rule::tie ? no_way / 2 : no_way;
+  }
   for (auto edge = edges_.rbegin(); edge != edges_.rend(); ++edge) {
     Scored& from = nodes_[edge->from];
     const Scored& to = nodes_[edge->to];

@@ -26,6 +26,8 @@ class Lattice {
   void add_node(const Node& node) { nodes_.push_back({node}); }
   // `from` and `to` count within their columns. `may_lead`: the winner may take this edge.
   void add_edge(std::uint32_t from, std::uint32_t to, Objection objection, bool may_lead);
+  // A step from this node into the last column is hopeless. The cheapest comes first.
+  void add_dead_end(std::uint32_t from, Rule rule);
   // The last column lacks nodes that may be right.
   void give_up_column();
   [[nodiscard]] std::size_t size() const { return edges_.size(); }

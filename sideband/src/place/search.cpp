@@ -85,7 +85,7 @@ void Search::add(const Segment& segment, unsigned depth) {
   if (has_rival_versions_ && !std::exchange(compares_flows_, true)) find_ways(setting, found);
   take_ways(segment, found);
   previous_ = segment;
-  stop_before_ = setting.stop_after;
+  stop_before_ = segment.kernel ? setting.stop_after : nullptr;
 
   if (overwhelmed_ || found.open.rule == Rule::too_many) {
     // The true path may have been dropped, so nothing that the others know can be trusted.
@@ -271,7 +271,10 @@ void Search::take_ways(const Segment& segment, const Candidates& found) {
   const Cost cheapest = ways_[0].cost;
   next_states_.clear();
   for (const Way& way : ways_) {
-    if (way.cost >= cheapest + hopeless) continue;
+    if (way.cost >= cheapest + hopeless) {
+      lattice_.add_dead_end(way.from, way.objection.rule);
+      continue;
+    }
     const Trial& trial = next_trials_[way.trial];
     State next{states_[way.from].path, way.cost - cheapest, way.trial, way.candidate, way.merged};
     next.path.add(segment, *way.candidate, way.versions, trial);

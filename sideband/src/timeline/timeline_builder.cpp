@@ -164,9 +164,11 @@ class TimelineBuilder {
     if (!named.exec || thread == nullptr) return;
     start_program(process, Program::Start::exec, version({}, thread));
     for (ThreadLife* other : std::exchange(threads_of_[&process], {thread})) {
-      // The one other thread that has not exited is this one, under its old tid.
       if (other == thread || other->exited != last_tick) continue;
-      other->exited = thread->born = tick_;
+      other->exited = tick_;
+      // If the tid is new, the one other thread that has not exited is this one under its old tid.
+      if (thread->names[0].first != tick_) continue;
+      thread->born = tick_;
       thread->ancestor = other->ancestor;
     }
     thread->exited = last_tick;  // a setuid exec reports an exit first
