@@ -1,12 +1,24 @@
-# What ./demo, ./check and .ci/run share. They source it at the top of the tree.
+# What ./demo, ./check, tests/vm/run and .ci/run share. They source it at the top of the tree.
 
 # Debian 12 packages.
 build_packages="g++ make cmake libipt-dev libzydis-dev libelf-dev libdw-dev libzstd-dev libfmt-dev
   libcli11-dev rapidjson-dev libboost-dev"
 test_packages="libboost-test-dev linux-perf pkgconf"
+vm_packages="g++ gcc-multilib make libzydis-dev qemu-system-x86 busybox-static cpio kmod xz-utils zstd
+  linux-perf"
+vm_speed_packages="python3 nodejs"
 case "${CC:-} ${CXX:-}" in
   *clang*) build_packages="$build_packages clang" ;;
 esac
+
+apt_get() {
+  set -- env DEBIAN_FRONTEND=noninteractive apt-get -qq "$@"
+  [ "$(id -u)" = 0 ] || set -- sudo "$@"
+  "$@"
+}
+
+# A broken source of other software must not stop us. If Debian's is broken, the next step fails.
+update_package_lists() { apt_get update || true; }
 
 # Installs those of the given packages that are missing. On other systems, CMake names them.
 install_packages() {
@@ -18,11 +30,8 @@ install_packages() {
   done
   [ -n "$missing" ] || return 0
   echo "Installing$missing"
-  apt_get="env DEBIAN_FRONTEND=noninteractive apt-get -qq"
-  [ "$(id -u)" = 0 ] || apt_get="sudo $apt_get"
-  # A broken source of other software must not stop us. If Debian's is broken, installing fails.
-  $apt_get update || true
-  $apt_get install --no-install-recommends $missing >/dev/null
+  update_package_lists
+  apt_get install --no-install-recommends $missing >/dev/null
 }
 
 # Configures build/ with the given CMake options.
