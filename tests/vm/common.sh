@@ -10,4 +10,7 @@ fail() {
   exit 2
 }
 
-build_programs() { make -s -C "$vm" -j "$(nproc)" out="$folder"; }
+build_programs() {
+  [[ $folder != *[\ ,]* ]] || fail "make and QEMU need a PTSB_VM_FOLDER with no space or comma"
+  make -s -C "$vm" -j "$(nproc)" out="$folder"
+}
