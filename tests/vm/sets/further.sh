@@ -24,8 +24,9 @@ add_case user-delay exact record "${user[@]}" --delay 500 -- sh -c 'hello; sleep
 add_case user-one-cpu exact record "${user[@]}" -C 1 -- "${pipeline[@]}"
 
 # These have SWITCH records, where the others have SWITCH_CPU_WIDE.
-add_case user-unprivileged exact record_unprivileged 2 "${user[@]}" -- sh -c "handover; ${pipeline[2]}"
-add_case kernel-unprivileged exact record_unprivileged 1 "${kernel[@]}" -- sh -c 'handover; spawn hello'
+add_case user-unprivileged exact record_unprivileged "${user[@]}" -- sh -c "handover; ${pipeline[2]}"
+add_case kernel-unprivileged exact \
+  record_unprivileged_with_kernel -e intel_pt// -m,64M -- sh -c 'handover; spawn hello'
 
 libraries=(/opt/vm/bin/libfirst.so /opt/vm/bin/libsecond.so)
 add_case user-reload exact record "${user[@]}" -- reload "${libraries[@]}"
@@ -34,10 +35,10 @@ add_case lossy-moved-code 90%,no_mapping,return_lost record "${user[@]}" -- move
 
 # The turns of these cycles leave no packets, so they cannot be counted.
 add_case lossy-spin 0%,endless_loop record "${user[@]}" -- spin
-add_case lossy-recursion 0%,endless_loop record "${user[@]}" -- sh -c '! recurse'
+add_case lossy-recursion 50%,endless_loop record "${user[@]}" -- sh -c '! recurse'
 
 # perf is stopped, while its one page of sideband fills.
-add_case lossy-sideband 0%,sideband_lost,return_lost record -e intel_pt//u -m1,32M -- sh -c '
+add_case lossy-sideband 5%,sideband_lost,return_lost record -e intel_pt//u -m1,32M -- sh -c '
   kill -STOP $PPID; spawn hello; reload "$@"; kill -CONT $PPID
   sleep 1; hello' sh "${libraries[@]}"
 
