@@ -89,13 +89,11 @@ BOOST_AUTO_TEST_CASE(without_return_compression_a_version_that_needs_it_does_not
 }
 
 BOOST_AUTO_TEST_CASE(code_that_is_replaced_between_two_branch_packets_is_uncertain) {
-  // Direct jumps lead to either version and back to 1006, where the thread dawdles.
-  Launched a("90 e9fa3f0000 90 ffe0 0f05");
+  // Direct jumps lead to either version and back to 1006.
+  Launched a("90 e9fa3f0000 90 ffe0 0f05", {.timing = Timing::tsc});
   synth::Thread user = a.thread.maps(0x5000, "/one", hex("90 90 e9ffbfffff")).spawns(101);
   user.on(1).starts_at(0x1000).runs_to(0x1007);
-  a.story.waits(5000);
   a.thread.maps(0x5000, "/two", hex("6690 e9ffbfffff"));
-  a.story.waits(5000);
   user.runs("", {0x1009}).exits();
   const std::string listing = decode(a.story.finish()).listing(101);
   BOOST_TEST(listing.starts_with("[code 1000 1001 5000 "), listing);

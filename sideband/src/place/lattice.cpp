@@ -60,15 +60,15 @@ void Lattice::add_dead_end(std::uint32_t from, Rule rule) {
 
 void Lattice::add_costs_after() {
   for (Scored& node : std::span(nodes_).first(starts_.back())) {
-    node.after = node.blame_after != Rule::tie ? no_way / 2 : no_way;
+    node.after = node.blame_after != Rule::tie ? dead_end : no_way;
   }
   for (auto edge = edges_.rbegin(); edge != edges_.rend(); ++edge) {
     Scored& from = nodes_[edge->from];
     const Scored& to = nodes_[edge->to];
     if (edge->objection.cost + to.after >= from.after) continue;
     from.after = edge->objection.cost + to.after;
-    from.blame_after =
-        edge->objection.cost >= cost::unknown_start ? edge->objection.rule : to.blame_after;
+    const bool is_to_blame = edge->objection.cost >= cost::unknown_start && to.after < dead_end;
+    from.blame_after = is_to_blame ? edge->objection.rule : to.blame_after;
   }
 }
 

@@ -37,7 +37,7 @@ class Lattice {
 
  private:
   using Sum = std::int64_t;
-  static constexpr Sum no_way = 1LL << 60;
+  static constexpr Sum no_way = 1LL << 60, dead_end = no_way / 2;
 
   struct Scored : Node {
     Sum before = no_way, after = 0;  // of the cheapest path up to and including it, and from it on
