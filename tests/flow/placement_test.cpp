@@ -97,7 +97,7 @@ BOOST_AUTO_TEST_CASE(code_that_is_replaced_between_two_branch_packets_is_uncerta
   user.runs("", {0x1009}).exits();
   const std::string listing = decode(a.story.finish()).listing(101);
   BOOST_TEST(listing.starts_with("[code 1000 1001 5000 "), listing);
-  BOOST_TEST(listing.ends_with(" ] 1009"), listing);
+  BOOST_TEST(listing.ends_with(" 1006 ] 1007 1009"), listing);
 }
 
 BOOST_AUTO_TEST_CASE(a_program_that_fits_only_since_a_record_was_lost_is_uncertain) {

@@ -1,6 +1,7 @@
 #include "place/search.hpp"
 
 #include <algorithm>
+#include <bitset>
 #include <functional>
 #include <tuple>
 
@@ -202,10 +203,55 @@ std::optional<Halves> Search::cut(const Segment& segment, const Candidates& foun
   if (may_change_inside_ || trial.reliance.unordered || thread_changes_unseen) {
     if (auto halves = cut_in_half(*scan_, segment)) return halves;
   }
-  if (!trial.later_switch) return {};
-  const Position& start = trials_[states_[best.from].trial].after;
-  return cut_at(*scan_, segment, walker_.progress_at_switch(*scan_, segment, start, trial),
-                *finder_.switch_address());
+  if (trial.later_switch)
+    return cut_before_run(segment, *trial.later_switch, *finder_.switch_address());
+  return has_rival_versions_ ? cut_where_flows_part(segment) : std::nullopt;
+}
+
+const Position& Search::start_of(const Way& way) const {
+  return trials_[states_[way.from].trial].after;
+}
+
+std::optional<Halves> Search::cut_before_run(const Segment& segment, std::size_t run,
+                                             Address address) {
+  const Way& best = ways_[0];
+  return cut_at(
+      *scan_, segment,
+      walker_.progress_before(run, *scan_, segment, start_of(best), next_trials_[best.trial].code),
+      address);
+}
+
+// What all versions agree on need not share their doubt.
+std::optional<Halves> Search::cut_where_flows_part(const Segment& segment) {
+  const Way& best = ways_[0];
+  const auto runs_of = [&](const Way& way) {
+    return walker_.runs_of(*scan_, segment, start_of(way), next_trials_[way.trial].code);
+  };
+  const auto is_same = [](const Run& a, const Run& b) {
+    return a.address == b.address &&
+           std::ranges::equal(std::span(a.block->lengths, a.block->count),
+                              std::span(b.block->lengths, b.block->count));
+  };
+  std::optional<std::vector<Run>> shared;  // all but the last are the same, and it starts alike
+  std::bitset<most_trials> compared;
+  for (const Way& way : ways_) {
+    if (way.cost >= best.cost + hopeless || compared[way.trial] ||
+        next_trials_[way.trial].flow == next_trials_[best.trial].flow) {
+      continue;
+    }
+    compared.set(way.trial);
+    if (!shared) {
+      const auto runs = runs_of(best);
+      shared.emplace(runs.begin(), runs.end());
+    }
+    const auto theirs = runs_of(way);
+    const auto [our, their] = std::ranges::mismatch(*shared, theirs, is_same);
+    const bool starts_alike =
+        our != shared->end() && their != theirs.end() && our->address == their->address;
+    shared->erase(starts_alike ? our + 1 : our, shared->end());
+  }
+  if (!shared || shared->size() < 2) return {};
+  return cut_before_run(segment, shared->size() - 1, shared->back().address);
 }
 
 Lattice::Column Search::column_for(const Segment& segment, const Candidates& found) const {

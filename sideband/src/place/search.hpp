@@ -47,6 +47,9 @@ class Search {
   void add_ways(const Setting& setting, Way way);
   std::size_t trial_of(const Segment& segment, const State& from, const CodeView& code);
   std::optional<Halves> cut(const Segment& segment, const Candidates& found);
+  [[nodiscard]] const Position& start_of(const Way& way) const;
+  std::optional<Halves> cut_before_run(const Segment& segment, std::size_t run, Address address);
+  std::optional<Halves> cut_where_flows_part(const Segment& segment);
   void rank_ways();
   [[nodiscard]] Attribution attribute(const Way& way, const Path& path,
                                       const Candidates& found) const;

@@ -146,9 +146,17 @@ bool TrialWalker::follows_system_call(Address address) {
   return (before[0] == 0x0f && before[1] == 0x05) || (before[0] == int_opcode && before[1] == 0x80);
 }
 
-Progress TrialWalker::progress_at_switch(const Scan& scan, const Segment& segment,
-                                         const Position& start, const Trial& trial) {
-  return walker_.progress_after(*trial.later_switch, scan, segment, trial.code, start, runs_);
+Progress TrialWalker::progress_before(std::size_t run, const Scan& scan, const Segment& segment,
+                                      const Position& start, const CodeView& code) {
+  return walker_.progress_after(run, scan, segment, code, start, runs_);
+}
+
+std::span<const Run> TrialWalker::runs_of(const Scan& scan, const Segment& segment, Position start,
+                                          const CodeView& code) {
+  runs_.size = 0;
+  const bool starts_lost = !segment.begin && !start.address;
+  const Walked& walked = walker_.walk(scan, segment, code, Walker::graph, start, runs_, true);
+  return runs_.from(0).first(starts_lost || walked.legs.empty() ? 0 : walked.legs[0].end_run);
 }
 
 }  // namespace ptsb::flow
