@@ -106,6 +106,19 @@ BOOST_AUTO_TEST_CASE(threads_are_known_by_where_they_resume) {
   BOOST_TEST(explain_exact(a.story.finish()).at(3) == "101 decided against tid 100 by resumption");
 }
 
+BOOST_AUTO_TEST_CASE(threads_that_stop_at_one_address_are_known_by_their_callers) {
+  // Two loops, at 1002 and 1009, call one function that makes a system call.
+  Launched a("ffe0 e809000000 ebf9 e802000000 ebf9 90 0f05 c3", no_time);
+  synth::Thread other = a.thread.runs("", {0x1002}).spawns(101);
+  a.thread.sleeps();
+  other.starts_at(0x1009).runs().sleeps();
+  for (int round = 0; round < 3; ++round) {
+    a.thread.runs().runs().hands_cpu_to(other);
+    other.runs().hands_cpu_to(a.thread);
+  }
+  BOOST_TEST(explain_exact(a.story.finish()).at(3) == "101 decided against tid 100 by callers");
+}
+
 BOOST_AUTO_TEST_CASE(a_child_starts_after_the_system_call_that_made_it) {
   Launched a(three_calls, no_time);
   a.thread.runs("", {0x1002}).sleeps();

@@ -254,6 +254,25 @@ void PieceDecoder::add_fault(const Part& part, const Fault& fault, bool blames_c
   add_gap(std::move(gap));
 }
 
+// Placement cuts uncertain flow finely, and a listing encloses each batch in two lines.
+bool PieceDecoder::joins_uncertain_batch(const Batch& batch, std::size_t first_run,
+                                         const Attribution& attribution) {
+  if (batch.doubt == Doubt::none || result_->entries.empty()) return false;
+  Entry& entry = result_->entries.back();
+  auto* last = std::get_if<Batch>(&entry.item);
+  if (last == nullptr || !entry.wanted || last->doubt != batch.doubt ||
+      last->kernel != batch.kernel || entry.slice != owner_.slice || entry.thread != owner_.life ||
+      entry.program != attribution.code.program || last->place.thread.comm != owner_.thread.comm ||
+      last->next != batch.runs.front().address ||
+      first_runs_.back() + last->runs.size() != first_run) {
+    return false;
+  }
+  last->runs = result_->runs.from(first_runs_.back()).first(last->runs.size() + batch.runs.size());
+  last->instructions += batch.instructions;
+  last->next = batch.next;
+  return true;
+}
+
 void PieceDecoder::add_runs(const Part& part, Leg leg, Doubt doubt) {
   std::span<const Run> runs(result_->runs.data() + leg.first_run, leg.end_run - leg.first_run);
   if (runs.empty()) return;
@@ -280,10 +299,15 @@ void PieceDecoder::add_runs(const Part& part, Leg leg, Doubt doubt) {
     }
   }
   if (owner_.thread.serial == 0 && doubt == Doubt::none) doubt = Doubt::thread;
+  const Batch batch{place(leg.offset, runs.front().time),
+                    runs,
+                    leg.instructions,
+                    leg.next,
+                    doubt,
+                    part.segment.kernel};
+  if (wanted && joins_uncertain_batch(batch, leg.first_run, part.attribution)) return;
   first_runs_.push_back(leg.first_run);
-  add(Batch{place(leg.offset, runs.front().time), runs, leg.instructions, leg.next, doubt,
-            part.segment.kernel},
-      wanted);
+  add(batch, wanted);
   Entry& entry = result_->entries.back();
   entry.rule = part.attribution.rule;
   entry.rival = part.attribution.rival;

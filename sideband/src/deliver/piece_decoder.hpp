@@ -70,6 +70,8 @@ class PieceDecoder {
   void add_stoppage(const Stoppage& stoppage);
   bool add_part(const Part& part, Position& at, bool every_run);
   void add_fault(const Part& part, const Fault& fault, bool blames_code);
+  bool joins_uncertain_batch(const Batch& batch, std::size_t first_run,
+                             const Attribution& attribution);
   void add_runs(const Part& part, Leg leg, Doubt doubt);
   void add_gap(Gap gap);
   void add(Item item, bool wanted);

@@ -71,8 +71,8 @@ Cost switch_to(const Setting& setting, const Path& path, const Candidate& candid
 }
 
 // The kernel stops the trace and writes the record in one go. Only kernel trace shows that moment:
-// the thread need not have run any user code, though it mostly has. With CPUs traced whole, the record can also come from
-// inside __switch_to, where it names either thread.
+// the thread need not have run any user code, though it mostly has. With CPUs traced whole, the
+// record can also come from inside __switch_to, where it names either thread.
 Cost aux_record(const Setting& setting, const Candidate& candidate, const Trial& trial) {
   const Anchor* stop = setting.stop_after;
   if (stop == nullptr || stop->thread == nullptr || stop->thread == candidate.thread) return 0;
@@ -135,6 +135,22 @@ void judge_start(const Setting& setting, const Path& path, const Candidate& cand
   const bool takes_signal = stop != nullptr && stop->departure.address &&
                             !stop->departure.may_be_sigreturn && !is_known_handler(path, begin);
   objection.add(Rule::resumption, takes_signal ? cost::unusual : cost::unknown_start);
+}
+
+// A coroutine or a longjmp can return anywhere, so this counts only if another thread fits better.
+Cost callers(const Setting& setting, const Path& path, const Candidate& candidate,
+             const Trial& trial) {
+  const ThreadStop* stop = last_stop(setting, path, candidate);
+  const std::optional<Address> begin = setting.segment.begin;
+  if (stop == nullptr || !begin || !stop->departure.resumes_at(*begin) ||
+      !trial.calls.contradicts(stop->callers)) {
+    return 0;
+  }
+  const bool is_anothers = std::ranges::any_of(path.stops, [&](const ThreadStop& other) {
+    return other.departure.resumes_at(*begin) && !trial.calls.contradicts(other.callers) &&
+           trial.calls.agreed_with(other.callers) > trial.calls.agreed_with(stop->callers);
+  });
+  return is_anothers ? cost::unusual : 0;
 }
 
 // A program that unmaps code while a thread is running it would crash.
@@ -211,6 +227,7 @@ void judge(const Setting& setting, const Path& path, const Candidate& candidate,
   objection.add(Rule::code, code(setting.segment, candidate, trial));
   if (setting.segment.kernel || candidate.thread == nullptr) return;
   judge_start(setting, path, candidate, trial, objection);
+  objection.add(Rule::callers, callers(setting, path, candidate, trial));
   objection.add(Rule::running_code, running_code(setting, path, candidate, trial));
 }
 

@@ -52,6 +52,10 @@ void Path::add(const Segment& segment, const Candidate& candidate, const Version
   const auto own = stops.begin() + (stop_of(thread) - stops.data());
   std::rotate(stops.begin(), own, own + 1);
   ThreadStop& stop = stops[0];
+  const bool goes_on = stop.code.program == program && stop.slice <= slice &&
+                       stayed_on_cpu(*stop.slice, *slice) &&
+                       (!segment.begin || stop.departure.resumes_at(*segment.begin));
+  stop.callers = trial.calls.applied_to(goes_on ? stop.callers : Callers{});
   if (stop.code.program != program) {
     stop.signalled = {};
   } else if (segment.begin) {

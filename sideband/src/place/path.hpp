@@ -12,6 +12,7 @@ struct ThreadStop {
   Tick tick{};    // it stopped no earlier
   CodeView code;  // that it ran last; has no program if paths that differ here were merged
   Departure departure;
+  Callers callers;
   std::array<Departure, 2> signalled{};  // where signal handlers may return to, latest first
   std::optional<Address> handler;        // where it last went with no reason to
 

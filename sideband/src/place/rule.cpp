@@ -25,6 +25,8 @@ RuleWords words_for(Rule rule) {
               "While tracing is on, the thread changes at __switch_to and only there."};
     case Rule::resumption:
       return {"resumption", "A thread resumes where it stopped, unless it takes a signal."};
+    case Rule::callers:
+      return {"callers", "A thread returns to its own callers, and not to another thread's."};
     case Rule::child_start:
       return {"child_start", "A new thread starts after the system call that made it."};
     case Rule::system_call:

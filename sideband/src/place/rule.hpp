@@ -15,6 +15,7 @@ enum class Rule : std::uint8_t {
   switch_order,
   switch_to,
   resumption,
+  callers,
   child_start,
   system_call,
   version_order,

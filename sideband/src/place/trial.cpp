@@ -86,7 +86,8 @@ void note_switches(const Walked& walked, std::span<const Run> runs, Address swit
 }  // namespace
 
 void TrialWalker::walk(const Scan& scan, const Segment& segment,
-                       std::optional<Address> switch_address, bool every_run, Trial& trial) {
+                       std::optional<Address> switch_address, bool has_rivals, Trial& trial) {
+  const bool every_run = has_rivals || !segment.kernel;
   runs_.size = 0;
   const bool starts_lost = !segment.begin && !trial.after.address;
   const Walked& walked =
@@ -95,14 +96,17 @@ void TrialWalker::walk(const Scan& scan, const Segment& segment,
   trial.reliance = walker_.code().reliance();
   trial.end = fingerprint(trial.after);
   note_faults(segment, walked, trial);
-  if (every_run) trial.flow = hash_of(walked, runs);
+  if (has_rivals) trial.flow = hash_of(walked, runs);
   if (every_run && !config_.compresses_returns && needs_compressed_return(runs, scan, segment)) {
     trial.misfits = true;
   }
   if (!segment.kernel) {
     trial.departure = departure_of(segment, walked, trial.after);
+    if (walked.legs.size() == 1 && !walked.legs[0].fault && walked.cycle.empty() && !starts_lost) {
+      trial.calls = CallEffect::of(runs, walked.legs[0].next);
+    }
     trial.begins_after_system_call =
-        every_run && !runs.empty() && segment.begin && follows_system_call(*segment.begin);
+        !runs.empty() && segment.begin && follows_system_call(*segment.begin);
     return;
   }
   trial.hides_switches =

@@ -1,6 +1,7 @@
 // Walks a segment through one candidate's code, and keeps what the rules ask about.
 #pragma once
 
+#include "place/callers.hpp"
 #include "place/candidates.hpp"
 #include "walk/segment_walker.hpp"
 
@@ -26,7 +27,7 @@ struct Departure {
 struct Trial {
   CodeView code;
   Reliance reliance;
-  std::uint64_t flow = 0;  // a hash of the addresses that ran; 0 if they were only counted
+  std::uint64_t flow = 0;  // a hash of the addresses that ran; 0 if it has no rivals
   Position after;
   std::uint64_t start = 0, end = 0;  // fingerprints of the positions before and after it
 
@@ -37,6 +38,7 @@ struct Trial {
 
   // Of user code.
   Departure departure;
+  CallEffect calls;
   bool begins_after_system_call = false;
 
   // Of kernel code.
@@ -51,10 +53,10 @@ class TrialWalker {
   TrialWalker(SegmentWalker& walker, const TraceConfig& config)
       : walker_(walker), config_(config) {}
 
-  // `trial` has its code, and in `after` the position to start from. With `every_run` false there
+  // `trial` has its code, and in `after` the position to start from. Unless it `has_rivals`, there
   // is no hash of the flow, and no switch is looked for.
   void walk(const Scan& scan, const Segment& segment, std::optional<Address> switch_address,
-            bool every_run, Trial& trial);
+            bool has_rivals, Trial& trial);
   Progress progress_before(std::size_t run, const Scan& scan, const Segment& segment,
                            const Position& start, const CodeView& code);
   // The runs up to the first fault. Valid until the next call.

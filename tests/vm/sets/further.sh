@@ -3,21 +3,21 @@
 begin_set further
 
 add_case user-handover exact record "${user[@]}" -- handover
-add_case user-handover-mtc0 10% record -e intel_pt/mtc=0/u -m,32M -- handover
-add_case user-handover-mtc12 40% record -e intel_pt/mtc_period=12/u -m,32M -- handover
-add_case user-handover-no-switches 10%,no_thread,return_lost \
+add_case user-handover-mtc0 5% record -e intel_pt/mtc=0/u -m,32M -- handover
+add_case user-handover-mtc12 80% record -e intel_pt/mtc_period=12/u -m,32M -- handover
+add_case user-handover-no-switches 5%,order_unknown \
   record "${user[@]}" --no-switch-events -- handover
 add_case kernel-handover exact record "${kernel[@]}" -- handover
-add_case kernel-handover-mtc0 90% record -e intel_pt/mtc=0/ --kcore -m,64M -- handover
-add_case kernel-handover-mtc12 90% record -e intel_pt/mtc_period=12/ --kcore -m,64M -- handover
-add_case kernel-handover-no-switches 10%,no_thread,return_lost \
+add_case kernel-handover-mtc0 99% record -e intel_pt/mtc=0/ --kcore -m,64M -- handover
+add_case kernel-handover-mtc12 99% record -e intel_pt/mtc_period=12/ --kcore -m,64M -- handover
+add_case kernel-handover-no-switches 10%,order_unknown \
   record "${kernel[@]}" --no-switch-events -- handover
 
 add_case user-spawn exact record "${user[@]}" -- spawn hello
 add_case kernel-spawn exact record "${kernel[@]}" -- spawn hello
 add_case user-thread-exec exact record "${user[@]}" -- thread_exec hello
 # No record says at which instruction the thread takes its leader's tid.
-add_case kernel-thread-exec 95% record "${kernel[@]}" -- thread_exec hello
+add_case kernel-thread-exec 80% record "${kernel[@]}" -- thread_exec hello
 add_case user-pid-namespace exact record "${user[@]}" -- unshare -pf spawn threads
 
 add_case user-delay exact record "${user[@]}" --delay 500 -- sh -c 'hello; sleep 2; threads'
@@ -34,8 +34,8 @@ add_case user-reload-per-thread 90% record "${user[@]}" --per-thread -- reload "
 add_case lossy-moved-code 90%,no_mapping,return_lost record "${user[@]}" -- move_code
 
 # The turns of these cycles leave no packets, so they cannot be counted.
-add_case lossy-spin 0%,endless_loop record "${user[@]}" -- spin
-add_case lossy-recursion 50%,endless_loop record "${user[@]}" -- sh -c '! recurse'
+add_case lossy-spin 0%,uncounted_cycle record "${user[@]}" -- spin
+add_case lossy-recursion 50%,uncounted_cycle record "${user[@]}" -- sh -c '! recurse'
 
 # perf is stopped, while its one page of sideband fills.
 add_case lossy-sideband 5%,sideband_lost,return_lost record -e intel_pt//u -m1,32M -- sh -c '

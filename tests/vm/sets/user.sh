@@ -17,11 +17,11 @@ add_case user-attach exact record_attached 'while :; do read -t 0.05 <>/tmp/sile
 # Poor evidence.
 add_case user-mtc0 98% record -e intel_pt/mtc=0/u -m,32M -- "${pipeline[@]}"
 add_case user-tsc0 95% record -e intel_pt/tsc=0,mtc=0/u -m,32M -- "${pipeline[@]}"
-add_case user-no-switches 90%,no_thread,return_lost \
+add_case user-no-switches 90% \
   record "${user[@]}" --no-switch-events -- taskset 1 "${pipeline[@]}"
 
 # A child that is born while perf attaches has no records of its mappings.
-add_case lossy-attach-forking 50%,no_mapping,return_lost \
+add_case lossy-attach-forking 90%,sideband_lost,no_mapping,return_lost \
   record_attached 'while :; do ls /usr | wc -l; done' "${user[@]}"
 add_case lossy-snapshot 10%,snapshot_edge record -e intel_pt//u -Se -m,64K -- "${pipeline[@]}"
 add_case lossy-snapshots 50%,snapshot_edge record -e intel_pt//u -S -m,1M -- sh -c '
@@ -31,10 +31,11 @@ add_case lossy-samples 10%,snapshot_edge \
   record --aux-sample=8192 -e '{intel_pt//u,page-faults/period=20/u}' -- "${pipeline[@]}"
 
 # The truth, too, has only what was traced: nothing while the buffer is full or the event is off.
-add_case lossy-truncated 95%,trace_truncated record -e intel_pt//u -m,32K -- sh -c '
+# The kernel can restart in a full buffer, and then overwrites what perf has not read.
+add_case lossy-truncated 50%,trace_truncated,trace_missing record -e intel_pt//u -m,32K -- sh -c '
   kill -STOP $PPID; ls -l /usr/share | wc; kill -CONT $PPID
   sleep 1; hello'
-add_case lossy-paused 99%,trace_missing record "${user[@]}" --control fifo:/tmp/control -- bash -c '
+add_case lossy-paused 99%,trace_paused record "${user[@]}" --control fifo:/tmp/control -- bash -c '
   count() { for ((i = 0; i < 4000; ++i)); do :; done; }
   echo disable >/tmp/control; count
   echo enable >/tmp/control; count'
