@@ -45,8 +45,9 @@ BOOST_AUTO_TEST_CASE(trace_restarts_after_a_truncation_with_no_psb) {
       thread.steps(3, "", {0x1000, 0x1000, 0x1000}).loses(loss).runs("", {0x1004}).recovers();
       thread.starts_at(0x1002).steps(bits == 32 ? 2 : 1).interrupted().exits();
       const std::string listing = decode(story.finish()).listing(100);
-      BOOST_TEST(listing.ends_with(bits == 32 ? "#trace_truncated 1002 1003" : "#trace_truncated 1002"),
-                 listing);
+      BOOST_TEST(
+          listing.ends_with(bits == 32 ? "#trace_truncated 1002 1003" : "#trace_truncated 1002"),
+          listing);
     }
   }
 }
@@ -77,6 +78,16 @@ BOOST_AUTO_TEST_CASE(after_a_lost_mapping_no_file_is_blamed) {
     BOOST_TEST(name(gap.cause) == "sideband_lost");
     BOOST_TEST(gap.file == "");
   }
+}
+
+// As when it is born after perf has listed the processes, and before it has enabled its events.
+BOOST_AUTO_TEST_CASE(a_child_with_no_fork_record_has_its_parents_code_in_doubt) {
+  Launched a(rounds, {.mode = synth::Mode::cpu_wide});
+  a.thread.runs("T").forks(101).runs("N").exits();
+  synth::Output output = a.story.finish();
+  constexpr std::uint8_t unknown_type = 60;
+  output.perf_data.at(records_of(output, pevent::RecordType::fork).back().offset) = unknown_type;
+  BOOST_TEST(decode(output).listing(101) == "[sideband_lost 1005 1000 1002 1003 ]");
 }
 
 // The lost record is an EXIT, so the exec seems to have a thread left to end.

@@ -197,7 +197,9 @@ Missing KernelImage::why_missing(const std::string& name) {
     if (missing.cause == GapCause::file_missing) missing.cause = GapCause::kernel_missing;
   }
   if (kcore().file != nullptr) {
-    missing.explain(kcore().file->path + " does not hold these addresses, which may be a BPF program or a module that was loaded after it was copied");
+    missing.explain(kcore().file->path +
+                    " does not hold these addresses, which may be a BPF program or a module that "
+                    "was loaded after it was copied");
   } else if (!kcore_refusal_.empty()) {
     missing.cause = GapCause::wrong_build;
     missing.explain(kcore_refusal_);

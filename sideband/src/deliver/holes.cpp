@@ -179,8 +179,8 @@ std::optional<Gap> Holes::gap_before(const Entry& entry, const Seen& last, bool 
   // A cut takes the records of the other CPUs too, so nothing says whether the thread ran there.
   const auto* batch = std::get_if<Batch>(&entry.item);
   const Tick since = std::max(last.tick, entry.thread->born);
-  if (parts_.cut && last.slice != entry.slice && batch != nullptr &&
-      batch->doubt == Doubt::none && timeline.losses.touch(since, entry.tick)) {
+  if (parts_.cut && last.slice != entry.slice && batch != nullptr && batch->doubt == Doubt::none &&
+      timeline.losses.touch(since, entry.tick)) {
     return Gap{.place = place, .cause = GapCause::trace_cut};
   }
   return explain_jump(entry, last);

@@ -60,7 +60,9 @@ class Meaning {
   static Change of(const pevent::Comm& comm) {
     return Named{{comm.pid, comm.tid}, comm.comm, comm.exec()};
   }
-  static Change of(const pevent::Exit& exit) { return Exited{{exit.pid, exit.tid}, exit.time, exit.ppid}; }
+  static Change of(const pevent::Exit& exit) {
+    return Exited{{exit.pid, exit.tid}, exit.time, exit.ppid};
+  }
   static Change of(const pevent::Fork& fork) {
     return Forked{{fork.pid, fork.tid},
                   {fork.ppid, fork.ptid},

@@ -48,8 +48,9 @@ void Segmenter::pause_for(const Mark& event) {
   if (!has_branches()) return add(event, Mark::Owner::next);
   // The code after the last branch may have run before the stamps that follow that branch.
   const auto steps = std::span(scan_.steps).subspan(open_.first_step);
-  const auto stamp = std::find_if(std::find_if(steps.rbegin(), steps.rend(), std::mem_fn(&Step::is_branch)), steps.rend(),
-                                  [](const Step& step) { return step.kind == Step::Kind::stamp; });
+  const auto stamp =
+      std::find_if(std::find_if(steps.rbegin(), steps.rend(), std::mem_fn(&Step::is_branch)),
+                   steps.rend(), [](const Step& step) { return step.kind == Step::Kind::stamp; });
   const Time before_branch = stamp != steps.rend() ? Time{stamp->value} : open_.earliest;
   close(Exit::last_step);
   add(event, Mark::Owner::previous);

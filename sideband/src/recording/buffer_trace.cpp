@@ -24,8 +24,8 @@ std::size_t possible_padding(Bytes bytes) {
   return zeros;
 }
 
-// Until a ring wraps, each snapshot holds just what is new. Afterwards it holds all of the ring, which
-// may have gone round exactly once since the last.
+// Until a ring wraps, each snapshot holds just what is new. Afterwards it holds all of the ring,
+// which may have gone round exactly once since the last.
 bool may_be_whole_ring(const Chunk& chunk) {
   return std::has_single_bit(chunk.bytes.size()) && chunk.aux_offset < chunk.bytes.size();
 }

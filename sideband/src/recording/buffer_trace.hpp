@@ -66,7 +66,9 @@ class BufferTrace {
   // Whether nothing but padding comes before the first PSB.
   [[nodiscard]] bool starts_with_psb(const Stretch& stretch) const;
   // Where the new bytes of the chunk that holds this one begin.
-  [[nodiscard]] std::uint64_t chunk_begin(std::uint64_t offset) const { return part_at(offset)->offset; }
+  [[nodiscard]] std::uint64_t chunk_begin(std::uint64_t offset) const {
+    return part_at(offset)->offset;
+  }
   // The time at which perf read the byte before `end`.
   [[nodiscard]] Tsc reference(std::uint64_t end) const;
 

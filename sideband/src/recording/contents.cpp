@@ -118,7 +118,9 @@ class PerfSource {
     // perf asks for per-task switch records only when it traces tasks.
     if (info.switches == pevent::SwitchSource::per_task) contents_.sideband.per_task = true;
     const auto& words = reader_.features().command_line;
-    contents_.sideband.is_controlled = std::any_of(words.begin(), std::find(words.begin(), words.end(), "--"), [](auto word) { return word.starts_with("--control"); });
+    contents_.sideband.is_controlled =
+        std::any_of(words.begin(), std::find(words.begin(), words.end(), "--"),
+                    [](auto word) { return word.starts_with("--control"); });
     const auto& events = reader_.events();
     contents_.sideband.inherits = std::any_of(events.begin(), events.end(), [&](const auto& event) {
       return event.attr.type == info.pmu_type && event.attr.has(pevent::attr_flag::inherit);

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "recording/parts.hpp"
 #include "model/interpret.hpp"
 #include "pevent/sideband_records.hpp"
+#include "recording/parts.hpp"
 
 namespace ptsb::report {
 namespace {

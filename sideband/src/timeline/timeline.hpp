@@ -56,7 +56,7 @@ struct ThreadLife {
   Thread thread;  // with its last comm
   ProcessLife* process = nullptr;
   const ThreadLife* parent = nullptr;  // that made it, if that was recorded
-  Tick born{};  // 0 if it was there before the recording
+  Tick born{};                         // 0 if it was there before the recording
   Tick exited = last_tick;
   // Threads with the same ancestor inherited their events from it. Trace runs on through a switch
   // between two of them.

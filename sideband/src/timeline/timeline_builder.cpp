@@ -235,31 +235,36 @@ class TimelineBuilder {
     return schedule_ != nullptr && sideband_.per_cpu && !timeline_.lacks_switches;
   }
 
-  // To disable its events, perf goes to each CPU in turn. So it comes in on the next one with no record
-  // of having left the last.
+  // To disable its events, perf goes to each CPU in turn. So it comes in on the next one with no
+  // record of having left the last.
   void note_switch_in(const ThreadLife& thread) {
     sees_all_tasks_ = true;
     const ScheduleBuilder* left = std::exchange(last_cpu_[&thread], schedule_);
     // An exec can give one tid to two threads in a row.
-    if (left != nullptr && left != schedule_ && left->is_running(&thread) && thread.process->last_exit == Time{}) {
+    if (left != nullptr && left != schedule_ && left->is_running(&thread) &&
+        thread.process->last_exit == Time{}) {
       silent_.insert(left);
     }
   }
 
   // Unless a silent buffer has records again, that was the end of the recording.
   void end_silence() {
-    if (silent_.erase(schedule_) == 0 || std::holds_alternative<model::RecordsLost>(record_->change)) return;
+    if (silent_.erase(schedule_) == 0 ||
+        std::holds_alternative<model::RecordsLost>(record_->change))
+      return;
     auto& pauses = timeline_.pauses;
-    if (pauses.empty() || pauses.back().until < schedule_->last_record()) pauses.push_back({schedule_->last_record()});
+    if (pauses.empty() || pauses.back().until < schedule_->last_record())
+      pauses.push_back({schedule_->last_record()});
     pauses.back().until = tick_;
   }
 
-  // A process that was forked after perf had listed those that run, but before it enabled its events,
-  // has no FORK record. Its EXIT names the parent, whose code it most likely has.
+  // A process that was forked after perf had listed those that run, but before it enabled its
+  // events, has no FORK record. Its EXIT names the parent, whose code it most likely has.
   void adopt(model::Task task) {
     const auto parent = parents_.find(task.pid);
     if (parent == parents_.end() || model_.find(task.pid) || !model_.find(parent->second)) return;
-    apply(model::Forked{{task.pid, Tid{raw(task.pid)}}, {parent->second, Tid{raw(parent->second)}}});
+    apply(
+        model::Forked{{task.pid, Tid{raw(task.pid)}}, {parent->second, Tid{raw(parent->second)}}});
     life_of(task.pid).losses.add(Tick{0}, tick_);
   }
 

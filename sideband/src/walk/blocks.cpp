@@ -88,7 +88,8 @@ Node* BlockCache::analyse(const Section& section, std::uint64_t position, Bytes 
     node.is_ptwrite = instruction.mnemonic == ZYDIS_MNEMONIC_PTWRITE;
     node.enters_guest = instruction.mnemonic == ZYDIS_MNEMONIC_VMLAUNCH ||
                         instruction.mnemonic == ZYDIS_MNEMONIC_VMRESUME;
-    node.is_transactional = node.is_transactional || instruction.mnemonic == ZYDIS_MNEMONIC_XBEGIN ||
+    node.is_transactional = node.is_transactional ||
+                            instruction.mnemonic == ZYDIS_MNEMONIC_XBEGIN ||
                             instruction.mnemonic == ZYDIS_MNEMONIC_XEND;
     node.misread_by_libipt = node.misread_by_libipt || libipt_misreads(instruction);
     if (node.ending != Ending::none && instruction.raw.imm[0].is_relative != 0) {

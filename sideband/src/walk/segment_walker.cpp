@@ -188,7 +188,9 @@ void SegmentWalker::find_cycle(const Scan& scan, Position& at) {
   bool calls = false;
   for (LoopWatch watch;;) {
     const Node* node = code_.block_at(address);
-    if (node == nullptr || !node->is_direct() || node->is_transactional || (node->is_ptwrite && traces_ptwrite())) break;
+    if (node == nullptr || !node->is_direct() || node->is_transactional ||
+        (node->is_ptwrite && traces_ptwrite()))
+      break;
     if (!cycle.empty() && end - address < node->size) {
       cycle.front() = {address, node, at.time};
       if (calls) at.stack.clear();

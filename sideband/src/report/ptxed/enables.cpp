@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "recording/parts.hpp"
 #include "packets/clock.hpp"
+#include "recording/parts.hpp"
 
 namespace ptsb::report {
 namespace {
