@@ -48,6 +48,13 @@ pt_sb_export int ptsb_session_event(struct pt_sb_session* session, struct pt_ima
                                     const struct pt_event* event, size_t size,
                                     uint64_t trace_offset, FILE* stream, uint32_t flags);
 
+/* Tells the session that the decoder has given `count` more instructions, the first at `address`.
+ * It can then switch where libipt has no event, as at __switch_to. Call it with a count of 0 before
+ * the first event, and then after each instruction or block. Returns 1 if the task or `*image` may
+ * have changed for the instructions that follow, and else 0. Only a ready session needs it. */
+pt_sb_export int ptsb_session_advance(struct pt_sb_session* session, struct pt_image** image,
+                                      uint64_t address, uint64_t count);
+
 /* Perf records from memory. None of these may be called from a callback. */
 
 /* A perf channel that the caller fills. It belongs to the session. */
@@ -71,6 +78,12 @@ pt_sb_export int ptsb_feed_maps(struct ptsb_feed* feed, uint32_t pid, const char
 
 /* Inside `apply`: the offset that came with the event, or -pte_nosync if none did. */
 pt_sb_export int ptsb_session_trace_offset(struct pt_sb_session* session, uint64_t* trace_offset);
+/* Does the work of ptsb_session_advance(), and gives its result. It may switch, as `apply` may. */
+typedef int(ptsb_advance_notifier_t)(struct pt_sb_session* session, struct pt_image** image,
+                                     uint64_t address, uint64_t count, void* priv);
+/* A session has one such notifier, or none if it is null. A ready session has its own. */
+pt_sb_export int ptsb_session_notify_advance(struct pt_sb_session* session,
+                                             ptsb_advance_notifier_t* notifier, void* priv);
 /* Sets what ptsb_session_task() gives until the next switch. Copies the strings. */
 pt_sb_export int ptsb_session_set_task(struct pt_sb_session* session, const struct ptsb_task* task);
 /* Calls the error notifier, if there is one, and returns its result. */

@@ -95,8 +95,9 @@ pt_sb_export int ptsb_recording_config(const struct ptsb_recording* recording, s
 pt_sb_export int ptsb_recording_stretch(const struct ptsb_recording* recording, size_t index,
                                         size_t stretch, uint64_t* begin, uint64_t* end);
 /* A session that is ready for the buffer's events; `iscache` is as for pt_sb_alloc(). With
- * ptsb_session_event() it places threads and code as `ptsb decode` does; with pt_sb_event() it goes
- * by time and address, which is not enough for kernel trace. Free it with pt_sb_free(). */
+ * ptsb_session_event() and ptsb_session_advance() it gives each instruction the thread and code
+ * that `ptsb decode` does. With events alone it can switch only at them, and the task has a doubt
+ * where that is not enough, as in much of kernel trace. Free it with pt_sb_free(). */
 pt_sb_export int ptsb_recording_session(const struct ptsb_recording* recording, size_t index,
                                         struct pt_image_section_cache* iscache,
                                         struct pt_sb_session** session);

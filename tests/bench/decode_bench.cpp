@@ -15,6 +15,7 @@
 #include <map>
 
 #include "place/placements.hpp"
+#include "place/tracker.hpp"
 #include "sideband/flow.hpp"
 
 namespace ptsb::bench {
@@ -102,12 +103,14 @@ class BareLibipt {
     pt_iscache_set_limit(sections_.get(), 1ULL << 30);
     for (std::uint32_t buffer = 0; buffer < recording.buffers().size(); ++buffer) {
       Buffer& kept = buffers_.emplace_back(Buffer{flow::trace_bytes(recording, buffer), {}});
-      flow::Placements placements(recording, buffer);
-      std::map<const flow::CodeView*, pt_image*> images;
-      decode(kept, [&](std::uint64_t offset, std::optional<Address> address) {
-        const flow::CodeView* view = placements.at(offset, address).code;
-        if (view != nullptr && !images.contains(view)) images[view] = image_of(placements, *view);
-        return kept.images.emplace_back(images[view]);
+      flow::Tracker tracker(recording, buffer);
+      std::map<flow::ShownCode, pt_image*> images;
+      decode(kept, [&](std::uint64_t offset, Address address) {
+        const flow::Sighting enable{
+            .herald = flow::Herald::enable, .address = address, .offset = offset};
+        const flow::ShownCode code = tracker.see(enable).value_or(flow::Placement{}).code;
+        if (!images.contains(code)) images[code] = image_of(code);
+        return kept.images.emplace_back(images[code]);
       });
     }
   }
@@ -129,9 +132,9 @@ class BareLibipt {
     std::vector<pt_image*> images;
   };
 
-  pt_image* image_of(const flow::Placements& placements, const flow::CodeView& view) {
+  pt_image* image_of(const flow::ShownCode& code) {
     pt_image* image = images_.emplace_back(pt_image_alloc(nullptr), pt_image_free).get();
-    placements.for_each_range(view, [&](const code::Located& range) {
+    flow::for_each_range(recording_, code, [&](const code::Located& range) {
       if (range.file == nullptr) return;
       const int id = pt_iscache_add_file(sections_.get(), range.file->path.c_str(), range.offset,
                                          range.end - range.begin, raw(range.begin));
@@ -154,10 +157,12 @@ class BareLibipt {
         if ((status & pts_event_pending) == 0) {
           status = pt_blk_next(decoder, &block, sizeof block);
           instructions += block.ninsn;
-        } else if (status = pt_blk_event(decoder, &event, sizeof event);
-                   status >= 0 && event.type == ptev_enabled) {
-          std::uint64_t offset = 0;
-          pt_blk_get_offset(decoder, &offset);
+          continue;
+        }
+        std::uint64_t offset = 0;
+        pt_blk_get_offset(decoder, &offset);
+        status = pt_blk_event(decoder, &event, sizeof event);
+        if (status >= 0 && event.type == ptev_enabled && event.status_update == 0) {
           pt_blk_set_image(decoder, image_at(offset, Address{event.variant.enabled.ip}));
         }
       }

@@ -7,6 +7,7 @@ typedef struct pt_sb_context Context;
 typedef struct ptsb_recording Recording;
 typedef int OnError(int, const char*, uint64_t, void*);
 typedef int OnSwitch(const Context*, void*);
+typedef int OnAdvance(Session*, struct pt_image**, uint64_t, uint64_t, void*);
 
 int pev_time_to_tsc(uint64_t*, uint64_t, const struct pev_config*);
 int pev_time_from_tsc(uint64_t*, uint64_t, const struct pev_config*);
@@ -38,11 +39,13 @@ int ptsb_session_task(Session*, struct ptsb_task*);
 int ptsb_session_mapping(Session*, uint64_t, struct ptsb_mapping*);
 int ptsb_session_event(Session*, struct pt_image**, const struct pt_event*, size_t, uint64_t, FILE*,
                        uint32_t);
+int ptsb_session_advance(Session*, struct pt_image**, uint64_t, uint64_t);
 int ptsb_feed_alloc(struct ptsb_feed**, Session*, const struct pt_sb_pevent_config*);
 int ptsb_feed_records(struct ptsb_feed*, const void*, size_t);
 int ptsb_feed_end(struct ptsb_feed*);
 int ptsb_feed_maps(struct ptsb_feed*, uint32_t, const char*, size_t);
 int ptsb_session_trace_offset(Session*, uint64_t*);
+int ptsb_session_notify_advance(Session*, OnAdvance*, void*);
 int ptsb_session_set_task(Session*, const struct ptsb_task*);
 int ptsb_session_report(Session*, int, const char*, uint64_t);
 int ptsb_context_map(Context*, const struct ptsb_mapping*);

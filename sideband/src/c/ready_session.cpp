@@ -5,11 +5,11 @@
 #include <tuple>
 
 #include "place/placements.hpp"
+#include "place/tracker.hpp"
 #include "plugin/boundary.hpp"
-#include "plugin/place.hpp"
+#include "plugin/events.hpp"
 #include "ptsb-session.h"
 #include "recording/parts.hpp"
-#include "walk/code_view.hpp"
 
 namespace ptsb::c {
 namespace {
@@ -69,11 +69,32 @@ class Narrator {
   pev_event record_{};
 };
 
+// Nothing if the event does not say where flow goes on.
+std::optional<flow::Sighting> sighting_of(const pt_event& event) {
+  using flow::Herald;
+  using Kind = flow::Sighting::Kind;
+  const std::uint32_t type = plugin::type_of(event);
+  // An event that ends a stretch of trace belongs to that stretch.
+  if (type == ptev_disabled || type == ptev_async_disabled) return {};
+  // From 2.1 on, libipt gives some of a PSB's events before flow has come to its address.
+  if (event.status_update != 0 && type != ptev_exec_mode) return {};
+  if (type == ptev_paging) return flow::Sighting{.kind = Kind::paging};
+  const auto address = plugin::address_of(event);
+  if (!address) return {};
+  flow::Sighting sighting{.address = Address{*address}};
+  if (event.status_update != 0) sighting.herald = Herald::sync;
+  if (type == ptev_enabled) sighting.herald = Herald::enable;
+  if (type == ptev_async_branch) sighting.herald = Herald::interrupt;
+  if (type == ptev_overflow) sighting.herald = Herald::overflow;
+  if (type == ptev_tick) sighting.kind = Kind::tick;
+  return sighting;
+}
+
 // Switches images and tasks where reconstruction would.
 class Follower {
  public:
   Follower(const Recording& recording, std::uint32_t buffer)
-      : recording_(recording), placements_(recording, buffer) {}
+      : recording_(recording), tracker_(recording, buffer) {}
 
   // It has no records, but a plugin needs one to be started.
   int fetch(std::uint64_t& tsc) {
@@ -85,10 +106,23 @@ class Follower {
 
   int apply(pt_sb_session* session, pt_image** image, const pt_event& event) {
     if (image == nullptr || !past_own_record_) return 0;
-    const std::optional<flow::Placement> placement = place(session, event);
+    std::optional<flow::Sighting> sighting = sighting_of(event);
+    if (!sighting) return 0;
+    if (std::uint64_t offset = 0; ptsb_session_trace_offset(session, &offset) == 0) {
+      sighting->offset = offset;
+    }
+    if (const auto& clock = recording_.parts().config.time; clock && event.has_tsc != 0) {
+      sighting->time = clock->to_time(Tsc{event.tsc});
+    }
+    const std::optional<flow::Placement> placement = tracker_.see(*sighting);
+    return placement ? enter_or_report(session, image, *placement) : 0;
+  }
+
+  int advance(pt_sb_session* session, pt_image** image, Address address, std::uint64_t count) {
+    const std::optional<flow::Placement> placement = tracker_.advance(address, count);
     if (!placement) return 0;
-    const int status = unless_out_of_memory(enter(session, image, *placement));
-    return status < 0 ? ptsb_session_report(session, status, name_of(recording_).c_str(), 0) : 0;
+    enter_or_report(session, image, *placement);
+    return 1;
   }
 
  private:
@@ -96,36 +130,19 @@ class Follower {
 
   struct Shown {
     const pt_sb_context* context = nullptr;  // only to compare
-    const flow::CodeView* view = nullptr;
+    std::optional<flow::ShownCode> code;
     Ranges ranges;
   };
 
-  // An event that ends a stretch of trace belongs to that stretch, so it changes nothing.
-  std::optional<flow::Placement> place(pt_sb_session* session, const pt_event& event) {
-    if (event.type == ptev_disabled || event.type == ptev_async_disabled) return {};
-    std::optional<Address> address;
-    if (const auto known = plugin::address_of(event)) address = Address{*known};
-    if (!address && event.type != ptev_paging) return {};
-    in_kernel_trace_ |= address && flow::is_kernel(*address);
-    // A tick names a branch that has been taken, not a place where a segment starts.
-    if (event.type == ptev_tick) address.reset();
-    if (std::uint64_t offset = 0; ptsb_session_trace_offset(session, &offset) == 0) {
-      return placements_.at(offset, address);
-    }
-    const auto& clock = recording_.parts().config.time;
-    const Time time = clock && event.has_tsc != 0 ? clock->to_time(Tsc{event.tsc}) : Time{};
-    // From 2.1 on, libipt repeats the enable at each PSB, as a status update.
-    const bool enables = event.type == ptev_enabled && event.status_update == 0;
-    flow::Placement placement = placements_.next(time, address, enables);
-    // System calls make no events, so their order no longer says where the decoder is.
-    if (in_kernel_trace_) placement.doubt = Doubt::thread;
-    return placement;
+  int enter_or_report(pt_sb_session* session, pt_image** image, const flow::Placement& placement) {
+    const int status = unless_out_of_memory(enter(session, image, placement));
+    return status < 0 ? ptsb_session_report(session, status, name_of(recording_).c_str(), 0) : 0;
   }
 
   int enter(pt_sb_session* session, pt_image** image, const flow::Placement& placement) {
     const Thread& thread = placement.thread;
     if (shown_.size() > most_processes) drop_contexts(session);
-    const Pid pid = placement.code != nullptr ? placement.code->pid() : thread.pid;
+    const Pid pid = placement.code.view.pid();
     pt_sb_context* context = nullptr;
     unless_out_of_memory(pt_sb_find_context_by_pid(&context, session, raw(pid)));
     if (context == nullptr) {
@@ -135,7 +152,7 @@ class Follower {
     Shown& shown = shown_[pid];
     if (shown.context != context) shown = {context};
     try {
-      if (shown.view != placement.code) show(session, *context, shown, placement.code);
+      if (shown.code != placement.code) show(session, *context, shown, placement.code);
     } catch (...) {
       pt_sb_remove_context(session, context);  // it has some of each view's code
       throw;
@@ -154,10 +171,9 @@ class Follower {
 
   // Changes only the ranges that differ.
   void show(pt_sb_session* session, pt_sb_context& context, Shown& shown,
-            const flow::CodeView* view) {
+            const flow::ShownCode& code) {
     Ranges wanted;
-    if (view != nullptr)
-      placements_.for_each_range(*view, [&](auto& range) { wanted.push_back(range); });
+    flow::for_each_range(recording_, code, [&](auto& range) { wanted.push_back(range); });
     const auto before = [](const code::Located& one, const code::Located& other) {
       return std::tie(one.begin, one.end, one.file, one.offset, one.missing) <
              std::tie(other.begin, other.end, other.file, other.offset, other.missing);
@@ -179,7 +195,7 @@ class Follower {
         ptsb_session_report(session, ptse_section_lost, recorded, 0);
       }
     }
-    shown.view = view;
+    shown.code = code;
     shown.ranges = std::move(wanted);
   }
 
@@ -202,10 +218,10 @@ class Follower {
   static constexpr std::size_t most_processes = 1024;
 
   Recording recording_;
-  flow::Placements placements_;
+  flow::Tracker tracker_;
   std::map<Pid, Shown> shown_;
   const pt_sb_context* current_ = nullptr;
-  bool started_ = false, past_own_record_ = false, in_kernel_trace_ = false;
+  bool started_ = false, past_own_record_ = false;
 };
 
 template <class Plugin>
@@ -230,8 +246,15 @@ int add_plugin(pt_sb_session& session, std::unique_ptr<Plugin> owned, bool prima
 
 int make_ready(pt_sb_session& session, const Recording& recording, std::uint32_t buffer,
                std::shared_ptr<const report::BareRecords> records) {
-  int status = add_plugin(session, std::make_unique<Follower>(recording, buffer), true);
+  auto owned = std::make_unique<Follower>(recording, buffer);
+  Follower* follower = owned.get();
+  int status = add_plugin(session, std::move(owned), true);
   if (status < 0) return status;
+  const auto advance = [](pt_sb_session* owner, pt_image** image, std::uint64_t address,
+                          std::uint64_t count, void* self) {
+    return static_cast<Follower*>(self)->advance(owner, image, Address{address}, count);
+  };
+  ptsb_session_notify_advance(&session, advance, follower);
   status =
       add_plugin(session, std::make_unique<Narrator>(recording, buffer, std::move(records)), false);
   return status < 0 ? status : pt_sb_init_decoders(&session);

@@ -51,6 +51,16 @@ int ptsb_session_event(pt_sb_session* session, pt_image** image, const pt_event*
   return session->event(image, event, size, trace_offset, stream, flags);
 }
 
+int ptsb_session_advance(pt_sb_session* session, pt_image** image, uint64_t address,
+                         uint64_t count) {
+  if (session == nullptr || image == nullptr) return -pte_invalid;
+  if (session->advance_notifier == nullptr) return 0;
+  return session->exclusively([&] {
+    return session->advance_notifier(session, image, address, count,
+                                     session->advance_notifier_data);
+  });
+}
+
 int ptsb_feed_alloc(ptsb_feed** feed, pt_sb_session* session, const pt_sb_pevent_config* config) {
   const auto ours = ptsb::plugin::read_config(config);
   if (feed == nullptr || session == nullptr || !ours) return -pte_invalid;
@@ -87,6 +97,14 @@ int ptsb_session_trace_offset(pt_sb_session* session, uint64_t* trace_offset) {
   if (session == nullptr || trace_offset == nullptr) return -pte_invalid;
   if (!session->now.trace_offset) return -pte_nosync;
   *trace_offset = *session->now.trace_offset;
+  return 0;
+}
+
+int ptsb_session_notify_advance(pt_sb_session* session, ptsb_advance_notifier_t* notifier,
+                                void* priv) {
+  if (session == nullptr) return -pte_invalid;
+  session->advance_notifier = notifier;
+  session->advance_notifier_data = priv;
   return 0;
 }
 

@@ -1,6 +1,7 @@
 #include "plugin/session.hpp"
 
 pt_sb_session::~pt_sb_session() {
+  advance_notifier = nullptr;
   schedule.clear();  // a plugin's dtor may still use the session
   commons->sections.forget_callers();
   commons->notifier = nullptr;

@@ -8,6 +8,7 @@
 #include "plugin/contexts.hpp"
 #include "plugin/place.hpp"
 #include "plugin/schedule.hpp"
+#include "ptsb-session.h"
 
 namespace ptsb::plugin {
 
@@ -54,6 +55,8 @@ struct pt_sb_session {
   ptsb::plugin::Moment now;
   pt_sb_ctx_switch_notifier_t* switch_notifier = nullptr;
   void* switch_notifier_data = nullptr;
+  ptsb_advance_notifier_t* advance_notifier = nullptr;
+  void* advance_notifier_data = nullptr;
 
  private:
   bool busy_ = false;

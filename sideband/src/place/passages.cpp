@@ -1,0 +1,127 @@
+#include "place/passages.hpp"
+
+#include <algorithm>
+
+namespace ptsb::flow {
+namespace {
+
+constexpr std::size_t pieces_kept = 4;
+constexpr std::uint64_t most_packet_size = 16;
+
+Herald herald_of(const Segment& segment, const Part* before) {
+  if (segment.entry == Segment::Entry::enabled) return Herald::enable;
+  if (segment.synced) return Herald::sync;
+  if (segment.entry == Segment::Entry::fresh) return Herald::overflow;
+  const bool interrupted = before != nullptr && before->segment.exit == Segment::Exit::interrupted;
+  return interrupted ? Herald::interrupt : Herald::none;
+}
+
+// The packet of bits that a cut lies in serves both sides, and libipt reads one more ahead.
+std::uint64_t read_before_cut(const Scan& scan, const Segment& segment) {
+  int later = 0;
+  for (std::uint32_t i = segment.first_step; i < segment.end_step; ++i) {
+    const std::uint64_t offset = scan.base + scan.steps[i].offset;
+    if (scan.steps[i].is_branch() && offset > segment.offset && ++later == 2) return offset + 1;
+  }
+  return segment.end_offset + most_packet_size;
+}
+
+}  // namespace
+
+Passages::Passages(Recording recording, std::uint32_t buffer)
+    : recording_(std::move(recording)),
+      trace_(recording_.parts().traces.at(buffer)),
+      pieces_(trace_.pieces()),
+      walker_(recording_.parts().code, recording_.parts().config),
+      placer_(recording_.parts(), walker_) {}
+
+std::optional<Passages::Index> Passages::after(std::optional<Index> index) {
+  for (Index next = index ? Index{index->piece, index->passage + 1} : Index{};
+       next.piece < pieces_.size(); next = {next.piece + 1, 0}) {
+    if (next.passage < of(next.piece).size()) return next;
+  }
+  return {};
+}
+
+std::optional<Passages::Index> Passages::up_to(std::uint64_t offset) {
+  const auto later = std::ranges::upper_bound(pieces_, offset, {}, &Piece::begin);
+  for (auto piece = static_cast<std::size_t>(later - pieces_.begin()); piece-- > 0;) {
+    const auto all = of(piece);
+    const auto end = std::ranges::upper_bound(all, offset, {}, &Passage::offset);
+    if (end != all.begin()) return Index{piece, static_cast<std::size_t>(end - all.begin()) - 1};
+  }
+  return {};
+}
+
+std::optional<Passages::Index> Passages::before(Index index) {
+  while (index.passage == 0) {
+    if (index.piece-- == 0) return {};
+    index.passage = of(index.piece).size();
+  }
+  return Index{index.piece, index.passage - 1};
+}
+
+std::span<const Passage> Passages::of(std::size_t piece) {
+  if (const auto kept = kept_.find(piece); kept != kept_.end()) return kept->second;
+  if (kept_.size() == pieces_kept) {
+    kept_.erase(kept_.begin()->first < piece ? kept_.begin() : std::prev(kept_.end()));
+  }
+  return kept_.emplace(piece, place(pieces_[piece])).first->second;
+}
+
+std::vector<Passage> Passages::place(const Piece& piece) {
+  placer_.place(trace_, piece, placed_);
+  const Scan& scan = placed_.scan;
+  std::vector<Passage> passages;
+  Position at;
+  std::uint64_t stamp = 0;
+  const Part* before = nullptr;
+  for (const Part& part : placed_.parts) {
+    const auto& [segment, scanned, attribution] = part;
+    Mode& mode = modes_.try_emplace(attribution.code.program, Mode::bits64).first->second;
+    if (!segment.kernel) mode = segment.mode;
+    Passage& passage = passages.emplace_back(
+        Passage{.placement = {.code = {attribution.code, mode}, .doubt = attribution.doubt},
+                .herald = herald_of(segment, before),
+                .kernel = segment.kernel,
+                .open_ended = segment.exit == Segment::Exit::last_step,
+                .begin = segment.begin,
+                .latest_begin = segment.latest_begin,
+                .offset = segment.offset,
+                .first_branch = segment.end_offset,
+                .stamp_before = stamp});
+    if (attribution.thread != nullptr) {
+      passage.placement.thread = attribution.thread->at(attribution.tick);
+    } else if (attribution.doubt == Doubt::none) {
+      passage.placement.doubt = Doubt::thread;
+    }
+    if (before != nullptr && before->scanned == scanned &&
+        before->segment.exit == Segment::Exit::reaches) {
+      passage.unsure_until = read_before_cut(scan, segment);
+    }
+    before = &part;
+    for (std::uint32_t i = segment.first_step; i < segment.end_step; ++i) {
+      const Step& step = scan.steps[i];
+      const std::uint64_t offset = scan.base + step.offset;
+      if (step.is_branch()) passage.first_branch = std::min(passage.first_branch, offset);
+      if (step.kind == Step::Kind::stamp) stamp = offset;
+    }
+    walk(part, at, passage);
+  }
+  return passages;
+}
+
+void Passages::walk(const Part& part, Position& at, Passage& passage) {
+  runs_.size = 0;
+  const Walked& walked = walker_.walk(placed_.scan, part.segment, part.attribution.code,
+                                      Walker::graph, at, runs_, false);
+  passage.replaced = walker_.code().reliance().replaced;
+  if (!passage.begin && runs_.size != 0) passage.begin = runs_.data()->address;
+  if (walked.legs.size() == 1 && !walked.legs[0].fault) {
+    passage.instructions = walked.legs[0].instructions;
+  }
+  Doubt& doubt = passage.placement.doubt;
+  if (doubt == Doubt::none && (walked.mismatched || part.segment.damaged)) doubt = Doubt::mismatch;
+}
+
+}  // namespace ptsb::flow
