@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "stories.hpp"
+#include "support/random/stories.hpp"
 
 namespace ptsb::test {
 namespace {
@@ -253,6 +254,23 @@ BOOST_AUTO_TEST_CASE(follow_and_count_read_a_whole_recording) {
   BOOST_TEST(run("example_count .").out == "100 " + std::to_string(output.flow(100).size()) +
                                                "\n101 " + std::to_string(output.flow(101).size()) +
                                                '\n');
+}
+
+BOOST_AUTO_TEST_CASE(follow_leaves_a_cycle_that_uses_no_trace) {
+  synth::Story story({.cpus = 1});
+  story.launches(100, "sh").maps(0x1000, "/bin/sh", short_loop).runs("TN").exits();
+  story.finish().save(path());
+  write("sysroot/bin/sh", "\x90\x90\xeb\xfd");
+  const Outcome outcome = run("timeout 20 example_follow . | head -100 | grep -c '^# a cycle'");
+  BOOST_TEST(outcome.out == "1\n");
+}
+
+BOOST_AUTO_TEST_CASE(follow_changes_the_thread_in_the_kernel) {
+  const synth::Output output = random_story(
+      1, {.cpus = 1, .kernel = true, .return_compression = false}, {.replaced_code = false});
+  output.save(path());
+  BOOST_TEST((run("timeout 20 example_follow . | cut -d' ' -f1,2").out ==
+              addresses_on(output, pevent::Cpu{0}, true)));
 }
 
 BOOST_AUTO_TEST_CASE(a_loss_cuts_the_trace_into_stretches) {

@@ -1,112 +1,8 @@
 // Recordings, their buffers and their ready sessions.
-#include <map>
-
-#include "stories.hpp"
+#include "followed.hpp"
 #include "support/random/stories.hpp"
 
 namespace ptsb::test {
-namespace {
-
-using Steps = std::vector<std::pair<std::uint32_t, std::uint64_t>>;  // tid and address
-
-// Runs libipt's instruction decoder over one buffer, up to the first error.
-struct Followed {
-  Followed(const ptsb_recording& recording, std::size_t index, bool with_offsets) {
-    pt_config config;
-    pt_config_init(&config);
-    pt_sb_session* session = nullptr;
-    BOOST_REQUIRE_EQUAL(ptsb_recording_config(&recording, index, &config), 0);
-    BOOST_REQUIRE_EQUAL(ptsb_recording_session(&recording, index, nullptr, &session), 0);
-    const auto note = [](int code, const char* file, std::uint64_t, void* self) {
-      static_cast<Followed*>(self)->notices[code] = file;
-      return 0;
-    };
-    pt_sb_notify_error(session, note, this);
-    config.flags.variant.insn.enable_tick_events = 1;
-    pt_insn_decoder* decoder = pt_insn_alloc_decoder(&config);
-    for (status = pt_insn_sync_forward(decoder); status >= 0;) {
-      if ((status & pts_event_pending) != 0) {
-        take_event(decoder, session, with_offsets);
-      } else if ((status & pts_eos) != 0) {
-        status = -pte_eos;
-      } else {
-        take_instruction(decoder, session);
-      }
-    }
-    pt_insn_free_decoder(decoder);
-    pt_sb_free(session);
-  }
-
-  void take_event(pt_insn_decoder* decoder, pt_sb_session* session, bool with_offset) {
-    pt_event event;
-    pt_image* image = nullptr;
-    std::uint64_t offset = 0;
-    pt_insn_get_offset(decoder, &offset);
-    if ((status = pt_insn_event(decoder, &event, sizeof event)) < 0) return;
-    with_offset ? ptsb_session_event(session, &image, &event, sizeof event, offset, nullptr, 0)
-                : pt_sb_event(session, &image, &event, sizeof event, nullptr, 0);
-    // From 2.1 on, libipt also says at each PSB that tracing is still enabled.
-    if (!with_offset && event.type == ptev_exec_mode && event.status_update != 0) {
-      const std::uint64_t address = event.variant.exec_mode.ip;
-      event.type = ptev_enabled;
-      event.variant.enabled = {address};
-      pt_sb_event(session, &image, &event, sizeof event, nullptr, 0);
-    }
-    if (image != nullptr) pt_insn_set_image(decoder, image);
-  }
-
-  void take_instruction(pt_insn_decoder* decoder, pt_sb_session* session) {
-    pt_insn instruction{};
-    status = pt_insn_next(decoder, &instruction, sizeof instruction);
-    if (instruction.size == 0) return;
-    ptsb_task task{sizeof task, 0, 0, ""};
-    ptsb_mapping code{.size = sizeof code, .name = ""};
-    ptsb_session_task(session, &task);
-    ptsb_session_mapping(session, instruction.ip, &code);
-    steps.emplace_back(task.tid, instruction.ip);
-    doubted |= task.doubt != nullptr;
-    const std::string now = std::string(task.comm) + ':' + code.name + ' ';
-    if (!programs.ends_with(now)) programs += now;
-  }
-
-  int status = 0;
-  bool doubted = false;
-  Steps steps;
-  std::string programs;
-  std::map<int, std::string> notices;
-};
-
-Steps steps_in(const synth::Output& output, const ptsb_recording& recording, std::size_t index) {
-  ptsb_buffer buffer{sizeof buffer};
-  BOOST_REQUIRE_EQUAL(ptsb_recording_buffer(&recording, index, &buffer), 0);
-  Steps steps;
-  for (const synth::Executed& step : output.executed) {
-    if (raw(step.cpu) == buffer.cpu || raw(step.tid) == buffer.tid) {
-      steps.emplace_back(raw(step.tid), raw(step.address));
-    }
-  }
-  return steps;
-}
-
-// Empty if there is a gap, after which libipt and ptsb go on in different places.
-Steps reconstructed(const ptsb_recording& recording, std::size_t index) {
-  const ptsb_flow_options options{.size = sizeof options, .jobs = 1};
-  ptsb_flow* flow = nullptr;
-  BOOST_REQUIRE_EQUAL(ptsb_flow_alloc(&flow, &recording, &options), 0);
-  Steps steps;
-  bool whole = true;
-  for (ptsb_item item{sizeof item}; ptsb_flow_next(flow, &item) == 0;) {
-    whole &= item.kind != ptsb_item_gap;
-    for (const std::uint8_t length :
-         std::span(item.lengths, item.buffer == index ? item.count : 0)) {
-      steps.emplace_back(item.tid, std::exchange(item.address, item.address + length));
-    }
-  }
-  ptsb_flow_free(flow);
-  return whole ? steps : Steps();
-}
-
-}  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(ready_sessions, Scratch)
 
@@ -155,21 +51,25 @@ BOOST_AUTO_TEST_CASE(the_session_knows_thread_and_file_with_or_without_offsets_a
     const Scratch scratch;
     const synth::Output output = shell_story({.timing = timing});
     const Opened recording = open_saved(output, scratch);
+    // Without MTC packets, nothing shows where trace that ran on came to another thread.
+    std::vector<bool> open;
+    reconstructed(*recording, 0, &open);
+    BOOST_TEST((std::ranges::count(open, true) == 0) == (timing == synth::Timing::mtc));
     for (const bool with_offsets : {true, false}) {
       BOOST_TEST_INFO_SCOPE("timing " << int{pevent::raw(timing)} << ", offsets " << with_offsets);
-      const Followed followed(*recording, 0, with_offsets);
+      const Followed followed(*recording, 0, {.offsets = with_offsets, .ticks = true});
       BOOST_TEST(followed.status == -pte_eos);
       BOOST_TEST((followed.steps == steps_in(output, *recording, 0)));
       BOOST_TEST(followed.programs == "sh:/bin/sh ls:/bin/it's ls sh:/bin/sh ");
       BOOST_TEST(followed.notices.empty());
-      BOOST_TEST(!followed.doubted);
+      BOOST_TEST((followed.doubts == open));
     }
   }
 }
 
 BOOST_AUTO_TEST_CASE(missing_code_is_a_warning_and_not_the_old_bytes) {
   const Opened recording = open_saved(shell_story({}, false), *this);
-  Followed followed(*recording, 1, true);
+  Followed followed(*recording, 1, {});
   BOOST_TEST(followed.status == -pte_nomap);
   BOOST_TEST(followed.programs == "sh:/bin/sh ");
   BOOST_TEST(followed.notices[ptse_section_lost] == "/bin/it's ls");
@@ -202,7 +102,7 @@ BOOST_AUTO_TEST_CASE(lost_records_are_a_warning) {
   sh.inserts(pevent::Lost{.lost = 3});
   story.waits(50'000);
   sh.runs("TN").exits();
-  BOOST_TEST(Followed(*open_saved(story.finish(), *this), 0, true).notices.count(ptse_lost) == 1);
+  BOOST_TEST(Followed(*open_saved(story.finish(), *this), 0, {}).notices.count(ptse_lost) == 1);
 }
 
 // libipt's return stack goes astray when threads share a CPU, so returns are not compressed.
@@ -223,7 +123,7 @@ BOOST_AUTO_TEST_CASE(sessions_place_random_stories_as_reconstruction_does) {
       if (wanted.empty()) continue;
       ++compared;
       for (const bool with_offsets : {true, false}) {
-        const Followed followed(*recording, index, with_offsets);
+        const Followed followed(*recording, index, {.offsets = with_offsets, .ticks = true});
         BOOST_TEST((followed.steps == wanted),
                    "seed " << seed << ", buffer " << index << ", offsets " << with_offsets << ": "
                            << pt_errstr(pt_errcode(followed.status)) << " after "
@@ -232,29 +132,6 @@ BOOST_AUTO_TEST_CASE(sessions_place_random_stories_as_reconstruction_does) {
     }
   }
   BOOST_TEST(compared > 50);
-}
-
-BOOST_AUTO_TEST_CASE(kernel_trace_needs_offsets) {
-  // No event marks the place in the kernel where the thread changes.
-  const auto with_user_tids = [](Steps steps) {
-    for (auto& [tid, address] : steps) tid = address >> 63U != 0 ? 0 : tid;
-    return steps;
-  };
-  for (std::uint64_t seed = 1; seed <= 8; ++seed) {
-    const Scratch scratch;
-    const synth::Options options{
-        .mode = seed % 2 == 0 ? synth::Mode::cpu_wide : synth::Mode::per_cpu,
-        .cpus = 2,
-        .kernel = true,
-        .return_compression = false,
-        .seed = seed};
-    const synth::Output output = random_story(seed, options);
-    const Opened recording = open_saved(output, scratch);
-    BOOST_TEST((with_user_tids(Followed(*recording, 0, true).steps) ==
-                with_user_tids(steps_in(output, *recording, 0))),
-               "seed " << seed);
-    BOOST_TEST(Followed(*recording, 0, false).doubted);
-  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()
