@@ -1,4 +1,5 @@
 ptsb_test(c ptsb_c ptsb_test_random)
+target_sources(test_c PRIVATE ../code/file_builders.cpp)
 
 add_executable(c_layouts layouts.c signatures.c)
 target_link_libraries(c_layouts PRIVATE ptsb::ipt-sb)

@@ -1,4 +1,5 @@
 // Ready sessions where libipt has no event for a change of thread or code.
+#include "../code/file_builders.hpp"
 #include "followed.hpp"
 #include "support/random/stories.hpp"
 
@@ -37,7 +38,7 @@ void check_counted(const ptsb_recording& recording, std::size_t index, Steps tru
     BOOST_TEST((followed.steps == truth), "offsets " << offsets);
   }
   BOOST_TEST((Followed(recording, index, {.ticks = true, .counts = true}).steps == truth));
-  for (auto& [tid, address] : truth) address = 0;
+  for (auto& step : truth) step.second = 0;
   BOOST_TEST((Followed(recording, index, {.counts = true, .blocks = true}).steps == truth));
 }
 
@@ -112,6 +113,26 @@ BOOST_AUTO_TEST_CASE(code_that_is_replaced_changes_at_the_right_instruction) {
       BOOST_TEST(is_right_or_doubted(Followed(*machine.recording, 0, {}), machine.truth));
     }
   }
+}
+
+BOOST_FIXTURE_TEST_CASE(generated_code_is_replaced_with_no_system_call, Machine) {
+  constexpr std::uint64_t heap = 0x50000;
+  JitdumpBuilder dump({.pid = 7});
+  synth::Thread vm = story.launches(7, "vm").maps(0x1000, "/bin/vm", synth::hex("ffd0 7400 ebfa"));
+  vm.maps({.address = 0x9000, .name = "/jit-7.dump"}).maps({.address = heap, .size = 0x1000});
+  vm.runs_to(0x1000, "T");
+  for (const char* digits : {"90 90 90 c3", "6690 90 c3", "0f1f00 c3"}) {
+    const synth::Code code = synth::hex(digits);
+    const pevent::Tsc now = synth::Options{}.clock.to_tsc(story.waits(200'000).now());
+    dump.load(raw(now), heap, "f", {code.begin(), code.end()});
+    story.waits(200'000);
+    vm.writes_code(heap, code).runs_to(0x1000, "TT", {heap, heap});
+  }
+  vm.exits();
+  write("sysroot/jit-7.dump", dump.bytes());
+  open();
+  BOOST_TEST(is_right_or_doubted(Followed(*recording, 0, {}), truth));
+  check_counted(*recording, 0, truth);
 }
 
 BOOST_FIXTURE_TEST_CASE(a_decoder_that_goes_elsewhere_has_a_doubt, Machine) {
