@@ -149,6 +149,7 @@ BOOST_AUTO_TEST_CASE(ranges_count_in_the_trace_that_ptxed_gets) {
   synth::Thread one = story.launches(100, "one").maps(0x1000, "/bin/one", short_loop).runs("TN");
   synth::Thread two = story.launches(200, "two").maps(0x1000, "/bin/two", long_loop).runs("NN");
   one.on(0).runs("N").loses(synth::Loss::truncated).runs("TTN").recovers().runs("N");
+  story.waits(1'000'000);
   two.on(0).runs("TNN");
   const synth::Output output = story.finish();
   output.save(path());

@@ -134,6 +134,23 @@ BOOST_FIXTURE_TEST_CASE(last_names_the_cycle_that_a_thread_never_left, Workplace
   }
 }
 
+BOOST_FIXTURE_TEST_CASE(last_forgets_a_cycle_that_the_thread_has_left, Workplace) {
+  synth::Story story;
+  story.launches(100, "one")
+      .maps({.address = 0x1000,
+             .name = "/one",
+             .code = synth::hex("ebfe 0f05"),
+             .symbols = {{"main", 0, 4}}})
+      .steps(10)
+      .starts_at(0x1002)
+      .runs()
+      .exits();
+  story.finish().save(path());
+  const std::string text = run("ptsb last .").out;
+  BOOST_TEST(contains(text, "uncounted_cycle"));
+  BOOST_TEST(!contains(text, "It was in"));
+}
+
 BOOST_FIXTURE_TEST_CASE(decode_explains_each_change_of_thread, Workplace) {
   synth::Story story;
   synth::Thread first = story.launches(100, "one").maps(0x1000, "/one", synth::hex("0f05 ebfc"));

@@ -122,7 +122,7 @@ BOOST_AUTO_TEST_CASE(with_another_clock_the_trace_tells_versions_apart) {
   expect_exact();
 }
 
-// The first load follows the mapping closely, and the exit the last load.
+// The first load follows the announcement closely, and the exit the last load.
 BOOST_AUTO_TEST_CASE(with_another_clock_the_records_bound_the_time_of_each_load) {
   start({}, false);
   for (const char* code : {"90 90 c3", "6690 c3", "90 90 c3"}) {
@@ -135,6 +135,28 @@ BOOST_AUTO_TEST_CASE(with_another_clock_the_records_bound_the_time_of_each_load)
   vm().exits();
   finish();
   expect_exact();
+}
+
+BOOST_AUTO_TEST_CASE(with_another_clock_odd_loads_do_not_shift_the_later_ones) {
+  for (const bool is_mapped_late : {true, false}) {
+    start({}, false);
+    compile(heap, "90 90 90 c3");
+    call(heap);
+    story.waits(300'000);
+    compile(heap + 0x100, "c3");
+    // It is logged before it is made executable, or with a time from before the load above.
+    dump.load(pause() - (is_mapped_late ? 0 : 200'000), 0x70000, "f", "\xc3");
+    story.waits(200'000);
+    if (is_mapped_late) vm().maps({.address = 0x70000, .size = 0x1000});
+    story.waits(1'000'000);
+    compile(heap, "0f1f00 c3");
+    call(heap);
+    vm().exits();
+    finish();
+    const Replayed replayed = decode();
+    BOOST_TEST(replayed.gaps.empty());
+    BOOST_TEST(!mentions(flows_text(replayed.sure), "1004 1000 50000 50001"));
+  }
 }
 
 BOOST_AUTO_TEST_CASE(with_another_clock_versions_that_both_fit_are_uncertain) {

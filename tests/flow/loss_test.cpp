@@ -67,6 +67,33 @@ BOOST_AUTO_TEST_CASE(a_pause_is_a_gap_in_the_thread_that_ran_meanwhile) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_pause_is_not_taken_for_the_update_of_a_filter) {
+  Launched a(rounds, {.filters = {{"/a", 0, 7}}});
+  a.thread.runs("T").loses(Loss::paused).runs("T");
+  for (int round = 0; round < 30; ++round) a.thread.runs("T");
+  a.thread.recovers().runs("N").exits();
+  BOOST_TEST(decode(a.story.finish()).gap_list() == "trace_paused:100");
+}
+
+BOOST_AUTO_TEST_CASE(a_pause_shows_on_a_cpu_that_is_never_traced_again) {
+  Launched a(rounds);
+  synth::Thread other = a.thread.runs("T").spawns(101);
+  other.runs("T").sleeps().loses(Loss::trace_paused);
+  for (int round = 0; round < 30; ++round) other.runs("T");
+  other.sleeps().recovers().on(1).runs("N").exits();
+  BOOST_TEST(decode(a.story.finish()).listing(101) ==
+             "1005 1000 1003 #trace_paused 1005 1000 1002 1003");
+}
+
+BOOST_AUTO_TEST_CASE(a_program_that_starts_after_a_pause_is_blamed_for_its_own_mismatch) {
+  Launched a(rounds);
+  a.thread.runs("T").loses(Loss::paused);
+  for (int round = 0; round < 30; ++round) a.thread.runs("T");
+  a.thread.recovers().runs("T").execs("b").maps(0x8000, "/b", hex("ffe0 0f05"));
+  a.thread.writes_code(0x8000, hex("7400")).runs("T").exits();
+  BOOST_TEST(decode(a.story.finish()).gap_list() == "trace_paused:100 mismatch:100");
+}
+
 BOOST_AUTO_TEST_CASE(after_a_lost_mapping_no_file_is_blamed) {
   Launched a(rounds);
   a.thread.runs("T").sleeps().renames("b").loses(Loss::records);

@@ -92,7 +92,7 @@ class Flow::Pipeline {
     } while (!entry_->wanted || repeats_frequency(entry_->item));
 
     if (auto* gap = std::get_if<Gap>(&entry_->item);
-        gap != nullptr && holes_.has_paused(entry_->tick)) {
+        gap != nullptr && holes_.may_lack_mappings(*entry_)) {
       flow::blame_missing_records(*gap, "the recording was paused before this");
     }
     if (!selection_.options().explanations) return;

@@ -107,9 +107,17 @@ std::optional<Holes::Hit> Holes::first_hit(const ThreadLife& thread, const Seen&
                              thread.born == Tick{0} && hole != holes.end() &&
                              hole->cause == GapCause::trace_paused && hole->offset == 0;
     if (hole != holes.end() && hole->from < slice->user_end && !starts_late)
-      return Hit{slice, &*hole};
+      return Hit{slice->user_begin, &*hole};
   }
   return {};
+}
+
+std::optional<Holes::Hit> Holes::hit_since(const ThreadLife& thread, const Seen& last,
+                                           std::size_t end, Tick until) const {
+  if (!parts_.timeline->lacks_switches) return first_hit(thread, last, end);
+  const Tick since = std::max(last.tick, thread.born);
+  const Hole* hole = hole_between(since, until);
+  return hole != nullptr ? std::optional(Hit{since, hole}) : std::nullopt;
 }
 
 const Holes::Hole* Holes::hole_between(Tick from, Tick until) const {
@@ -123,19 +131,22 @@ const Holes::Hole* Holes::hole_between(Tick from, Tick until) const {
   return latest;
 }
 
-bool Holes::has_paused(Tick tick) const {
+bool Holes::has_paused(Tick from, Tick until) const {
   const auto& pauses = parts_.timeline->pauses;
-  return paused_until_ != Tick{0} || (!pauses.empty() && pauses[0].from < tick);
+  const auto pause = std::partition_point(pauses.begin(), pauses.end(),
+                                          [&](const Pause& one) { return one.until <= from; });
+  return paused_until_ > from || (pause != pauses.end() && pause->from < until);
+}
+
+bool Holes::may_lack_mappings(const Entry& entry) const {
+  if (entry.thread == nullptr) return has_paused(Tick{0}, entry.tick);
+  const ProcessLife& process = *entry.thread->process;
+  return has_paused(process.programs[process.program_at(entry.tick)]->loaded, entry.tick);
 }
 
 bool Holes::may_have_paused(const Entry& entry, const Seen& last) const {
   const Timeline& timeline = *parts_.timeline;
-  const auto pause =
-      std::partition_point(timeline.pauses.begin(), timeline.pauses.end(),
-                           [&](const Pause& one) { return one.until <= last.user_tick; });
-  if (paused_until_ > last.user_tick ||
-      (pause != timeline.pauses.end() && pause->from < entry.tick))
-    return true;
+  if (has_paused(last.user_tick, entry.tick)) return true;
   const bool shows_switches =
       !timeline.lacks_switches && entry.slice->schedule->buffer.cpu != no_cpu;
   return timeline.hides_pauses && (!shows_switches || entry.slice != last.user_slice);
@@ -167,14 +178,9 @@ std::optional<Gap> Holes::gap_before(const Entry& entry, const Seen& last, bool 
   const Timeline& timeline = *parts_.timeline;
   const Place& place = place_of(entry.item);
   if (!goes_on && !holes_.empty()) {
-    const auto hit = timeline.lacks_switches
-                         ? std::nullopt
-                         : first_hit(*entry.thread, last, entry.slice->position + 1);
-    const Hole* hole = timeline.lacks_switches
-                           ? hole_between(std::max(last.tick, entry.thread->born), entry.tick)
-                       : hit ? hit->hole
-                             : nullptr;
-    if (hole != nullptr) return hole->gap_at(place);
+    const std::size_t end = entry.slice->position + 1;
+    if (const auto hit = hit_since(*entry.thread, last, end, entry.tick))
+      return hit->hole->gap_at(place);
   }
   // A cut takes the records of the other CPUs too, so nothing says whether the thread ran there.
   const auto* batch = std::get_if<Batch>(&entry.item);
@@ -198,16 +204,7 @@ void Holes::add_gaps_before(const Entry& entry, std::vector<Item>& gaps) {
 
   const Place& place = place_of(entry.item);
   Seen& seen = threads_[place.thread.serial];
-  // Threads that had its tid before have ended.
-  for (const ThreadLife* later = entry.thread;
-       seen.slice == nullptr && later->names[0].first != Tick{0};) {
-    const ThreadLife* earlier =
-        parts_.timeline->thread_at(place.thread.tid, Tick{raw(later->names[0].first) - 1});
-    if (std::exchange(later, earlier) == earlier || earlier->exited == last_tick ||
-        threads_[earlier->thread.serial].ended)
-      break;
-    end_thread(*earlier, gaps);
-  }
+  if (seen.slice == nullptr) end_namesakes(*entry.thread, gaps);
   const bool goes_on = std::exchange(running_[place.buffer], entry.thread) == entry.thread &&
                        seen.slice == entry.slice && seen.holes_behind == holes;
   auto missing = opens || seen.ends_in_gap ? std::nullopt : gap_before(entry, seen, goes_on);
@@ -230,22 +227,30 @@ void Holes::end_thread(const ThreadLife& thread, std::vector<Item>& gaps) {
   const Timeline& timeline = *parts_.timeline;
   Seen& last = threads_[thread.thread.serial];
   if (std::exchange(last.ended, true) || last.ends_in_gap || holes_.empty()) return;
-  const Tick since = std::max(last.tick, thread.born);
-  const auto hit =
-      timeline.lacks_switches ? std::nullopt : first_hit(thread, last, thread.slices.size());
-  const Hole* hole = timeline.lacks_switches ? hole_between(since, thread.exited)
-                     : hit                   ? hit->hole
-                                             : nullptr;
-  if (hole == nullptr) return;
+  const auto hit = hit_since(thread, last, thread.slices.size(), thread.exited);
+  if (!hit) return;
+  const Hole* hole = hit->hole;
   // Of the threads with no flow at all, leave out those that were not meant to have any.
   if (last.slice == nullptr &&
       (hole->cause == GapCause::snapshot_edge || thread.thread.tid == Tid{0} || !thread.traced)) {
     return;
   }
-  const Tick tick = std::max(hole->from, hit ? hit->slice->user_begin : since);
+  const Tick tick = std::max(hole->from, hit->since);
   const Place place{thread.at(tick), hole->schedule->buffer.cpu, timeline.time_of(tick),
                     hole->buffer, hole->offset};
   if (selection_.wants(place, true)) gaps.emplace_back(hole->gap_at(place));
+}
+
+// The threads that had its tid before have ended.
+void Holes::end_namesakes(const ThreadLife& thread, std::vector<Item>& gaps) {
+  for (const ThreadLife* later = &thread; later->names[0].first != Tick{0};) {
+    const ThreadLife* earlier =
+        parts_.timeline->thread_at(thread.thread.tid, Tick{raw(later->names[0].first) - 1});
+    if (earlier == later || earlier->exited == last_tick || threads_[earlier->thread.serial].ended)
+      return;
+    end_thread(*earlier, gaps);
+    later = earlier;
+  }
 }
 
 void Holes::add_last_gaps(std::vector<Item>& gaps) {

@@ -14,8 +14,8 @@ class Holes {
   void add_gaps_before(const Entry& entry, std::vector<Item>& gaps);
   // After the last entry: the gaps of the threads that never came back from a hole.
   void add_last_gaps(std::vector<Item>& gaps);
-  // Whether records may be missing by then. Pausing a recording usually stops its sideband too.
-  [[nodiscard]] bool has_paused(Tick tick) const;
+  // Pausing a recording usually stops its sideband too.
+  [[nodiscard]] bool may_lack_mappings(const Entry& entry) const;
 
  private:
   struct Hole {
@@ -41,20 +41,24 @@ class Holes {
     Departure departure;
   };
   struct Hit {
-    const Slice* slice;
+    Tick since;  // the thread may have run
     const Hole* hole;
   };
 
   void add_late_starts();
   [[nodiscard]] std::optional<Gap> gap_before(const Entry& entry, const Seen& last, bool goes_on);
   void end_thread(const ThreadLife& thread, std::vector<Item>& gaps);
+  void end_namesakes(const ThreadLife& thread, std::vector<Item>& gaps);
+  [[nodiscard]] bool has_paused(Tick from, Tick until) const;
   [[nodiscard]] bool may_have_paused(const Entry& entry, const Seen& last) const;
   // Opens or closes a hole. Gives the number of holes in the entry's buffer.
   std::size_t follow(const Entry& entry, bool opens);
   // The first hole that a thread ran into after it was last seen, in its slices before `end`.
   [[nodiscard]] std::optional<Hit> first_hit(const ThreadLife& thread, const Seen& last,
                                              std::size_t end) const;
-  // Without switch records, any hole since the thread was last seen.
+  // The same, or without switch records any hole from then to `until`.
+  [[nodiscard]] std::optional<Hit> hit_since(const ThreadLife& thread, const Seen& last,
+                                             std::size_t end, Tick until) const;
   [[nodiscard]] const Hole* hole_between(Tick from, Tick until) const;
   [[nodiscard]] std::optional<Gap> explain_jump(const Entry& entry, const Seen& last);
 

@@ -79,7 +79,7 @@ Words words_for(GapCause cause) {
       return {"uncounted_cycle",
               "The code went round a cycle of direct jumps or calls, which leaves nothing in the "
               "trace to count.",
-              "None is possible. `ptsb last` names the cycle."};
+              "None is possible. ptsb last names the cycle."};
     case GapCause::trace_paused:
       return {"trace_paused", "Tracing was turned off for a while, and the thread ran on.",
               "Leave the event enabled, or expect no flow from that time."};

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "packets/scan.hpp"
+
 #include "packets/psb.hpp"
 
 namespace ptsb::flow {

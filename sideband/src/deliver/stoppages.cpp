@@ -11,19 +11,44 @@ namespace {
 constexpr std::uint64_t shortest_pause_ns = 20'000;
 // How much trace can follow the watermark before its interrupt comes.
 constexpr std::uint64_t interrupt_skid = 1024;
+// The kernel updates the address filters before it writes the record of a mapping.
+constexpr std::uint64_t longest_before_record_ns = 10'000'000;
 // Padding and cycle counts can come before the TSC packet of a start.
 constexpr std::uint64_t most_before_tsc = 32;
+
+// Whether the thread maps code while the trace is off, or just after it has started again.
+bool maps_code(const ThreadLife& thread, Tick from, Tick until) {
+  const Tick end = saturated_sum(until, longest_before_record_ns);
+  const Program& program = *thread.process->programs[thread.process->program_at(end)];
+  return program.mapped.at(end).moment.tick >= from;
+}
 
 // However long these take, as on a virtual CPU, no thread runs meanwhile: the buffer's interrupt,
 // and the update of an address filter.
 bool is_kernels_own(const Recording::Parts& parts, const Schedule& schedule, const Anchor& stop,
                     Tick until) {
-  const TraceConfig& config = parts.config;
-  const bool at_watermark =
-      stop.offset >= config.watermark && stop.offset % config.watermark < interrupt_skid;
   const auto slices = slices_during(schedule, stop.tick, until);
-  return (at_watermark || !config.filters.empty()) && !slices.empty() &&
-         slices.back().begin <= stop.tick && slices.back().user_end >= until;
+  if (slices.empty() || slices.back().begin > stop.tick || slices.back().user_end < until)
+    return false;
+  const TraceConfig& config = parts.config;
+  const std::uint64_t skid = stop.offset % config.watermark;
+  const std::uint64_t previous = &stop != schedule.anchors.data() ? (&stop)[-1].offset : 0;
+  if (skid < interrupt_skid && previous < stop.offset - skid) return true;
+  const ThreadLife* thread = slices.back().thread;
+  return !config.filters.empty() && thread != nullptr && maps_code(*thread, stop.tick, until);
+}
+
+// Whether a thread that came to this CPU after its trace had ended was traced on another one later.
+bool is_traced_later(const Schedule& schedule, Tick end) {
+  return std::ranges::any_of(slices_during(schedule, end, last_tick), [&](const Slice& slice) {
+    if (slice.begin <= end || slice.thread == nullptr || slice.thread->thread.tid == Tid{0} ||
+        !slice.thread->traced || slice.position + 1 >= slice.thread->slices.size()) {
+      return false;
+    }
+    const Slice& next = *slice.thread->slices[slice.position + 1];
+    const auto& anchors = next.schedule->anchors;
+    return !anchors.empty() && anchors.back().tick > next.begin;
+  });
 }
 
 }  // namespace
@@ -86,7 +111,8 @@ std::vector<Stoppage> stoppages_in(const Recording::Parts& parts, const BufferTr
   // perf stops the trace at the end of every recording, while threads may run on. That is a loss
   // only if the kernel did it, or if records show that the recording was enabled again.
   if (piece.end == trace.size() && !stretch.after && !anchors.empty() &&
-      (anchors.back().follows_truncation || schedule.last_break > anchors.back().tick)) {
+      (anchors.back().follows_truncation || schedule.last_break > anchors.back().tick ||
+       is_traced_later(schedule, anchors.back().tick))) {
     add(anchors.back(), piece.end, last_tick);
   }
   return found;

@@ -8,6 +8,8 @@ namespace ptsb::flow {
 namespace {
 
 constexpr std::size_t most_candidates = 1024;
+// With no switch order to narrow them down, each would need a state of the search.
+constexpr std::size_t most_live_threads = 96;
 // With CPUs traced whole, a task runs on in the kernel after its EXIT record.
 constexpr std::uint64_t longest_exit_ns = 1'000'000'000;
 
@@ -64,7 +66,8 @@ const Candidates& CandidateFinder::find(const Segment& segment) {
   if (found_.open.rule == Rule::time && !is_narrowed_by_time(segment))
     found_.open.rule = Rule::aux_record;
   if (found_.all.size() > 1) drop_unlikely(segment);
-  if (found_.all.size() > most_candidates) found_.open.put_in_doubt(Doubt::thread, Rule::too_many);
+  if (found_.all.size() > (timeline_.lacks_switches ? most_live_threads : most_candidates))
+    found_.open.put_in_doubt(Doubt::thread, Rule::too_many);
   if (found_.open.rule == Rule::too_many) found_.all.resize(1);
   if (found_.all.size() > 2 && !segment.kernel && !parts_.config.traces_kernel &&
       !timeline_.lacks_switches)
@@ -150,18 +153,19 @@ void CandidateFinder::find_live_threads(const Segment& segment) {
     return kernel && !timeline_.per_task ? saturated_sum(thread.exited, longest_exit_ns)
                                          : thread.exited;
   };
-  if (when.earliest < live_from_ || when.latest_begin >= live_until_) {
-    live_.clear();
-    live_from_ = when.earliest;
-    live_until_ = last_tick;
-    for (const ThreadLife& thread : timeline_.threads) {
-      if (thread.born > when.latest_begin) {
-        live_until_ = std::min(live_until_, thread.born);
-      } else if (end_of(thread, true) >= when.earliest) {
-        live_.push_back(&thread);
-      }
-    }
+  if (by_birth_.empty()) {
+    for (const ThreadLife& thread : timeline_.threads) by_birth_.push_back(&thread);
+    std::ranges::stable_sort(by_birth_, {}, &ThreadLife::born);
   }
+  if (when.earliest < std::exchange(live_from_, when.earliest)) {
+    live_.clear();
+    unborn_ = 0;
+  }
+  for (; unborn_ != by_birth_.size() && by_birth_[unborn_]->born <= when.latest_begin; ++unborn_) {
+    live_.push_back(by_birth_[unborn_]);
+  }
+  std::erase_if(live_,
+                [&](const ThreadLife* thread) { return end_of(*thread, true) < when.earliest; });
 
   // Tracing stops at a switch to a task that is no relative.
   const auto anchors = anchors_after(*trace_, *stretch_, segment.offset);

@@ -76,9 +76,11 @@ class CandidateFinder {
   Candidates found_;
   std::optional<bool> found_for_kernel_;  // missing if `found_` cannot serve another segment
 
-  // Without switch records: the threads that may be alive in [live_from_, live_until_).
-  std::vector<const ThreadLife*> live_;
-  Tick live_from_ = last_tick, live_until_{};
+  // Without switch records: of the threads before `unborn_`, those that had not ended by
+  // `live_from_`.
+  std::vector<const ThreadLife*> by_birth_, live_;
+  std::size_t unborn_ = 0;
+  Tick live_from_{};
 };
 
 }  // namespace ptsb::flow

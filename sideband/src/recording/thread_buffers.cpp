@@ -1,6 +1,7 @@
 #include "recording/thread_buffers.hpp"
 
 #include <map>
+#include <utility>
 
 namespace ptsb::flow {
 namespace {

@@ -10,47 +10,25 @@ namespace {
 // NTP steers CLOCK_MONOTONIC by up to half of this, in parts of the time that has passed.
 constexpr std::uint64_t drift_divisor = 1000;
 
-// When the program first had memory at an address; 0 if it never had.
-Tick first_mapped(const Program& program, Address address) {
-  const auto& versions = program.mapped.versions();
-  const auto first = std::partition_point(versions.begin(), versions.end(), [&](const Version& v) {
-    return v.space.find(address) == nullptr;
-  });
-  return first != versions.end() ? first->moment.tick : Tick{0};
-}
-
-// A jitdump's own clock counts nanoseconds from an unknown start. Each load comes after the dump's
-// announcement, after the mapping that holds it, and before the end of the program. Each of those
-// bounds carries over to the other loads, since the time between two loads is known.
-std::vector<Moment> bounded_moments(const Program& program, std::span<const code::JitLoad> loads,
-                                    Tick announced, Tick end) {
-  std::vector<Moment> moments(loads.size());
-  const auto time_to = [&](std::size_t i) {
-    return loads[i].timestamp - std::min(loads[i].timestamp, loads[i - 1].timestamp);
-  };
-  const auto longest = [&](std::size_t i) {
-    return raw(saturated_sum(Tick{time_to(i)}, time_to(i) / drift_divisor + 1));
-  };
-  const auto shortest = [&](std::size_t i) { return time_to(i) - time_to(i) / drift_divisor; };
-
-  for (std::size_t i = 0; i < loads.size(); ++i) {
-    Tick& earliest = moments[i].earliest;
-    earliest = std::max(announced, first_mapped(program, loads[i].origin->begin));
+// A jitdump's own clock counts nanoseconds from an unknown start. Its first load comes after the
+// dump's announcement, and its last before the end of the program. Both bounds carry over to the
+// other loads. A mapping bounds nothing, since code can be logged before it is made executable.
+std::vector<Moment> bounded_moments(std::span<const code::JitLoad> loads, Tick announced,
+                                    Tick end) {
+  const auto [first, last] = std::ranges::minmax_element(loads, {}, &code::JitLoad::timestamp);
+  const auto at_least = [](std::uint64_t time) { return time - time / drift_divisor; };
+  std::vector<Moment> moments;
+  moments.reserve(loads.size());
+  for (const code::JitLoad& load : loads) {
     // A record that perf made up for a running process has no time, and so bounds nothing.
-    if (i != 0 && moments[i - 1].earliest != Tick{0}) {
-      earliest = std::max(earliest, saturated_sum(moments[i - 1].earliest, shortest(i)));
-    }
+    const Tick earliest =
+        announced == Tick{0}
+            ? announced
+            : saturated_sum(announced, at_least(load.timestamp - first->timestamp));
+    const std::uint64_t before_end =
+        end == last_tick ? 0 : at_least(last->timestamp - load.timestamp);
+    moments.push_back({earliest, earliest, Tick{raw(end) - std::min(raw(end), before_end)}});
   }
-  const auto less = [](Tick tick, std::uint64_t time) {
-    return tick == last_tick ? tick : Tick{raw(tick) - std::min(raw(tick), time)};
-  };
-  moments.back().latest = end;
-  for (std::size_t i = loads.size() - 1; i > 0; --i) {
-    Moment& before = moments[i - 1];
-    before.latest = less(moments[i].latest, shortest(i));
-    before.earliest = std::max(before.earliest, less(moments[i].earliest, longest(i)));
-  }
-  for (Moment& moment : moments) moment.tick = moment.earliest;
   return moments;
 }
 
@@ -78,7 +56,7 @@ void JitHistories::fill(Program& program, Tick last) {
   const Known& known = found->second;
   if (known.parent != nullptr) inherit(*known.parent, program);
   std::vector<Load> loads;
-  for (const Dump& dump : known.dumps) add_loads(program, dump, known.end, last, loads);
+  for (const Dump& dump : known.dumps) add_loads(dump, known.end, last, loads);
   std::stable_sort(loads.begin(), loads.end(),
                    [](const Load& a, const Load& b) { return a.moment.tick < b.moment.tick; });
   for (const Load& load : loads) {
@@ -89,14 +67,15 @@ void JitHistories::fill(Program& program, Tick last) {
   }
 }
 
-void JitHistories::add_loads(const Program& program, const Dump& dump, Tick end, Tick last,
+void JitHistories::add_loads(const Dump& dump, Tick end, Tick last,
                              std::vector<Load>& loads) const {
   if (dump.loads.empty()) return;
   std::vector<Moment> moments;
   if (timed_ && !dump.loads[0].clock_is_tsc) {
-    moments = bounded_moments(program, dump.loads, dump.announced, end);
+    moments = bounded_moments(dump.loads, dump.announced, end);
     // Bounds that contradict each other show that the clock does not count nanoseconds.
-    if (moments.back().earliest > std::min(end, last)) moments.clear();
+    if (std::ranges::max(moments, {}, &Moment::earliest).earliest > std::min(end, last))
+      moments.clear();
   }
   for (std::size_t i = 0; i < dump.loads.size(); ++i) {
     const code::JitLoad& load = dump.loads[i];

@@ -37,8 +37,7 @@ class JitHistories {
     std::shared_ptr<const model::Origin> origin;
   };
 
-  void add_loads(const Program& program, const Dump& dump, Tick end, Tick last,
-                 std::vector<Load>& loads) const;
+  void add_loads(const Dump& dump, Tick end, Tick last, std::vector<Load>& loads) const;
   static void inherit(const Program& parent, Program& child);
 
   code::CodeFinder& finder_;

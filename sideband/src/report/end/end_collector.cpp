@@ -39,6 +39,7 @@ void EndCollector::add(const Batch& batch) {
   tail.mode = batch.runs.back().block->mode;
   tail.kernel = batch.kernel;
   tail.interrupted = false;
+  if (!tail.end.cycle.empty() && runs_in_cycles_functions(tail.end, batch)) tail.end.cycle.clear();
 
   std::size_t runs = 0;
   for (std::size_t instructions = 0; runs < batch.runs.size() && instructions < steps_;) {
@@ -75,15 +76,25 @@ void EndCollector::add_stop(Tail& tail, const CodePoint& point) {
   stacks_.add(Batch{end.place, {&run, 1}, 1, {}, end.doubt, tail.kernel});
 }
 
+const Function* EndCollector::function_of(const Run& run, const Place& place) const {
+  return symbols_.symbol(first_instruction(run, place.thread.pid)).function;
+}
+
 void EndCollector::add_cycle(ThreadEnd& end, std::span<const Run> cycle) const {
   end.cycle.clear();
   end.cycle_recurses = false;
   for (const Run& run : cycle) {
-    const Function* function =
-        symbols_.symbol(first_instruction(run, end.place.thread.pid)).function;
+    const Function* function = function_of(run, end.place);
     if (std::ranges::find(end.cycle, function) == end.cycle.end()) end.cycle.push_back(function);
     end.cycle_recurses = end.cycle_recurses || run.block->ending == Ending::call;
   }
+}
+
+// If so it has left the cycle, or else another gap follows.
+bool EndCollector::runs_in_cycles_functions(const ThreadEnd& end, const Batch& batch) const {
+  return std::ranges::any_of(batch.runs, [&](const Run& run) {
+    return std::ranges::find(end.cycle, function_of(run, batch.place)) != end.cycle.end();
+  });
 }
 
 void EndCollector::add(Gap gap) {

@@ -41,6 +41,8 @@ class EndCollector : CallObserver {
   void add(const Batch& batch);
   void add(const Event& event);
   void add(Gap gap);
+  [[nodiscard]] const Function* function_of(const Run& run, const Place& place) const;
+  [[nodiscard]] bool runs_in_cycles_functions(const ThreadEnd& end, const Batch& batch) const;
   void add_cycle(ThreadEnd& end, std::span<const Run> cycle) const;
   void add_stop(Tail& tail, const CodePoint& point);
   void enter(const Place& place, std::span<const Frame> stack) override;
