@@ -112,7 +112,7 @@ std::vector<Stoppage> stoppages_in(const Recording::Parts& parts, const BufferTr
   // only if the kernel did it, or if records show that the recording was enabled again.
   if (piece.end == trace.size() && !stretch.after && !anchors.empty() &&
       (anchors.back().follows_truncation || schedule.last_break > anchors.back().tick ||
-       is_traced_later(schedule, anchors.back().tick))) {
+       (timeline.per_task && is_traced_later(schedule, anchors.back().tick)))) {
     add(anchors.back(), piece.end, last_tick);
   }
   return found;

@@ -20,8 +20,8 @@ add_case user-tsc0 95% record -e intel_pt/tsc=0,mtc=0/u -m,32M -- "${pipeline[@]
 add_case user-no-switches 90% \
   record "${user[@]}" --no-switch-events -- taskset 1 "${pipeline[@]}"
 
-# A child that is born while perf attaches has no records of its mappings.
-add_case lossy-attach-forking 90%,sideband_lost,no_mapping,return_lost \
+# A child that is born while perf attaches has no records of its mappings, or no event on some CPU.
+add_case lossy-attach-forking 20%,sideband_lost,no_mapping,return_lost,trace_paused \
   record_attached 'while :; do ls /usr | wc -l; done' "${user[@]}"
 add_case lossy-snapshot 10%,snapshot_edge record -e intel_pt//u -Se -m,64K -- "${pipeline[@]}"
 add_case lossy-snapshots 50%,snapshot_edge record -e intel_pt//u -S -m,1M -- sh -c '
