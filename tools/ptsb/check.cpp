@@ -26,6 +26,7 @@ class CheckCommand : public Command {
     Results results("-");
     results.write(json_ ? report::check_json(checkup) : report::check_text(checkup));
     results.commit();
+    std::fputs(report::unverified_summary(recording).c_str(), stderr);
     return checkup.problems.empty() ? Status::complete : Status::incomplete;
   }
 

@@ -68,15 +68,18 @@ FlowOptions FlowSelection::options() const {
   for (const std::uint32_t tid : tids_) options.tids.push_back(Tid{tid});
   for (const std::string& list : cpus_) add_cpus(list, options.cpus);
   for (const std::string& list : comms_) {
-    const std::vector<std::string> names = split(list);
-    options.comms.insert(options.comms.end(), names.begin(), names.end());
-    if (names.size() > 1) options.comms.push_back(list);  // a name may hold a comma
+    options.comms.push_back(list);  // a name may hold commas and spaces
+    for (const std::string& line : split(list, '\n')) {
+      for (const std::string& name : split(line)) {
+        options.comms.insert(options.comms.end(), {name, std::string(trimmed(name))});
+      }
+    }
   }
   if (time_) {
     const std::vector<std::string> ends = split(*time_);
     if (ends.size() > 2) throw UsageError("--time takes one range: START,STOP");
-    if (!ends[0].empty()) options.from = parse_time(ends[0]);
-    if (ends.size() == 2 && !ends[1].empty()) options.to = parse_time(ends[1]);
+    if (!trimmed(ends[0]).empty()) options.from = parse_time(ends[0]);
+    if (ends.size() == 2 && !trimmed(ends[1]).empty()) options.to = parse_time(ends[1]);
     if (options.from && options.to && *options.from > *options.to) {
       throw UsageError("--time: the range stops before it starts");
     }

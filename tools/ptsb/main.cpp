@@ -1,10 +1,14 @@
 // Parses the command line and runs one command.
 #include <CLI/CLI.hpp>
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <concepts>
 #include <csignal>
 #include <cstdio>
 #include <new>
+#include <span>
 #include <sstream>
 
 #include "command.hpp"
@@ -12,6 +16,7 @@
 #include "manual.hpp"
 #include "messages.hpp"
 #include "terminal.hpp"
+#include "words.hpp"
 
 namespace ptsb::cli {
 namespace {
@@ -26,16 +31,60 @@ std::string refuse_empty(const std::string& path) {
   return path.empty() ? "the path is empty" : "";
 }
 
+std::string long_name(const Argument& argument) { return split(argument.names).back(); }
+
+template <class Text>
+CLI::Option* add_option(CLI::App& app, const Argument& argument, Text& target) {
+  return app.add_option(argument.names, target, argument.help);
+}
+
+// CLI11 would read a number that starts with 0 as octal.
+template <std::integral Number>
+CLI::Option* add_option(CLI::App& app, const Argument& argument, std::optional<Number>& target) {
+  const auto take = [&target, name = long_name(argument)](const std::string& text) {
+    target = parse_number<Number>(name, text);
+  };
+  return app.add_option_function<std::string>(argument.names, take, argument.help);
+}
+
+CLI::Option* add_option(CLI::App& app, const Argument& argument,
+                        std::vector<std::uint32_t>& target) {
+  const auto take = [&target, name = long_name(argument)](const CLI::results_t& lists) {
+    for (const std::string& list : lists) {
+      for (const std::string& item : list_items(name, list))
+        target.push_back(parse_number<std::uint32_t>(name, item));
+    }
+    return true;
+  };
+  return app.add_option(argument.names, take, argument.help)->take_all();
+}
+
+// The shell splits `--pid $(pgrep NAME)` into words, of which the parser would take one.
+std::vector<std::string> with_ids_joined(std::span<char*> arguments) {
+  std::vector<std::string> words;
+  for (const std::string word : arguments) {
+    const std::string_view option = words.size() >= 2 ? std::string_view(words.end()[-2]) : "";
+    const bool is_id = (option == "--pid" || option == "--tid") && !word.empty() &&
+                       word.find_first_not_of("0123456789") == word.npos &&
+                       std::ranges::count(words, "--") == 0 && ::access(word.c_str(), F_OK) != 0;
+    if (is_id) {
+      words.back() += ',' + word;
+    } else {
+      words.push_back(word);
+    }
+  }
+  return words;
+}
+
 void declare(CLI::App& app, const Argument& argument) {
   std::visit(
       [&]<class T>(T* target) {
         if constexpr (std::is_same_v<T, bool>) {
           app.add_flag(argument.names, *target, argument.help);
         } else {
-          auto* option = app.add_option(argument.names, *target, argument.help);
+          CLI::Option* option = add_option(app, argument, *target);
           option->type_name(argument.value_name)->required(argument.required);
           if (argument.names.starts_with('-')) option->allow_extra_args(false);
-          if constexpr (std::is_same_v<T, std::vector<std::uint32_t>>) option->delimiter(',');
           if (is_path(argument)) option->check(refuse_empty);
           if (!argument.choices.empty()) option->check(CLI::IsMember(argument.choices));
         }
@@ -78,7 +127,8 @@ Status run(int argc, char** argv) {
   }
 
   try {
-    app.parse(argc, argv);
+    const std::vector<std::string> words = with_ids_joined({argv + std::min(argc, 1), argv + argc});
+    app.parse(std::vector(words.rbegin(), words.rend()));
   } catch (const CLI::Success& request) {
     std::ostringstream text;
     app.exit(request, text);

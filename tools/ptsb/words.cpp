@@ -1,6 +1,8 @@
 #include "words.hpp"
 
+#include <algorithm>
 #include <charconv>
+#include <limits>
 
 #include "command.hpp"
 #include "record/limits.hpp"
@@ -10,9 +12,12 @@
 namespace ptsb::cli {
 namespace {
 
-std::optional<std::uint64_t> parse_number(std::string_view text) {
-  std::uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+constexpr std::string_view spaces = " \t\r\n";
+
+template <class Number>
+std::optional<Number> parse_digits(std::string_view text, int base = 10) {
+  Number number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, base);
   if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
   return number;
 }
@@ -33,14 +38,48 @@ std::vector<std::string> split(std::string_view text, char separator) {
   return parts;
 }
 
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(spaces), text.size()));
+  return text.substr(0, text.find_last_not_of(spaces) + 1);
+}
+
+std::vector<std::string> list_items(const std::string& option, std::string_view list) {
+  std::string text(list);
+  std::ranges::replace_if(
+      text, [](char letter) { return spaces.find(letter) != spaces.npos; }, ',');
+  std::vector<std::string> items = split(text);
+  std::erase(items, "");
+  // As from a pgrep that found nothing. It must not stand for all.
+  if (items.empty()) throw UsageError(option + ": the list is empty");
+  return items;
+}
+
+template <class Number>
+Number parse_number(const std::string& option, std::string_view text) {
+  std::string_view digits = trimmed(text);
+  if (digits.starts_with('+')) digits.remove_prefix(1);
+  const bool is_hex = digits.starts_with("0x") || digits.starts_with("0X");
+  const auto number = parse_digits<Number>(digits.substr(is_hex ? 2 : 0), is_hex ? 16 : 10);
+  if (number) return *number;
+  throw UsageError(option + ": " + in_quotes(text) + " is no number from " +
+                   std::to_string(std::numeric_limits<Number>::min()) + " to " +
+                   std::to_string(std::numeric_limits<Number>::max()));
+}
+template std::uint32_t parse_number(const std::string&, std::string_view);
+template std::uint64_t parse_number(const std::string&, std::string_view);
+template std::int64_t parse_number(const std::string&, std::string_view);
+
 Time parse_time(std::string_view text) {
   constexpr std::uint64_t second = 1'000'000'000;
-  std::vector<std::string> parts = split(text, '.');
+  // perf puts a colon after each time.
+  const std::string_view number = trimmed(text);
+  std::vector<std::string> parts =
+      split(number.substr(0, number.size() - (number.ends_with(':') ? 1 : 0)), '.');
   if (parts.size() == 1) parts.emplace_back();
-  if (parts.size() == 2 && parts[1].size() <= 9) {
+  if (parts.size() == 2 && parts[1].size() <= 9 && !(parts[0] + parts[1]).empty()) {
     parts[1].resize(9, '0');
-    const auto seconds = parse_number(parts[0]);
-    const auto fraction = parse_number(parts[1]);
+    const auto seconds = parse_digits<std::uint64_t>('0' + parts[0]);
+    const auto fraction = parse_digits<std::uint64_t>(parts[1]);
     if (seconds && fraction && *seconds <= (UINT64_MAX - *fraction) / second) {
       return Time{*seconds * second + *fraction};
     }
@@ -49,15 +88,15 @@ Time parse_time(std::string_view text) {
 }
 
 std::optional<Address> parse_address(std::string_view text) {
-  const auto number = pevent::support::parse_hex(text);
+  const auto number = pevent::support::parse_hex(trimmed(text));
   return number ? std::optional(Address{*number}) : std::nullopt;
 }
 
 void add_cpus(const std::string& list, std::vector<Cpu>& cpus) {
-  for (const std::string& part : split(list)) {
+  for (const std::string& part : list_items("--cpu", list)) {
     const std::vector<std::string> ends = split(part, '-');
-    const auto first = parse_number(ends.front());
-    const auto last = parse_number(ends.back());
+    const auto first = parse_digits<std::uint64_t>(ends.front());
+    const auto last = parse_digits<std::uint64_t>(ends.back());
     if (ends.size() > 2 || !first || !last || *first > *last || *last >= pevent::limit::cpus) {
       throw UsageError("--cpu: " + in_quotes(part) + " is neither a CPU nor a range such as 0-3");
     }

@@ -13,6 +13,13 @@ std::vector<std::string> split(std::string_view text, char separator = ',');
 // What the user typed, for a message.
 std::string in_quotes(std::string_view text);
 
+std::string_view trimmed(std::string_view text);
+// Separated by commas, spaces or line ends. Throws UsageError if there is none.
+std::vector<std::string> list_items(const std::string& option, std::string_view list);
+
+// In decimal, whatever zeros lead, or in hex after 0x. Throws UsageError.
+template <class Number>
+Number parse_number(const std::string& option, std::string_view text);
 // In hex, with or without 0x.
 std::optional<Address> parse_address(std::string_view text);
 // Seconds with up to nine decimals, as perf prints them. Throws UsageError.

@@ -9,6 +9,8 @@
 namespace pevent {
 namespace {
 
+constexpr std::size_t zstd_block_header_size = 3;
+
 Error oversized_inner_record(const Record& wrapper) {
   return record_error(wrapper, ErrorCode::limit, "holds a record of more than 256 MiB");
 }
@@ -40,12 +42,14 @@ Result<void> Unwrapper::inflate(const Record& wrapper, Bytes data) {
   ZSTD_inBuffer in{data.data(), data.size(), 0};
   for (bool more = !data.empty(); more && !out_.failed();) {
     ZSTD_outBuffer out{window_.data(), window_.size(), 0};
-    if (const std::size_t status = ZSTD_decompressStream(stream_.get(), &out, &in);
-        ZSTD_isError(status)) {
+    const std::size_t status = ZSTD_decompressStream(stream_.get(), &out, &in);
+    if (ZSTD_isError(status)) {
       if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation) throw std::bad_alloc();
       return record_error(wrapper, ErrorCode::malformed,
                           std::string("zstd: ") + ZSTD_getErrorName(status));
     }
+    // perf never ends its frame. Between two blocks, zstd asks for the next one's header.
+    inside_block_ = status != 0 && status != zstd_block_header_size;
     if (out.pos > allowance_) {
       return record_error(wrapper, ErrorCode::limit,
                           "the data expands to more than 2,000 times its size");

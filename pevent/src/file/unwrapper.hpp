@@ -28,7 +28,9 @@ class Unwrapper {
 
   // Writes the records that the wrapper completes and then 8 zero bytes, also when it fails.
   Result<void> take(const Record& wrapper);
-  [[nodiscard]] bool inside_record() const { return !inflated_.empty() || !joined_.empty(); }
+  [[nodiscard]] bool inside_record() const {
+    return inside_block_ || !inflated_.empty() || !joined_.empty();
+  }
 
  private:
   Result<void> inflate(const Record& wrapper, Bytes data);
@@ -39,6 +41,7 @@ class Unwrapper {
   ByteOrder order_;
   std::uint64_t& allowance_;
   std::unique_ptr<ZSTD_DStream, decltype(&ZSTD_freeDStream)> stream_{nullptr, ZSTD_freeDStream};
+  bool inside_block_ = false;
   std::vector<std::uint8_t> window_;
   std::vector<std::uint8_t> inflated_, joined_;  // the start of a record that is not yet whole
 };

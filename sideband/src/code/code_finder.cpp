@@ -15,7 +15,7 @@ namespace ptsb::code {
 struct CodeFinder::State {
   State(const CodeSearch& options, const RecordedFacts& facts)
       : search(options, facts),
-        user(search),
+        user(search, facts),
         jit(search, facts.folder),
         kernel(search, options, facts),
         core(search, options.core) {}
@@ -91,9 +91,16 @@ void CodeFinder::set_kernel(const model::Origin& kernel) {
   state_->kernel.set_text(kernel);
 }
 
+void CodeFinder::check_core(const LastMappings& mappings_of) {
+  const std::scoped_lock lock(state_->mutex);
+  state_->core.check(mappings_of);
+}
+
 std::vector<std::string> CodeFinder::warnings() const {
   const std::scoped_lock lock(state_->mutex);
-  return {state_->search.warnings().begin(), state_->search.warnings().end()};
+  std::vector<std::string> all(state_->search.warnings().begin(), state_->search.warnings().end());
+  if (auto remark = state_->core.why_unused()) all.push_back(std::move(*remark));
+  return all;
 }
 
 std::vector<const Use*> CodeFinder::uses() const {
@@ -145,6 +152,11 @@ const File* CodeFinder::perf_map(Pid pid) const {
   const std::scoped_lock lock(state_->mutex);
   Search& search = state_->search;
   return search.open_if_there(search.places().at_path(perf_map_place(pid)));
+}
+
+void CodeFinder::warn(std::string warning) const {
+  const std::scoped_lock lock(state_->mutex);
+  state_->search.warn(std::move(warning));
 }
 
 }  // namespace ptsb::code

@@ -1,8 +1,14 @@
 // Finds the bytes behind a mapping, or says why there are none.
 #pragma once
 
+#include <sys/stat.h>
+
+#include <chrono>
+#include <functional>
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,8 +28,13 @@ struct RecordedFacts {
   std::vector<BuildId> build_ids;
   std::string folder;     // that holds the recording; empty for standard input and raw buffers
   std::string kcore_dir;  // of a recording made with --kcore
-  std::string kernel_release;
+  std::string kernel_release, hostname;
+  std::optional<std::chrono::nanoseconds> written{};  // when its file was; see change_time()
+  // By file name, the offsets at which its executable mappings end.
+  std::map<std::string, std::set<std::uint64_t>> mapped_ends{};
 };
+
+std::chrono::nanoseconds change_time(const struct stat& status);
 
 struct Missing {
   GapCause cause = GapCause::file_missing;
@@ -102,6 +113,12 @@ class CodeFinder {
   // symbols depend on. Called at most once, before any of them is asked for.
   void set_kernel(const model::Origin& kernel);
 
+  // Holds a core file against what its process has mapped at the end, which is missing if the
+  // recording has no such process. Called at most once, before locate().
+  using LastMappings = std::function<std::optional<std::vector<model::Mapping>>(Pid)>;
+  void check_core(const LastMappings& mappings_of);
+
+  void warn(std::string warning) const;
   [[nodiscard]] std::vector<std::string> warnings() const;
   // What has been handed out so far, by name.
   [[nodiscard]] std::vector<const Use*> uses() const;

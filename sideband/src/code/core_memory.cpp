@@ -1,13 +1,17 @@
 #include "code/core_memory.hpp"
 
 #include <algorithm>
+#include <map>
 #include <stdexcept>
+#include <tuple>
+#include <utility>
 
 #include "code/ranges.hpp"
 
 namespace ptsb::code {
 
-CoreMemory::CoreMemory(Search& search, const std::string& path) : search_(search) {
+CoreMemory::CoreMemory(Search& search, const std::string& path)
+    : search_(search), is_given_(!path.empty()) {
   if (!path.empty()) {
     file_ = &search.given_elf(path, "core file");
   } else if (search.places().has_sysroot()) {
@@ -18,6 +22,77 @@ CoreMemory::CoreMemory(Search& search, const std::string& path) : search_(search
     throw std::runtime_error(file_->path + ": is not a core file");
   }
   owners_ = file_->elf->core_owners();
+}
+
+// A core holds the first page of each ELF file that is mapped, and so its build id.
+std::string CoreMemory::other_build(const model::Origin& origin, Address header) const {
+  constexpr std::uint64_t page_size = 4096;
+  const std::vector<std::string> ids = search_.ids_of(origin.name, origin.build_id);
+  const ImagePart part = image_part(*file_->elf, header);
+  if (ids.empty() || !part.held) return {};
+  const auto elf =
+      ElfFile::read(file_->bytes.subspan(part.range.offset + (header - part.range.begin),
+                                         std::min(page_size, part.range.end - header)));
+  const auto is_same = [&](const std::string& id) { return same_build(id, elf->build_id()); };
+  if (!elf || elf->build_id().empty() || std::ranges::any_of(ids, is_same)) return {};
+  return "its " + origin.name + " has build id " + to_hex(elf->build_id()) +
+         ", and the recording's " + to_hex(ids.front());
+}
+
+// No record tells of an munmap, so only the program itself is sure to be where it was.
+std::string CoreMemory::objection(std::span<const model::Mapping> mappings) const {
+  const std::vector<ElfFile::CoreFile> files = file_->elf->core_files();
+  std::map<std::string_view, Address> headers;
+  for (const ElfFile::CoreFile& file : files) {
+    if (file.offset == 0)
+      headers.emplace(model::without_deleted_mark(file.name), Address{file.begin});
+  }
+  const model::Mapping* program = nullptr;
+  for (const model::Mapping& mapping : mappings) {
+    const model::Origin& origin = *mapping.origin;
+    if (origin.backing != model::Backing::file && origin.backing != model::Backing::deleted_file)
+      continue;
+    if (program == nullptr || std::tie(origin.time, origin.record_offset) <
+                                  std::tie(program->origin->time, program->origin->record_offset)) {
+      program = &mapping;
+    }
+    const auto header = headers.find(model::without_deleted_mark(origin.name));
+    if (header == headers.end()) continue;
+    if (std::string why = other_build(origin, header->second); !why.empty()) return why;
+  }
+  if (program == nullptr) return {};
+
+  const std::uint64_t start = raw(program->begin) - program->offset_of(program->begin);
+  const auto holds_program = [&](const ElfFile::CoreFile& file) {
+    return raw(program->begin) - file.begin < file.end - file.begin &&
+           file.begin - file.offset == start;
+  };
+  if (!files.empty() && std::ranges::none_of(files, holds_program)) {
+    return "it does not have " + program->origin->name + " where the recording does";
+  }
+  return other_build(*program->origin, Address{start});
+}
+
+void CoreMemory::check(const CodeFinder::LastMappings& mappings_of) {
+  if (owners_.empty()) return;
+  refusal_ = "it is of process " + std::to_string(raw(owners_.front())) +
+             ", which is not in the recording";
+  for (const Pid owner : owners_) {
+    if (const auto mappings = mappings_of(owner)) {
+      refusal_ = objection(*mappings);
+      break;
+    }
+  }
+  if (refusal_.empty() || !search_.is_forced()) return;
+  search_.warn(file_->path + " is used although " + std::exchange(refusal_, {}) +
+               ", so flow may be wrong");
+}
+
+std::optional<std::string> CoreMemory::why_unused() const {
+  if (!refusal_.empty()) return "the core file " + file_->path + " is refused: " + refusal_;
+  if (!is_given_ || is_used_) return {};
+  return "the core file " + file_->path +
+         " was not needed, or holds none of the code that is missing";
 }
 
 Located CoreMemory::fill_in(Located missing, Address address, Pid process, bool last) {
@@ -31,12 +106,14 @@ Located CoreMemory::fill_in(Located missing, Address address, Pid process, bool 
   if (!owners_.empty() && std::ranges::count(owners_, process) == 0) {
     return explained("the core file is of process " + std::to_string(raw(owners_.front())));
   }
+  if (!refusal_.empty()) return explained("the core file is refused: " + refusal_);
   if (!last) return explained("it was replaced before the core file was written");
   const ImagePart part = image_part(*file_->elf, address);
   if (!part.held) {
     missing = clip(missing, part.range.begin, part.range.end);
     return explained("the core file does not hold these addresses");
   }
+  is_used_ = true;
   search_.warn("code from " + file_->path +
                " is as it was at the end; code that was rewritten in place before that differs");
   Located located = clip(part.range, missing.begin, missing.end);

@@ -169,6 +169,29 @@ std::vector<pevent::Pid> ElfFile::core_owners() const {
   return pids;
 }
 
+// NT_FILE has a count, the page size, three words for each mapping, and then their names.
+std::vector<ElfFile::CoreFile> ElfFile::core_files() const {
+  const auto note = std::ranges::find_if(
+      notes_, [](const Note& n) { return n.type == NT_FILE && n.owner == "CORE"; });
+  const std::size_t word_size = is_64_bit_ ? 8 : 4;
+  if (note == notes_.end() || note->bytes.size() < 2 * word_size) return {};
+  const auto word = [&](std::size_t index) {
+    std::uint64_t value = 0;
+    std::memcpy(&value, note->bytes.data() + index * word_size, word_size);
+    return value;
+  };
+  const std::uint64_t count = word(0);
+  if (count > (note->bytes.size() / word_size - 2) / 3) return {};
+  std::vector<CoreFile> files;
+  std::size_t name_at = (2 + 3 * count) * word_size;
+  for (std::size_t at = 2; files.size() < count; at += 3) {
+    files.push_back(
+        {word(at), word(at + 1), word(at + 2) * word(1), string_at(note->bytes, name_at)});
+    name_at += files.back().name.size() + 1;
+  }
+  return files;
+}
+
 std::optional<std::uint64_t> ElfFile::address_of(std::uint64_t offset) const {
   std::optional<std::uint64_t> address;
   for (const Segment& segment : segments_) {

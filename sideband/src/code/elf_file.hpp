@@ -37,6 +37,11 @@ class ElfFile {
     std::uint8_t type = 0, binding = 0;  // STT_*, STB_*
   };
 
+  struct CoreFile {
+    std::uint64_t begin = 0, end = 0, offset = 0;
+    std::string_view name;
+  };
+
   // Nothing unless the bytes start a little-endian ELF file.
   static std::optional<ElfFile> read(pevent::Bytes bytes);
 
@@ -50,6 +55,9 @@ class ElfFile {
 
   // The process that a core file is of; or its threads, one of which has the process's id.
   [[nodiscard]] std::vector<pevent::Pid> core_owners() const;
+
+  // The files that a core file's process had mapped; none if it does not say.
+  [[nodiscard]] std::vector<CoreFile> core_files() const;
 
   // It describes code but holds none.
   [[nodiscard]] bool is_debug_only() const { return debug_only_; }

@@ -35,6 +35,16 @@ Kallsyms Kallsyms::parse(std::string_view text) {
   return Kallsyms(std::move(symbols));
 }
 
+std::string_view Kallsyms::why_empty(std::string_view text) {
+  using namespace pevent::support;
+  if (text.empty()) return "is empty";
+  std::string_view line = take_line(text);
+  const bool is_hidden = parse_hex(take_word(line)) == 0U && take_word(line).size() == 1;
+  return is_hidden
+             ? "has only zeros for addresses; copy it as root, with kernel.kptr_restrict at most 1"
+             : "has no line of the form ADDRESS TYPE NAME";
+}
+
 Kallsyms Kallsyms::of_vmlinux(const ElfFile& vmlinux) {
   std::vector<Symbol> symbols;
   for (const ElfFile::Symbol& symbol : vmlinux.symbols(SHT_SYMTAB)) {

@@ -25,6 +25,8 @@ class Kallsyms {
   explicit Kallsyms(std::vector<Symbol> symbols);
   // Skips lines that are no symbols, and symbols whose address was hidden.
   static Kallsyms parse(std::string_view text);
+  // Of a text in which parse() finds no symbol, as the end of a sentence.
+  static std::string_view why_empty(std::string_view text);
   static Kallsyms of_vmlinux(const ElfFile& vmlinux);
 
   // For a boot that put the kernel `distance` further. Modules move on their own, and are dropped.

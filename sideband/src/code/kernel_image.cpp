@@ -81,6 +81,17 @@ std::vector<Location> KernelImage::cached_kcores() const {
   return found;
 }
 
+Kallsyms KernelImage::read_kallsyms(const Location& location) {
+  const File* file = search_.open_if_there(location);
+  if (file == nullptr) return {};
+  const std::string_view text = as_text(file->bytes);
+  Kallsyms symbols = Kallsyms::parse(text);
+  if (symbols.all().empty()) {
+    search_.warn(file->path + " gives no symbols: it " + std::string(Kallsyms::why_empty(text)));
+  }
+  return symbols;
+}
+
 bool KernelImage::accept_kcore(const Location& location) {
   const File* file = search_.open_if_there(location);
   if (file == nullptr) return false;
@@ -88,8 +99,7 @@ bool KernelImage::accept_kcore(const Location& location) {
     search_.warn(file->path + " is not an ELF file");
     return false;
   }
-  const File* kallsyms = search_.open_if_there(beside(location, "kallsyms"));
-  Kallsyms symbols = Kallsyms::parse(kallsyms != nullptr ? as_text(kallsyms->bytes) : "");
+  Kallsyms symbols = read_kallsyms(beside(location, "kallsyms"));
   if (const std::uint64_t distance = distance_from(symbols).value_or(0); distance != 0) {
     const std::uint64_t recorded = raw(anchor_address_.value_or(Address{}));
     kcore_refusal_ = file->path + " is from another boot: " + anchor_ + " was recorded at " +
@@ -169,9 +179,7 @@ std::optional<Kallsyms> KernelImage::find_kallsyms() {
     }
   }
   for (const Location& location : locations) {
-    const File* file = search_.open_if_there(location);
-    if (file == nullptr) continue;
-    const Kallsyms symbols = Kallsyms::parse(as_text(file->bytes));
+    const Kallsyms symbols = read_kallsyms(location);
     if (!symbols.all().empty()) return symbols.moved_by(distance_from(symbols).value_or(0));
   }
   return {};

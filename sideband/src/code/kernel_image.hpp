@@ -43,6 +43,7 @@ class KernelImage {
   Missing why_missing(const std::string& name);
 
  private:
+  Kallsyms read_kallsyms(const Location& location);
   bool accept_kcore(const Location& location);
   [[nodiscard]] std::vector<Location> cached_kcores() const;
   [[nodiscard]] Wanted wanted_vmlinux() const;

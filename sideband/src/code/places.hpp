@@ -32,6 +32,7 @@ class Places {
   explicit Places(const CodeSearch& search);
 
   [[nodiscard]] bool has_sysroot() const { return has_sysroot_; }
+  [[nodiscard]] bool is_this_machine() const { return root_.empty(); }
   // A path of the recorded machine: in the sysroot, or with none, on this machine.
   [[nodiscard]] Location at_path(std::string_view name) const { return {root_, std::string(name)}; }
   // What a file that was found at `path` means by `name`. One in the sysroot stays in it.

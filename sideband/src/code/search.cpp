@@ -144,7 +144,10 @@ Choice Search::choose(const Wanted& wanted) {
     if (!wanted.ids.empty()) {
       refusals.refuse(GapCause::wrong_build, describe_build(*file));
     } else if (trust == Candidate::Trust::by_name) {
-      return chosen(*file, Proof::unverified);
+      const std::string objection = wanted.objection ? wanted.objection(*file) : "";
+      if (objection.empty()) return chosen(*file, Proof::unverified);
+      refusals.refuse(GapCause::wrong_build,
+                      "the recording has no build id for it, and " + objection);
     } else {
       refusals.note("the recording has no build id to prove that " + file->path + " is the same");
     }

@@ -1,6 +1,7 @@
 // Picks the file that holds a build's code, and keeps the answers.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -33,6 +34,8 @@ struct Wanted {
   CodeFile::Kind kind = CodeFile::Kind::file;
   std::string place;                  // in a sysroot
   std::vector<Candidate> candidates;  // tried before the places that go by build id
+  // With no ids: what speaks against a file, or nothing.
+  std::function<std::string(const File&)> objection{};
 };
 
 // A file, or why there is none.

@@ -27,7 +27,7 @@ pevent::Bytes own_vdso() {
 }  // namespace
 
 Answer UserFiles::file(const model::Origin& origin) {
-  return once(answers_, {origin.name, origin.build_id},
+  return once(answers_, {origin.name, origin.build_id, origin.inode},
               [&] { return search_.keep(choose_file(origin)); });
 }
 
@@ -46,6 +46,9 @@ Choice UserFiles::choose_file(const model::Origin& origin) {
     return choice;
   }
   wanted.place = origin.name;
+  wanted.objection = [&](const File& file) {
+    return rebuilds_.objection(file, origin, places.is_this_machine());
+  };
   wanted.candidates.push_back({places.at_path(origin.name)});
   if (origin.backing == model::Backing::deleted_file) {
     // What is at its path now has most likely replaced it.

@@ -5,13 +5,14 @@
 #include <string>
 #include <tuple>
 
+#include "code/rebuilds.hpp"
 #include "code/search.hpp"
 
 namespace ptsb::code {
 
 class UserFiles {
  public:
-  explicit UserFiles(Search& search) : search_(search) {}
+  UserFiles(Search& search, const RecordedFacts& facts) : search_(search), rebuilds_(facts) {}
 
   Answer file(const model::Origin& origin);
   Answer vdso(const model::Origin& origin, Mode mode);
@@ -23,7 +24,9 @@ class UserFiles {
   Choice choose_vdso(const model::Origin& origin, Mode mode);
 
   Search& search_;
-  std::map<std::pair<std::string, std::string>, Answer> answers_;  // by name and own build id
+  Rebuilds rebuilds_;
+  // By name, own build id and inode.
+  std::map<std::tuple<std::string, std::string, model::Inode>, Answer> answers_;
   // By 64-bit mode, low address and own build id.
   std::map<std::tuple<bool, bool, std::string>, Answer> vdsos_;
 };

@@ -172,8 +172,13 @@ bool Selection::may_want(const ThreadLife& thread) const {
 bool Selection::wants(Cpu cpu) const { return selects(options_.cpus, cpu); }
 
 bool Selection::wants(const Thread& thread) const {
+  // The kernel keeps only the start of a longer name.
+  constexpr std::size_t longest_comm = 15;
+  const auto is_its_name = [&](std::string_view name) {
+    return thread.comm == name || thread.comm == name.substr(0, longest_comm);
+  };
   return selects(options_.pids, thread.pid) && selects(options_.tids, thread.tid) &&
-         selects(options_.comms, thread.comm);
+         (options_.comms.empty() || std::ranges::any_of(options_.comms, is_its_name));
 }
 
 bool Selection::wants(Time time) const {

@@ -35,11 +35,12 @@ class Meaning {
   }
 
   template <class Mmap>
-  [[nodiscard]] Change mapping(const Mmap& mmap, pevent::Bytes build_id) const {
+  [[nodiscard]] Change mapping(const Mmap& mmap, pevent::Bytes build_id, Inode inode) const {
     const auto made = origin(mmap.addr, mmap.len, mmap.filename);
     made->offset = mmap.pgoff;
     made->executable = (mmap.misc & misc_bit::mmap_data) == 0;
     made->build_id.assign(build_id.begin(), build_id.end());
+    made->inode = inode;
     if ((mmap.misc & misc_bit::cpumode_mask) == misc_bit::kernel) {
       made->backing = made->name.starts_with("[kernel.") ? Backing::kernel : Backing::module;
       return KernelMapped{made};
@@ -54,8 +55,10 @@ class Meaning {
     return Task{id_.pid, id_.tid};
   }
 
-  [[nodiscard]] Change of(const pevent::Mmap& mmap) const { return mapping(mmap, {}); }
-  [[nodiscard]] Change of(const pevent::Mmap2& mmap) const { return mapping(mmap, mmap.build_id); }
+  [[nodiscard]] Change of(const pevent::Mmap& mmap) const { return mapping(mmap, {}, {}); }
+  [[nodiscard]] Change of(const pevent::Mmap2& mmap) const {
+    return mapping(mmap, mmap.build_id, {mmap.maj, mmap.min, mmap.ino, mmap.ino_generation});
+  }
   static Change of(const pevent::Lost& lost) { return RecordsLost{lost.lost}; }
   static Change of(const pevent::Comm& comm) {
     return Named{{comm.pid, comm.tid}, comm.comm, comm.exec()};

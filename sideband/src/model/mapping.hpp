@@ -1,6 +1,7 @@
 // What a range of addresses holds.
 #pragma once
 
+#include <compare>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -31,6 +32,14 @@ std::string_view without_deleted_mark(std::string_view name);
 // What backs a user-space mapping of this name.
 Backing backing_of(std::string_view name);
 
+// All 0 if the record had none.
+struct Inode {
+  std::uint32_t major = 0, minor = 0;
+  std::uint64_t number = 0, generation = 0;
+
+  auto operator<=>(const Inode&) const = default;
+};
+
 // A mapping as it was announced. Its fragments share it, in every process that inherits them.
 struct Origin {
   Address begin{}, end{};
@@ -39,6 +48,7 @@ struct Origin {
   Backing backing = Backing::file;
   bool executable = true;
   std::string build_id;  // raw bytes, if the record had one
+  Inode inode{};
   Pid pid = pevent::no_pid;
   pevent::Time time{};
   std::uint64_t record_offset = 0;

@@ -16,6 +16,9 @@ namespace {
 enum AddressOpcode : std::uint8_t { tip_pgd = 0x01, tip = 0x0d, tip_pge = 0x11, fup = 0x1d };
 constexpr std::uint8_t mtc_opcode = 0x59;
 
+// Where a processor has one output region, the kernel fills up to 512 bytes of it with PAD packets.
+constexpr std::size_t most_padding = 768;
+
 constexpr bool is_short_tnt(std::uint8_t byte) { return (byte & 1) == 0 && byte > 2; }
 
 class PacketReader {
@@ -123,6 +126,14 @@ class PacketReader {
     return size > 0 || fail("bytes that are no packet");
   }
 
+  bool skip_padding() {
+    std::size_t end = at_ + 1;
+    while (end < end_ && trace_[end] == 0) ++end;
+    if (end - at_ > most_padding) return fail("a run of zeros that is too long for padding");
+    at_ = end;
+    return true;
+  }
+
   bool read_header() {
     header_ = {};
     ip_ = 0;
@@ -157,6 +168,9 @@ class PacketReader {
           clock_.on_tma(payload.tma.ctc, payload.tma.fc);
           break;
         case ppt_pad:
+          if (!skip_padding()) return false;
+          packet.size = 0;
+          break;
         case ppt_cyc:
         case ppt_pip:
         case ppt_vmcs:
@@ -176,7 +190,7 @@ class PacketReader {
       if (is_short_tnt(byte)) {
         if (!read_short_tnts()) return;
       } else if (byte == 0) {
-        ++at_;
+        if (!skip_padding()) return;
       } else if (byte == mtc_opcode && at_ + 2 <= end_) {
         segmenter_.on_time(Step::Kind::stamp, clock_.on_mtc(trace_[at_ + 1]));
         at_ += 2;

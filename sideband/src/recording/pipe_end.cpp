@@ -1,39 +1,100 @@
 #include "recording/pipe_end.hpp"
 
+#include <algorithm>
+
+#include "pevent/other_records.hpp"
 #include "pevent/sideband_records.hpp"
 
 namespace ptsb::flow {
 
+using pevent::RecordType;
+
 void PipeEnd::see(const pevent::Record& record) {
-  using pevent::RecordType;
+  if (file_.empty()) file_ = record.file;
+  end_ = std::max(end_, record.offset + record.size());
+  follow_command(record);
   switch (record.type) {
     case RecordType::finished_round:
       has_rounds_ = true;
       return open_round_.reset();
-    case RecordType::aux:
-      if (const auto aux = pevent::parse<pevent::Aux>(record);
-          aux && (aux->flags & pevent::aux_flag::overwrite) == 0) {
-        announced_ += aux->aux_size;
-      }
-      break;
+    case RecordType::finished_init:
+      is_by_perf_ = true;
+      return;
     case RecordType::auxtrace:
       delivered_ += record.payload.size();
       break;
+    case RecordType::aux:
     case RecordType::itrace_start:
     case RecordType::context_switch:
     case RecordType::switch_cpu_wide:
     case RecordType::exit:
+      see_kernel_record(record);
       break;
     default:  // perf may make these up after its last pass
       return;
   }
-  if (open_round_) return;
-  open_round_ = {pevent::ErrorCode::truncated, std::string(record.file), record.offset,
-                 "cut short: perf did not finish the round of records that starts here"};
+  open_round_ = open_round_.value_or(record.offset);
+}
+
+void PipeEnd::see_kernel_record(const pevent::Record& record) {
+  const auto id = pevent::sample_id(record);
+  if (!id) return;
+  Last& last = id->has(pevent::sample_bit::cpu) ? last_[{id->cpu, pevent::no_tid}]
+                                                : last_[{pevent::no_cpu, id->tid}];
+  if (record.type != RecordType::aux) {
+    const bool leaves =
+        record.type == RecordType::exit || (record.type != RecordType::itrace_start &&
+                                            (record.misc & pevent::misc_bit::switch_out) != 0);
+    last = leaves ? Last::switch_out : Last::other;
+    return;
+  }
+  if (last != Last::switch_out) last = Last::stop_under_thread;
+  if (const auto aux = pevent::parse<pevent::Aux>(record);
+      aux && (aux->flags & pevent::aux_flag::overwrite) == 0) {
+    announced_ += aux->aux_size;
+  }
+}
+
+void PipeEnd::follow_command(const pevent::Record& record) {
+  if (record.type == RecordType::thread_map) {
+    const auto map = pevent::parse<pevent::ThreadMap>(record);
+    if (map && map->entries.size() == 1) target_ = static_cast<pevent::Pid>(map->entries[0].pid);
+  } else if (record.type == RecordType::comm) {
+    const auto comm = pevent::parse<pevent::Comm>(record);
+    if (!comm) return;
+    if (comm->comm == "perf-exec" && !has_rounds_ && !open_round_) {
+      command_ = comm->pid;
+      is_by_perf_ = true;
+    }
+    has_command_started_ = has_command_started_ || (comm->exec() && comm->pid == command_);
+  } else if (record.type == RecordType::exit) {
+    if (const auto exit = pevent::parse<pevent::Exit>(record);
+        exit && exit->pid == command_ && raw(exit->tid) == raw(exit->pid)) {
+      command_.reset();
+    }
+  }
+}
+
+pevent::Error PipeEnd::cut_at(std::uint64_t offset, std::string cause) const {
+  return {pevent::ErrorCode::truncated, file_, offset, std::move(cause)};
 }
 
 std::optional<pevent::Error> PipeEnd::cut() const {
-  return has_rounds_ || delivered_ == 0 || delivered_ < announced_ ? open_round_ : std::nullopt;
+  if (open_round_ && (has_rounds_ || is_by_perf_ || delivered_ == 0 || delivered_ < announced_)) {
+    return cut_at(*open_round_,
+                  "cut short: perf did not finish the round of records that starts here");
+  }
+  if (delivered_ < announced_ || (delivered_ == 0 && !has_rounds_)) {
+    return cut_at(end_, "cut short: the records announce trace that does not follow");
+  }
+  // A thread that runs on after its trace has stopped shows that the recording was ended in order.
+  const bool was_stopped = std::ranges::any_of(
+      last_, [](const auto& buffer) { return buffer.second == Last::stop_under_thread; });
+  if (command_ && (has_command_started_ || command_ == target_) && !was_stopped) {
+    return cut_at(end_,
+                  "cut short, or perf was stopped: the recording ends before its command does");
+  }
+  return {};
 }
 
 }  // namespace ptsb::flow

@@ -1,6 +1,7 @@
 // Notices that a pipe recording, which states no size, ends between two records but too early.
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "pevent/record.hpp"
@@ -8,7 +9,8 @@
 namespace ptsb::flow {
 
 // perf ends each pass over its buffers with FINISHED_ROUND, and by then it has written all the
-// trace that AUX records announce. Other tools may write no rounds at all.
+// trace that AUX records announce. Unless it is stopped, it goes on until its command has exited.
+// Other tools may write no rounds at all.
 class PipeEnd {
  public:
   // In file order.
@@ -16,9 +18,22 @@ class PipeEnd {
   [[nodiscard]] std::optional<pevent::Error> cut() const;
 
  private:
-  std::optional<pevent::Error> open_round_;
-  bool has_rounds_ = false;
+  enum class Last : std::uint8_t { other, switch_out, stop_under_thread };
+
+  void see_kernel_record(const pevent::Record& record);
+  void follow_command(const pevent::Record& record);
+  [[nodiscard]] pevent::Error cut_at(std::uint64_t offset, std::string cause) const;
+
+  std::string file_;
+  std::uint64_t end_ = 0;
+  std::optional<std::uint64_t> open_round_;  // its offset
+  bool has_rounds_ = false, is_by_perf_ = false;
   std::uint64_t announced_ = 0, delivered_ = 0;  // bytes of trace
+
+  std::optional<pevent::Pid> command_;  // until it exits
+  std::optional<pevent::Pid> target_;   // of perf's events
+  bool has_command_started_ = false;
+  std::map<std::pair<pevent::Cpu, pevent::Tid>, Last> last_;  // by buffer
 };
 
 }  // namespace ptsb::flow

@@ -1,3 +1,6 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <filesystem>
 
 #include "recording/parts.hpp"
@@ -9,7 +12,14 @@ namespace fs = std::filesystem;
 
 code::RecordedFacts facts_of(const pevent::Reader& reader, const std::string& path) {
   code::RecordedFacts facts{.kcore_dir = reader.kcore_dir(),
-                            .kernel_release = std::string(reader.features().os_release)};
+                            .kernel_release = std::string(reader.features().os_release),
+                            .hostname = std::string(reader.features().hostname)};
+  struct stat status {};
+  const std::string data = fs::is_directory(path) ? path + "/data" : path;
+  if ((path == "-" ? ::fstat(STDIN_FILENO, &status) : ::stat(data.c_str(), &status)) == 0 &&
+      S_ISREG(status.st_mode)) {
+    facts.written = code::change_time(status);
+  }
   if (path != "-") facts.folder = fs::absolute(path).parent_path();
   for (const pevent::BuildId& entry : reader.features().build_ids) {
     const int cpumode = entry.misc & pevent::misc_bit::cpumode_mask;
@@ -19,6 +29,27 @@ code::RecordedFacts facts_of(const pevent::Reader& reader, const std::string& pa
                                cpumode == pevent::misc_bit::user});
   }
   return facts;
+}
+
+code::RecordedFacts with_mapped_ends(code::RecordedFacts facts, const flow::Sideband& sideband) {
+  for (const flow::SidebandRecord& record : sideband.records) {
+    const auto* mapped = std::get_if<model::Mapped>(&record.change);
+    if (mapped == nullptr || !mapped->origin->executable || !mapped->origin->build_id.empty())
+      continue;
+    const model::Origin& origin = *mapped->origin;
+    if (origin.backing != model::Backing::file) continue;
+    facts.mapped_ends[origin.name].insert(origin.offset + (origin.end - origin.begin));
+  }
+  return facts;
+}
+
+std::optional<std::vector<model::Mapping>> last_mappings(const flow::Timeline& timeline, Pid pid) {
+  const flow::Program* program = timeline.program_at(pid, flow::last_tick);
+  if (program == nullptr) return {};
+  std::vector<model::Mapping> all;
+  program->mapped.last().space.for_each(
+      [&](const model::Mapping& mapping) { all.push_back(mapping); });
+  return all;
 }
 
 MappedRange range_of(Pid pid, const model::Mapping& mapping) {
@@ -68,13 +99,14 @@ Recording::Parts::Parts(std::optional<pevent::Reader> source, RawRecording raw_s
       damage(std::move(contents.damage)),
       cut(contents.sideband.cut),
       sysroot(search.sysroot),
-      code(search, facts) {
+      code(search, with_mapped_ends(facts, contents.sideband)) {
   raw.config = &config.libipt;
   std::vector<flow::BufferId> ids;
   ids.reserve(contents.buffers.size());
   for (const auto& buffer : contents.buffers) ids.push_back(buffer.id);
   put_in_order(contents.sideband);
   timeline = std::make_unique<flow::Timeline>(contents.sideband, ids, config.time, code);
+  code.check_core([&](Pid pid) { return last_mappings(*timeline, pid); });
   for (const auto& buffer : contents.buffers) {
     traces.emplace_back(buffer.chunks, timeline->schedules.at(buffer.id), config, cut);
     buffers.push_back({buffer.id.cpu, buffer.id.tid, traces.back().size()});
@@ -132,6 +164,15 @@ pevent::Result<Recording> Recording::from_raw(const RawRecording& raw, const Cod
 std::span<const TraceBuffer> Recording::buffers() const { return parts_->buffers; }
 std::span<const pevent::Error> Recording::damage() const { return parts_->damage; }
 std::vector<std::string> Recording::warnings() const { return parts_->code.warnings(); }
+
+std::vector<std::string> Recording::unverified_files() const {
+  std::vector<std::string> names;
+  for (const code::Use* use : parts_->code.uses()) {
+    if (use->proof == code::Proof::unverified) names.push_back(use->code.name);
+  }
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
+}
 
 std::vector<Thread> Recording::threads() const {
   std::vector<Thread> all;

@@ -69,8 +69,17 @@ std::string damage_summary(const Recording& recording) {
   return text;
 }
 
+std::string unverified_summary(const Recording& recording) {
+  std::string names;
+  for (const std::string& name : recording.unverified_files()) {
+    names += (names.empty() ? "" : ", ") + escape(name);
+  }
+  return names.empty() ? names
+                       : "ptsb: unverified, for want of a recorded build id: " + names + '\n';
+}
+
 std::string summary(const Recording& recording, const Tally& tally, bool with_remedies) {
-  std::string text = damage_summary(recording);
+  std::string text = damage_summary(recording) + unverified_summary(recording);
   for (const std::string& warning : recording.warnings()) {
     text += "ptsb: warning: " + printable(warning) + '\n';
   }

@@ -11,6 +11,7 @@ namespace ptsb::report {
 bool is_complete(const Recording& recording, const Tally& tally);
 
 std::string damage_summary(const Recording& recording);
+std::string unverified_summary(const Recording& recording);
 // Messages about damage, warnings, gaps and uncertain flow; empty if there is nothing to say.
 std::string summary(const Recording& recording, const Tally& tally, bool with_remedies);
 

@@ -5,6 +5,7 @@
 
 #include "code/debug_files.hpp"
 #include "code/files.hpp"
+#include "report/symbols/demangle.hpp"
 #include "report/symbols/function_table.hpp"
 #include "report/symbols/source_lines.hpp"
 #include "support/location.hpp"
@@ -136,7 +137,15 @@ class FinderIndex : public Symbols::Index {
     if (const auto known = perf_maps_.find(pid); known != perf_maps_.end()) return known->second;
     const code::File* const file = pid != no_pid ? finder_->perf_map(pid) : nullptr;
     const std::string_view text = file != nullptr ? code::as_text(file->bytes) : "";
-    return perf_maps_.try_emplace(pid, "jit", functions_of_perf_map(text)).first->second;
+    std::vector<FunctionTable::Entry> functions = functions_of_perf_map(text);
+    if (file != nullptr &&
+        std::ranges::all_of(functions, [](const auto& entry) { return entry.begin == 0; })) {
+      finder_->warn(file->path + " gives no symbols: it " +
+                    (text.empty()        ? "is empty"
+                     : functions.empty() ? "has no line of the form START SIZE NAME"
+                                         : "has only zeros for addresses"));
+    }
+    return perf_maps_.try_emplace(pid, "jit", std::move(functions)).first->second;
   }
 
   FileSymbols& symbols_in(const CodeFile& file) {

@@ -1,23 +1,12 @@
 #include "report/symbols/function_table.hpp"
 
-#include <cxxabi.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <tuple>
 
+#include "report/symbols/demangle.hpp"
 #include "support/escape.hpp"
 
 namespace ptsb::report {
-
-std::string demangle(std::string_view name) {
-  constexpr std::size_t longest = 4096;  // the demangler keeps its state on the stack
-  std::string text(name);
-  if (!name.starts_with("_Z") || name.size() > longest) return text;
-  const std::unique_ptr<char, decltype(&std::free)> plain(
-      abi::__cxa_demangle(text.c_str(), nullptr, nullptr, nullptr), &std::free);
-  return plain ? plain.get() : text;
-}
 
 Role role_of(std::string_view name) {
   const std::string_view bare = name.substr(std::min(name.find_first_not_of('_'), name.size()));

@@ -11,7 +11,6 @@
 
 namespace ptsb::report {
 
-std::string demangle(std::string_view name);
 Role role_of(std::string_view name);
 // For "f.cold" or "f.cold.2", "f". Otherwise empty.
 std::string_view split_from(std::string_view name);

@@ -9,6 +9,7 @@
 #include <bit>
 #include <map>
 
+#include "report/symbols/demangle.hpp"
 #include "report/symbols/function_table.hpp"
 #include "support/descriptor.hpp"
 
@@ -85,7 +86,9 @@ Dwarf_Word number_attribute(Dwarf_Die& die, unsigned name) {
 
 std::string function_name(Dwarf_Die& die) {
   const char* const linked = text_attribute(die, DW_AT_linkage_name);
-  if (linked != nullptr && std::string_view(linked).starts_with("_Z")) return demangle(linked);
+  if (linked != nullptr &&
+      (std::string_view(linked).starts_with("_Z") || std::string_view(linked).starts_with("_R")))
+    return demangle(linked);
   const char* const name = text_attribute(die, DW_AT_name);
   return name != nullptr ? name : "";
 }

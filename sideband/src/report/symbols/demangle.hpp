@@ -1,0 +1,12 @@
+// Turns the mangled names of C++ and Rust into those of the source.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace ptsb::report {
+
+// Any other name, and one that would come out too long, is given back as it is.
+std::string demangle(std::string_view name);
+
+}  // namespace ptsb::report
