@@ -17,7 +17,8 @@ BOOST_FIXTURE_TEST_CASE(calls_names_a_function_that_never_ran, TwoProcesses) {
   const Outcome outcome = run("ptsb calls . --function 'w*k' --function nosuch");
   BOOST_TEST(outcome.status == 0);
   BOOST_TEST(contains(outcome.out, "work"));
-  BOOST_TEST(outcome.err == "ptsb: no function in the flow goes by the name nosuch\n");
+  BOOST_TEST(outcome.err.starts_with(
+      "ptsb: no function in the flow goes by the name nosuch\nptsb: unverified"));
 }
 
 BOOST_FIXTURE_TEST_CASE(decode_adds_and_removes_fields, TwoProcesses) {

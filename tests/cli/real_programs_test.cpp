@@ -51,6 +51,21 @@ BOOST_AUTO_TEST_CASE(stacks_survive_signals_longjmp_tail_calls_and_threads) {
   BOOST_TEST(contains(output("ptsb decode trace -F sym"), "\nraise@plt\n"));
 }
 
+BOOST_AUTO_TEST_CASE(a_program_with_no_build_id_is_named_and_refused_once_it_is_rebuilt) {
+  record(PTSB_C_COMPILER, "detours.c", "-pthread -Wl,--build-id=none");
+  const std::string named =
+      "ptsb: unverified, for want of a recorded build id: " + (*this / "program") + '\n';
+  for (const std::string command :
+       {"decode", "stat", "last", "calls", "check", "export --format folded", "pack -o packed"}) {
+    const Outcome outcome = run("ptsb " + command + " trace >/dev/null");
+    BOOST_TEST(outcome.status == 0, command);
+    BOOST_TEST(contains(outcome.err, named));
+  }
+  const Outcome rebuilt = run("touch -d '1 second' program; ptsb calls trace/perf.data");
+  BOOST_TEST(rebuilt.status == 3);
+  BOOST_TEST(contains(rebuilt.err, "/program was changed after the recording was made"));
+}
+
 BOOST_AUTO_TEST_CASE(stacks_survive_exceptions) {
   // Binding the C++ library would take a million steps.
   record(PTSB_CXX_COMPILER, "throws.cpp", "-static-libstdc++ -static-libgcc");

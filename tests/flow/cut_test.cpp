@@ -1,6 +1,7 @@
 // Recordings that end too early, or in which one record contradicts the others.
 #include <boost/test/unit_test.hpp>
 
+#include "pevent/reader.hpp"
 #include "programs.hpp"
 
 namespace ptsb::test {
@@ -79,6 +80,29 @@ BOOST_AUTO_TEST_CASE(a_pipe_that_ends_before_its_first_trace_is_cut) {
   synth::Output output = a.story.finish();
   cut_after(output, records_of(output, RecordType::aux).at(0));
   BOOST_TEST(Saved(output).open().damage().size() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(a_pipe_that_ends_at_any_record_before_its_command_has_exited_is_cut) {
+  Launched a(rounds, {.pipe = true});
+  a.thread.runs("T").on(1).runs("N").sleeps();
+  a.story.reads_buffers();
+  a.thread.runs("T").exits();
+  const synth::Output whole = a.story.finish();
+  BOOST_TEST(Saved(whole).open().damage().empty());
+  const std::uint64_t first = records_of(whole, RecordType::auxtrace_info).at(0).offset;
+  const auto reader = pevent::Reader::from_bytes(whole.perf_data).value();
+  for (const pevent::Record& record : reader.records()) {
+    if (record.offset <= first) continue;
+    synth::Output cut = whole;
+    cut.perf_data.resize(record.offset);
+    BOOST_TEST(Saved(cut).open().damage().size() == 1U, "at " << record.offset);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_pipe_that_is_stopped_under_a_running_thread_is_whole) {
+  Launched a(rounds, {.pipe = true});
+  a.thread.runs("T");
+  BOOST_TEST(Saved(a.story.finish()).open().damage().empty());
 }
 
 BOOST_AUTO_TEST_CASE(an_aux_record_with_an_impossible_offset_places_nothing) {

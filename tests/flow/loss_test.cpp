@@ -204,6 +204,15 @@ BOOST_AUTO_TEST_CASE(a_selected_thread_that_ran_only_in_lost_trace_has_its_gap) 
              "#trace_truncated");
 }
 
+BOOST_AUTO_TEST_CASE(a_long_run_of_zeros_is_a_hole_and_a_short_one_is_padding) {
+  for (const std::size_t zeros : {512U, 4096U}) {
+    Launched a(rounds, {.psb_period = 128});
+    a.thread.runs("T").emits(synth::Code(zeros));
+    for (int round = 0; round < 40; ++round) a.thread.runs("T");
+    BOOST_TEST(decode(a.story.finish()).gap_list() == (zeros == 512 ? "" : "trace_damaged:100"));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(flow_resumes_at_the_psb_after_damaged_bytes) {
   Launched a("ffe0", {.timing = Timing::tsc, .psb_period = 128});
   a.thread.wanders(100, {0x1000}).emits(hex("02ff")).wanders(200, {0x1000}).exits();

@@ -32,8 +32,8 @@ class SampleScene {
                .symbols = {{"main", 0, 7}, {"work", 7, 3}}})
         .runs();
     output = story.finish();
-    output.save(folder_.path());
     folder_.write("app", pevent::as_text(*output.files.at("sysroot" + program)));
+    output.save(folder_.path());
     std::filesystem::current_path(folder_.path());
   }
   ~SampleScene() {

@@ -177,6 +177,25 @@ BOOST_AUTO_TEST_CASE(a_bad_header_or_bad_zstd_ends_the_records_with_a_message) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_last_compressed_record_that_lacks_its_end_is_cut) {
+  const Buffer whole =
+      recording_of({"one", "two", "three"}, {.form = Form::pipe, .compression_level = 1});
+  std::size_t last = 16;
+  const auto size_at = [&](std::size_t offset) -> std::size_t {
+    return whole[offset + 6] + 256U * whole[offset + 7];
+  };
+  while (whole.at(last) != raw(RecordType::compressed)) last += size_at(last);
+  for (std::size_t lacking = 1; lacking <= 16; ++lacking) {
+    const std::size_t size = size_at(last) - lacking;
+    Buffer bytes = whole;
+    bytes.resize(last + size);
+    poke(bytes, last + 6, static_cast<std::uint16_t>(size));
+    BOOST_TEST(contains(messages(Reader::from_bytes(bytes).value().damage()),
+                        "in the middle of a compressed"),
+               lacking);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(claims_past_the_limits_are_refused_at_once) {
   Buffer events = recording_of({});
   poke(events, attrs_size_offset, std::uint64_t{144} * 65'537);

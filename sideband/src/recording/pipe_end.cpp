@@ -80,6 +80,7 @@ pevent::Error PipeEnd::cut_at(std::uint64_t offset, std::string cause) const {
 }
 
 std::optional<pevent::Error> PipeEnd::cut() const {
+  if (end_ == 0) return {};
   if (open_round_ && (has_rounds_ || is_by_perf_ || delivered_ == 0 || delivered_ < announced_)) {
     return cut_at(*open_round_,
                   "cut short: perf did not finish the round of records that starts here");

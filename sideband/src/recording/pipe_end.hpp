@@ -15,6 +15,7 @@ class PipeEnd {
  public:
   // In file order.
   void see(const pevent::Record& record);
+  // Nothing if it has seen no record.
   [[nodiscard]] std::optional<pevent::Error> cut() const;
 
  private:
