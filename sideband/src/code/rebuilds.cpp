@@ -52,7 +52,9 @@ bool Rebuilds::has_other_layout(const ElfFile& elf, const std::string& name) con
   const ElfFile::Segment &first = elf.segments().front(), &last = elf.segments().back();
   const bool is_mapped_whole =
       first.executable && first.offset == 0 && *ends->second.rbegin() >= last.offset + last.size;
-  return !is_mapped_whole && std::ranges::none_of(elf.segments(), is_mapped);
+  // A program can also map all of a file by itself.
+  return !is_mapped_whole && !ends->second.contains(page_end(elf.file_size())) &&
+         std::ranges::none_of(elf.segments(), is_mapped);
 }
 
 std::string Rebuilds::change_in_place(const File& file, const model::Inode& inode) const {
