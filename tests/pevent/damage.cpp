@@ -156,6 +156,12 @@ BOOST_AUTO_TEST_CASE(stray_zeros_among_build_ids_cost_nothing) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_zeroed_header_is_damage) {
+  const Buffer bytes =
+      recording([](Writer& writer) { writer.set_section(Feature::hostname, Buffer(68)); });
+  BOOST_TEST(contains(messages(Reader::from_bytes(bytes).value().damage()), "it holds only zeros"));
+}
+
 BOOST_AUTO_TEST_CASE(a_damaged_section_costs_only_itself) {
   const Buffer bytes = recording([](Writer& writer) {
     writer.set_section(Feature::command_line, spelled("ffffffff"));

@@ -197,6 +197,12 @@ Result<void> decode_feature(const Section& section, ByteOrder order, Features& f
   for_each_feature(features, [&](Feature feature, auto& member) {
     if (feature == section.feature) in("value", member);
   });
+  // Even an empty name has a length, for its terminator.
+  const bool is_name = section.feature >= Feature::hostname && section.feature <= Feature::arch;
+  if (is_name && section.bytes.size() > sizeof(u64) &&
+      std::ranges::all_of(section.bytes, [](u8 byte) { return byte == 0; })) {
+    return section_error(section, ErrorCode::malformed, "it holds only zeros");
+  }
   if (!in.ok()) return section_error(section, in.code(), in.cause());
   return {};
 }
