@@ -1,5 +1,7 @@
 #include "file/feature_codec.hpp"
 
+#include <algorithm>
+
 #include "record/decoder.hpp"
 #include "record/describe_user.hpp"
 #include "record/encoder.hpp"
