@@ -2,6 +2,7 @@
 #include <boost/test/unit_test.hpp>
 
 #include "programs.hpp"
+#include "verdict.hpp"
 
 namespace ptsb::test {
 namespace {
@@ -161,6 +162,18 @@ BOOST_AUTO_TEST_CASE(without_switch_records_parent_and_child_are_uncertain_until
     BOOST_TEST(decoded.certain[Tid{101}] == (Addresses{0x8000, 0x8001, 0x8003}));
     BOOST_TEST((decoded.doubts == std::vector{Doubt::thread}));
   }
+}
+
+// Twice the parent gets the CPU from its child, and sleeps again before it reaches user code.
+BOOST_AUTO_TEST_CASE(the_thread_of_an_aux_record_need_not_have_run_user_code) {
+  Launched a(rounds, {.switches = pevent::SwitchSource::none, .timing = Timing::none});
+  synth::Thread child = a.thread.runs("T").forks(101);
+  for (int round = 0; round < 2; ++round) {
+    child.runs("N").hands_cpu_to(a.thread);
+    a.thread.sleeps();
+  }
+  const synth::Output output = a.story.finish();
+  BOOST_TEST(first_fault(decode(output), output) == "");
 }
 
 BOOST_AUTO_TEST_CASE(trace_that_is_older_than_any_switch_record_goes_to_no_thread) {

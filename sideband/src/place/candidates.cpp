@@ -321,10 +321,10 @@ Attribution CandidateFinder::attribute(const Candidate& candidate,
 }
 
 const Anchor* CandidateFinder::stop_after(const Segment& segment, std::uint64_t next_offset) const {
-  const bool may_tell = segment.kernel ? segment.exit == Segment::Exit::interrupted
-                                       : timeline_.lacks_switches && !parts_.config.traces_kernel &&
-                                             segment.exit != Segment::Exit::last_step;
-  if (!may_tell || !parts_.config.filters.empty()) return nullptr;
+  if (!segment.kernel || segment.exit != Segment::Exit::interrupted ||
+      !parts_.config.filters.empty()) {
+    return nullptr;
+  }
   const auto anchors = anchors_after(*trace_, *stretch_, segment.end_offset);
   const bool stops = !anchors.empty() && anchors[0].stops && !anchors[0].follows_truncation &&
                      anchors[0].offset <= stretch_->aux_offset(next_offset);

@@ -53,7 +53,7 @@ class CandidateFinder {
   // these versions.
   [[nodiscard]] Attribution attribute(const Candidate& candidate,
                                       const VersionRanges& versions) const;
-  // The AUX record, if the trace stops between this segment and `next_offset` and that is evidence.
+  // The AUX record, if kernel trace stops between this segment and `next_offset`.
   [[nodiscard]] const Anchor* stop_after(const Segment& segment, std::uint64_t next_offset) const;
   // Where the kernel changes threads, if the symbol is known.
   std::optional<Address> switch_address();

@@ -71,12 +71,11 @@ Cost switch_to(const Setting& setting, const Path& path, const Candidate& candid
 }
 
 // The kernel stops the trace and writes the record in one go. Only kernel trace shows that moment:
-// the thread need not have run any user code, though it mostly has. With CPUs traced whole, the
-// record can also come from inside __switch_to, where it names either thread.
+// often the thread has run no user code. With CPUs traced whole, the record can also come from
+// inside __switch_to, where it names either thread.
 Cost aux_record(const Setting& setting, const Candidate& candidate, const Trial& trial) {
   const Anchor* stop = setting.stop_after;
   if (stop == nullptr || stop->thread == nullptr || stop->thread == candidate.thread) return 0;
-  if (!setting.segment.kernel) return cost::unknown_start;
   const bool is_switching =
       !setting.timeline.per_task && candidate.slice != nullptr &&
       (stop->tick >= candidate.slice->user_end || stop->tick <= candidate.slice->user_begin);

@@ -86,7 +86,7 @@ void Search::add(const Segment& segment, unsigned depth) {
   if (has_rival_versions_ && !std::exchange(compares_flows_, true)) find_ways(setting, found);
   take_ways(segment, found);
   previous_ = segment;
-  stop_before_ = segment.kernel ? setting.stop_after : nullptr;
+  stop_before_ = setting.stop_after;
 
   if (overwhelmed_ || found.open.rule == Rule::too_many) {
     // The true path may have been dropped, so nothing that the others know can be trusted.
