@@ -13,6 +13,9 @@ const std::vector<synth::Options> poor_timing{
     {.mode = synth::Mode::cpu_wide, .timing = Timing::tsc},
     {.mode = synth::Mode::per_thread, .timing = Timing::none, .return_compression = false}};
 
+const synth::Options no_switches_or_time{.switches = pevent::SwitchSource::none,
+                                         .timing = Timing::none};
+
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(placement)
@@ -164,16 +167,24 @@ BOOST_AUTO_TEST_CASE(without_switch_records_parent_and_child_are_uncertain_until
   }
 }
 
-// Twice the parent gets the CPU from its child, and sleeps again before it reaches user code.
+// The parent gets the CPU from its child, and sleeps again before it reaches user code.
 BOOST_AUTO_TEST_CASE(the_thread_of_an_aux_record_need_not_have_run_user_code) {
-  Launched a(rounds, {.switches = pevent::SwitchSource::none, .timing = Timing::none});
-  synth::Thread child = a.thread.runs("T").forks(101);
-  for (int round = 0; round < 2; ++round) {
-    child.runs("N").hands_cpu_to(a.thread);
+  Launched a(three_calls, no_switches_or_time);
+  synth::Thread child = a.thread.runs("", {0x1002}).forks(101);
+  for (int round = 0; round < 4; ++round) {
+    child.runs("", {0x1007}).hands_cpu_to(a.thread);
     a.thread.sleeps();
   }
   const synth::Output output = a.story.finish();
   BOOST_TEST(first_fault(decode(output), output) == "");
+}
+
+BOOST_AUTO_TEST_CASE(aux_records_alone_keep_a_thread_in_order_across_cpus) {
+  Launched a(three_calls, no_switches_or_time);
+  for (std::uint32_t round = 0; round < 6; ++round) {
+    a.thread.on(round % 2).runs("", {0x1002 + round % 3 * 5}).sleeps();
+  }
+  decode_exactly(a.story.finish());
 }
 
 BOOST_AUTO_TEST_CASE(trace_that_is_older_than_any_switch_record_goes_to_no_thread) {

@@ -16,6 +16,8 @@ inline constexpr std::string_view rounds = "7401 90 0f05 ebf9";
 inline constexpr std::string_view look_alike = "90 7400 0f05 ebf9";
 // Loops while it is given T.
 inline constexpr std::string_view spinner = "90 75fd 0f05 ebf9";
+// Jumps through a register to one of three system calls, at 1002, 1007 and 100c.
+inline constexpr std::string_view three_calls = "ffe0 90 0f05 ebf9 90 0f05 ebf4 90 0f05 ebef";
 // Calls through a register, then makes a system call.
 inline constexpr std::string_view plugin_host = "ffd0 0f05 ebfa";
 

@@ -9,9 +9,6 @@ namespace {
 const synth::Options no_time{.timing = Timing::none};
 const synth::Options untimed_thread{.mode = synth::Mode::per_thread, .timing = Timing::none};
 
-// Jumps through a register to one of three system calls, at 1002, 1007 and 100c.
-constexpr std::string_view three_calls = "ffe0 90 0f05 ebf9 90 0f05 ebf4 90 0f05 ebef";
-
 // Each explanation up to its colon, after the thread that it is about.
 Words explanations(const synth::Output& output) {
   Words found;

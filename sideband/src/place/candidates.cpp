@@ -210,8 +210,14 @@ void CandidateFinder::find_live_threads(const Segment& segment) {
 Tick CandidateFinder::arrival_on_cpu(const ThreadLife& thread) const {
   constexpr std::size_t most_compared = 1024;
   const auto& seen = thread.sightings;
-  auto next = std::partition_point(seen.begin(), seen.end(),
-                                   [&](auto& one) { return one.tick < found_.when.earliest; });
+  // The AUX record before the segment does not show that the thread stayed.
+  const Tick earliest = found_.when.earliest;
+  const auto& anchors = trace_->schedule().anchors;
+  const auto anchor = std::ranges::lower_bound(anchors, earliest, {}, &Anchor::tick);
+  const bool follows_stop = anchor != anchors.end() && anchor->tick == earliest && anchor->stops;
+  auto next = std::partition_point(seen.begin(), seen.end(), [&](auto& one) {
+    return one.tick < earliest || (follows_stop && one.tick == earliest);
+  });
   Tick elsewhere{};
   for (std::size_t compared = 0;
        compared < most_compared && next != seen.end() && next->tick <= found_.when.latest_begin;
