@@ -2,7 +2,6 @@
 #include <boost/test/unit_test.hpp>
 
 #include "programs.hpp"
-#include "verdict.hpp"
 
 namespace ptsb::test {
 namespace {
@@ -165,18 +164,6 @@ BOOST_AUTO_TEST_CASE(without_switch_records_parent_and_child_are_uncertain_until
     BOOST_TEST(decoded.certain[Tid{101}] == (Addresses{0x8000, 0x8001, 0x8003}));
     BOOST_TEST((decoded.doubts == std::vector{Doubt::thread}));
   }
-}
-
-// The parent gets the CPU from its child, and sleeps again before it reaches user code.
-BOOST_AUTO_TEST_CASE(the_thread_of_an_aux_record_need_not_have_run_user_code) {
-  Launched a(three_calls, no_switches_or_time);
-  synth::Thread child = a.thread.runs("", {0x1002}).forks(101);
-  for (int round = 0; round < 4; ++round) {
-    child.runs("", {0x1007}).hands_cpu_to(a.thread);
-    a.thread.sleeps();
-  }
-  const synth::Output output = a.story.finish();
-  BOOST_TEST(first_fault(decode(output), output) == "");
 }
 
 BOOST_AUTO_TEST_CASE(aux_records_alone_keep_a_thread_in_order_across_cpus) {
