@@ -26,7 +26,8 @@ struct WriterOptions {
 // The first failure sticks, and finish() reports it. A file appears only when finish() succeeds.
 class PEVENT_EXPORT Writer {
  public:
-  // "-" is standard output.
+  // "-" is standard output. Only the owner can read the file. It replaces no program and no
+  // read-only file.
   static Result<Writer> create(const std::string& path, const WriterOptions& options = {});
   // Replaces the contents of `out`, which must outlive the writer.
   static Writer to_memory(std::vector<std::uint8_t>& out, const WriterOptions& options = {});

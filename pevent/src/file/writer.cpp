@@ -5,6 +5,7 @@
 #include "file/feature_codec.hpp"
 #include "file/file_header.hpp"
 #include "file/record_sink.hpp"
+#include "file/replacement.hpp"
 #include "pevent/other_records.hpp"
 #include "record/describe_attribute.hpp"
 #include "record/encoder.hpp"
@@ -177,6 +178,7 @@ Writer& Writer::operator=(Writer&&) noexcept = default;
 Writer::~Writer() = default;
 
 Result<Writer> Writer::create(const std::string& path, const WriterOptions& options) {
+  if (auto free = check_replaceable(path, Replaces::any_data); !free) return free.error();
   auto file = support::OutputFile::create(path);
   if (!file) return file.error();
   std::optional<support::OutputFile> stream;

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -20,6 +21,13 @@ struct Walked {
   fs::file_type type = fs::file_type::not_found;
   std::string problem;
 };
+
+bool is_foreign(const std::string& folder, const std::string& entry) {
+  struct stat status {};
+  if (::stat((folder + '/').c_str(), &status) == 0 && (status.st_mode & S_IWOTH) == 0) return false;
+  return ::lstat(entry.c_str(), &status) != 0 ||
+         (status.st_uid != 0 && status.st_uid != ::geteuid());
+}
 
 // openat2() could do this, but libipt needs a path that it can open again.
 Walked walk_below_root(const Location& location) {
@@ -52,6 +60,9 @@ Walked walk_below_root(const Location& location) {
     const fs::file_type type = fs::symlink_status(next, error).type();
     if (type == fs::file_type::not_found) return {.problem = confined};
     if (error) return {.problem = next + ": " + error.message()};
+    if (location.checks_owner && is_foreign(walked.path, next)) {
+      return {.problem = next + " is in a shared folder, and belongs to neither you nor root"};
+    }
     if (type != fs::file_type::symlink) {
       walked.path = next;
       walked.type = type;
@@ -118,23 +129,31 @@ std::vector<std::string> list_folder(const Location& location) {
 Result<void> check_inside(const std::string& folder, const std::string& name,
                           std::string_view remedy) {
   const fs::path path = fs::path(folder) / name;
-  struct stat opened {
-  }, confined{};
-  if (::stat(path.c_str(), &opened) != 0) return {};
   std::error_code error;
+  if (!fs::exists(path, error)) return {};
   const std::string root = fs::canonical(folder, error);
   if (error == std::errc::not_enough_memory) throw std::bad_alloc();
   if (error) return Error{ErrorCode::io, folder, {}, "cannot open: " + error.message()};
   const Walked walked = walk_below_root({root == "/" ? "" : root, '/' + name});
-  if (::stat(walked.path.c_str(), &confined) == 0 && confined.st_dev == opened.st_dev &&
-      confined.st_ino == opened.st_ino) {
-    return {};
-  }
+  if (is_same_file(walked.path, path)) return {};
   return Error{ErrorCode::io,
                path,
                {},
                "is behind a link that is absolute or leads out of " + root + "; if you trust it, " +
                    std::string(remedy)};
+}
+
+bool is_data_file_name(std::string_view name) {
+  constexpr std::string_view prefix = "data.";
+  return name.starts_with(prefix) && name.size() > prefix.size() &&
+         name.find_first_not_of("0123456789", prefix.size()) == std::string_view::npos;
+}
+
+bool is_same_file(const std::string& one, const std::string& other) {
+  struct stat first {};
+  struct stat second {};
+  return ::stat(one.c_str(), &first) == 0 && ::stat(other.c_str(), &second) == 0 &&
+         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }

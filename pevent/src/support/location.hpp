@@ -12,6 +12,8 @@ namespace pevent::support {
 struct Location {
   std::string root;  // absolute, with no links and no trailing slash; empty for this machine's
   std::string name;  // links and ".." in it resolve as if `root` were "/"
+  // Refuses what another user than this one or root has put in a folder that all may write to.
+  bool checks_owner = false;
 };
 
 struct Resolved {
@@ -30,6 +32,11 @@ std::vector<std::string> list_folder(const Location& location);
 // opening it would give something else than it resolves to with the folder as the root.
 Result<void> check_inside(const std::string& folder, const std::string& name,
                           std::string_view remedy);
+
+// "data.N", as perf names the parts of a recording in a folder.
+bool is_data_file_name(std::string_view name);
+// False if either does not exist.
+bool is_same_file(const std::string& one, const std::string& other);
 
 std::string_view base_name(std::string_view path);
 std::string_view folder_name(std::string_view path);

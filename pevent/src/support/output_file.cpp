@@ -13,9 +13,10 @@ namespace pevent::support {
 namespace {
 
 constexpr std::size_t output_buffer_size = std::size_t{64} * 1024;
+constexpr mode_t private_file = S_IRUSR | S_IWUSR;
 
 Descriptor open_nameless(const std::string& folder) {
-  Descriptor file(::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666));
+  Descriptor file(::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, private_file));
   if (file || errno != EOPNOTSUPP) return file;
   // NFS and FAT have no O_TMPFILE.
   const SignalsHeld held;
@@ -28,6 +29,12 @@ Descriptor open_nameless(const std::string& folder) {
 std::string folder_of(const std::string& path) {
   const std::string folder = std::filesystem::path(path).parent_path();
   return folder.empty() ? "." : folder;
+}
+
+// Root may write to anything, so the mode counts too.
+bool is_read_only(const std::string& path, const struct stat& status) {
+  return (status.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) == 0 ||
+         (::faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0 && errno == EACCES);
 }
 
 }  // namespace
@@ -48,17 +55,17 @@ Result<OutputFile> OutputFile::create(const std::string& path) {
     return OutputFile(std::move(file), name, "", true);
   }
 
+  // Linux may have refused to follow another user's link, which canonical() would follow.
+  if (!exists && errno == EACCES) return system_error(path, "create");
+  if (exists && is_read_only(path, status)) {
+    return Error{ErrorCode::invalid, path, {}, "is read-only, and is not replaced"};
+  }
   std::error_code unresolved;
   std::string target = std::filesystem::canonical(path, unresolved);
   if (unresolved) target = path;
   Descriptor file = open_nameless(folder_of(target));
   if (!file) return system_error(path, "create");
-  // Recordings are private by default; replacing one must not publish it.
-  const mode_t mode = exists ? status.st_mode & 0777 : 0666;
-  if (exists) ::fchmod(file.get(), mode);
-  OutputFile output(std::move(file), path, std::move(target), false);
-  output.mode_ = mode;
-  return output;
+  return OutputFile(std::move(file), path, std::move(target), false);
 }
 
 Result<OutputFile> OutputFile::temporary() {
@@ -119,7 +126,7 @@ Result<MappedFile> OutputFile::map() {
 Result<void> OutputFile::copy_to(const std::string& path) {
   const auto content = map();
   if (!content) return content.error();
-  Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode_));
+  Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, private_file));
   if (!file) return system_error(name_, "create");
   OutputFile copy(std::move(file), name_, "", true);
   copy.write(content->bytes());

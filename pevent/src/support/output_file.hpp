@@ -13,9 +13,11 @@ namespace pevent::support {
 
 // Until commit() the file has no name, so a full disk or a signal leaves nothing behind, and an
 // older file of that name is untouched. Writes are buffered; the first failure sticks.
+// Only its owner can read it, since all that comes from a recording is as private as a recording.
 class OutputFile {
  public:
   // "-" is standard output. It, a FIFO and a device are streams: they get bytes as they come.
+  // A read-only file is refused.
   static Result<OutputFile> create(const std::string& path);
   // Scratch space in $TMPDIR that never gets a name. Read it back with map().
   static Result<OutputFile> temporary();
@@ -44,7 +46,6 @@ class OutputFile {
   std::string name_;    // for messages
   std::string target_;  // with links resolved
   bool stream_;
-  mode_t mode_ = 0;  // for a copy, where the file itself cannot be given a name
   std::vector<std::uint8_t> buffer_;
   std::uint64_t size_ = 0;
   std::optional<Error> error_;

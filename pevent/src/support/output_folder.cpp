@@ -1,6 +1,7 @@
 #include "support/output_folder.hpp"
 
 #include <ftw.h>
+#include <sys/stat.h>
 
 #include <cstdio>
 
@@ -13,6 +14,19 @@ namespace {
 thread_local const OutputFolder* being_filled = nullptr;
 
 }  // namespace
+
+Result<void> make_private_folders(const std::filesystem::path& path) {
+  std::filesystem::path folder;
+  for (const std::filesystem::path& part : path) {
+    folder /= part;
+    if (std::error_code ignored; is_directory(folder, ignored)) continue;
+    if (::mkdir(folder.c_str(), S_IRWXU) == 0) continue;
+    const Error error = system_error(folder, "make the folder");
+    // Another program may have been quicker.
+    if (std::error_code ignored; !is_directory(folder, ignored)) return error;
+  }
+  return {};
+}
 
 void OutputFolder::check_free(const std::string& path) {
   if (std::error_code error; !std::filesystem::exists(path, error)) return;
@@ -66,9 +80,7 @@ std::filesystem::path OutputFolder::path_of(std::string_view name) const {
 }
 
 void OutputFolder::add_folder(std::string_view name) {
-  std::error_code error;
-  std::filesystem::create_directories(path_of(name), error);
-  if (error) fail(name, "cannot create: " + error.message());
+  if (const auto made = make_private_folders(path_of(name)); !made) fail(name, made.error().cause);
 }
 
 bool OutputFolder::write(std::string_view name, Bytes content) {

@@ -9,6 +9,9 @@
 
 namespace pevent::support {
 
+// Makes those on the way too. Only their owner can enter the new ones.
+Result<void> make_private_folders(const std::filesystem::path& path);
+
 // It is filled under another name, with this thread's signals held off, and removed unless it is
 // committed. Failures throw Exception.
 class OutputFolder {
