@@ -1,10 +1,15 @@
 #include "file/convert.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
+#include "file/damage_mark.hpp"
+#include "file/replacement.hpp"
 #include "pevent/other_records.hpp"
 #include "pevent/writer.hpp"
 #include "record/frame.hpp"
+#include "support/location.hpp"
+#include "support/mapped_file.hpp"
 
 namespace pevent {
 namespace {
@@ -26,11 +31,13 @@ class Conversion {
   Conversion(const Reader& input, Writer& output, Form form, const std::optional<TscClock>& clock)
       : input_(input), output_(output), form_(form), clock_(clock) {}
 
+  // Gives what was left out.
   Result<std::vector<Error>> run() {
     const bool from_pipe = input_.form() == Form::pipe;
     if (!from_pipe || form_ != Form::pipe) copy_header();
     for (const Record& record : input_.records()) {
       if (from_pipe && form_ != Form::pipe && stands_for_header(record)) continue;
+      if (is_damage_mark(record)) continue;
       if (!clock_) {
         output_.copy(record);
       } else if (auto copied = copy_with_new_clock(record); !copied) {
@@ -38,7 +45,9 @@ class Conversion {
       }
       if (output_.failed()) break;
     }
-    if (auto finished = output_.finish(); !finished) return finished.error();
+    for (const Error& damage : input_.damage()) {
+      output_.write(DamageMark(damage, input_.lacks_records()).body());
+    }
     return left_out_;
   }
 
@@ -114,10 +123,25 @@ int present_compression_level(const Reader& input) {
   return static_cast<int>(std::clamp(stated ? stated->level : 1, 1U, 22U));
 }
 
+bool holds_input(const std::string& path, const Reader& input) {
+  if (path == "-") return false;
+  if (input.form() == Form::directory) return support::is_same_file(path, input.name() + "/data");
+  if (std::error_code ignored; std::filesystem::is_regular_file(input.name(), ignored)) {
+    return support::is_same_file(path, input.name());
+  }
+  // What came through a pipe is known only by its bytes.
+  const auto file = support::MappedFile::open(path);
+  return file && std::ranges::equal(file->bytes(), input.bytes());
+}
+
 }  // namespace
 
 Result<std::vector<Error>> convert(const Reader& input, const std::string& path,
                                    const ConvertOptions& options) {
+  if (auto free = check_replaceable(path, Replaces::recording); !free) return free.error();
+  const bool in_place = holds_input(path, input);
+  if (in_place && !input.damage().empty()) return not_replaced(path, "the damaged input");
+  if (in_place && input.form() == Form::directory) return not_replaced(path, "part of the input");
   std::optional<TscClock> clock;
   if (options.tsc_offset) {
     const auto conversion = input.time_conv();
@@ -130,7 +154,13 @@ Result<std::vector<Error>> convert(const Reader& input, const std::string& path,
       Writer::create(path, {form, input.byte_order(),
                             options.compression_level.value_or(present_compression_level(input))});
   if (!output) return output.error();
-  return Conversion(input, *output, form, clock).run();
+  auto left_out = Conversion(input, *output, form, clock).run();
+  if (!left_out) return left_out;
+  if (in_place && !left_out->empty()) {
+    return not_replaced(path, "an input that holds more than the output would");
+  }
+  if (auto finished = output->finish(); !finished) return finished.error();
+  return left_out;
 }
 
 }  // namespace pevent

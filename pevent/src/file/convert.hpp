@@ -13,7 +13,8 @@ struct ConvertOptions {
   std::optional<std::int64_t> tsc_offset{};  // times become the TSC plus this
 };
 
-// Gives what the output could not hold. On failure there is no output.
+// Gives what the output could not hold. On failure there is no output. The input's damage is marked
+// in the output. The input itself is replaced only if the output holds all of it.
 Result<std::vector<Error>> convert(const Reader& input, const std::string& path,
                                    const ConvertOptions& options);
 
