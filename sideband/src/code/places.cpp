@@ -32,7 +32,8 @@ Location below(Location folder, std::string_view name) {
   return folder;
 }
 
-Places::Places(const CodeSearch& search) : has_sysroot_(!search.sysroot.empty()) {
+Places::Places(const CodeSearch& search)
+    : has_sysroot_(!search.sysroot.empty()), forced_(search.ignore_build_ids) {
   if (has_sysroot_) {
     root_ = given_folder(search.sysroot, "sysroot");
     caches_.push_back(at_path(cache_place));

@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "sideband/recording.hpp"
@@ -34,6 +35,15 @@ class Places {
   [[nodiscard]] bool has_sysroot() const { return has_sysroot_; }
   // A path of the recorded machine: in the sysroot, or with none, on this machine.
   [[nodiscard]] Location at_path(std::string_view name) const { return {root_, std::string(name)}; }
+  // The same for a file that a process leaves behind and no build id vouches for, such as a perf
+  // map. Anyone could have put that in /tmp, so as in perf it counts by its owner, unless forced.
+  [[nodiscard]] Location left_at(std::string_view name) const {
+    return {root_, std::string(name), root_.empty() && !forced_};
+  }
+  // The same for such files in any folder.
+  [[nodiscard]] Location left_in(std::string folder) const {
+    return {.root = std::move(folder), .name = {}, .checks_owner = !forced_};
+  }
   // What a file that was found at `path` means by `name`. One in the sysroot stays in it.
   [[nodiscard]] Location named_by(const std::string& path, std::string_view name) const;
   [[nodiscard]] const std::vector<Location>& caches() const { return caches_; }
@@ -45,6 +55,7 @@ class Places {
 
  private:
   bool has_sysroot_;
+  bool forced_;
   std::string root_;
   std::vector<Location> caches_;
 };
