@@ -40,7 +40,7 @@ class MapsCommand : public Command {
       throw std::runtime_error(recording_.path() +
                                ": its records have no times, so --time cannot be used");
     }
-    Results results(output_);
+    Results results(output_, recording);
 
     bool any = false;
     for (const auto& [pid, heading] : chosen_processes(recording)) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <map>
 
+#include "file/damage_mark.hpp"
 #include "file/feature_codec.hpp"
 #include "file/file_header.hpp"
 #include "file/file_order.hpp"
@@ -66,6 +67,7 @@ class Description {
   }
 
   void take(const Record& record) {
+    take_damage_mark(record, state_);
     on<HeaderAttr>(record, [&](HeaderAttr& body) {
       id_count_ += body.ids.size();
       events_.push_back({std::move(body.attr), std::move(body.ids)});

@@ -106,6 +106,11 @@ std::vector<const Missing*> CodeFinder::misses() const {
   return state_->search.misses();
 }
 
+bool CodeFinder::has_read(const std::string& path) const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->search.files().has_opened(path);
+}
+
 const File* CodeFinder::kernel_modules() const {
   const std::scoped_lock lock(state_->mutex);
   return state_->kernel.image().kcore().modules;
@@ -144,7 +149,7 @@ std::optional<Function> CodeFinder::jit_function(const CodeFile& file, std::uint
 const File* CodeFinder::perf_map(Pid pid) const {
   const std::scoped_lock lock(state_->mutex);
   Search& search = state_->search;
-  return search.open_if_there(search.places().at_path(perf_map_place(pid)));
+  return search.open_if_there(search.places().left_at(perf_map_place(pid)));
 }
 
 }  // namespace ptsb::code

@@ -106,6 +106,8 @@ class CodeFinder {
   // What has been handed out so far, by name.
   [[nodiscard]] std::vector<const Use*> uses() const;
   [[nodiscard]] std::vector<const Missing*> misses() const;
+  // Whether the file has been opened so far, under this name or another.
+  [[nodiscard]] bool has_read(const std::string& path) const;
 
   // For symbol lookup. A CodeFile must come from this finder, and results live as long as it.
   // See files.hpp, elf_file.hpp and kallsyms.hpp.

@@ -36,6 +36,7 @@ class Files {
   Opened open(const Location& location);
   // Gives bytes a path, which libipt needs. This alone costs a descriptor.
   const File& hold(pevent::Bytes bytes);
+  [[nodiscard]] bool has_opened(const std::string& path) const;
 
  private:
   const File& keep(std::string path, pevent::support::MappedFile mapped);
