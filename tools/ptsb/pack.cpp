@@ -1,6 +1,7 @@
 // ptsb pack: a folder with a recording and the code that it needs.
 #include "report/pack/pack.hpp"
 
+#include "copies.hpp"
 #include "decoding.hpp"
 #include "decoding_options.hpp"
 #include "messages.hpp"
@@ -30,9 +31,11 @@ class PackCommand : public Command {
     report::PagesRun pages;
     const report::Tally tally = decode(recording, pages);
     const report::Packed packed = report::pack(recording, tally, pages, options_);
+    list_copies(packed.copies);
     say(options_.folder + " holds the recording and " + report::counted(packed.files, "file") +
         " of code, " + report::counted(packed.bytes, "byte") + " in all");
-    return conclude(recording, tally);
+    const Status status = conclude(recording, tally);
+    return packed.copies.refusals.empty() ? status : Status::incomplete;
   }
 
  private:

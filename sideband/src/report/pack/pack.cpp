@@ -5,11 +5,13 @@
 #include <filesystem>
 #include <map>
 #include <set>
+#include <vector>
 
 #include "code/build_id.hpp"
 #include "code/debug_files.hpp"
 #include "code/kallsyms.hpp"
 #include "code/places.hpp"
+#include "file/damage_mark.hpp"
 #include "recording/parts.hpp"
 #include "support/location.hpp"
 #include "support/output_folder.hpp"
@@ -26,20 +28,14 @@ std::string kallsyms_text(const code::Kallsyms& symbols) {
   return text;
 }
 
-// "data.N". Whatever else lies beside `data` is not the recording's to give away.
-bool is_part_of_recording(const std::filesystem::path& path) {
-  const std::string suffix = path.extension();
-  std::error_code ignored;
-  return path.stem() == "data" && suffix.size() > 1 &&
-         suffix.find_first_not_of("0123456789", 1) == std::string::npos &&
-         is_regular_file(path, ignored) &&
-         pevent::support::check_inside(path.parent_path(), path.filename(), {});
-}
-
 class Packer {
  public:
-  Packer(const code::CodeFinder& finder, const PagesRun& pages, const PackOptions& options)
-      : finder_(finder), pages_(pages), options_(options), folder_(options.folder) {}
+  Packer(const Recording::Parts& parts, const PagesRun& pages, const PackOptions& options)
+      : finder_(parts.code),
+        rules_(parts.sysroot),
+        pages_(pages),
+        options_(options),
+        folder_(options.folder) {}
 
   void add_recording(const pevent::Reader& reader) {
     if (reader.form() != pevent::Form::directory) {
@@ -53,9 +49,9 @@ class Packer {
     if (!is_directory(source)) source = source.parent_path();
     const std::vector<std::string> names = pevent::support::read_folder(source).value();
     for (const std::string& name : names) {
-      if (!is_part_of_recording(source / name)) continue;
-      folder_.write("perf.data/" + name,
-                    pevent::support::MappedFile::open(source / name).value().bytes());
+      // Whatever else lies beside `data` is not the recording's to give away.
+      if (pevent::support::is_data_file_name(name))
+        add_data_file(source, name, reader.byte_order());
     }
   }
 
@@ -67,6 +63,8 @@ class Packer {
     } else if (kind == CodeFile::Kind::kernel && use.place == code::kcore_place) {
       add_pages(*use.source, kernel_folder_ + "kcore");
     } else if (!use.place.empty() || use.proof == code::Proof::build_id) {
+      const std::string objection = rules_.objection(use);
+      if (!objection.empty()) return copies_.refuse(*use.source, objection);
       add_file(use);
     }
   }
@@ -76,22 +74,46 @@ class Packer {
     if (has_kernel_ && !finder_.kernel_symbols().all().empty()) {
       const std::string text = kallsyms_text(finder_.kernel_symbols());
       folder_.write(kernel_folder_ + "kallsyms", pevent::as_bytes(text));
+      copies_.copied.insert("the kernel's symbols");
     }
     if (const code::File* modules = has_kernel_ ? finder_.kernel_modules() : nullptr) {
       folder_.write(kernel_folder_ + "modules", modules->bytes);
+      copies_.add(*modules);
     }
     tally.threads().for_each([&](const Tally::ThreadCount& count) {
       const code::File* names = finder_.perf_map(count.thread.pid);
-      if (names != nullptr) write_at(code::perf_map_place(count.thread.pid), *names);
+      if (names != nullptr) add_perf_map(count.thread.pid, *names);
     });
     folder_.add_folder("sysroot");
     folder_.commit();
-    return {packed_.size(), folder_.size()};
+    return {packed_.size(), folder_.size(), std::move(copies_)};
   }
 
  private:
+  void add_data_file(const std::filesystem::path& source, const std::string& name,
+                     pevent::ByteOrder order) {
+    const auto inside = pevent::support::check_inside(source, name, "copy it in");
+    const auto file = inside ? pevent::support::MappedFile::open(source / name) : inside.error();
+    // Were the file only left out, the pack could pass for whole.
+    std::vector<std::uint8_t> mark;
+    if (!file) {
+      const pevent::Error loss{pevent::ErrorCode::io, name, {}, "could not be read when packed"};
+      pevent::append(mark, pevent::DamageMark(loss, true).body(), {}, {.order = order}).value();
+    }
+    folder_.write("perf.data/" + name, file ? file->bytes() : Bytes(mark));
+  }
+
+  void add_perf_map(Pid pid, const code::File& file) {
+    if (!mapped_pids_.insert(pid).second) return;
+    const std::string text = rules_.perf_map_text(file);
+    if (!text.empty()) write_at(code::perf_map_place(pid), file, pevent::as_bytes(text));
+    if (text.empty() && !file.bytes.empty()) copies_.refuse(file, "it is no perf map");
+  }
+
   void add_pages(const code::File& image, const std::string& name) {
-    if (packed_.insert(&image).second) folder_.write(name, pevent::as_bytes(pages_.extract(image)));
+    if (!packed_.insert(&image).second) return;
+    folder_.write(name, pevent::as_bytes(pages_.extract(image)));
+    copies_.copied.insert("the pages that ran of " + image.path);
   }
 
   void add_file(const code::Use& use) {
@@ -122,19 +144,29 @@ class Packer {
     }
   }
 
-  // False if another file has the place, or that of a folder on the way to it.
   bool write_at(std::string_view place, const code::File& file) {
+    return write_at(place, file, file.bytes);
+  }
+
+  // False if another file has the place, or that of a folder on the way to it.
+  bool write_at(std::string_view place, const code::File& file, Bytes content) {
     const std::string name =
         "sysroot" + (std::filesystem::path("/") / place).lexically_normal().string();
     for (std::size_t at = 0; (at = name.find('/', at + 1)) != std::string::npos;) {
       if (holders_.contains(name.substr(0, at))) return false;
     }
-    if (folder_.write(name, file.bytes)) holders_[name] = &file;
+    if (folder_.write(name, content)) {
+      holders_[name] = &file;
+      copies_.add(file);
+    }
     const auto holder = holders_.find(name);
     return holder != holders_.end() && holder->second == &file;
   }
 
   const code::CodeFinder& finder_;
+  CopyRules rules_;
+  Copies copies_;
+  std::set<Pid> mapped_pids_;  // whose perf maps have been seen to
   const PagesRun& pages_;
   const PackOptions& options_;
   pevent::support::OutputFolder folder_;
@@ -149,7 +181,7 @@ class Packer {
 Packed pack(const Recording& recording, const Tally& tally, const PagesRun& pages,
             const PackOptions& options) {
   const Recording::Parts& parts = recording.parts();
-  Packer packer(parts.code, pages, options);
+  Packer packer(parts, pages, options);
   packer.add_recording(parts.reader.value());
   // A file with no build id can be found only at its path, so it gets there first.
   for (const bool has_id : {false, true}) {

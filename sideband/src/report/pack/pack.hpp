@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "report/pack/copies.hpp"
 #include "report/pack/pages_run.hpp"
 #include "report/summary/tally.hpp"
 #include "sideband/recording.hpp"
@@ -17,6 +18,7 @@ struct PackOptions {
 struct Packed {
   std::uint64_t files = 0;  // of code
   std::uint64_t bytes = 0;  // with the recording
+  Copies copies{};
 };
 
 // The recording has been decoded whole, and `tally` and `pages` have seen every item. No other

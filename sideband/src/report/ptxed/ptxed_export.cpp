@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
 
 #include "place/placements.hpp"
@@ -12,6 +13,7 @@
 #include "report/bare_records.hpp"
 #include "report/ptxed/needed_times.hpp"
 #include "report/ptxed/timed_trace.hpp"
+#include "sideband/flow.hpp"
 #include "support/escape.hpp"
 #include "support/output_folder.hpp"
 
@@ -36,12 +38,24 @@ std::string ring_name(Cpu cpu, Tid tid) {
   return tid != no_tid ? fmt::format("tid{}", raw(tid)) : "global";
 }
 
+std::set<const CodeFile*> files_run(const Recording& recording) {
+  std::set<const CodeFile*> files;
+  Flow flow(recording);
+  while (const Item* item = flow.next()) {
+    const auto* batch = std::get_if<Batch>(item);
+    if (batch == nullptr) continue;
+    for (const Run& run : batch->runs) files.insert(run.block->file);
+  }
+  return files;
+}
+
 class PtxedWriter {
  public:
   PtxedWriter(const Recording& recording, const std::string& folder)
       : recording_(recording),
         parts_(recording.parts()),
         records_(recording),
+        rules_(parts_.sysroot),
         place_(std::filesystem::weakly_canonical(std::filesystem::absolute(folder))),
         folder_(folder) {}
 
@@ -219,15 +233,36 @@ class PtxedWriter {
     folder_.add_folder("sysroot");
     std::set<const CodeFile*> copied;
     for (const CodeFile* file : files) {
-      if (!copied.insert(file).second) continue;
+      if (!copied.insert(file).second || !may_copy(*file)) continue;
       // Made absolute first, so that ".." stops at the sysroot.
       const std::string name = (std::filesystem::path("/") / file->name).lexically_normal();
-      if (!folder_.write("sysroot" + name, file->bytes)) {
+      if (folder_.write("sysroot" + name, file->bytes)) {
+        result_.copies.add(parts_.code.source(*file));
+      } else {
         result_.is_whole = false;
         remark(file->name, "was mapped in more than one build, and ptxed gets only one");
       }
     }
     return text + "--pevent:sysroot " + path_of("sysroot") + '\n';
+  }
+
+  bool may_copy(const CodeFile& file) {
+    const code::File& source = parts_.code.source(file);
+    if (rules_.in_sysroot(source)) return true;
+    if (!has_run(file)) return false;
+    const std::vector<const code::Use*> uses = parts_.code.uses();
+    const auto use =
+        std::ranges::find(uses, &file, [](const code::Use* one) { return &one->code; });
+    const std::string objection = rules_.objection(**use);
+    if (objection.empty()) return true;
+    result_.copies.refuse(source, objection);
+    result_.is_whole = false;
+    return false;
+  }
+
+  bool has_run(const CodeFile& file) {
+    if (!files_run_) files_run_ = files_run(recording_);
+    return files_run_->contains(&file);
   }
 
   std::string write_vdsos(const model::Origin& origin) {
@@ -238,6 +273,7 @@ class PtxedWriter {
       const bool narrow = file->bytes.size() > EI_CLASS && file->bytes[EI_CLASS] == ELFCLASS32;
       const std::string name = narrow ? "vdso-ia32" : "vdso-x64";
       if (folder_.write(name + ".so", file->bytes)) {
+        result_.copies.add(parts_.code.source(*file));
         text += fmt::format("--pevent:{} {}\n", name, path_of(name + ".so"));
       }
     }
@@ -275,6 +311,8 @@ class PtxedWriter {
   const Recording& recording_;
   const Recording::Parts& parts_;
   BareRecords records_;
+  CopyRules rules_;
+  std::optional<std::set<const CodeFile*>> files_run_;  // known once it is needed
   std::filesystem::path place_;
   pevent::support::OutputFolder folder_;
   std::vector<std::string> channels_;

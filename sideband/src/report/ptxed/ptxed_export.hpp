@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "report/pack/copies.hpp"
 #include "sideband/recording.hpp"
 
 namespace ptsb::report {
@@ -11,7 +12,8 @@ namespace ptsb::report {
 struct PtxedExport {
   std::vector<std::string> buffers;  // "cpu0": there are cpu0.pt, cpu0.ptxed and cpu0.ptdump
   std::vector<std::string> remarks;  // what ptxed will not manage with these files
-  bool is_whole = true;              // false if trace was lost, or a mapped file is lacking
+  Copies copies;
+  bool is_whole = true;  // false if trace was lost, or a mapped file is lacking
 };
 
 // `folder` must be new or empty, and appears whole or not at all. Throws pevent::Exception.
