@@ -29,7 +29,7 @@ class CallsCommand : public Command {
     trace_.depth = depth_.value_or(trace_.depth);
     const FlowOptions options = selection_.options();
     const Recording recording = recording_.open();
-    Results results(output_);
+    Results results(output_, recording);
     trace_.palette = report::Palette::choose(results.wants_colour());
     const auto view = report::make_call_trace(Symbols(recording), trace_, results.writer());
     return Decoding(recording, options, !results.may_be_watched()).show(*view, results);

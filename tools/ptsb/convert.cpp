@@ -5,6 +5,7 @@
 
 #include "decoding_options.hpp"
 #include "messages.hpp"
+#include "terminal.hpp"
 
 namespace ptsb::cli {
 namespace {
@@ -44,7 +45,9 @@ class ConvertCommand final : public Command {
     if (output_ == "-" && ::isatty(STDOUT_FILENO) != 0)
       throw UsageError("a recording is not written to a terminal; name a file with -o");
     const pevent::Reader reader = input_.open_records();
-    return report_problems(reader, pevent::convert(reader, output_, chosen).value());
+    const auto left_out = pevent::convert(reader, output_, chosen);
+    if (!left_out) fail_to_write(output_, left_out.error());
+    return report_problems(reader, *left_out);
   }
 
  private:

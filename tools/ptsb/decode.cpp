@@ -59,7 +59,7 @@ class DecodeCommand : public Command {
     options.explanations = explain_;
 
     const Recording recording = recording_.open();
-    Results results(output_);
+    Results results(output_, recording);
     listing_.palette = report::Palette::choose(results.wants_colour());
     const Symbols symbols(recording);
     Decoding decoding(recording, options, !results.may_be_watched());

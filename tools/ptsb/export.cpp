@@ -1,4 +1,5 @@
 // ptsb export: a recording in the form that another tool reads.
+#include "copies.hpp"
 #include "decoding.hpp"
 #include "decoding_options.hpp"
 #include "messages.hpp"
@@ -28,7 +29,7 @@ class ExportCommand : public Command {
     const FlowOptions options = selection_.options();
     if (format_ == "ptxed") return export_for_ptxed(options);
     const Recording recording = recording_.open();
-    Results results(output_);
+    Results results(output_, recording);
     const auto make_view = format_ == "perfetto" ? report::make_perfetto : report::make_folded;
     const auto view = make_view(Symbols(recording), results.writer());
     return Decoding(recording, options, !results.may_be_watched()).show(*view, results);
@@ -45,6 +46,7 @@ class ExportCommand : public Command {
     const report::PtxedExport exported = report::export_for_ptxed(recording, output_);
     for (const pevent::Error& error : recording.damage()) say(error.message());
     for (const std::string& remark : exported.remarks) say(remark);
+    list_copies(exported.copies);
     if (!exported.buffers.empty()) {
       say("decode a buffer with: xargs ptxed < " + output_ + '/' + exported.buffers.front() +
           ".ptxed");

@@ -31,7 +31,7 @@ class LastCommand : public Command {
     if (count_ > most_steps) throw UsageError("-n: at most " + report::grouped(most_steps));
     EndOptions options{selection_.options(), count_.value_or(10), full_};
     const Recording recording = recording_.open();
-    Results results(output_);
+    Results results(output_, recording);
 
     report::Tally tally;
     ProgressBar bar;

@@ -21,7 +21,7 @@ class StatCommand : public Command {
     FlowOptions options = selection_.options();
     options.counts_only = true;
     const Recording recording = recording_.open();
-    Results results(output_);
+    Results results(output_, recording);
     Decoding decoding(recording, options);
     decoding.for_each([](const Item&) {});
 

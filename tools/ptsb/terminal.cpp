@@ -7,7 +7,9 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "input_watch.hpp"
+#include "command.hpp"
+#include "file/replacement.hpp"
+#include "recording/parts.hpp"
 
 namespace ptsb::cli {
 namespace {
@@ -18,14 +20,40 @@ bool takes_escape_codes(int descriptor) {
 }
 
 pevent::support::OutputFile create_results(const std::string& path) {
-  if (path != "-" && is_watched_recording(path))
-    throw UsageError("-o " + path + " would replace the recording");
-  return pevent::support::OutputFile::create(path).value();
+  const auto free = pevent::check_replaceable(path, pevent::Replaces::text);
+  auto file = free ? pevent::support::OutputFile::create(path) : free.error();
+  if (!file) fail_to_write(path, file.error());
+  return *std::move(file);
 }
 
 }  // namespace
 
-Results::Results(const std::string& path) : file_(create_results(path)), standard_(path == "-") {}
+void fail_to_write(const std::string& output, const pevent::Error& error) {
+  if (error.code == pevent::ErrorCode::invalid && error.file == output) {
+    throw UsageError(error.message() + "; name another file with -o");
+  }
+  throw pevent::Exception(error);
+}
+
+Results::Results(const std::string& path)
+    : file_(create_results(path)), path_(path), standard_(path == "-") {}
+
+Results::Results(const std::string& path, const Recording& recording) : Results(path) {
+  recording_ = &recording;
+  check_is_no_input();
+}
+
+void Results::check_is_no_input() const {
+  if (file_.is_stream() || recording_ == nullptr || !recording_->parts().code.has_read(path_))
+    return;
+  fail_to_write(path_, pevent::not_replaced(path_, "an input"));
+}
+
+void Results::commit() {
+  // Code and symbols are opened only when they are needed.
+  check_is_no_input();
+  file_.commit().value();
+}
 
 void Results::write(std::string_view text) {
   file_.write(text);

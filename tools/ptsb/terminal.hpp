@@ -9,25 +9,35 @@
 
 namespace ptsb::cli {
 
-// Standard output for "-"; else a file that appears at commit(). Throws when it cannot write.
+// Standard output for "-"; else a file that appears at commit(). Throws when it cannot write,
+// and UsageError for a file that a report may not replace.
 class Results {
  public:
   explicit Results(const std::string& path);
+  // Also keeps from replacing a file that is read for the recording, which must outlive this.
+  Results(const std::string& path, const Recording& recording);
 
   void write(std::string_view text);
   auto writer() {
     return [this](std::string_view text) { write(text); };
   }
-  void commit() { file_.commit().value(); }
+  void commit();
 
   [[nodiscard]] bool wants_colour() const;
   // A terminal, or a pipe that may lead to a pager. A progress bar would get in their way.
   [[nodiscard]] bool may_be_watched() const;
 
  private:
+  void check_is_no_input() const;
+
   pevent::support::OutputFile file_;
+  std::string path_;
+  const Recording* recording_ = nullptr;
   bool standard_;
 };
+
+// Throws UsageError if `error` is the refusal to replace `output`, and otherwise pevent::Exception.
+[[noreturn]] void fail_to_write(const std::string& output, const pevent::Error& error);
 
 // Shows on standard error, if that is a terminal and the work is long.
 class ProgressBar {
