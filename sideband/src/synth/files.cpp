@@ -1,9 +1,7 @@
 #include "synth/files.hpp"
 
 #include <cinttypes>
-#include <filesystem>
 
-#include "support/output_file.hpp"
 #include "synth/elf_image.hpp"
 #include "synth/impossible.hpp"
 
@@ -115,29 +113,6 @@ std::string sysroot_path(const Mapping& mapping) {
 
 std::string vdso_path(unsigned bits) {
   return bits == 32 ? "sysroot/vdso/vdso-ia32.so" : "sysroot/vdso/vdso-x64.so";
-}
-
-void make_parent_folders(const std::string& path) {
-  const std::filesystem::path parent = std::filesystem::path(path).parent_path();
-  std::error_code error;
-  std::filesystem::create_directories(parent, error);
-  if (error) {
-    throw pevent::Exception(
-        {pevent::ErrorCode::io, parent, {}, "cannot make the folder: " + error.message()});
-  }
-}
-
-void write_file(const std::string& path, pevent::Bytes content) {
-  make_parent_folders(path);
-  auto file = pevent::support::OutputFile::create(path).value();
-  file.write(content);
-  file.commit().value();
-}
-
-void write_tree(const std::string& folder, const FileTree& tree) {
-  const std::string prefix = folder + '/';
-  make_parent_folders(prefix + "sysroot/");
-  for (const auto& [path, content] : tree) write_file(prefix + path, *content);
 }
 
 }  // namespace ptsb::synth

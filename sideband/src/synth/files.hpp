@@ -42,9 +42,4 @@ std::string vdso_path(unsigned bits);
 // Empty for memory that no file backs, and for a name that would lead out of the sysroot.
 std::string sysroot_path(const Mapping& mapping);
 
-// These make the folders on the way.
-void write_file(const std::string& path, pevent::Bytes content);
-void write_tree(const std::string& folder, const FileTree& tree);
-void make_parent_folders(const std::string& path);
-
 }  // namespace ptsb::synth

@@ -4,6 +4,7 @@
 
 #include "synth/expected_text.hpp"
 #include "synth/files.hpp"
+#include "synth/folder.hpp"
 
 namespace ptsb::synth {
 
@@ -49,6 +50,7 @@ pt_config Output::trace_config(std::size_t buffer) const {
 }
 
 std::string Output::save(const std::string& folder) const {
+  claim_folder(folder);
   std::string text;
   append_expected(text, executed);
   write_tree(folder, files);

@@ -5,6 +5,7 @@
 
 #include "pevent/sample.hpp"
 #include "synth/expected_text.hpp"
+#include "synth/folder.hpp"
 
 namespace ptsb::synth {
 namespace {
@@ -17,9 +18,8 @@ pevent::Writer open_writer(const Options& options, const std::optional<std::stri
                            Code& memory) {
   const pevent::WriterOptions form{.form = options.pipe ? pevent::Form::pipe : pevent::Form::file};
   if (!folder) return pevent::Writer::to_memory(memory, form);
-  const std::string path = *folder + perf_data_name;
-  make_parent_folders(path);
-  return pevent::Writer::create(path, form).value();
+  claim_folder_and_sysroot(*folder);
+  return pevent::Writer::create(*folder + perf_data_name, form).value();
 }
 
 void sort_by_time(std::vector<Executed>& flow) {
