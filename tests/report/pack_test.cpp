@@ -20,7 +20,12 @@ struct Packing : Scratch {
   // Saves a recording of one program in "run", and then runs `change` in that folder.
   void record_then(const std::string& change) const {
     synth::Story story;
-    story.launches(7, "app").maps(0x1000, "/app", synth::hex("0f05")).runs();
+    story.launches(7, "app")
+        .maps({.address = 0x1000,
+               .name = "/app",
+               .code = synth::hex("0f05"),
+               .symbols = {{"main", 0, 2}}})
+        .runs();
     story.finish().save(*this / "run");
     BOOST_TEST_REQUIRE(shell("cd " + *this / "run && " + change).status == 0);
   }
@@ -68,7 +73,8 @@ BOOST_AUTO_TEST_CASE(a_data_file_outside_the_folder_is_neither_read_nor_packed) 
   record_then(
       "mkdir d && mv perf.data d/data && echo private >private && ln -s ../private d/data.0");
   expect("pack d --sysroot sysroot -o ../pack", 3, "data.0: is behind a link");
-  BOOST_TEST(shell("ls " + *this / "pack/perf.data").out == "data\n");
+  BOOST_TEST(shell("grep -r private " + *this / "pack").status == 1);
+  expect("decode ../pack", 3, "damaged recording: data.0: could not be read when packed");
 }
 
 BOOST_AUTO_TEST_SUITE_END()
