@@ -125,7 +125,7 @@ BOOST_AUTO_TEST_CASE(a_cut_file_is_status_3_and_no_file_status_1) {
     BOOST_TEST(cut.err.starts_with("ptsb: cut: offset 0x258: cut short"));
     BOOST_TEST(run(command + "none").status == 1);
   }
-  BOOST_TEST(types("out") == "TIME_CONV AUXTRACE_INFO MMAP");
+  BOOST_TEST(types("out") == "TIME_CONV AUXTRACE_INFO MMAP AUXTRACE_ERROR");
 }
 
 BOOST_AUTO_TEST_CASE(convert_there_and_back_gives_the_same_bytes) {
