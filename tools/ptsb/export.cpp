@@ -1,4 +1,5 @@
 // ptsb export: a recording in the form that another tool reads.
+#include "copies.hpp"
 #include "decoding.hpp"
 #include "decoding_options.hpp"
 #include "messages.hpp"
@@ -28,7 +29,7 @@ class ExportCommand : public Command {
     const FlowOptions options = selection_.options();
     if (format_ == "ptxed") return export_for_ptxed(options);
     const Recording recording = recording_.open();
-    Results results(output_);
+    Results results(output_, recording);
     const auto make_view = format_ == "perfetto" ? report::make_perfetto : report::make_folded;
     const auto view = make_view(Symbols(recording), results.writer());
     return Decoding(recording, options, !results.may_be_watched()).show(*view, results);
@@ -47,6 +48,7 @@ class ExportCommand : public Command {
     for (const std::string& warning : recording.warnings()) say("warning: " + warning);
     std::fputs(report::unverified_summary(recording).c_str(), stderr);
     for (const std::string& remark : exported.remarks) say(remark);
+    list_copies(exported.copies);
     if (!exported.buffers.empty()) {
       say("decode a buffer with: xargs ptxed < " + output_ + '/' + exported.buffers.front() +
           ".ptxed");
