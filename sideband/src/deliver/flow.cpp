@@ -57,20 +57,32 @@ class Flow::Pipeline {
   void render(const std::function<Format()>& make_format,
               const std::function<void(std::string_view)>& write,
               const std::function<void(const Item&)>& observe) {
+    if (failure_) std::rethrow_exception(failure_);
     flow::Renderer renderer(pool_, make_format, write);
     try {
-      while (const Item* item = next()) {
+      while (const Item* item = next_or_finish(renderer)) {
         if (observe) observe(*item);
         renderer.add(*item, merger_.piece());
       }
       renderer.finish();
     } catch (...) {
       pool_.stop();  // its tasks use the renderer, which is about to go
+      failure_ = std::current_exception();
       throw;
     }
   }
 
  private:
+  // What was decoded before a file changed is still written.
+  const Item* next_or_finish(flow::Renderer& renderer) {
+    try {
+      return next();
+    } catch (const pevent::Exception&) {
+      renderer.finish();
+      throw;
+    }
+  }
+
   const Item* advance() {
     if (entry_ == nullptr && next_due_ == due_.size()) take_entry();
     if (notice_ < notices_.size() &&
