@@ -56,6 +56,16 @@ BOOST_AUTO_TEST_CASE(code_that_loops_for_ever_is_a_gap_each_time) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_file_too_large_for_the_address_space_is_not_called_missing) {
+  if (std::string_view(PTSB_ADDRESS_LIMIT) == "unlimited") return;
+  Crafted recording({});
+  recording.trace(psb(10) + visit());
+  BOOST_REQUIRE_EQUAL(recording.run("find sysroot -type f -exec truncate -s 3G {} +").status, 0);
+  const Outcome outcome = recording.stat();
+  BOOST_TEST(outcome.status == 1);
+  BOOST_TEST(outcome.err == "ptsb: out of memory\n");
+}
+
 BOOST_AUTO_TEST_CASE(a_long_chain_of_jumps_is_no_loop) {
   const std::string code = repeated("eb00", 2000) + std::string(Crafted::program);
   for (const std::string& rare_packet : {std::string(), spelled("02c8 0000000000")}) {

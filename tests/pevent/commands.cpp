@@ -89,14 +89,14 @@ BOOST_AUTO_TEST_CASE(dump_places_a_damaged_tracepoint_format_in_the_file) {
 }
 
 BOOST_AUTO_TEST_CASE(a_recording_that_is_truncated_while_it_is_read_fails_cleanly) {
-  BOOST_TEST(
-      while_dumping(": > long")
-          .err.ends_with("/long: was truncated, or its disk failed, while it was being read\n1\n"));
+  const std::string said = while_dumping(": > long").err;
+  BOOST_TEST(said.starts_with("ptsb: long: offset 0x"));
+  BOOST_TEST(said.ends_with(": was cut short while it was open\n1\n"));
 }
 
-BOOST_AUTO_TEST_CASE(a_recording_that_is_overwritten_while_it_is_read_gives_status_3) {
-  BOOST_TEST(while_dumping("printf P 1<> long").err ==
-             "ptsb: long: changed while it was being read, so the results may be wrong\n3\n");
+BOOST_AUTO_TEST_CASE(a_recording_that_is_overwritten_while_it_is_read_fails_cleanly) {
+  BOOST_TEST(
+      while_dumping("printf P 1<> long").err.ends_with(": was changed while it was open\n1\n"));
 }
 
 // That is what `perf record` does to an older file.

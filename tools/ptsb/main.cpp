@@ -8,7 +8,6 @@
 #include <sstream>
 
 #include "command.hpp"
-#include "input_watch.hpp"
 #include "manual.hpp"
 #include "messages.hpp"
 #include "terminal.hpp"
@@ -94,8 +93,7 @@ Status run(int argc, char** argv) {
     std::fputs(app.help().c_str(), stderr);
     return Status::usage;
   }
-  const Status status = chosen->run();
-  return report_changed_recording() ? Status::incomplete : status;
+  return chosen->run();
 }
 
 }  // namespace
@@ -107,7 +105,6 @@ int main(int argc, char** argv) {
   // files is a write error like any other.
   std::signal(SIGPIPE, SIG_DFL);
   std::signal(SIGXFSZ, SIG_IGN);
-  fail_cleanly_on_truncation();
   try {
     return static_cast<int>(run(argc, argv));
   } catch (const UsageError& error) {

@@ -43,7 +43,8 @@ struct Error {
   bool operator==(const Error&) const = default;
 };
 
-// Thrown only by Result::value(), for callers who prefer exceptions.
+// Thrown by Result::value(), for callers who prefer exceptions, and by whatever has to read a file
+// that has changed since it was opened.
 class PEVENT_EXPORT Exception : public std::runtime_error {
  public:
   explicit Exception(Error error) : runtime_error(error.message()), error_(std::move(error)) {}

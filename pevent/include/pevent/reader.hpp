@@ -5,6 +5,7 @@
 //   for (const Error& error : reader.damage()) ...
 #pragma once
 
+#include <cstdint>
 #include <iterator>
 #include <memory>
 #include <optional>
@@ -25,6 +26,14 @@ enum class Order {
   time,  // records with no time first; equal times in file order
 };
 
+// How long the bytes of a record can be read.
+enum class Views {
+  lasting,   // as long as the Reader, which for that copies them to a temporary file
+  fleeting,  // until the next record
+  // As `fleeting`, but the payload of an AUXTRACE is only for its size and for Reader::copy().
+  fleeting_without_trace,
+};
+
 // One pass over a Reader's records.
 class PEVENT_EXPORT RecordStream {
  public:
@@ -34,8 +43,11 @@ class PEVENT_EXPORT RecordStream {
   RecordStream& operator=(RecordStream&&) noexcept;
   ~RecordStream();
 
-  // Null at the end. The next call reuses the Record; a copy of it lasts as long as the Reader.
+  // Null at the end. The next call reuses the Record; a copy of it lasts as Views says. Throws an
+  // Exception if the file has been cut short or overwritten.
   const Record* next();
+  // Turns a view into the last record's `bytes` into one for Reader::copy().
+  [[nodiscard]] Bytes stored(Bytes part) const;
 
   struct Iterator {
     RecordStream* stream;
@@ -52,11 +64,10 @@ class PEVENT_EXPORT RecordStream {
 };
 
 // Immutable once open, so threads may share it. Every view that it hands out stays valid for its
-// life, also when it is moved.
+// life, also when it is moved, unless fleeting ones were asked for.
 class PEVENT_EXPORT Reader {
  public:
   // "-" is standard input. Opening fails only if nothing can be read; see damage().
-  // The file is mapped: as with any mapping, a read raises SIGBUS if it has been truncated since.
   static Result<Reader> open(const std::string& path);
   // The bytes stay the caller's, and must outlive the reader.
   static Result<Reader> from_bytes(Bytes bytes, const std::string& name = "memory");
@@ -72,6 +83,9 @@ class PEVENT_EXPORT Reader {
   [[nodiscard]] RecordStream records() const;
   // Time order can fail, as it sorts through a temporary file.
   [[nodiscard]] Result<RecordStream> records(Order order) const;
+  [[nodiscard]] Result<RecordStream> records(Order order, Views views) const;
+  // Reads what a fleeting stream has left in the file. Throws as RecordStream::next() does.
+  void copy(Bytes stored, std::uint8_t* out) const;
 
   // Why something is missing: a cut, a killed recorder, a bad section. Empty for a whole recording.
   [[nodiscard]] const std::vector<Error>& damage() const;
@@ -82,7 +96,8 @@ class PEVENT_EXPORT Reader {
 
   // Of a directory, the folder.
   [[nodiscard]] const std::string& name() const;
-  // The file as it is stored or as it was piped in; of a directory, its `data` file.
+  // The file as it is stored or as it was piped in; of a directory, its `data` file. The view is
+  // a lasting one, and this throws as RecordStream::next() does.
   [[nodiscard]] Bytes bytes() const;
   [[nodiscard]] Form form() const;
   [[nodiscard]] ByteOrder byte_order() const;

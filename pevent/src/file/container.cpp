@@ -16,7 +16,7 @@ class Container {
       : state_(state), part_(state.parts.front()), file_(part_.bytes) {}
 
   Result<void> read() {
-    const u64 start = text_before_header(file_);
+    const u64 start = text_before_header(load_part({0, longest_leading_text + file_header_size}));
     if (start != 0) state_.ignore_text(0);
     if (auto header = read_header(start); !header) return header;
     if (header_.size == pipe_header_size) {
@@ -32,6 +32,12 @@ class Container {
  private:
   [[nodiscard]] Error error(ErrorCode code, u64 offset, std::string cause) const {
     return {code, part_.name, offset, std::move(cause)};
+  }
+
+  // As much of it as there is.
+  Bytes load_part(Extent extent) {
+    const Bytes rest = file_.subspan(std::min<u64>(extent.offset, file_.size()));
+    return part_.mapping.load(rest.first(std::min<u64>(extent.size, rest.size())));
   }
 
   Result<void> read_header(u64 start) {
@@ -77,7 +83,7 @@ class Container {
   }
 
   Result<void> read_event(u64 offset) {
-    const Bytes entry = file_.subspan(offset, header_.attr_size);
+    const Bytes entry = load_part({offset, header_.attr_size});
     Event& event = state_.events.emplace_back();
     Decoder attribute(entry.first(entry.size() - Extent::stored_size), layout_);
     describe(attribute, event.attr);
@@ -101,17 +107,17 @@ class Container {
       return error(ErrorCode::limit, offset,
                    "claims more event ids than it holds, or than 16,777,216");
     }
-    Decoder list(ids.of(file_), layout_);
+    Decoder list(load_part(ids), layout_);
     list.list("ids", event.ids, ids.size / 8);
     return {};
   }
 
   // With no data, the feature table comes at once. No record header looks like its first offset.
-  [[nodiscard]] bool is_whole_but_empty() const {
+  [[nodiscard]] bool is_whole_but_empty() {
     const u64 start = header_.data.offset;
     if (header_.features == FileHeader{}.features) return start == file_.size();
     return Extent{start, 8}.inside(file_) &&
-           load<u64>(&file_[start], state_.order) - start - 1 < file_.size() - start;
+           load<u64>(load_part({start, 8}).data(), state_.order) - start - 1 < file_.size() - start;
   }
 
   void locate_data() {
@@ -133,7 +139,7 @@ class Container {
   }
 
   void read_feature_table() {
-    Decoder table(file_, layout_, part_.end);
+    Decoder table(load_part({part_.end, feature_count * Extent::stored_size}), layout_);
     std::string lost;
     for (u32 number = 0; number < feature_count; ++number) {
       const Feature feature{number};
@@ -141,7 +147,7 @@ class Container {
       Extent extent;
       describe(table, extent);
       if (table.ok() && extent.inside(file_)) {
-        state_.sections.push_back({feature, extent.of(file_), extent.offset});
+        state_.sections.push_back({feature, load_part(extent), extent.offset});
       } else {
         lost += (lost.empty() ? "" : ", ") + std::string(name(feature));
       }

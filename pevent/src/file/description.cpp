@@ -15,12 +15,12 @@ namespace {
 
 class Description {
  public:
-  explicit Description(Reader::State& state) : state_(state), events_(state.events) {}
+  explicit Description(Reader::State& state)
+      : state_(state), events_(state.events), records_(state, Views::fleeting_without_trace) {}
 
   Result<void> gather() {
     for (const Section& section : state_.sections) sections_[section.feature] = section;
-    FileOrder records(state_);
-    while (const Record* record = records.next()) {
+    while (const Record* record = records_.next()) {
       if (!from_kernel(record->type)) take(*record);
       if (events_.size() > limit::events || id_count_ > limit::event_ids) {
         return record_error(*record, ErrorCode::limit,
@@ -58,6 +58,7 @@ class Description {
   template <class Body>
   void on(const Record& record, auto use) {
     if (record.type != Body::type) return;
+    records_.keep();  // the description points into it
     if (auto body = parse<Body>(record)) {
       use(*body);
     } else {
@@ -154,6 +155,7 @@ class Description {
 
   Reader::State& state_;
   std::vector<Event>& events_;
+  FileOrder records_;
   u64 id_count_ = 0;
   std::map<Feature, Section> sections_;
   std::map<u64, std::string_view> names_by_id_, names_by_config_;

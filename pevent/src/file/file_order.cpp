@@ -1,15 +1,15 @@
 #include "file/file_order.hpp"
 
-#include "file/stray_text.hpp"
 #include "file/unwrapper.hpp"
 #include "record/frame.hpp"
 
 namespace pevent {
 
-RecordLoader::RecordLoader(const Reader::State& state) : state_(state) {
+RecordLoader::RecordLoader(const Reader::State& state, Views views) : state_(state), views_(views) {
   const u64 budget = std::max<u64>((4 << 20) / state.parts.size(), 128 << 10);
   for (const Part& part : state.parts) trimmers_.emplace_back(part.mapping, budget);
   trimmers_.emplace_back(state.unwrapped);
+  for (const Part& part : state.parts) windows_.emplace_back(part);
 }
 
 const Record* RecordLoader::load(const Place& place) {
@@ -18,14 +18,38 @@ const Record* RecordLoader::load(const Place& place) {
   const Bytes bytes = wrapped ? state_.unwrapped.bytes() : part.bytes.first(part.end);
   const u64 offset = wrapped ? place.inner : place.offset;
   if (offset >= bytes.size()) return nullptr;
-  const Framing framing = frame_at(bytes, offset, state_.order, record_);
+  const Framing framing = wrapped ? frame_at(bytes, offset, state_.order, record_)
+                                  : windows_[place.part].frame(offset, state_.order, record_);
   if (framing != Framing::whole && framing != Framing::cut_payload) return nullptr;
+  part_ = wrapped ? nullptr : &part;
+  if (views_ == Views::lasting && !is_wrapper(record_.type)) {
+    keep();
+  } else if (!wrapped) {
+    windows_[place.part].fill(record_, views_ == Views::fleeting);
+  }
   (wrapped ? trimmers_.back() : trimmers_[place.part]).passed(offset, record_.size());
   record_.wrapped = wrapped;
   record_.offset = place.offset;
   record_.file = part.name;
   state_.table.resolve(record_);
   return &record_;
+}
+
+void RecordLoader::keep() {
+  if (part_ == nullptr) return;
+  const Bytes bytes = part_->mapping.load(part_->bytes.subspan(record_.offset, record_.size()));
+  record_.bytes = bytes.first(record_.bytes.size());
+  record_.payload = bytes.subspan(record_.bytes.size());
+}
+
+Bytes RecordLoader::stored(Bytes part) const {
+  if (part_ == nullptr || part.empty()) return part;
+  const auto into_record = static_cast<u64>(part.data() - record_.bytes.data());
+  return part_->bytes.subspan(record_.offset + into_record, part.size());
+}
+
+u64 RecordLoader::text_at(const Place& place) {
+  return windows_[place.part].text_at(place.offset, state_.order);
 }
 
 const Record* FileOrder::next() {
@@ -37,10 +61,7 @@ const Record* FileOrder::next() {
       if (record != nullptr) return record;
       in_wrapper_ = false;
     }
-    if (state_.form == Form::pipe) {
-      const Bytes rest = state_.parts[place_.part].bytes.subspan(next_offset_);
-      next_offset_ += text_before_record(rest, state_.order);
-    }
+    if (state_.form == Form::pipe) next_offset_ += loader_.text_at({place_.part, next_offset_});
     place_ = {place_.part, next_offset_};
     if (const Record* record = loader_.load(place_)) {
       next_offset_ += record->size();

@@ -16,6 +16,9 @@
 namespace pevent {
 namespace {
 
+// The memory of a pass over a recording must not grow with it.
+constexpr auto recording_store = support::MappedFile::Store::temporary_file;
+
 bool may_be_recording(Bytes start, bool bare) {
   // A bare record's header ends in its size.
   if (bare) return load<u16>(&start[header_size - sizeof(u16)], host_order) != 0;
@@ -47,7 +50,10 @@ Result<support::MappedFile> map_or_spool(int input, const std::string& name, boo
   struct stat status {};
   const bool mappable =
       ::fstat(input, &status) == 0 && S_ISREG(status.st_mode) && ::lseek(input, 0, SEEK_CUR) == 0;
-  return mappable ? support::MappedFile::map(input, name) : spool(input, name, bare);
+  if (!mappable) return spool(input, name, bare);
+  support::Descriptor own(::fcntl(input, F_DUPFD_CLOEXEC, 0));
+  if (!own) return support::system_error(name, "open");
+  return support::MappedFile::adopt(std::move(own), name, recording_store);
 }
 
 Result<Part> as_part(const std::string& name, Result<support::MappedFile> mapping) {
@@ -103,7 +109,8 @@ Result<void> open_data_files(const std::string& folder, bool expected, Reader::S
     next = number + 1;
     const std::string path = path_of(number);
     const auto inside = support::check_inside(folder, fs::path(path).filename(), "copy it in");
-    auto part = inside ? as_part(path, support::MappedFile::open(path)) : inside.error();
+    auto part =
+        inside ? as_part(path, support::MappedFile::open(path, recording_store)) : inside.error();
     if (part) {
       state.parts.push_back(std::move(*part));
     } else {

@@ -58,7 +58,8 @@ class Stocktaker {
     if (name.starts_with(kernel)) name = kernel;
     if (const auto listed = build_ids_.find(name); build_id.empty() && listed != build_ids_.end())
       build_id = listed->second;
-    result.code.insert({name, (misc & misc_bit::cpumode_mask) == misc_bit::kernel, build_id});
+    result.code.insert({std::string(name), (misc & misc_bit::cpumode_mask) == misc_bit::kernel,
+                        std::string(build_id)});
   }
 
   const std::vector<Event>& events_;
@@ -69,7 +70,8 @@ class Stocktaker {
 
 Inventory take_inventory(const Reader& reader) {
   Stocktaker stock(reader);
-  for (const Record& record : reader.records()) stock.take(record);
+  for (const Record& record : reader.records(Order::file, Views::fleeting_without_trace).value())
+    stock.take(record);
   return std::move(stock.result);
 }
 

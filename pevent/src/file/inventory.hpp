@@ -21,9 +21,9 @@ struct Inventory {
   };
   // What was mapped as code. One name may stand for several builds.
   struct Code {
-    std::string_view name;
+    std::string name;
     bool in_kernel = false;
-    std::string_view build_id{};  // raw bytes; empty if the recording has none
+    std::string build_id{};  // raw bytes; empty if the recording has none
     auto operator<=>(const Code&) const = default;
   };
 

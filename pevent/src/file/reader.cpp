@@ -1,5 +1,6 @@
 #include "pevent/reader.hpp"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "file/file_header.hpp"
@@ -60,13 +61,14 @@ RecordStream::RecordStream(RecordStream&&) noexcept = default;
 RecordStream& RecordStream::operator=(RecordStream&&) noexcept = default;
 RecordStream::~RecordStream() = default;
 const Record* RecordStream::next() { return source_->next(); }
+Bytes RecordStream::stored(Bytes part) const { return source_->stored(part); }
 
 Reader::Reader(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Reader::Reader(Reader&&) noexcept = default;
 Reader& Reader::operator=(Reader&&) noexcept = default;
 Reader::~Reader() = default;
 
-Result<Reader> Reader::open(const std::string& path) {
+Result<Reader> Reader::open(const std::string& path) try {
   const bool folder = path != "-" && is_folder(path);
   const std::string file = folder ? (fs::path(path) / "data").string() : path;
   if (std::error_code ignored; folder && !fs::is_regular_file(file, ignored)) {
@@ -86,6 +88,8 @@ Result<Reader> Reader::open(const std::string& path) {
   if (done) done = read_records(*state);
   if (!done) return done.error();
   return Reader(std::move(state));
+} catch (const Exception& changed) {
+  return changed.error();
 }
 
 Result<Reader> Reader::from_bytes(Bytes bytes, const std::string& name) {
@@ -96,10 +100,11 @@ Result<Reader> Reader::from_bytes(Bytes bytes, const std::string& name) {
   return Reader(std::move(state));
 }
 
-Result<Reader> Reader::open_bare(const std::string& path, const Layout& layout) {
+Result<Reader> Reader::open_bare(const std::string& path, const Layout& layout) try {
   auto part = open_part(path, true);
   if (!part) return part.error();
-  if (order_of_magic(part->bytes)) {
+  if (order_of_magic(
+          part->mapping.load(part->bytes.first(std::min(part->bytes.size(), sizeof file_magic))))) {
     return Error{ErrorCode::invalid, part->name, 0,
                  "is a whole recording, which needs no sample type"};
   }
@@ -109,22 +114,40 @@ Result<Reader> Reader::open_bare(const std::string& path, const Layout& layout) 
   state->table = EventTable(layout);
   if (auto done = read_records(*state); !done) return done.error();
   return Reader(std::move(state));
+} catch (const Exception& changed) {
+  return changed.error();
 }
 
-RecordStream Reader::records() const { return RecordStream(std::make_unique<FileOrder>(*state_)); }
+RecordStream Reader::records() const {
+  return RecordStream(std::make_unique<FileOrder>(*state_, Views::lasting));
+}
 
-Result<RecordStream> Reader::records(Order order) const {
-  if (order == Order::file) return records();
-  auto source = time_order(*state_);
+Result<RecordStream> Reader::records(Order order) const { return records(order, Views::lasting); }
+
+Result<RecordStream> Reader::records(Order order, Views views) const try {
+  if (order == Order::file) return RecordStream(std::make_unique<FileOrder>(*state_, views));
+  auto source = time_order(*state_, views);
   if (!source) return source.error();
   return RecordStream(std::move(*source));
+} catch (const Exception& changed) {
+  return changed.error();
+}
+
+void Reader::copy(Bytes stored, std::uint8_t* out) const {
+  for (const Part& part : state_->parts) {
+    if (part.mapping.holds(stored)) return part.mapping.copy(stored, out);
+  }
+  std::ranges::copy(stored, out);
 }
 
 const std::vector<Error>& Reader::damage() const { return state_->damage; }
 bool Reader::lacks_records() const { return state_->lacks_records; }
 const std::vector<Error>& Reader::remarks() const { return state_->remarks; }
 const std::string& Reader::name() const { return state_->name; }
-Bytes Reader::bytes() const { return state_->parts.front().bytes; }
+Bytes Reader::bytes() const {
+  const Part& part = state_->parts.front();
+  return part.mapping.load(part.bytes);
+}
 Form Reader::form() const { return state_->form; }
 ByteOrder Reader::byte_order() const { return state_->order; }
 bool Reader::compressed() const { return state_->compressed; }

@@ -12,8 +12,8 @@ namespace pevent {
 // One file of a recording.
 struct Part {
   std::string name;
-  support::MappedFile mapping{};  // empty if the bytes are the caller's
-  Bytes bytes{};
+  support::MappedFile mapping{};     // empty if the bytes are the caller's
+  Bytes bytes{};                     // to be read through `mapping`
   std::uint64_t begin = 0, end = 0;  // of the records that can be read
 };
 

@@ -1,7 +1,7 @@
 // The first pass, after which every later one can trust the framing.
 #include "file/page_trimmer.hpp"
+#include "file/part_window.hpp"
 #include "file/reader_state.hpp"
-#include "file/stray_text.hpp"
 #include "file/unwrapper.hpp"
 #include "record/frame.hpp"
 #include "record/limits.hpp"
@@ -39,8 +39,8 @@ class Survey {
   }
 
   // Gives its size.
-  u64 pass_text(const Part& part, u64 offset, RecordType previous) {
-    const u64 size = text_before_record(part.bytes.subspan(offset), state_.order);
+  u64 pass_text(const Part& part, PartWindow& window, u64 offset, RecordType previous) {
+    const u64 size = window.text_at(offset, state_.order);
     if (size == 0) return 0;
     state_.ignore_text(offset);
     // It may be the end of the trace, pushed out by text that went in ahead of it.
@@ -55,14 +55,15 @@ class Survey {
   Result<void> walk(Part& part) {
     const Bytes bytes = part.bytes.first(part.end);
     PageTrimmer trimmer(part.mapping);
+    PartWindow window(part);
     std::optional<Unwrapper> unwrapper;
     Record record{.layout = {.order = state_.order}, .file = part.name};
     std::optional<Error> problem;
     u64 offset = part.begin;
     while (offset < bytes.size() && !problem) {
-      if (state_.form == Form::pipe) offset += pass_text(part, offset, record.type);
+      if (state_.form == Form::pipe) offset += pass_text(part, window, offset, record.type);
       if (offset == bytes.size()) break;
-      const Framing framing = frame_at(bytes, offset, state_.order, record);
+      const Framing framing = window.frame(offset, state_.order, record);
       if (framing != Framing::whole) {
         problem = framing_error(framing, record);
         // Trace is worth having up to the cut.
@@ -72,6 +73,7 @@ class Survey {
       }
       if (is_wrapper(record.type)) {
         if (auto ready = prepare(unwrapper); !ready) return ready;
+        window.fill(record, false);
         state_.compressed = state_.compressed || is_compressed(record.type);
         if (const auto taken = unwrapper->take(record); !taken) problem = taken.error();
         if (problem && problem->code == ErrorCode::limit) return *problem;

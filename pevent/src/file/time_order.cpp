@@ -33,7 +33,8 @@ std::optional<Time> time_of(const Record& record) {
 
 class TimeOrder final : public RecordStream::Source {
  public:
-  explicit TimeOrder(const Reader::State& state) : untimed_(state), loader_(state) {}
+  TimeOrder(const Reader::State& state, Views views)
+      : untimed_(state, Views::fleeting_without_trace), loader_(state, views) {}
 
   Result<void> sort(const Reader::State& state) {
     auto file = support::OutputFile::temporary();
@@ -46,7 +47,7 @@ class TimeOrder final : public RecordStream::Source {
       file->write(Bytes(reinterpret_cast<const std::uint8_t*>(keys.data()), size));
       keys.clear();
     };
-    FileOrder all(state);
+    FileOrder all(state, Views::fleeting_without_trace);
     while (const Record* record = all.next()) {
       if (const auto time = time_of(*record)) keys.push_back({*time, all.place()});
       if (keys.size() == keys_in_a_run) write_run();
@@ -65,7 +66,7 @@ class TimeOrder final : public RecordStream::Source {
 
   const Record* next() override {
     while (const Record* record = untimed_.next()) {
-      if (!time_of(*record)) return record;
+      if (!time_of(*record)) return loader_.load(untimed_.place());
     }
     if (heads_.empty()) return nullptr;
     const auto [key, run] = heads_.top();
@@ -73,6 +74,8 @@ class TimeOrder final : public RecordStream::Source {
     advance(run);
     return loader_.load(key.place);
   }
+
+  [[nodiscard]] Bytes stored(Bytes part) const override { return loader_.stored(part); }
 
  private:
   struct Run {
@@ -100,8 +103,8 @@ class TimeOrder final : public RecordStream::Source {
 
 }  // namespace
 
-Result<std::unique_ptr<RecordStream::Source>> time_order(const Reader::State& state) {
-  auto source = std::make_unique<TimeOrder>(state);
+Result<std::unique_ptr<RecordStream::Source>> time_order(const Reader::State& state, Views views) {
+  auto source = std::make_unique<TimeOrder>(state, views);
   if (auto sorted = source->sort(state); !sorted) return sorted.error();
   return std::unique_ptr<RecordStream::Source>(std::move(source));
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <new>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -31,8 +32,10 @@ class Descriptor {
   int number_;
 };
 
-// "FILE: cannot open: No such file or directory", from errno.
+// "FILE: cannot open: No such file or directory", from errno. A lack of memory is no fault of the
+// file, and is thrown.
 inline Error system_error(const std::string& file, const char* action) {
+  if (errno == ENOMEM) throw std::bad_alloc();
   const std::string reason = std::generic_category().message(errno);
   return {ErrorCode::io, file, {}, std::string("cannot ") + action + ": " + reason};
 }

@@ -1,33 +1,57 @@
-// A regular file, mapped read-only.
+// A regular file at a fixed place in memory. Reading a mapping raises SIGBUS once another program
+// has cut the file short, so each part is replaced by a copy of our own before it is read.
 #pragma once
 
+#include <cstdint>
+#include <functional>
+#include <memory>
 #include <string>
 
 #include "pevent/error.hpp"
+#include "support/descriptor.hpp"
 
 namespace pevent::support {
 
+// Safe to use from several threads. What reads the file throws an Exception if it has changed.
 class MappedFile {
  public:
-  // Refuses a FIFO, a device or a folder without opening it. An empty file gives no bytes.
-  static Result<MappedFile> open(const std::string& path);
-  // The descriptor stays the caller's. `name` is for messages.
+  // Where loaded parts are held.
+  enum class Store : std::uint8_t {
+    memory,
+    temporary_file,  // after the first few megabytes, and if one can be written
+  };
+
+  // Refuses a FIFO, a device or a folder without opening it. An empty file gives no bytes. Keeps no
+  // descriptor.
+  static Result<MappedFile> open(const std::string& path, Store store = Store::memory);
+  // Keeps the descriptor. `name` is for messages.
+  static Result<MappedFile> adopt(Descriptor file, const std::string& name, Store store);
+  // For a nameless file of our own, which needs no loading. The descriptor stays the caller's.
   static Result<MappedFile> map(int descriptor, const std::string& name);
 
-  MappedFile() = default;
-  MappedFile(MappedFile&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
-  MappedFile& operator=(MappedFile&& other) noexcept {
-    std::swap(bytes_, other.bytes_);
-    return *this;
-  }
+  MappedFile();
+  MappedFile(MappedFile&& other) noexcept;
+  MappedFile& operator=(MappedFile&& other) noexcept;
   ~MappedFile();
 
+  // Tells where the bytes are. To read some, give them to load() or copy().
   [[nodiscard]] Bytes bytes() const { return bytes_; }
-  // Gives the memory behind part of bytes() back to the system. It stays readable.
+  [[nodiscard]] bool holds(Bytes part) const;
+  // Makes a part of bytes() safe to read for the life of this object, and gives it back.
+  Bytes load(Bytes part) const;  // NOLINT(modernize-use-nodiscard): the result is a convenience
+  [[nodiscard]] Bytes load_all() const { return load(bytes_); }
+  // Reads a part of bytes() without keeping it.
+  void copy(Bytes part, std::uint8_t* out) const;
+  // For a library that reads the file itself. Does nothing if the file has been moved or deleted.
+  void lend_descriptor(const std::function<void(int)>& read) const;
+  // Gives the memory behind part of bytes() back to the system, if it can be read again.
   void release(Bytes part) const;
 
  private:
+  class Copies;
+
   Bytes bytes_;
+  std::unique_ptr<Copies> copies_;  // null if no other program can change the file
 };
 
 }  // namespace pevent::support

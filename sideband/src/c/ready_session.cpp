@@ -26,6 +26,17 @@ int unless_out_of_memory(int status) {
   return status;
 }
 
+// The session's caller gets only -pte_bad_file, so the error notifier is told which file it is.
+int naming_changed_file(pt_sb_session* session, auto body) {
+  try {
+    return body();
+  } catch (const pevent::Exception& changed) {
+    const pevent::Error& error = changed.error();
+    ptsb_session_report(session, -pte_bad_file, error.file.c_str(), error.offset.value_or(0));
+    throw;
+  }
+}
+
 // Prints the records, and warns of those that tell of losses.
 class Narrator {
  public:
@@ -234,7 +245,8 @@ int add_plugin(pt_sb_session& session, std::unique_ptr<Plugin> owned, bool prima
     return static_cast<Plugin*>(self)->print(stream, flags);
   };
   config.apply = [](pt_sb_session* owner, pt_image** image, const pt_event* event, void* self) {
-    return static_cast<Plugin*>(self)->apply(owner, image, *event);
+    return naming_changed_file(
+        owner, [&] { return static_cast<Plugin*>(self)->apply(owner, image, *event); });
   };
   config.dtor = [](void* self) { delete static_cast<Plugin*>(self); };
   const int status = pt_sb_alloc_decoder(&session, &config);
@@ -252,7 +264,9 @@ int make_ready(pt_sb_session& session, const Recording& recording, std::uint32_t
   if (status < 0) return status;
   const auto advance = [](pt_sb_session* owner, pt_image** image, std::uint64_t address,
                           std::uint64_t count, void* self) {
-    return static_cast<Follower*>(self)->advance(owner, image, Address{address}, count);
+    return naming_changed_file(owner, [&] {
+      return static_cast<Follower*>(self)->advance(owner, image, Address{address}, count);
+    });
   };
   ptsb_session_notify_advance(&session, advance, follower);
   status =

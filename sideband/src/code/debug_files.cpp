@@ -1,7 +1,9 @@
 #include "code/debug_files.hpp"
 
+#include <algorithm>
 #include <boost/crc.hpp>
 #include <cstring>
+#include <vector>
 
 #include "support/location.hpp"
 
@@ -17,16 +19,22 @@ std::optional<DebugLink> debug_link_of(const ElfFile& elf) {
   const ElfFile::Section* section = elf.section(".gnu_debuglink");
   DebugLink link;
   if (section == nullptr || section->bytes.size() <= sizeof link.checksum) return {};
-  const std::string_view text = as_text(section->bytes);
+  const std::string_view text = as_text(elf.load(section->bytes));
   link.name = text.substr(0, text.find('\0'));
   std::memcpy(&link.checksum, section->bytes.last(sizeof link.checksum).data(),
               sizeof link.checksum);
   return link;
 }
 
-std::uint32_t checksum_of(pevent::Bytes bytes) {
+std::uint32_t checksum_of(const File& file) {
   boost::crc_32_type crc;
-  crc.process_bytes(bytes.data(), bytes.size());
+  std::vector<std::uint8_t> buffer(64 << 10);
+  for (pevent::Bytes rest = file.bytes; !rest.empty();) {
+    const std::size_t size = std::min(rest.size(), buffer.size());
+    file.mapping->copy(rest.first(size), buffer.data());
+    crc.process_bytes(buffer.data(), size);
+    rest = rest.subspan(size);
+  }
   return static_cast<std::uint32_t>(crc.checksum());
 }
 
@@ -57,7 +65,7 @@ const File* find_debug_file(Search& search, const Use& use) {
   for (const Location& location : locations) {
     const File* file = search.files().open(location).file;
     if (file == nullptr || file == &code || !file->elf) continue;
-    if (code.build_id().empty() ? link && checksum_of(file->bytes) == link->checksum
+    if (code.build_id().empty() ? link && checksum_of(*file) == link->checksum
                                 : file->build_id() == code.build_id()) {
       return file;
     }
@@ -71,7 +79,7 @@ const File& dwarf_holder(const File& code, const File* debug) {
 
 const File* find_shared_debug_file(Search& search, const File& dwarf) {
   const ElfFile::Section* section = dwarf.elf ? dwarf.elf->section(".gnu_debugaltlink") : nullptr;
-  const std::string_view link = section != nullptr ? as_text(section->bytes) : "";
+  const std::string_view link = section != nullptr ? as_text(dwarf.elf->load(section->bytes)) : "";
   const std::size_t end = link.find('\0');
   if (end == std::string_view::npos || end + 1 == link.size()) return nullptr;
   const std::string_view name = link.substr(0, end), id = link.substr(end + 1);

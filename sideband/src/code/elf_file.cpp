@@ -7,6 +7,8 @@
 #include <cstring>
 #include <memory>
 
+#include "support/mapped_file.hpp"
+
 namespace ptsb::code {
 namespace {
 
@@ -42,6 +44,23 @@ std::string_view string_at(pevent::Bytes table, std::uint64_t offset) {
   return rest.substr(0, rest.find('\0'));
 }
 
+// Loads what libelf reads unasked. Counts that are too large for the header are in section 0.
+template <class Header, class ProgramHeader, class SectionHeader>
+void load_tables(const ElfFile& file, pevent::Bytes bytes) {
+  const auto read = [&]<class Struct>(Struct value, std::uint64_t offset) {
+    std::ranges::copy(file.load(clipped(bytes, offset, sizeof value)),
+                      reinterpret_cast<std::uint8_t*>(&value));
+    return value;
+  };
+  const auto header = read(Header{}, 0);
+  const auto first = header.e_shoff != 0 ? read(SectionHeader{}, header.e_shoff) : SectionHeader{};
+  const std::uint64_t segments =
+      header.e_phnum == PN_XNUM ? std::max<std::uint64_t>(first.sh_info, PN_XNUM) : header.e_phnum;
+  const std::uint64_t sections = header.e_shnum == 0 ? first.sh_size : header.e_shnum;
+  file.load(clipped(bytes, header.e_phoff, segments * sizeof(ProgramHeader)));
+  file.load(clipped(bytes, header.e_shoff, sections * sizeof(SectionHeader)));
+}
+
 }  // namespace
 
 class ElfFile::Reader {
@@ -75,7 +94,7 @@ class ElfFile::Reader {
     pevent::Bytes names;
     if (elf_getshdrstrndx(elf_, &names_index) == 0 &&
         allocating(gelf_getshdr, elf_getscn(elf_, names_index), &header) != nullptr) {
-      names = clipped(file_.bytes_, header.sh_offset, header.sh_size);
+      names = file_.load(clipped(file_.bytes_, header.sh_offset, header.sh_size));
     }
     bool any_code = false;
     bool any_code_bytes = false;
@@ -109,9 +128,10 @@ class ElfFile::Reader {
     // Headers can name the same bytes many times; a file cannot hold more notes than this.
     const std::size_t most_notes = file_.bytes_.size() / sizeof header;
     while (rest.size() >= sizeof header && file_.notes_.size() < most_notes) {
-      std::memcpy(&header, rest.data(), sizeof header);
+      std::memcpy(&header, file_.load(rest.first(sizeof header)).data(), sizeof header);
       const std::uint64_t start = (sizeof header + header.n_namesz + mask) & ~mask;
       if (start + header.n_descsz > rest.size()) return;
+      file_.load(rest.first(start + header.n_descsz));
       file_.notes_.push_back({string_at(rest.subspan(sizeof header, header.n_namesz), 0),
                               header.n_type, rest.subspan(start, header.n_descsz)});
       rest = clipped(rest, (start + header.n_descsz + mask) & ~mask, rest.size());
@@ -131,16 +151,24 @@ class ElfFile::Reader {
   bool describes_code_ = false, holds_code_ = false;
 };
 
-std::optional<ElfFile> ElfFile::read(pevent::Bytes bytes) {
+std::optional<ElfFile> ElfFile::read(pevent::Bytes bytes,
+                                     const pevent::support::MappedFile* mapping) {
+  ElfFile file;
+  file.bytes_ = bytes;
+  file.mapping_ = mapping;
+  file.load(clipped(bytes, 0, sizeof(Elf64_Ehdr)));
   if (bytes.size() < sizeof(Elf32_Ehdr) || bytes[EI_DATA] != ELFDATA2LSB ||
       !as_text(bytes).starts_with(ELFMAG)) {
     return {};
   }
+  if (bytes[EI_CLASS] == ELFCLASS64) {
+    load_tables<Elf64_Ehdr, Elf64_Phdr, Elf64_Shdr>(file, bytes);
+  } else {
+    load_tables<Elf32_Ehdr, Elf32_Phdr, Elf32_Shdr>(file, bytes);
+  }
   const ElfHandle elf = open_elf(bytes);
   GElf_Ehdr header;
   if (gelf_getehdr(elf.get(), &header) == nullptr) return {};
-  ElfFile file;
-  file.bytes_ = bytes;
   file.is_64_bit_ = header.e_ident[EI_CLASS] == ELFCLASS64;
   if (header.e_type == ET_REL) file.type_ = Type::relocatable;
   if (header.e_type == ET_CORE) file.type_ = Type::core;
@@ -148,6 +176,10 @@ std::optional<ElfFile> ElfFile::read(pevent::Bytes bytes) {
   reader.read_segments();
   reader.read_sections();
   return file;
+}
+
+pevent::Bytes ElfFile::load(pevent::Bytes part) const {
+  return mapping_ != nullptr ? mapping_->load(part) : part;
 }
 
 const ElfFile::Section* ElfFile::section(std::string_view name) const {
@@ -196,12 +228,13 @@ std::vector<ElfFile::Symbol> ElfFile::symbols(std::uint32_t table_type) const {
   GElf_Shdr header;
   if (allocating(gelf_getshdr, section, &header) == nullptr || header.sh_link >= sections_.size())
     return {};
+  load(clipped(bytes_, header.sh_offset, header.sh_size));
+  const pevent::Bytes names = load(sections_[header.sh_link].bytes);
   Elf_Data* data = allocating(elf_getdata, section, nullptr);
   GElf_Sym entry;
   for (int i = 0; gelf_getsym(data, i, &entry) != nullptr; ++i) {
-    symbols.push_back({string_at(sections_[header.sh_link].bytes, entry.st_name), entry.st_value,
-                       entry.st_size, entry.st_shndx,
-                       static_cast<std::uint8_t>(GELF_ST_TYPE(entry.st_info)),
+    symbols.push_back({string_at(names, entry.st_name), entry.st_value, entry.st_size,
+                       entry.st_shndx, static_cast<std::uint8_t>(GELF_ST_TYPE(entry.st_info)),
                        static_cast<std::uint8_t>(GELF_ST_BIND(entry.st_info))});
   }
   return symbols;

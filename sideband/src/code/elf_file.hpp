@@ -8,6 +8,10 @@
 
 #include "pevent/types.hpp"
 
+namespace pevent::support {
+class MappedFile;
+}
+
 namespace ptsb::code {
 
 using pevent::as_text;
@@ -27,7 +31,7 @@ class ElfFile {
     std::string_view name;
     std::uint32_t type = 0, info = 0;
     std::uint64_t flags = 0, address = 0, alignment = 0, size = 0;
-    pevent::Bytes bytes;  // empty if they are not in the file
+    pevent::Bytes bytes;  // empty if they are not in the file; to be read through load()
   };
 
   struct Symbol {
@@ -37,8 +41,13 @@ class ElfFile {
     std::uint8_t type = 0, binding = 0;  // STT_*, STB_*
   };
 
-  // Nothing unless the bytes start a little-endian ELF file.
-  static std::optional<ElfFile> read(pevent::Bytes bytes);
+  // Nothing unless the bytes start a little-endian ELF file. `mapping` is where they lie, unless
+  // all of them can be read as they are.
+  static std::optional<ElfFile> read(pevent::Bytes bytes,
+                                     const pevent::support::MappedFile* mapping = nullptr);
+
+  // Makes a part of the file safe to read; see MappedFile.
+  pevent::Bytes load(pevent::Bytes part) const;  // NOLINT(modernize-use-nodiscard)
 
   [[nodiscard]] Type type() const { return type_; }
   [[nodiscard]] std::uint64_t file_size() const { return bytes_.size(); }
@@ -72,6 +81,7 @@ class ElfFile {
   };
 
   pevent::Bytes bytes_;
+  const pevent::support::MappedFile* mapping_ = nullptr;
   Type type_ = Type::loadable;
   bool is_64_bit_ = true, debug_only_ = false, cut_ = false;
   std::string build_id_;

@@ -12,7 +12,11 @@ Opened Files::open(const Location& location) {
   return once(by_path_, resolved.path, [&]() -> Opened {
     auto mapped = pevent::support::MappedFile::open(resolved.path);
     if (!mapped) return {.problem = mapped.error().message()};
-    return {.file = &keep(resolved.path, *std::move(mapped))};
+    try {
+      return {.file = &keep(resolved.path, *std::move(mapped))};
+    } catch (const pevent::Exception& changed) {
+      return {.problem = changed.what()};
+    }
   });
 }
 
@@ -31,8 +35,10 @@ const File& Files::hold(pevent::Bytes bytes) {
 }
 
 const File& Files::keep(std::string path, pevent::support::MappedFile mapped) {
-  const pevent::Bytes bytes = mappings_.emplace_back(std::move(mapped)).bytes();
-  return files_.emplace_back(File{std::move(path), bytes, ElfFile::read(bytes)});
+  const auto& mapping = mappings_.emplace_back(std::move(mapped));
+  const pevent::Bytes bytes = mapping.bytes();
+  return files_.emplace_back(
+      File{std::move(path), bytes, ElfFile::read(bytes, &mapping), &mapping});
 }
 
 }  // namespace ptsb::code

@@ -17,10 +17,14 @@ namespace ptsb::code {
 using pevent::support::Location;
 
 struct File {
-  std::string path;  // opens `bytes` on this machine
-  pevent::Bytes bytes;
+  std::string path;     // opens `bytes` on this machine
+  pevent::Bytes bytes;  // only their start is loaded; see MappedFile
   std::optional<ElfFile> elf;
+  const pevent::support::MappedFile* mapping = nullptr;
 
+  [[nodiscard]] pevent::Bytes load_all() const {
+    return mapping != nullptr ? mapping->load_all() : bytes;
+  }
   [[nodiscard]] std::string_view build_id() const {
     return elf ? std::string_view(elf->build_id()) : std::string_view();
   }
@@ -42,7 +46,7 @@ class Files {
 
   std::map<std::string, Opened> by_path_;
   std::deque<File> files_;
-  std::vector<pevent::support::MappedFile> mappings_;
+  std::deque<pevent::support::MappedFile> mappings_;
   std::vector<pevent::support::Descriptor> memory_files_;
 };
 

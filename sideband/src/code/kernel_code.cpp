@@ -56,7 +56,7 @@ bool KernelCode::kcore_holds_module(const model::Origin& origin) {
   if (modules == nullptr || search_.is_forced()) return true;
   const std::string wanted = module_name(origin.name);
   bool replaced = false;
-  for (std::string_view text = as_text(modules->bytes); !text.empty();) {
+  for (std::string_view text = as_text(modules->load_all()); !text.empty();) {
     // NAME SIZE USERS DEPENDENTS STATE ADDRESS
     std::string_view line = take_line(text);
     const bool same_name = module_name(take_word(line)) == wanted;
@@ -96,6 +96,7 @@ KernelCode::Module KernelCode::find_module(const model::Origin& origin) {
       const File& text = search_.files().hold(module.linked->text);
       choice.use.code.path = text.path;
       choice.use.code.bytes = text.bytes;
+      choice.use.code.mapping = text.mapping;
     } else {
       choice = {.missing = {GapCause::no_code_in_file, origin.name,
                             file->path + " has no code that fits the module's addresses"}};

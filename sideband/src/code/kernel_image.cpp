@@ -89,7 +89,7 @@ bool KernelImage::accept_kcore(const Location& location) {
     return false;
   }
   const File* kallsyms = search_.open_if_there(beside(location, "kallsyms"));
-  Kallsyms symbols = Kallsyms::parse(kallsyms != nullptr ? as_text(kallsyms->bytes) : "");
+  Kallsyms symbols = Kallsyms::parse(kallsyms != nullptr ? as_text(kallsyms->load_all()) : "");
   if (const std::uint64_t distance = distance_from(symbols).value_or(0); distance != 0) {
     const std::uint64_t recorded = raw(anchor_address_.value_or(Address{}));
     kcore_refusal_ = file->path + " is from another boot: " + anchor_ + " was recorded at " +
@@ -171,7 +171,7 @@ std::optional<Kallsyms> KernelImage::find_kallsyms() {
   for (const Location& location : locations) {
     const File* file = search_.open_if_there(location);
     if (file == nullptr) continue;
-    const Kallsyms symbols = Kallsyms::parse(as_text(file->bytes));
+    const Kallsyms symbols = Kallsyms::parse(as_text(file->load_all()));
     if (!symbols.all().empty()) return symbols.moved_by(distance_from(symbols).value_or(0));
   }
   return {};

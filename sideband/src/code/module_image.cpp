@@ -37,6 +37,7 @@ class ModuleLinker {
       if (start + section.size > room) return false;
       starts_[index] = start;
       image_.text.resize(start);
+      module_.load(section.bytes);
       image_.text.insert(image_.text.end(), section.bytes.begin(), section.bytes.end());
     }
     return !image_.text.empty();
@@ -46,6 +47,7 @@ class ModuleLinker {
     for (const ElfFile::Section& section : module_.sections()) {
       const auto start = starts_.find(section.info);
       if (section.type != SHT_RELA || start == starts_.end()) continue;
+      module_.load(section.bytes);
       Elf64_Rela entry;
       for (std::size_t at = 0; at + sizeof entry <= section.bytes.size(); at += sizeof entry) {
         std::memcpy(&entry, &section.bytes[at], sizeof entry);

@@ -8,6 +8,8 @@
 #include <new>
 #include <stdexcept>
 
+#include "pevent/error.hpp"
+
 namespace ptsb::plugin {
 
 // Runs `body`, and turns an exception into an error code.
@@ -19,6 +21,8 @@ int guarded(Body&& body) noexcept {
     return -pte_nomem;
   } catch (const std::length_error&) {
     return -pte_nomem;
+  } catch (const pevent::Exception&) {
+    return -pte_bad_file;
   } catch (...) {
     return -pte_internal;
   }

@@ -113,7 +113,13 @@ int pt_sb_alloc_pevent_decoder(pt_sb_session* session, const pt_sb_pevent_config
     pevent::Bytes bytes = file->bytes();
     if (ours->end != 0) bytes = bytes.first(std::min(ours->end, bytes.size()));
     auto channel = std::make_unique<ptsb::plugin::PerfChannel>(*session, *ours);
-    channel->stream().append(bytes.subspan(ours->begin));  // a copy, so the file may change
+    std::vector<std::uint8_t> buffer(64 << 10);
+    for (bytes = bytes.subspan(ours->begin); !bytes.empty();) {
+      const std::size_t size = std::min(bytes.size(), buffer.size());
+      file->copy(bytes.first(size), buffer.data());
+      channel->stream().append({buffer.data(), size});
+      bytes = bytes.subspan(size);
+    }
     channel->stream().close();
     session->schedule.make_room();
     session->schedule.add(std::move(channel));

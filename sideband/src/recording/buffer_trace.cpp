@@ -16,14 +16,6 @@ constexpr std::uint64_t most_padding = 7;
 // Small enough for a piece's runs to stay in the processor's cache.
 constexpr std::uint64_t piece_size = 16 << 10;
 
-std::size_t possible_padding(Bytes bytes) {
-  std::size_t zeros = 0;
-  while (zeros < std::min(bytes.size(), most_padding) && bytes[bytes.size() - 1 - zeros] == 0) {
-    ++zeros;
-  }
-  return zeros;
-}
-
 // Until a ring wraps, each snapshot holds just what is new. Afterwards it holds all of the ring,
 // which may have gone round exactly once since the last.
 bool may_be_whole_ring(const Chunk& chunk) {
@@ -36,13 +28,12 @@ class SeenPeriods {
   explicit SeenPeriods(const TraceConfig& config) : config_(config) {}
 
   // The size of the snapshot up to the end of the last period that was seen before.
-  std::size_t repeated_in(const Chunk& chunk) {
-    const Bytes bytes = chunk.bytes;
+  std::size_t repeated_in(Bytes bytes, Tsc reference) {
     std::size_t repeated = 0;
     std::vector<Time> times;
     for (std::size_t at = find_psb(bytes, 0), next = 0; at < bytes.size(); at = next) {
       next = find_psb(bytes, at + psb_size);
-      times.push_back(psb_time(bytes.subspan(at, next - at), chunk.reference, config_));
+      times.push_back(psb_time(bytes.subspan(at, next - at), reference, config_));
       if (times.back() != Time{} && times_.contains(times.back())) repeated = next;
     }
     times_.insert(times.begin(), times.end());
@@ -57,13 +48,15 @@ class SeenPeriods {
 }  // namespace
 
 BufferTrace::BufferTrace(std::span<const Chunk> chunks, const Schedule& schedule,
-                         const TraceConfig& config, bool cut)
-    : schedule_(schedule) {
+                         const TraceConfig& config, bool cut, const pevent::Reader* reader)
+    : schedule_(schedule), reader_(reader) {
   std::uint64_t aux_end = 0;
   SeenPeriods seen(config);
   for (const Chunk& chunk : chunks) {
     if (chunk.bytes.empty()) continue;
-    append(chunk, aux_end, chunk.snapshot ? seen.repeated_in(chunk) : 0);
+    std::vector<std::uint8_t> snapshot;
+    if (chunk.snapshot) read(chunk.bytes, snapshot);
+    append(chunk, aux_end, seen.repeated_in(snapshot, chunk.reference));
     aux_end = chunk.aux_offset + chunk.bytes.size();
   }
   if (cut && !stretches_.empty()) stretches_.back().after = GapCause::trace_cut;
@@ -74,7 +67,7 @@ void BufferTrace::append(const Chunk& chunk, std::uint64_t aux_end, std::size_t 
   const GapCause cause = chunk.snapshot ? GapCause::snapshot_edge : GapCause::trace_missing;
   if (!stretches_.empty()) {
     if (chunk.aux_offset <= aux_end && !parts_.empty() &&
-        aux_end - chunk.aux_offset <= possible_padding(parts_.back().bytes)) {
+        (chunk.aux_offset == aux_end || aux_end - chunk.aux_offset <= possible_padding())) {
       drop_padding(aux_end - chunk.aux_offset);
       if (chunk.snapshot ? !may_be_whole_ring(chunk) : stretches_.back().aux_begin.has_value())
         return append_bytes(chunk.bytes, chunk.reference);
@@ -98,6 +91,27 @@ void BufferTrace::append(const Chunk& chunk, std::uint64_t aux_end, std::size_t 
   append_bytes(chunk.bytes.subspan(seen), chunk.reference);
 }
 
+void BufferTrace::read(Bytes stored, std::vector<std::uint8_t>& out) const {
+  out.resize(out.size() + stored.size());
+  std::uint8_t* const room = out.data() + out.size() - stored.size();
+  if (reader_ != nullptr) {
+    reader_->copy(stored, room);
+  } else {
+    std::ranges::copy(stored, room);
+  }
+}
+
+// At the end of the trace so far.
+std::size_t BufferTrace::possible_padding() const {
+  if (parts_.empty()) return 0;
+  const Bytes last = parts_.back().bytes;
+  std::vector<std::uint8_t> end;
+  read(last.last(std::min(last.size(), most_padding)), end);
+  const auto zeros =
+      std::find_if(end.rbegin(), end.rend(), [](auto byte) { return byte != 0; }) - end.rbegin();
+  return static_cast<std::size_t>(zeros);
+}
+
 void BufferTrace::append_bytes(Bytes bytes, Tsc reference) {
   if (!bytes.empty()) parts_.push_back({bytes, size_, reference});
   stretches_.back().end = size_ += bytes.size();
@@ -115,10 +129,12 @@ void BufferTrace::drop_padding(std::uint64_t count) {
 // How many of a snapshot's first bytes the trace has already. Offsets cannot tell, since the buffer
 // may have wrapped any number of times; but each PSB+ has a time, so equal bytes from the last PSB
 // to the end of the trace are the same trace.
-std::optional<std::size_t> BufferTrace::overlap(Bytes bytes) {
-  std::vector<std::uint8_t> tail;
+std::optional<std::size_t> BufferTrace::overlap(Bytes stored) {
+  std::vector<std::uint8_t> snapshot, tail;
+  read(stored, snapshot);
+  const Bytes bytes = snapshot;
   copy(size_ - std::min(size_, bytes.size() + most_padding), size_, tail);
-  const std::size_t padding = parts_.empty() ? 0 : possible_padding(parts_.back().bytes);
+  const std::size_t padding = possible_padding();
   const Bytes old(tail.data(), tail.size() - std::min(tail.size(), padding));
   std::size_t since_psb = 0;
   for (std::size_t at = find_psb(old, 0); at < old.size(); at = find_psb(old, at + psb_size)) {
@@ -208,7 +224,7 @@ void BufferTrace::copy(std::uint64_t begin, std::uint64_t end,
   for (auto part = part_at(begin); begin < end; ++part) {
     const Bytes rest = part->bytes.subspan(begin - part->offset);
     const Bytes wanted = rest.first(std::min(rest.size(), end - begin));
-    out.insert(out.end(), wanted.begin(), wanted.end());
+    read(wanted, out);
     begin += wanted.size();
   }
 }

@@ -5,12 +5,13 @@
 #include <vector>
 
 #include "packets/trace_config.hpp"
+#include "pevent/reader.hpp"
 #include "timeline/timeline.hpp"
 
 namespace ptsb::flow {
 
 struct Chunk {
-  Bytes bytes;
+  Bytes bytes;                   // as they are stored: those of a file are read through its Reader
   std::uint64_t aux_offset = 0;  // where the kernel counts its first byte
   Tsc reference{};               // when it was read; 0 if that is not known
   bool snapshot = false;
@@ -46,9 +47,9 @@ class BufferTrace {
   // A piece is decoded in one go, so memory grows with the distance between PSBs.
   static constexpr std::uint64_t most_between_psbs = 4 << 20;
 
-  // `cut`: the recording ends early.
+  // `cut`: the recording ends early. `reader` is null if the chunks are in memory.
   BufferTrace(std::span<const Chunk> chunks, const Schedule& schedule, const TraceConfig& config,
-              bool cut);
+              bool cut, const pevent::Reader* reader = nullptr);
 
   [[nodiscard]] const Schedule& schedule() const { return schedule_; }
   [[nodiscard]] std::uint64_t size() const { return size_; }
@@ -82,6 +83,8 @@ class BufferTrace {
   // `aux_end` is where the chunk before it ended, with its padding. By their times, the first
   // `seen` bytes have come before.
   void append(const Chunk& chunk, std::uint64_t aux_end, std::size_t seen);
+  void read(Bytes stored, std::vector<std::uint8_t>& out) const;  // appends
+  [[nodiscard]] std::size_t possible_padding() const;
   void append_bytes(Bytes bytes, Tsc reference);
   void drop_padding(std::uint64_t count);
   [[nodiscard]] std::optional<std::size_t> overlap(Bytes bytes);
@@ -89,6 +92,7 @@ class BufferTrace {
   [[nodiscard]] std::vector<Part>::const_iterator part_at(std::uint64_t offset) const;
 
   const Schedule& schedule_;
+  const pevent::Reader* reader_;
   std::vector<Part> parts_;
   std::vector<Stretch> stretches_;
   std::vector<PartialTrace> partial_;

@@ -29,6 +29,7 @@ class Collector {
     if (!id) return add_unreadable(id.error(), record);
     auto change = model::interpret(record, *id);
     if (!change) return add_unreadable(change.error(), record);
+    keep_views(*change);
     if (!std::holds_alternative<std::monostate>(*change)) add(*change, record, *id, buffer);
   }
 
@@ -72,6 +73,23 @@ class Collector {
   std::unordered_map<std::uint64_t, Cpu> cpus_by_event;
 
  private:
+  // The record's bytes last only until the next one is read.
+  void keep_views(model::Change& change) const {
+    if (auto* named = std::get_if<model::Named>(&change)) {
+      named->comm = pevent::as_text(kept(pevent::as_bytes(named->comm)));
+    } else if (auto* patch = std::get_if<model::KernelPatched>(&change)) {
+      patch->before = kept(patch->before);
+      patch->after = kept(patch->after);
+    }
+  }
+
+  [[nodiscard]] Bytes kept(Bytes bytes) const {
+    if (bytes.empty()) return {};
+    auto* copy = static_cast<std::uint8_t*>(contents_.record_bytes->allocate(bytes.size(), 1));
+    std::ranges::copy(bytes, copy);
+    return {copy, bytes.size()};
+  }
+
   static bool describes_state(const model::Change& change) {
     return !std::holds_alternative<model::Switched>(change) &&
            !std::holds_alternative<model::TraceStarted>(change) &&
@@ -110,7 +128,11 @@ TraceConfig config_of(const pevent::Reader& reader, const pevent::IntelPtInfo& i
 class PerfSource {
  public:
   PerfSource(const pevent::Reader& reader, Contents& contents, bool printed)
-      : reader_(reader), contents_(contents), collector_(contents, printed) {}
+      : reader_(reader),
+        contents_(contents),
+        collector_(contents, printed),
+        records_(
+            reader.records(pevent::Order::file, pevent::Views::fleeting_without_trace).value()) {}
 
   void read(const pevent::IntelPtInfo& info) {
     contents_.sideband.per_cpu = info.per_cpu_mmaps != 0;
@@ -136,7 +158,7 @@ class PerfSource {
       }
     }
 
-    for (const pevent::Record& record : reader_.records()) add(record);
+    for (const pevent::Record& record : records_) add(record);
     if (!contents_.sideband.per_cpu) assign_thread_buffers(contents_.sideband.records);
     contents_.sideband.cut = reader_.lacks_records();
     contents_.damage.insert(contents_.damage.end(), reader_.damage().begin(),
@@ -208,13 +230,14 @@ class PerfSource {
     const Tsc reference = time && sample_.id.time != Time{} ? time->to_tsc(sample_.id.time) : Tsc{};
     if (!sample_.aux.empty()) {
       chunks_[collector_.buffer_of(model::TraceWritten{}, sample_.id)].push_back(
-          {sample_.aux, 0, reference, true});
+          {records_.stored(sample_.aux), 0, reference, true});
     }
   }
 
   const pevent::Reader& reader_;
   Contents& contents_;
   Collector collector_;
+  pevent::RecordStream records_;
   std::optional<SchedSwitch> sched_switch_;
   std::map<BufferId, std::vector<Chunk>> chunks_;
 
@@ -224,12 +247,14 @@ class PerfSource {
 
 }  // namespace
 
-pevent::Result<Contents> read_contents(const pevent::Reader& reader, bool printed) {
+pevent::Result<Contents> read_contents(const pevent::Reader& reader, bool printed) try {
   const auto info = reader.intel_pt();
   if (!info) return info.error();
   Contents contents{.config = config_of(reader, *info)};
   PerfSource(reader, contents, printed).read(*info);
   return contents;
+} catch (const pevent::Exception& changed) {
+  return changed.error();
 }
 
 Contents read_contents(const RawRecording& raw, bool printed) {

@@ -1,6 +1,9 @@
 // What a Recording holds.
 #pragma once
 
+#include <memory>
+#include <memory_resource>
+
 #include "code/code_finder.hpp"
 #include "pevent/reader.hpp"
 #include "recording/buffer_trace.hpp"
@@ -22,6 +25,9 @@ struct Contents {
   Sideband sideband;  // in file order
   std::vector<Buffer> buffers;
   std::vector<pevent::Error> damage;
+  // Copies of the records that the sideband points into.
+  std::unique_ptr<std::pmr::monotonic_buffer_resource> record_bytes =
+      std::make_unique<std::pmr::monotonic_buffer_resource>();
 };
 
 // Each leaves what it could not read in Contents::damage. With `printed`, they also keep the
@@ -37,6 +43,7 @@ struct Recording::Parts {
 
   std::optional<pevent::Reader> reader;  // missing for a RawRecording
   RawRecording raw;
+  std::unique_ptr<std::pmr::monotonic_buffer_resource> record_bytes;
   flow::TraceConfig config;
   std::vector<pevent::Error> damage;
   bool cut = false;     // records are missing at the end

@@ -64,6 +64,7 @@ Recording::Parts::Parts(std::optional<pevent::Reader> source, RawRecording raw_s
                         const code::RecordedFacts& facts)
     : reader(std::move(source)),
       raw(std::move(raw_source)),
+      record_bytes(std::move(contents.record_bytes)),
       config(std::move(contents.config)),
       damage(std::move(contents.damage)),
       cut(contents.sideband.cut),
@@ -76,7 +77,8 @@ Recording::Parts::Parts(std::optional<pevent::Reader> source, RawRecording raw_s
   put_in_order(contents.sideband);
   timeline = std::make_unique<flow::Timeline>(contents.sideband, ids, config.time, code);
   for (const auto& buffer : contents.buffers) {
-    traces.emplace_back(buffer.chunks, timeline->schedules.at(buffer.id), config, cut);
+    traces.emplace_back(buffer.chunks, timeline->schedules.at(buffer.id), config, cut,
+                        reader ? &*reader : nullptr);
     buffers.push_back({buffer.id.cpu, buffer.id.tid, traces.back().size()});
   }
 }

@@ -2,15 +2,14 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <fcntl.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cerrno>
 #include <map>
 
 #include "report/symbols/function_table.hpp"
-#include "support/descriptor.hpp"
 
 namespace ptsb::report {
 namespace {
@@ -100,20 +99,36 @@ SourceLine call_site(Dwarf_Die& unit, Dwarf_Die& inlined) {
           .line = static_cast<std::uint32_t>(number_attribute(inlined, DW_AT_call_line))};
 }
 
+using OwnedElf = std::unique_ptr<Elf, decltype(&elf_end)>;
 using OwnedDwarf = std::unique_ptr<Dwarf, decltype(&dwarf_end)>;
 
 // libdw's own handler ends the program. The GNU attribute is part of the type that libdw wants.
 __attribute__((noreturn)) void throw_bad_alloc() { throw std::bad_alloc(); }
 
-OwnedDwarf open_dwarf(const std::string& path) {
-  // libdw maps the file, so the descriptor need not stay open.
-  const pevent::support::Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  OwnedDwarf dwarf(file ? dwarf_begin(file.get(), DWARF_C_READ) : nullptr, &dwarf_end);
-  if (!dwarf) return dwarf;
-  elf_cntl(dwarf_getelf(dwarf.get()), ELF_C_FDDONE);
-  dwarf_new_oom_handler(dwarf.get(), throw_bad_alloc);
-  return dwarf;
-}
+// libelf reads the debug sections into memory of its own, as a mapping could raise SIGBUS.
+class FileDwarf {
+ public:
+  explicit FileDwarf(const code::File* file) {
+    if (file == nullptr) return;
+    file->mapping->lend_descriptor([this](int descriptor) { read(descriptor); });
+  }
+  [[nodiscard]] Dwarf* get() const { return dwarf_.get(); }
+
+ private:
+  void read(int descriptor) {
+    errno = 0;
+    elf_.reset(elf_begin(descriptor, ELF_C_READ, nullptr));
+    if (elf_) dwarf_.reset(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr));
+    // libdw passes over a section that it has no memory for.
+    if (errno == ENOMEM) throw std::bad_alloc();
+    if (!dwarf_) return;
+    elf_cntl(elf_.get(), ELF_C_FDDONE);
+    dwarf_new_oom_handler(dwarf_.get(), throw_bad_alloc);
+  }
+
+  OwnedElf elf_{nullptr, &elf_end};
+  OwnedDwarf dwarf_{nullptr, &dwarf_end};
+};
 
 // The least that libdw takes for DWARF. Without a dwz file from us, it would open whatever has that
 // file's name on this machine: it would hang on a FIFO, or take names from another build.
@@ -141,26 +156,26 @@ class EmptyDwarf {
                                          .sh_size = sizeof name}}};
     std::array<char, 12> name{".debug_line"};
   } image_;
-  std::unique_ptr<Elf, decltype(&elf_end)> elf_{
-      elf_memory(reinterpret_cast<char*>(&image_), sizeof image_), &elf_end};
+  OwnedElf elf_{elf_memory(reinterpret_cast<char*>(&image_), sizeof image_), &elf_end};
   OwnedDwarf dwarf_{dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr), &dwarf_end};
 };
 
 }  // namespace
 
 struct SourceLines::State {
-  OwnedDwarf shared, dwarf;
+  FileDwarf shared, dwarf;
   EmptyDwarf nothing{};
   std::vector<CompilationUnit> units{};
   DieRanges ranges{};
 };
 
-SourceLines::SourceLines(const std::string& path, const std::string& shared)
-    : state_(new State{open_dwarf(shared), open_dwarf(path)}) {
+SourceLines::SourceLines(const code::File& file, const code::File* shared)
+    : state_(new State{FileDwarf(shared), FileDwarf(&file)}) {
   Dwarf* const dwarf = state_->dwarf.get();
   if (dwarf == nullptr) return;
-  if (state_->shared) dwarf_setalt(state_->shared.get(), state_->nothing.get());
-  dwarf_setalt(dwarf, state_->shared ? state_->shared.get() : state_->nothing.get());
+  Dwarf* const alternate = state_->shared.get();
+  if (alternate != nullptr) dwarf_setalt(alternate, state_->nothing.get());
+  dwarf_setalt(dwarf, alternate != nullptr ? alternate : state_->nothing.get());
 
   // Not by .debug_aranges, which clang leaves out.
   Dwarf_Die die;

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "code/files.hpp"
 #include "sideband/symbols.hpp"
 
 namespace ptsb::report {
@@ -10,8 +11,8 @@ namespace ptsb::report {
 // Each compilation unit is read when first needed. Not safe to use from several threads.
 class SourceLines {
  public:
-  // `shared` is the path of the dwz file that goes with it, or empty.
-  SourceLines(const std::string& path, const std::string& shared);
+  // `shared` is the dwz file that goes with it, or null.
+  SourceLines(const code::File& file, const code::File* shared);
   ~SourceLines();
 
   // `address` is the one that the file was linked for. A function's name may be empty.
