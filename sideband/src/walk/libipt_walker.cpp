@@ -4,9 +4,11 @@
 // the segment's branch packets behind a made-up PSB+, and is started again the same way wherever
 // it lacks a return address or a section. From an instruction that it is known to misread, the
 // graph walker takes over.
+#include <algorithm>
 #include <cstring>
+#include <exception>
+#include <map>
 #include <new>
-#include <set>
 #include <unordered_map>
 
 #include "packets/psb.hpp"
@@ -26,9 +28,8 @@ std::unique_ptr<T, Release<Free>> own(T* object) {
   return std::unique_ptr<T, Release<Free>>(object);
 }
 
-// libipt's section cache fills in quadratic time and never drops an entry.
-constexpr std::size_t most_sections = 2048;
-constexpr std::uint64_t mapped_bytes_limit = 256 << 20;
+// Bounds the memory for views of the code that are long past.
+constexpr std::size_t most_windows = 2048;
 
 constexpr unsigned long_tnt_bits = 47;
 constexpr std::size_t long_tnt_size = 8, address_packet_size = 9;
@@ -118,11 +119,6 @@ class LibiptWalker::Decoder {
   }
 
  private:
-  struct Image {
-    std::unique_ptr<pt_image, Release<pt_image_free>> image;
-    std::set<Address> windows;
-  };
-
   // Our block at the address that libipt has come to. A link is the quickest way to it, and shows
   // that libipt has the section.
   Node* block_after(Node* from, Address from_address, Walk& walk, bool& synced) {
@@ -160,22 +156,34 @@ class LibiptWalker::Decoder {
     return Stop::done;
   }
 
+  // libipt reads code through us, since it would map a file, which may have changed by now.
+  static int read_code(std::uint8_t* out, std::size_t size, const pt_asid* /*asid*/,
+                       std::uint64_t ip, void* context) {
+    auto& self = *static_cast<Decoder*>(context);
+    const Address address{ip};
+    if (!self.read_last_.holds(address)) {
+      const auto next = self.windows_->upper_bound(address);
+      if (next == self.windows_->begin() || !std::prev(next)->second.holds(address))
+        return -pte_nomap;
+      self.read_last_ = std::prev(next)->second;
+    }
+    try {
+      const Bytes bytes = self.read_last_.section->read(address - self.read_last_.begin, size);
+      std::ranges::copy(bytes, out);
+      return static_cast<int>(bytes.size());
+    } catch (...) {
+      self.failure_ = std::current_exception();
+      return -pte_bad_file;
+    }
+  }
+
   void select_image(const CodeCursor& code) {
-    if (section_count_ + images_.size() > most_sections) {
-      decoder_.reset();
+    if (window_count_ + images_.size() > most_windows) {
       images_.clear();
-      caches_ = {};
-      section_count_ = 0;
+      window_count_ = 0;
     }
-    auto& cache = caches_[raw(code.mode())];
-    if (!cache) {
-      cache = own<pt_iscache_free>(pt_iscache_alloc(nullptr));
-      pt_iscache_set_limit(cache.get(), mapped_bytes_limit);
-    }
-    sections_ = cache.get();
-    image_ = &images_[code.serial()];
-    if (!image_->image) image_->image = own<pt_image_free>(pt_image_alloc(nullptr));
-    known_ = {};
+    windows_ = &images_[code.serial()];
+    known_ = read_last_ = {};
   }
 
   // Whether the image lacked any of these bytes.
@@ -184,15 +192,8 @@ class LibiptWalker::Decoder {
     for (const Address byte : {address, address + (size - 1)}) {
       if (known_.holds(byte)) continue;
       known_ = code.window_at(byte);
-      if (!image_->windows.insert(known_.begin).second) continue;
-      const Section& section = *known_.section;
-      int status = pt_iscache_add_file(sections_, section.file.path.c_str(), section.offset,
-                                       known_.size, raw(known_.begin));
-      if (status >= 0)
-        status = pt_image_add_cached(image_->image.get(), sections_, status, nullptr);
-      if (status == -pte_nomem) throw std::bad_alloc();
-      if (status < 0) throw std::runtime_error(section.file.path + ": libipt cannot read it");
-      ++section_count_;
+      if (!windows_->try_emplace(known_.begin, known_).second) continue;
+      ++window_count_;
       added = true;
     }
     return added;
@@ -224,8 +225,8 @@ class LibiptWalker::Decoder {
       config_.end = trace_.data() + trace_.size();
       encoder_ = own<pt_free_encoder>(pt_alloc_encoder(&config_));
       decoder_ = own<pt_blk_free_decoder>(pt_blk_alloc_decoder(&config_));
+      pt_image_set_callback(pt_blk_get_image(decoder_.get()), read_code, this);
     }
-    pt_blk_set_image(decoder_.get(), image_->image.get());
 
     first_step_ = walk.step;
     offsets_.clear();
@@ -270,18 +271,19 @@ class LibiptWalker::Decoder {
     }
     if (status_ < 0) return;
     status_ = pt_blk_next(decoder_.get(), &block_, sizeof block_);
+    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
     if (status_ == -pte_nomem) throw std::bad_alloc();
     unclaimed_ += block_.ninsn;
   }
 
   pt_config config_;
-  // By mode: a section's block cache gives what it learned in one mode to the others too.
-  std::array<std::unique_ptr<pt_image_section_cache, Release<pt_iscache_free>>, 3> caches_;
-  pt_image_section_cache* sections_ = nullptr;
-  std::size_t section_count_ = 0;
-  std::unordered_map<std::uint64_t, Image> images_;
-  Image* image_ = nullptr;
-  CodeCursor::Window known_;  // to be in the image
+  using Windows = std::map<Address, CodeCursor::Window>;
+  std::unordered_map<std::uint64_t, Windows> images_;  // the code that libipt may read, by view
+  Windows* windows_ = nullptr;
+  std::size_t window_count_ = 0;
+  CodeCursor::Window read_last_;
+  std::exception_ptr failure_;  // of read_code(), which must not throw through libipt
+  CodeCursor::Window known_;    // to be in the image
 
   std::vector<std::uint8_t> trace_;
   std::vector<std::size_t> offsets_;  // of each step's packets
