@@ -42,7 +42,10 @@ class DumpCommand final : public Command {
         text, json_ ? pevent::Printer::Style::json : pevent::Printer::Style::text, &tracing);
     pevent::UnreadableRecords unreadable;
     for (const pevent::Record& record :
-         reader.records(sorted_ ? pevent::Order::time : pevent::Order::file).value()) {
+         reader
+             .records(sorted_ ? pevent::Order::time : pevent::Order::file,
+                      pevent::Views::fleeting_without_trace)
+             .value()) {
       if (!filter.selects(record)) continue;
       if (const auto printed = printer.print(record); !printed) unreadable.add(printed.error());
       results.write(text);

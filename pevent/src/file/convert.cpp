@@ -29,7 +29,7 @@ class Conversion {
   Result<std::vector<Error>> run() {
     const bool from_pipe = input_.form() == Form::pipe;
     if (!from_pipe || form_ != Form::pipe) copy_header();
-    for (const Record& record : input_.records()) {
+    for (const Record& record : input_.records(Order::file, Views::fleeting).value()) {
       if (from_pipe && form_ != Form::pipe && stands_for_header(record)) continue;
       if (!clock_) {
         output_.copy(record);

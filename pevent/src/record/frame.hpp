@@ -16,14 +16,17 @@ enum class Framing {
   bad_size,
 };
 
-// Sets type, misc, offset, bytes and payload. `offset` is at most bytes.size().
-inline Framing frame_at(Bytes bytes, u64 offset, ByteOrder order, Record& record) {
+inline constexpr std::size_t framing_size = header_size + sizeof(u64);
+
+// Sets type, misc, offset, bytes and payload. `offset` is at most bytes.size(). Only `start` is
+// read, which is a copy of the first `framing_size` bytes there, or of all that there are.
+inline Framing frame_at(Bytes bytes, u64 offset, const u8* start, ByteOrder order, Record& record) {
   const Bytes rest = bytes.subspan(offset);
   record.offset = offset;
   if (rest.size() < header_size) return Framing::cut;
-  record.type = load<RecordType>(rest.data(), order);
-  record.misc = load<u16>(rest.data() + 4, order);
-  std::size_t size = load<u16>(rest.data() + 6, order);
+  record.type = load<RecordType>(start, order);
+  record.misc = load<u16>(start + 4, order);
+  std::size_t size = load<u16>(start + 6, order);
   if (from_simpleperf(record.type)) size |= std::size_t{std::exchange(record.misc, u16{0})} << 16;
   if (size < header_size) return Framing::bad_size;
   if (size > rest.size()) return Framing::cut;
@@ -32,13 +35,17 @@ inline Framing frame_at(Bytes bytes, u64 offset, ByteOrder order, Record& record
   u64 payload = 0;
   if (record.type == RecordType::auxtrace) {
     if (size < 48) return Framing::bad_size;
-    payload = load<u64>(rest.data() + header_size, order);
+    payload = load<u64>(start + header_size, order);
   } else if (record.type == RecordType::header_tracing_data && size <= 16) {
     if (size < 12) return Framing::bad_size;
-    payload = load<u32>(rest.data() + header_size, order);
+    payload = load<u32>(start + header_size, order);
   }
   record.payload = rest.subspan(size, std::min<u64>(payload, rest.size() - size));
   return record.payload.size() == payload ? Framing::whole : Framing::cut_payload;
+}
+
+inline Framing frame_at(Bytes bytes, u64 offset, ByteOrder order, Record& record) {
+  return frame_at(bytes, offset, bytes.data() + offset, order, record);
 }
 
 // False if the size is more than that type's header can say.

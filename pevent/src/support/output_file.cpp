@@ -30,7 +30,14 @@ std::string folder_of(const std::string& path) {
   return folder.empty() ? "." : folder;
 }
 
+std::string temporary_folder() {
+  const char* chosen = std::getenv("TMPDIR");
+  return chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+}
+
 }  // namespace
+
+Descriptor open_temporary() { return open_nameless(temporary_folder()); }
 
 OutputFile::OutputFile(Descriptor file, std::string name, std::string target, bool stream)
     : file_(std::move(file)), name_(std::move(name)), target_(std::move(target)), stream_(stream) {}
@@ -62,10 +69,8 @@ Result<OutputFile> OutputFile::create(const std::string& path) {
 }
 
 Result<OutputFile> OutputFile::temporary() {
-  const char* chosen = std::getenv("TMPDIR");
-  const std::string folder = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
-  const std::string name = "temporary file in " + folder;
-  Descriptor file = open_nameless(folder);
+  const std::string name = "temporary file in " + temporary_folder();
+  Descriptor file = open_temporary();
   if (!file) return system_error(name, "create");
   return OutputFile(std::move(file), name, "", false);
 }

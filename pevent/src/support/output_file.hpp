@@ -11,6 +11,9 @@
 
 namespace pevent::support {
 
+// A nameless file in $TMPDIR; empty, with errno set, if there can be none.
+Descriptor open_temporary();
+
 // Until commit() the file has no name, so a full disk or a signal leaves nothing behind, and an
 // older file of that name is untouched. Writes are buffered; the first failure sticks.
 class OutputFile {

@@ -13,6 +13,10 @@
 
 #define PTSB_EXPORT PEVENT_EXPORT
 
+namespace pevent::support {
+class MappedFile;
+}
+
 namespace ptsb {
 
 using pevent::Address;
@@ -34,7 +38,12 @@ struct CodeFile {
   Kind kind = Kind::file;
   std::string name;  // as the recording has it; untrusted bytes
   std::string path;  // opens `bytes` on this machine
-  Bytes bytes;
+  Bytes bytes;       // a mapping of the file; what a Block or read() points to is a copy
+  const pevent::support::MappedFile* mapping = nullptr;  // for read()
+
+  // As much of this part of `bytes` as there is, safe from what happens to the file later. Throws
+  // pevent::Exception if the file has changed already.
+  [[nodiscard]] PEVENT_EXPORT Bytes read(std::uint64_t offset, std::uint64_t size) const;
 };
 
 enum class Mode : std::uint8_t { bits16, bits32, bits64 };

@@ -26,7 +26,8 @@ JitCode::Dump JitCode::find_dump(const std::string& name) {
     missing.explain(problem);
     if (file == nullptr) continue;
     found.choice.use = use_file(*file, CodeFile::Kind::jit, name, Proof::snapshot, path);
-    found.content = &once(contents_, file, [bytes = file->bytes] { return Jitdump::read(bytes); });
+    found.content =
+        &once(contents_, file, [&dump = *file] { return Jitdump::read(dump.load_all()); });
     if (found.content->fault.empty()) break;
     missing.cause = GapCause::no_code_in_file;
     missing.detail = file->path + ": " + found.content->fault;

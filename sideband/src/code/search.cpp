@@ -59,7 +59,7 @@ std::vector<const typename Map::mapped_type*> pointers_to_values(const Map& map)
 
 Use use_file(const File& file, CodeFile::Kind kind, std::string name, Proof proof,
              std::string place) {
-  return {.code = {kind, std::move(name), file.path, file.bytes},
+  return {.code = {kind, std::move(name), file.path, file.bytes, file.mapping},
           .source = &file,
           .proof = proof,
           .place = std::move(place)};

@@ -146,7 +146,7 @@ bool TrialWalker::follows_system_call(Address address) {
   const CodeCursor::Window window = walker_.code().window_at(address);
   const std::uint64_t position = address - window.begin;
   if (window.section == nullptr || position < 2) return false;
-  const Bytes before = window.section->bytes.subspan(position - 2, 2);
+  const Bytes before = window.section->read(position - 2, 2);
   return (before[0] == 0x0f && before[1] == 0x05) || (before[0] == int_opcode && before[1] == 0x80);
 }
 

@@ -42,7 +42,9 @@ BareRecords::BareRecords(const Recording& recording) {
   per_cpu_ = std::ranges::any_of(parts.buffers, [](auto& buffer) { return buffer.cpu != no_cpu; });
 
   if (parts.reader) {
-    for (const pevent::Record& record : parts.reader->records()) add(record, nullptr);
+    auto records =
+        parts.reader->records(pevent::Order::file, pevent::Views::fleeting_without_trace);
+    for (const pevent::Record& record : records.value()) add(record, nullptr);
   }
   const TraceBuffer no_ring;
   add_all(parts.raw.records, parts.raw.sample_type, &no_ring);

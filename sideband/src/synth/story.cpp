@@ -30,7 +30,9 @@ Code hex(std::string_view digits) {
 
 Code file_bytes(const std::string& path) {
   const auto file = pevent::support::MappedFile::open(path).value();
-  return {file.bytes().begin(), file.bytes().end()};
+  Code code(file.bytes().size());
+  file.copy(file.bytes(), code.data());
+  return code;
 }
 
 Story::Story(const Options& options) : machine_(new_machine(options, {})) {}

@@ -35,14 +35,16 @@ Section& BlockCache::section(const CodeFile& file, std::uint64_t offset, std::ui
 Node* BlockCache::block(Section& section, std::uint64_t position) {
   Node* node = section.find(position);
   if (node == nullptr) {
-    node = analyse(section, position, section.bytes.subspan(position), most_instructions);
+    node = analyse(section, position,
+                   section.read(position, most_instructions * ZYDIS_MAX_INSTRUCTION_LENGTH),
+                   most_instructions);
     if (node != nullptr) section.add(position, node);
   }
   return node;
 }
 
 Node* BlockCache::straddling(const Section& section, std::uint64_t position, Bytes rest) {
-  const Bytes start = section.bytes.subspan(position);
+  const Bytes start = section.read(position, ZYDIS_MAX_INSTRUCTION_LENGTH);
   if (start.size() >= ZYDIS_MAX_INSTRUCTION_LENGTH) return nullptr;
   rest = rest.first(std::min<std::size_t>(rest.size(), ZYDIS_MAX_INSTRUCTION_LENGTH));
   std::vector<std::uint8_t> bytes(start.size() + rest.size());

@@ -1,6 +1,7 @@
 // The graph of basic blocks, worked out once for each range of a file wherever it is loaded.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <memory_resource>
 #include <tuple>
@@ -59,10 +60,14 @@ class Section {
     }
   }
   void add(std::uint64_t position, Node* node);
+  // As many of these bytes as the section has.
+  [[nodiscard]] Bytes read(std::uint64_t position, std::uint64_t size) const {
+    return file.read(offset + position, std::min(size, bytes.size() - position));
+  }
 
   const CodeFile& file;
   const std::uint64_t offset;
-  const Bytes bytes;
+  const Bytes bytes;  // to be read through read()
   const Mode mode;
 
  private:

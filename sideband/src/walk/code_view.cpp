@@ -174,7 +174,7 @@ Node* CodeCursor::find_block(Address address) {
   }
   recent_.reliance.add(next.reliance);
   return blocks_.straddling(*window.section, position,
-                            next.section->bytes.subspan(end - next.begin));
+                            next.section->read(end - next.begin, pt_max_insn_size));
 }
 
 Node* CodeCursor::link(Node& from, Address from_address, bool taken) {

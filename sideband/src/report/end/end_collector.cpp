@@ -1,5 +1,7 @@
 #include "report/end/end_collector.hpp"
 
+#include <intel-pt.h>
+
 #include <algorithm>
 
 #include "report/disassembly.hpp"
@@ -62,7 +64,7 @@ void EndCollector::add(const Event& event) {
 // An instruction that faults is not in the trace, yet the stack should lead to it.
 void EndCollector::add_stop(Tail& tail, const CodePoint& point) {
   if (point.file == nullptr || point.offset >= point.file->bytes.size()) return;
-  const Bytes code = point.file->bytes.subspan(point.offset);
+  const Bytes code = point.file->read(point.offset, pt_max_insn_size);
   const Bytes bytes = code.first(std::max<std::size_t>(instruction_size(code, tail.mode), 1));
   ThreadEnd& end = tail.end;
   end.stopped_before = Step{

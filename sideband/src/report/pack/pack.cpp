@@ -55,7 +55,10 @@ class Packer {
     for (const std::string& name : names) {
       if (!is_part_of_recording(source / name)) continue;
       folder_.write("perf.data/" + name,
-                    pevent::support::MappedFile::open(source / name).value().bytes());
+                    pevent::support::MappedFile::open(
+                        source / name, pevent::support::MappedFile::Store::temporary_file)
+                        .value()
+                        .load_all());
     }
   }
 
@@ -78,7 +81,7 @@ class Packer {
       folder_.write(kernel_folder_ + "kallsyms", pevent::as_bytes(text));
     }
     if (const code::File* modules = has_kernel_ ? finder_.kernel_modules() : nullptr) {
-      folder_.write(kernel_folder_ + "modules", modules->bytes);
+      folder_.write(kernel_folder_ + "modules", modules->load_all());
     }
     tally.threads().for_each([&](const Tally::ThreadCount& count) {
       const code::File* names = finder_.perf_map(count.thread.pid);
@@ -129,7 +132,7 @@ class Packer {
     for (std::size_t at = 0; (at = name.find('/', at + 1)) != std::string::npos;) {
       if (holders_.contains(name.substr(0, at))) return false;
     }
-    if (folder_.write(name, file.bytes)) holders_[name] = &file;
+    if (folder_.write(name, file.load_all())) holders_[name] = &file;
     const auto holder = holders_.find(name);
     return holder != holders_.end() && holder->second == &file;
   }

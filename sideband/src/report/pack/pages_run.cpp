@@ -90,7 +90,8 @@ std::string PagesRun::extract(const code::File& image) const {
         pieces.push_back({PT_LOAD, PF_R | PF_X, content.size(), begin, 0, 0, 0, 1});
       }
       pieces.back().p_memsz = pieces.back().p_filesz += size;
-      content += code::as_text(image.bytes.subspan(segment.offset + begin - segment.address, size));
+      content += code::as_text(
+          elf.load(image.bytes.subspan(segment.offset + begin - segment.address, size)));
     }
   }
   return core_file(std::move(pieces), content);

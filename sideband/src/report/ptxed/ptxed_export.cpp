@@ -222,7 +222,7 @@ class PtxedWriter {
       if (!copied.insert(file).second) continue;
       // Made absolute first, so that ".." stops at the sysroot.
       const std::string name = (std::filesystem::path("/") / file->name).lexically_normal();
-      if (!folder_.write("sysroot" + name, file->bytes)) {
+      if (!folder_.write("sysroot" + name, file->read(0, file->bytes.size()))) {
         result_.is_whole = false;
         remark(file->name, "was mapped in more than one build, and ptxed gets only one");
       }
@@ -237,7 +237,7 @@ class PtxedWriter {
       if (file == nullptr) continue;
       const bool narrow = file->bytes.size() > EI_CLASS && file->bytes[EI_CLASS] == ELFCLASS32;
       const std::string name = narrow ? "vdso-ia32" : "vdso-x64";
-      if (folder_.write(name + ".so", file->bytes)) {
+      if (folder_.write(name + ".so", file->read(0, file->bytes.size()))) {
         text += fmt::format("--pevent:{} {}\n", name, path_of(name + ".so"));
       }
     }

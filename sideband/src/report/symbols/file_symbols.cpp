@@ -48,7 +48,7 @@ class FileSymbols {
     if (!lines_) {
       const code::File& dwarf = code::dwarf_holder(file_, debug_);
       const code::File* const shared = finder_.shared_debug_file(dwarf);
-      lines_.emplace(dwarf.path, shared != nullptr ? shared->path : "");
+      lines_.emplace(dwarf, shared);
     }
     return lines_->find(linked_address(point));
   }
@@ -135,7 +135,7 @@ class FinderIndex : public Symbols::Index {
   FunctionTable& perf_map(Pid pid) {
     if (const auto known = perf_maps_.find(pid); known != perf_maps_.end()) return known->second;
     const code::File* const file = pid != no_pid ? finder_->perf_map(pid) : nullptr;
-    const std::string_view text = file != nullptr ? code::as_text(file->bytes) : "";
+    const std::string_view text = file != nullptr ? code::as_text(file->load_all()) : "";
     return perf_maps_.try_emplace(pid, "jit", functions_of_perf_map(text)).first->second;
   }
 

@@ -27,6 +27,7 @@ std::map<std::uint64_t, PltStub> relocations_of(const ElfFile& elf) {
   for (const ElfFile::Section& section : elf.sections()) {
     if (section.type != SHT_RELA && section.type != SHT_REL) continue;
     const std::size_t size = word * (section.type == SHT_RELA ? 3 : 2);
+    elf.load(section.bytes);
     for (std::size_t at = 0; at + size <= section.bytes.size(); at += size) {
       const auto field = [&](std::size_t index) -> std::uint64_t {
         const pevent::Bytes entry = section.bytes.subspan(at, size);
@@ -66,6 +67,7 @@ std::vector<PltStub> plt_stubs(const code::ElfFile& elf) {
   std::vector<PltStub> stubs;
   for (const ElfFile::Section& section : elf.sections()) {
     if (!section.name.starts_with(".plt") && section.name != ".iplt") continue;
+    elf.load(section.bytes);
     // Stubs take 8 or 16 bytes. One starts wherever there is a jump through a known slot.
     const std::size_t first = stubs.size();
     for (std::size_t at = 0; at < section.bytes.size(); at += 8) {

@@ -80,7 +80,7 @@ std::vector<UnwindRange> unwind_ranges(const code::ElfFile& elf, pevent::Bytes f
   const code::ElfFile::Section* section = elf.section(".eh_frame");
   if (section == nullptr) return {};
   // libdw only reads it.
-  Elf_Data data{.d_buf = const_cast<std::uint8_t*>(section->bytes.data()),
+  Elf_Data data{.d_buf = const_cast<std::uint8_t*>(elf.load(section->bytes).data()),
                 .d_type = ELF_T_BYTE,
                 .d_size = section->bytes.size()};
 
@@ -111,7 +111,10 @@ std::optional<std::uint64_t> landing_pad(const code::ElfFile& elf, pevent::Bytes
                                          const UnwindRange& range, std::uint64_t call) {
   const auto offset = elf.offset_of(range.call_sites);
   if (range.call_sites == 0 || !offset || *offset > file.size()) return std::nullopt;
-  EncodedReader in(file.subspan(*offset), range.call_sites, elf.is_64_bit());
+  constexpr std::size_t largest_call_site_table = 1 << 20;
+  EncodedReader in(elf.load(file.subspan(*offset).first(
+                       std::min<std::size_t>(file.size() - *offset, largest_call_site_table))),
+                   range.call_sites, elf.is_64_bit());
 
   const std::uint8_t base_encoding = in.byte();
   const std::uint64_t base = base_encoding == DW_EH_PE_omit ? range.begin : in.read(base_encoding);
