@@ -1,6 +1,5 @@
 #include "decoding_options.hpp"
 
-#include "input_watch.hpp"
 #include "words.hpp"
 
 namespace ptsb::cli {
@@ -34,13 +33,9 @@ std::string RecordingOptions::path() const {
   return file_.value_or(input_.value_or("perf.data"));
 }
 
-Recording RecordingOptions::open() const {
-  watch_recording(path());
-  return Recording::open(path(), search_).value();
-}
+Recording RecordingOptions::open() const { return Recording::open(path(), search_).value(); }
 
 pevent::Reader RecordingOptions::open_records(const std::optional<pevent::Layout>& bare) const {
-  watch_recording(path());
   return (bare ? pevent::Reader::open_bare(path(), *bare) : pevent::Reader::open(path())).value();
 }
 

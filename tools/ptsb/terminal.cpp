@@ -7,8 +7,6 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "input_watch.hpp"
-
 namespace ptsb::cli {
 namespace {
 
@@ -18,8 +16,6 @@ bool takes_escape_codes(int descriptor) {
 }
 
 pevent::support::OutputFile create_results(const std::string& path) {
-  if (path != "-" && is_watched_recording(path))
-    throw UsageError("-o " + path + " would replace the recording");
   return pevent::support::OutputFile::create(path).value();
 }
 
