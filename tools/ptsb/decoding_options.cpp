@@ -1,6 +1,5 @@
 #include "decoding_options.hpp"
 
-#include "input_watch.hpp"
 #include "words.hpp"
 
 namespace ptsb::cli {
@@ -26,7 +25,8 @@ void RecordingOptions::declare(std::vector<Argument>& arguments) {
        {"--kcore", &search_.kcore, "The kernel's code: a kcore file, or a folder with one", "PATH"},
        {"-k,--vmlinux", &search_.vmlinux, "The kernel's image, if there is no kcore", "FILE"},
        {"--core", &search_.core, "A core file, for code that was in no file", "FILE"},
-       {"-f,--force", &search_.ignore_build_ids, "Use files whose build id differs"}});
+       {"-f,--force", &search_.ignore_build_ids,
+        "Use files that may be another build, or another user's"}});
 }
 
 std::string RecordingOptions::path() const {
@@ -34,13 +34,9 @@ std::string RecordingOptions::path() const {
   return file_.value_or(input_.value_or("perf.data"));
 }
 
-Recording RecordingOptions::open() const {
-  watch_recording(path());
-  return Recording::open(path(), search_).value();
-}
+Recording RecordingOptions::open() const { return Recording::open(path(), search_).value(); }
 
 pevent::Reader RecordingOptions::open_records(const std::optional<pevent::Layout>& bare) const {
-  watch_recording(path());
   return (bare ? pevent::Reader::open_bare(path(), *bare) : pevent::Reader::open(path())).value();
 }
 

@@ -30,9 +30,9 @@ std::string CoreMemory::other_build(const model::Origin& origin, Address header)
   const std::vector<std::string> ids = search_.ids_of(origin.name, origin.build_id);
   const ImagePart part = image_part(*file_->elf, header);
   if (ids.empty() || !part.held) return {};
-  const auto elf =
-      ElfFile::read(file_->bytes.subspan(part.range.offset + (header - part.range.begin),
-                                         std::min(page_size, part.range.end - header)));
+  const auto elf = ElfFile::read(
+      file_->elf->load(file_->bytes.subspan(part.range.offset + (header - part.range.begin),
+                                            std::min(page_size, part.range.end - header))));
   const auto is_same = [&](const std::string& id) { return same_build(id, elf->build_id()); };
   if (!elf || elf->build_id().empty() || std::ranges::any_of(ids, is_same)) return {};
   return "its " + origin.name + " has build id " + to_hex(elf->build_id()) +

@@ -84,7 +84,7 @@ std::vector<Location> KernelImage::cached_kcores() const {
 Kallsyms KernelImage::read_kallsyms(const Location& location) {
   const File* file = search_.open_if_there(location);
   if (file == nullptr) return {};
-  const std::string_view text = as_text(file->bytes);
+  const std::string_view text = as_text(file->load_all());
   Kallsyms symbols = Kallsyms::parse(text);
   if (symbols.all().empty()) {
     search_.warn(file->path + " gives no symbols: it " + std::string(Kallsyms::why_empty(text)));

@@ -19,6 +19,8 @@
 namespace ptsb::report {
 namespace {
 
+using pevent::support::MappedFile;
+
 std::string kallsyms_text(const code::Kallsyms& symbols) {
   std::string text;
   for (const auto& symbol : symbols.all()) {
@@ -77,7 +79,7 @@ class Packer {
       copies_.copied.insert("the kernel's symbols");
     }
     if (const code::File* modules = has_kernel_ ? finder_.kernel_modules() : nullptr) {
-      folder_.write(kernel_folder_ + "modules", modules->bytes);
+      folder_.write(kernel_folder_ + "modules", modules->load_all());
       copies_.add(*modules);
     }
     tally.threads().for_each([&](const Tally::ThreadCount& count) {
@@ -93,14 +95,15 @@ class Packer {
   void add_data_file(const std::filesystem::path& source, const std::string& name,
                      pevent::ByteOrder order) {
     const auto inside = pevent::support::check_inside(source, name, "copy it in");
-    const auto file = inside ? pevent::support::MappedFile::open(source / name) : inside.error();
+    const auto file = inside ? MappedFile::open(source / name, MappedFile::Store::temporary_file)
+                             : inside.error();
     // Were the file only left out, the pack could pass for whole.
     std::vector<std::uint8_t> mark;
     if (!file) {
       const pevent::Error loss{pevent::ErrorCode::io, name, {}, "could not be read when packed"};
       pevent::append(mark, pevent::DamageMark(loss, true).body(), {}, {.order = order}).value();
     }
-    folder_.write("perf.data/" + name, file ? file->bytes() : Bytes(mark));
+    folder_.write("perf.data/" + name, file ? file->load_all() : Bytes(mark));
   }
 
   void add_perf_map(Pid pid, const code::File& file) {
@@ -145,7 +148,7 @@ class Packer {
   }
 
   bool write_at(std::string_view place, const code::File& file) {
-    return write_at(place, file, file.bytes);
+    return write_at(place, file, file.load_all());
   }
 
   // False if another file has the place, or that of a folder on the way to it.

@@ -236,7 +236,7 @@ class PtxedWriter {
       if (!copied.insert(file).second || !may_copy(*file)) continue;
       // Made absolute first, so that ".." stops at the sysroot.
       const std::string name = (std::filesystem::path("/") / file->name).lexically_normal();
-      if (folder_.write("sysroot" + name, file->bytes)) {
+      if (folder_.write("sysroot" + name, file->read(0, file->bytes.size()))) {
         result_.copies.add(parts_.code.source(*file));
       } else {
         result_.is_whole = false;
@@ -272,7 +272,7 @@ class PtxedWriter {
       if (file == nullptr) continue;
       const bool narrow = file->bytes.size() > EI_CLASS && file->bytes[EI_CLASS] == ELFCLASS32;
       const std::string name = narrow ? "vdso-ia32" : "vdso-x64";
-      if (folder_.write(name + ".so", file->bytes)) {
+      if (folder_.write(name + ".so", file->read(0, file->bytes.size()))) {
         result_.copies.add(parts_.code.source(*file));
         text += fmt::format("--pevent:{} {}\n", name, path_of(name + ".so"));
       }

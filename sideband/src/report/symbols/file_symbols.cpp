@@ -49,7 +49,7 @@ class FileSymbols {
     if (!lines_) {
       const code::File& dwarf = code::dwarf_holder(file_, debug_);
       const code::File* const shared = finder_.shared_debug_file(dwarf);
-      lines_.emplace(dwarf.path, shared != nullptr ? shared->path : "");
+      lines_.emplace(dwarf, shared);
     }
     return lines_->find(linked_address(point));
   }
@@ -136,7 +136,7 @@ class FinderIndex : public Symbols::Index {
   FunctionTable& perf_map(Pid pid) {
     if (const auto known = perf_maps_.find(pid); known != perf_maps_.end()) return known->second;
     const code::File* const file = pid != no_pid ? finder_->perf_map(pid) : nullptr;
-    const std::string_view text = file != nullptr ? code::as_text(file->bytes) : "";
+    const std::string_view text = file != nullptr ? code::as_text(file->load_all()) : "";
     std::vector<FunctionTable::Entry> functions = functions_of_perf_map(text);
     if (file != nullptr &&
         std::ranges::all_of(functions, [](const auto& entry) { return entry.begin == 0; })) {
