@@ -83,16 +83,16 @@ BOOST_AUTO_TEST_CASE(copying_from_a_truncated_mapping_blames_the_input) {
   BOOST_TEST(!std::filesystem::exists(scratch / "output"));
 }
 
-BOOST_AUTO_TEST_CASE(an_unfinished_folder_holds_off_ctrl_c_and_can_be_removed_after_a_fault) {
+BOOST_AUTO_TEST_CASE(an_unfinished_folder_holds_off_ctrl_c_and_is_removed) {
   const ptsb::test::Scratch scratch;
-  support::OutputFolder folder(scratch / "out");
-  folder.write("a/b", as_bytes("content"));
+  std::optional<support::OutputFolder> folder(std::in_place, scratch / "out");
+  folder->write("a/b", as_bytes("content"));
   sigset_t blocked;
   pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
   BOOST_TEST((sigismember(&blocked, SIGINT) == 1 && sigismember(&blocked, SIGTERM) == 1));
   BOOST_TEST(sigismember(&blocked, SIGBUS) == 0);
   BOOST_TEST(!std::filesystem::is_empty(scratch.path()));
-  support::OutputFolder::abandon();
+  folder.reset();
   BOOST_TEST(std::filesystem::is_empty(scratch.path()));
 }
 

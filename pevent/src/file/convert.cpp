@@ -130,8 +130,9 @@ bool holds_input(const std::string& path, const Reader& input) {
     return support::is_same_file(path, input.name());
   }
   // What came through a pipe is known only by its bytes.
-  const auto file = support::MappedFile::open(path);
-  return file && std::ranges::equal(file->bytes(), input.bytes());
+  const auto file = support::MappedFile::open(path, support::MappedFile::Store::temporary_file);
+  return file && file->bytes().size() == input.bytes().size() &&
+         std::ranges::equal(file->load_all(), input.bytes());
 }
 
 }  // namespace

@@ -9,11 +9,7 @@
 #include "support/output_file.hpp"
 
 namespace pevent::support {
-namespace {
-
-thread_local const OutputFolder* being_filled = nullptr;
-
-}  // namespace
+namespace {}  // namespace
 
 Result<void> make_private_folders(const std::filesystem::path& path) {
   std::filesystem::path folder;
@@ -46,19 +42,9 @@ OutputFolder::OutputFolder(const std::string& path) : name_(path) {
   std::string provisional = target_.parent_path() / ".ptsb-XXXXXX";
   if (::mkdtemp(provisional.data()) == nullptr) throw Exception(system_error(name_, "create"));
   provisional_ = std::move(provisional);
-  being_filled = this;
 }
 
 OutputFolder::~OutputFolder() {
-  discard();
-  being_filled = nullptr;
-}
-
-void OutputFolder::abandon() {
-  if (being_filled != nullptr) being_filled->discard();
-}
-
-void OutputFolder::discard() const {
   if (provisional_.empty()) return;
   // Unlike remove_all, this cannot throw, and so is fit for a destructor.
   constexpr int most_open_folders = 16;

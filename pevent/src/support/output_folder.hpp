@@ -18,8 +18,6 @@ class OutputFolder {
  public:
   // Throws unless `path` is free, or an empty folder.
   static void check_free(const std::string& path);
-  // Removes the folder that this thread is filling, for a program that ends without unwinding.
-  static void abandon();
 
   explicit OutputFolder(const std::string& path);
   OutputFolder(const OutputFolder&) = delete;
@@ -34,7 +32,6 @@ class OutputFolder {
   void commit();
 
  private:
-  void discard() const;
   [[nodiscard]] std::filesystem::path path_of(std::string_view name) const;
   [[noreturn]] void fail(std::string_view name, const std::string& cause) const;
 
