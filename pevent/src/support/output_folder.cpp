@@ -9,7 +9,6 @@
 #include "support/output_file.hpp"
 
 namespace pevent::support {
-namespace {}  // namespace
 
 Result<void> make_private_folders(const std::filesystem::path& path) {
   std::filesystem::path folder;
