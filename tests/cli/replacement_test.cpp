@@ -66,8 +66,9 @@ BOOST_AUTO_TEST_CASE(a_report_replaces_no_text_that_the_run_reads) {
 
 BOOST_AUTO_TEST_CASE(earlier_outputs_and_streams_are_written_to) {
   for (const std::string command : {"stat", "decode --json", "dump", "convert", "convert -z"}) {
-    const std::string once = "ptsb " + command + " . -o ";
-    BOOST_TEST(output(once + "result && " + once + "result && " + once + "/dev/null") == "");
+    for (const char* target : {"result", "result", "/dev/null"}) {
+      BOOST_TEST(output("ptsb " + command + " . -o " + target) == "");
+    }
   }
   BOOST_TEST(contains(output("mkfifo fifo; cat fifo & ptsb stat . -o fifo; wait"), "long"));
   BOOST_TEST(

@@ -40,10 +40,6 @@ bool is_part_of_recording(const std::string& path) {
 
 }  // namespace
 
-Error not_replaced(const std::string& path, const std::string& what) {
-  return {ErrorCode::invalid, path, {}, "is " + what + ", and is not replaced"};
-}
-
 Result<void> check_replaceable(const std::string& path, Replaces allowed) {
   if (path == "-" || path == "/dev/stdout") return {};
   const auto start = start_of(path);

@@ -17,7 +17,9 @@ enum class Replaces : std::uint8_t {
 
 // Fails with ErrorCode::invalid if the file at `path` is something else. Streams always pass.
 Result<void> check_replaceable(const std::string& path, Replaces allowed);
-// "PATH: is WHAT, and is not replaced".
-Error not_replaced(const std::string& path, const std::string& what);
+
+inline Error not_replaced(const std::string& path, const std::string& what) {
+  return {ErrorCode::invalid, path, {}, "is " + what + ", and is not replaced"};
+}
 
 }  // namespace pevent
