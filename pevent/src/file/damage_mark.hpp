@@ -10,7 +10,7 @@
 
 namespace pevent {
 
-class DamageMark {
+class PEVENT_EXPORT DamageMark {
  public:
   DamageMark(const Error& damage, bool lacks_records);
   // It points into this mark.
