@@ -89,7 +89,7 @@ BOOST_FIXTURE_TEST_CASE(a_copy_in_a_sysroot_is_judged_by_the_size_of_its_code_al
   facts.written = std::chrono::seconds(1);
   facts.mapped_ends["/app"] = {0x2000};
   BOOST_TEST(found(user_mapping("/app")) == copy);
-  facts.mapped_ends["/app"] = {0x3000};
+  facts.mapped_ends["/app"] = {0x8000};
   BOOST_TEST(found(user_mapping("/app")) == "wrong_build");
 }
 

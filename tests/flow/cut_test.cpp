@@ -99,10 +99,17 @@ BOOST_AUTO_TEST_CASE(a_pipe_that_ends_at_any_record_before_its_command_has_exite
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_pipe_that_is_stopped_under_a_running_thread_is_whole) {
-  Launched a(rounds, {.pipe = true});
-  a.thread.runs("T");
-  BOOST_TEST(Saved(a.story.finish()).open().damage().empty());
+BOOST_AUTO_TEST_CASE(a_pipe_that_is_ended_in_order_before_its_command_is_whole) {
+  for (const bool sleeps : {true, false}) {
+    Launched a(rounds, {.pipe = true});
+    a.thread.runs("T");
+    if (sleeps) a.thread.sleeps();
+    synth::Output output = a.story.finish();
+    // A running thread shows it by itself, with no empty round.
+    if (!sleeps)
+      output.perf_data.resize(records_of(output, RecordType::finished_round).back().offset);
+    BOOST_TEST(Saved(output).open().damage().empty());
+  }
 }
 
 BOOST_AUTO_TEST_CASE(an_aux_record_with_an_impossible_offset_places_nothing) {

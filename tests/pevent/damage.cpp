@@ -196,9 +196,8 @@ BOOST_AUTO_TEST_CASE(a_last_compressed_record_that_lacks_its_end_is_cut) {
     Buffer bytes = whole;
     bytes.resize(last + size);
     poke(bytes, last + 6, static_cast<std::uint16_t>(size));
-    BOOST_TEST(contains(messages(Reader::from_bytes(bytes).value().damage()),
-                        "in the middle of a compressed"),
-               lacking);
+    const std::string damage = messages(Reader::from_bytes(bytes).value().damage());
+    BOOST_TEST(contains(damage, "in the middle of a compressed"), damage);
   }
 }
 

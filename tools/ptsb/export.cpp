@@ -46,8 +46,8 @@ class ExportCommand : public Command {
     const report::PtxedExport exported = report::export_for_ptxed(recording, output_);
     for (const pevent::Error& error : recording.damage()) say(error.message());
     for (const std::string& warning : recording.warnings()) say("warning: " + warning);
-    std::fputs(report::unverified_summary(recording).c_str(), stderr);
     for (const std::string& remark : exported.remarks) say(remark);
+    std::fputs(report::unverified_summary(recording).c_str(), stderr);
     list_copies(exported.copies);
     if (!exported.buffers.empty()) {
       say("decode a buffer with: xargs ptxed < " + output_ + '/' + exported.buffers.front() +

@@ -166,6 +166,9 @@ class PerfSource {
     if (const auto cut = pipe_end_.cut(); cut && !std::exchange(contents_.sideband.cut, true)) {
       contents_.damage.push_back(*cut);
     }
+    if (const auto early = pipe_end_.early_end(); early && !contents_.sideband.cut) {
+      contents_.damage.push_back(*early);
+    }
     add_buffers();
   }
 
@@ -250,7 +253,9 @@ class PerfSource {
 pevent::Result<Contents> read_contents(const pevent::Reader& reader, bool printed) try {
   const auto info = reader.intel_pt();
   if (!info) return info.error();
-  Contents contents{.config = config_of(reader, *info)};
+  // With a designated initializer, g++ 12 destroys members twice if an exception follows.
+  Contents contents;
+  contents.config = config_of(reader, *info);
   PerfSource(reader, contents, printed).read(*info);
   return contents;
 } catch (const pevent::Exception& changed) {

@@ -1,6 +1,7 @@
 #include "recording/pipe_end.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "pevent/other_records.hpp"
 #include "pevent/sideband_records.hpp"
@@ -13,6 +14,8 @@ void PipeEnd::see(const pevent::Record& record) {
   if (file_.empty()) file_ = record.file;
   end_ = std::max(end_, record.offset + record.size());
   follow_command(record);
+  const bool ends_round = record.type == RecordType::finished_round;
+  ends_with_empty_round_ = std::exchange(follows_round_, ends_round) && ends_round;
   switch (record.type) {
     case RecordType::finished_round:
       has_rounds_ = true;
@@ -88,9 +91,15 @@ std::optional<pevent::Error> PipeEnd::cut() const {
   if (delivered_ < announced_ || (delivered_ == 0 && !has_rounds_)) {
     return cut_at(end_, "cut short: the records announce trace that does not follow");
   }
+  return {};
+}
+
+std::optional<pevent::Error> PipeEnd::early_end() const {
   // A thread that runs on after its trace has stopped shows that the recording was ended in order.
-  const bool was_stopped = std::ranges::any_of(
-      last_, [](const auto& buffer) { return buffer.second == Last::stop_under_thread; });
+  const bool was_stopped =
+      ends_with_empty_round_ || std::ranges::any_of(last_, [](const auto& buffer) {
+        return buffer.second == Last::stop_under_thread;
+      });
   if (command_ && (has_command_started_ || command_ == target_) && !was_stopped) {
     return cut_at(end_,
                   "cut short, or perf was stopped: the recording ends before its command does");

@@ -17,6 +17,9 @@ class PipeEnd {
   void see(const pevent::Record& record);
   // Nothing if it has seen no record.
   [[nodiscard]] std::optional<pevent::Error> cut() const;
+  // All rounds are whole, but more should follow. The builder ends with an empty round, which perf
+  // never writes, to say that none does.
+  [[nodiscard]] std::optional<pevent::Error> early_end() const;
 
  private:
   enum class Last : std::uint8_t { other, switch_out, stop_under_thread };
@@ -29,6 +32,7 @@ class PipeEnd {
   std::uint64_t end_ = 0;
   std::optional<std::uint64_t> open_round_;  // its offset
   bool has_rounds_ = false, is_by_perf_ = false;
+  bool follows_round_ = false, ends_with_empty_round_ = false;
   std::uint64_t announced_ = 0, delivered_ = 0;  // bytes of trace
 
   std::optional<pevent::Pid> command_;  // until it exits

@@ -177,7 +177,7 @@ Output Machine::finish() {
   over_ = true;
   cores_.stop_all();
   if (options_.snapshot_size != 0) recorder_.take_snapshot();
-  return recorder_.finish();
+  return recorder_.finish(!tasks_.empty());
 }
 
 void Machine::fail(const Task* task, const char* verb, const char* cause) {

@@ -142,8 +142,10 @@ void Recorder::take_snapshot() {
   drop_unused_rings();
 }
 
-Output Recorder::finish() {
+Output Recorder::finish(bool has_live_threads) {
   read_rings();
+  // An empty round tells a reader that the pipe was not cut under them.
+  if (options_.pipe && has_live_threads) writer_.write(pevent::FinishedRound{});
   if (!options_.pipe) session_.write_features(writer_, files_.build_ids());
   output_.files = files_.tree();
   flush_flow();

@@ -88,7 +88,7 @@ class Recorder {
   void read_rings();
   // All tracers must have stopped.
   void take_snapshot();
-  Output finish();
+  Output finish(bool has_live_threads);
 
  private:
   static constexpr std::size_t records_watermark = 0x40000;
