@@ -107,6 +107,13 @@ BOOST_AUTO_TEST_CASE(damage_stays_known_in_every_copy) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_pipe_that_is_cut_between_two_records_stays_cut_as_a_file) {
+  BOOST_TEST_REQUIRE(run("ptsb convert --form pipe -o pipe && head -c -8 pipe >short").status == 0);
+  expect_kept("short", "ptsb convert short --form file -o short");
+  BOOST_TEST(run("ptsb convert short --form file -o copy").status == 3);
+  BOOST_TEST(contains(run("ptsb stat copy --sysroot sysroot").err, "did not finish the round"));
+}
+
 BOOST_AUTO_TEST_CASE(synth_replaces_only_its_own_folder) {
   const std::string synth = "ptsb synth --max-instructions 9 true -o ";
   BOOST_TEST(output(synth + "run && " + synth + "run") == "");

@@ -195,7 +195,7 @@ BOOST_AUTO_TEST_CASE(a_last_compressed_record_that_lacks_its_end_is_cut) {
     const std::size_t size = size_at(last) - lacking;
     Buffer bytes = whole;
     bytes.resize(last + size);
-    poke(bytes, last + 6, static_cast<std::uint16_t>(size));
+    poke(bytes, last + 6, size, 2);
     const std::string damage = messages(Reader::from_bytes(bytes).value().damage());
     BOOST_TEST(contains(damage, "in the middle of a compressed"), damage);
   }

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "file/damage_mark.hpp"
+#include "file/pipe_end.hpp"
 #include "file/replacement.hpp"
 #include "pevent/other_records.hpp"
 #include "pevent/writer.hpp"
@@ -25,6 +26,11 @@ bool stands_for_header(const Record& record) {
 bool is_void(const Section& section) {
   return section.bytes.empty() && section.feature < Feature::branch_stack;
 }
+
+struct DamagedEnd {
+  Error error;
+  bool lacks_records = false;
+};
 
 class Conversion {
  public:
@@ -117,6 +123,18 @@ class Conversion {
   std::vector<Error> left_out_;
 };
 
+// Only a pipe is checked for this, so a copy in another form needs a mark.
+std::optional<DamagedEnd> damaged_end_of(const Reader& input) {
+  if (input.form() != Form::pipe || input.lacks_records() || !input.intel_pt()) return {};
+  PipeEnd end;
+  for (const Record& record : input.records(Order::file, Views::fleeting_without_trace).value()) {
+    end.see(record);
+  }
+  if (auto cut = end.cut()) return DamagedEnd{*std::move(cut), true};
+  if (auto early = end.early_end()) return DamagedEnd{*std::move(early), false};
+  return {};
+}
+
 int present_compression_level(const Reader& input) {
   if (!input.compressed()) return 0;
   const auto& stated = input.features().compression;
@@ -141,7 +159,8 @@ Result<std::vector<Error>> convert(const Reader& input, const std::string& path,
                                    const ConvertOptions& options) {
   if (auto free = check_replaceable(path, Replaces::recording); !free) return free.error();
   const bool in_place = holds_input(path, input);
-  if (in_place && !input.damage().empty()) return not_replaced(path, "the damaged input");
+  const std::optional<DamagedEnd> end = damaged_end_of(input);
+  if (in_place && (end || !input.damage().empty())) return not_replaced(path, "the damaged input");
   if (in_place && input.form() == Form::directory) return not_replaced(path, "part of the input");
   std::optional<TscClock> clock;
   if (options.tsc_offset) {
@@ -159,6 +178,10 @@ Result<std::vector<Error>> convert(const Reader& input, const std::string& path,
   if (!left_out) return left_out;
   if (in_place && !left_out->empty()) {
     return not_replaced(path, "an input that holds more than the output would");
+  }
+  if (end) {
+    if (form != Form::pipe) output->write(DamageMark(end->error, end->lacks_records).body());
+    left_out->push_back(end->error);
   }
   if (auto finished = output->finish(); !finished) return finished.error();
   return left_out;

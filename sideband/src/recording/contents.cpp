@@ -3,11 +3,11 @@
 #include <bit>
 #include <cstring>
 
+#include "file/pipe_end.hpp"
 #include "model/interpret.hpp"
 #include "pevent/print.hpp"
 #include "pevent/sample.hpp"
 #include "recording/parts.hpp"
-#include "recording/pipe_end.hpp"
 #include "recording/sched_switch.hpp"
 #include "recording/thread_buffers.hpp"
 
@@ -245,7 +245,7 @@ class PerfSource {
   std::map<BufferId, std::vector<Chunk>> chunks_;
 
   pevent::Sample sample_;
-  PipeEnd pipe_end_;
+  pevent::PipeEnd pipe_end_;
 };
 
 }  // namespace

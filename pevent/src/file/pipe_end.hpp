@@ -6,27 +6,27 @@
 
 #include "pevent/record.hpp"
 
-namespace ptsb::flow {
+namespace pevent {
 
 // perf ends each pass over its buffers with FINISHED_ROUND, and by then it has written all the
 // trace that AUX records announce. Unless it is stopped, it goes on until its command has exited.
 // Other tools may write no rounds at all.
-class PipeEnd {
+class PEVENT_EXPORT PipeEnd {
  public:
   // In file order.
-  void see(const pevent::Record& record);
+  void see(const Record& record);
   // Nothing if it has seen no record.
-  [[nodiscard]] std::optional<pevent::Error> cut() const;
+  [[nodiscard]] std::optional<Error> cut() const;
   // All rounds are whole, but more should follow. The builder ends with an empty round, which perf
   // never writes, to say that none does.
-  [[nodiscard]] std::optional<pevent::Error> early_end() const;
+  [[nodiscard]] std::optional<Error> early_end() const;
 
  private:
   enum class Last : std::uint8_t { other, switch_out, stop_under_thread };
 
-  void see_kernel_record(const pevent::Record& record);
-  void follow_command(const pevent::Record& record);
-  [[nodiscard]] pevent::Error cut_at(std::uint64_t offset, std::string cause) const;
+  void see_kernel_record(const Record& record);
+  void follow_command(const Record& record);
+  [[nodiscard]] Error cut_at(std::uint64_t offset, std::string cause) const;
 
   std::string file_;
   std::uint64_t end_ = 0;
@@ -35,10 +35,10 @@ class PipeEnd {
   bool follows_round_ = false, ends_with_empty_round_ = false;
   std::uint64_t announced_ = 0, delivered_ = 0;  // bytes of trace
 
-  std::optional<pevent::Pid> command_;  // until it exits
-  std::optional<pevent::Pid> target_;   // of perf's events
+  std::optional<Pid> command_;  // until it exits
+  std::optional<Pid> target_;   // of perf's events
   bool has_command_started_ = false;
-  std::map<std::pair<pevent::Cpu, pevent::Tid>, Last> last_;  // by buffer
+  std::map<std::pair<Cpu, Tid>, Last> last_;  // by buffer
 };
 
-}  // namespace ptsb::flow
+}  // namespace pevent

@@ -1,4 +1,4 @@
-#include "recording/pipe_end.hpp"
+#include "file/pipe_end.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -6,11 +6,9 @@
 #include "pevent/other_records.hpp"
 #include "pevent/sideband_records.hpp"
 
-namespace ptsb::flow {
+namespace pevent {
 
-using pevent::RecordType;
-
-void PipeEnd::see(const pevent::Record& record) {
+void PipeEnd::see(const Record& record) {
   if (file_.empty()) file_ = record.file;
   end_ = std::max(end_, record.offset + record.size());
   follow_command(record);
@@ -39,31 +37,29 @@ void PipeEnd::see(const pevent::Record& record) {
   open_round_ = open_round_.value_or(record.offset);
 }
 
-void PipeEnd::see_kernel_record(const pevent::Record& record) {
-  const auto id = pevent::sample_id(record);
+void PipeEnd::see_kernel_record(const Record& record) {
+  const auto id = sample_id(record);
   if (!id) return;
-  Last& last = id->has(pevent::sample_bit::cpu) ? last_[{id->cpu, pevent::no_tid}]
-                                                : last_[{pevent::no_cpu, id->tid}];
+  Last& last = id->has(sample_bit::cpu) ? last_[{id->cpu, no_tid}] : last_[{no_cpu, id->tid}];
   if (record.type != RecordType::aux) {
     const bool leaves =
-        record.type == RecordType::exit || (record.type != RecordType::itrace_start &&
-                                            (record.misc & pevent::misc_bit::switch_out) != 0);
+        record.type == RecordType::exit ||
+        (record.type != RecordType::itrace_start && (record.misc & misc_bit::switch_out) != 0);
     last = leaves ? Last::switch_out : Last::other;
     return;
   }
   if (last != Last::switch_out) last = Last::stop_under_thread;
-  if (const auto aux = pevent::parse<pevent::Aux>(record);
-      aux && (aux->flags & pevent::aux_flag::overwrite) == 0) {
+  if (const auto aux = parse<Aux>(record); aux && (aux->flags & aux_flag::overwrite) == 0) {
     announced_ += aux->aux_size;
   }
 }
 
-void PipeEnd::follow_command(const pevent::Record& record) {
+void PipeEnd::follow_command(const Record& record) {
   if (record.type == RecordType::thread_map) {
-    const auto map = pevent::parse<pevent::ThreadMap>(record);
-    if (map && map->entries.size() == 1) target_ = static_cast<pevent::Pid>(map->entries[0].pid);
+    const auto map = parse<ThreadMap>(record);
+    if (map && map->entries.size() == 1) target_ = static_cast<Pid>(map->entries[0].pid);
   } else if (record.type == RecordType::comm) {
-    const auto comm = pevent::parse<pevent::Comm>(record);
+    const auto comm = parse<Comm>(record);
     if (!comm) return;
     if (comm->comm == "perf-exec" && !has_rounds_ && !open_round_) {
       command_ = comm->pid;
@@ -71,18 +67,18 @@ void PipeEnd::follow_command(const pevent::Record& record) {
     }
     has_command_started_ = has_command_started_ || (comm->exec() && comm->pid == command_);
   } else if (record.type == RecordType::exit) {
-    if (const auto exit = pevent::parse<pevent::Exit>(record);
+    if (const auto exit = parse<Exit>(record);
         exit && exit->pid == command_ && raw(exit->tid) == raw(exit->pid)) {
       command_.reset();
     }
   }
 }
 
-pevent::Error PipeEnd::cut_at(std::uint64_t offset, std::string cause) const {
-  return {pevent::ErrorCode::truncated, file_, offset, std::move(cause)};
+Error PipeEnd::cut_at(std::uint64_t offset, std::string cause) const {
+  return {ErrorCode::truncated, file_, offset, std::move(cause)};
 }
 
-std::optional<pevent::Error> PipeEnd::cut() const {
+std::optional<Error> PipeEnd::cut() const {
   if (end_ == 0) return {};
   if (open_round_ && (has_rounds_ || is_by_perf_ || delivered_ == 0 || delivered_ < announced_)) {
     return cut_at(*open_round_,
@@ -94,7 +90,7 @@ std::optional<pevent::Error> PipeEnd::cut() const {
   return {};
 }
 
-std::optional<pevent::Error> PipeEnd::early_end() const {
+std::optional<Error> PipeEnd::early_end() const {
   // A thread that runs on after its trace has stopped shows that the recording was ended in order.
   const bool was_stopped =
       ends_with_empty_round_ || std::ranges::any_of(last_, [](const auto& buffer) {
@@ -107,4 +103,4 @@ std::optional<pevent::Error> PipeEnd::early_end() const {
   return {};
 }
 
-}  // namespace ptsb::flow
+}  // namespace pevent
