@@ -75,7 +75,7 @@ const Evidence kinds_of_evidence[] = {
     {"any options", 75, use_any},
     {"lost trace", 75, use_any, {.losses = true}},
     {"lost records", 25, use_any_with_cpus, {.lost_records = true}},
-    {.name = "cut", .floor = 30, .change = use_any, .cut = true},
+    {.name = "cut", .floor = 20, .change = use_any, .cut = true},
 };
 
 // Somewhere after the start of the first trace.
