@@ -3,7 +3,7 @@ ptsb_component(ptsb_plugin FOLDERS src/plugin USES ptsb_model LINKS ptsb_dep::ip
 ptsb_component(ptsb_code FOLDERS src/code USES ptsb_model
   LINKS ptsb_dep::elf ptsb_dep::fmt ptsb_dep::boost)
 ptsb_component(ptsb_flow
-  FOLDERS src/timeline src/packets src/recording src/walk src/place src/deliver USES ptsb_code
+  FOLDERS src/timeline src/packets src/recording src/perf src/walk src/place src/deliver USES ptsb_code
   LINKS ptsb_dep::ipt ptsb_dep::zydis Threads::Threads)
 # In one large unit g++ inlines less into these loops, which costs a tenth of their speed.
 set_source_files_properties(src/packets/scan.cpp src/walk/graph_walker.cpp src/walk/libipt_walker.cpp

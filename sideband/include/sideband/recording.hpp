@@ -10,6 +10,10 @@
 
 struct pt_config;
 
+namespace pevent {
+class Reader;
+}
+
 namespace ptsb {
 
 // Where to look for code. An empty path is not used.
@@ -76,6 +80,8 @@ class PTSB_EXPORT Recording {
   static pevent::Result<Recording> from_raw(const RawRecording& raw, const CodeSearch& search = {});
 
   [[nodiscard]] std::span<const TraceBuffer> buffers() const;
+  // The perf.data that it was read from, or null.
+  [[nodiscard]] const pevent::Reader* file() const;
   // What could not be read. If there is any, results are incomplete.
   [[nodiscard]] std::span<const pevent::Error> damage() const;
   // What a user should know about the code used so far, such as an unpatched vmlinux.

@@ -149,7 +149,7 @@ int ptsb_recording_session(const ptsb_recording* recording, size_t index,
   return worded([&]() -> int {
     std::unique_lock lock(recording->mutex);
     if (!recording->records) {
-      recording->records = std::make_shared<const ptsb::report::BareRecords>(recording->recording);
+      recording->records = std::make_shared<const ptsb::BareRecords>(recording->recording);
     }
     lock.unlock();
     std::unique_ptr<pt_sb_session, void (*)(pt_sb_session*)> made(pt_sb_alloc(iscache), pt_sb_free);

@@ -5,7 +5,7 @@
 
 #include "plugin/boundary.hpp"
 #include "ptsb.h"
-#include "report/bare_records.hpp"
+#include "sideband/bare_records.hpp"
 
 struct ptsb_recording {
   explicit ptsb_recording(ptsb::Recording opened) : recording(std::move(opened)) {}
@@ -16,7 +16,7 @@ struct ptsb_recording {
   // Made when they are first asked for.
   mutable std::mutex mutex;
   mutable std::vector<std::vector<std::uint8_t>> traces;
-  mutable std::shared_ptr<const ptsb::report::BareRecords> records;
+  mutable std::shared_ptr<const ptsb::BareRecords> records;
 };
 
 namespace ptsb::c {

@@ -41,7 +41,7 @@ int naming_changed_file(pt_sb_session* session, auto body) {
 class Narrator {
  public:
   Narrator(const Recording& recording, std::uint32_t buffer,
-           std::shared_ptr<const report::BareRecords> records)
+           std::shared_ptr<const BareRecords> records)
       : name_(name_of(recording)),
         buffer_(recording.buffers()[buffer]),
         records_(std::move(records)) {}
@@ -74,9 +74,9 @@ class Narrator {
  private:
   std::string name_;
   TraceBuffer buffer_;
-  std::shared_ptr<const report::BareRecords> records_;
+  std::shared_ptr<const BareRecords> records_;
   std::size_t next_ = 0;
-  const report::BareRecords::Entry* entry_ = nullptr;
+  const BareRecords::Entry* entry_ = nullptr;
   pev_event record_{};
 };
 
@@ -257,7 +257,7 @@ int add_plugin(pt_sb_session& session, std::unique_ptr<Plugin> owned, bool prima
 }  // namespace
 
 int make_ready(pt_sb_session& session, const Recording& recording, std::uint32_t buffer,
-               std::shared_ptr<const report::BareRecords> records) {
+               std::shared_ptr<const BareRecords> records) {
   auto owned = std::make_unique<Follower>(recording, buffer);
   Follower* follower = owned.get();
   int status = add_plugin(session, std::move(owned), true);

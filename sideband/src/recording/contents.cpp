@@ -100,7 +100,7 @@ class Collector {
   bool printed_;
 };
 
-TraceConfig config_of(const pevent::Reader& reader, const pevent::IntelPtInfo& info) {
+TraceConfig config_from(const pevent::Reader& reader, const pevent::IntelPtInfo& info) {
   TraceConfig config{.filters = parse_filters(info.filter), .snapshot = info.snapshot_mode != 0};
   if (const auto time = reader.time_conv()) config.time = *time;
 
@@ -255,7 +255,7 @@ pevent::Result<Contents> read_contents(const pevent::Reader& reader, bool printe
   if (!info) return info.error();
   // With a designated initializer, g++ 12 destroys members twice if an exception follows.
   Contents contents;
-  contents.config = config_of(reader, *info);
+  contents.config = config_from(reader, *info);
   PerfSource(reader, contents, printed).read(*info);
   return contents;
 } catch (const pevent::Exception& changed) {

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "recording/access.hpp"
 #include "recording/parts.hpp"
 
 namespace ptsb {
@@ -164,6 +165,9 @@ pevent::Result<Recording> Recording::from_raw(const RawRecording& raw, const Cod
 }
 
 std::span<const TraceBuffer> Recording::buffers() const { return parts_->buffers; }
+const pevent::Reader* Recording::file() const {
+  return parts_->reader ? &*parts_->reader : nullptr;
+}
 std::span<const pevent::Error> Recording::damage() const { return parts_->damage; }
 std::vector<std::string> Recording::warnings() const { return parts_->code.warnings(); }
 
@@ -220,4 +224,15 @@ std::vector<AddressChange> Recording::history(Pid pid, Address address) const {
   return changes;
 }
 
+namespace flow {
+
+const Timeline& timeline_of(const Recording& recording) { return *recording.parts().timeline; }
+const TraceConfig& config_of(const Recording& recording) { return recording.parts().config; }
+const code::CodeFinder& code_of(const Recording& recording) { return recording.parts().code; }
+std::span<const BufferTrace> traces_of(const Recording& recording) {
+  return recording.parts().traces;
+}
+bool is_cut(const Recording& recording) { return recording.parts().cut; }
+
+}  // namespace flow
 }  // namespace ptsb

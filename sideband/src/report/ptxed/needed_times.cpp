@@ -43,7 +43,10 @@ class BufferTimer {
       : recording_(recording), records_(records), enables_(enables) {
     for (const BareRecords::Entry& entry : records.entries()) {
       if (!entry.is_beside(recording.buffers()[buffer])) continue;
-      if (const auto task = task_switched_in(records.change(entry))) {
+      if (const auto task =
+              task_switched_in(model::interpret(records.record(entry),
+                                                pevent::sample_id(records.record(entry)).value())
+                                   .value())) {
         switches_.push_back({entry.time, task->pid});
       }
     }

@@ -5,8 +5,8 @@
 // event. No shift of the records helps, since enables on both sides of one can have the same time.
 #pragma once
 
-#include "report/bare_records.hpp"
 #include "report/ptxed/enables.hpp"
+#include "sideband/bare_records.hpp"
 
 namespace ptsb::report {
 

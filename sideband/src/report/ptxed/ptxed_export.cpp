@@ -8,11 +8,12 @@
 #include <optional>
 #include <set>
 
+#include "model/interpret.hpp"
 #include "place/placements.hpp"
 #include "recording/parts.hpp"
-#include "report/bare_records.hpp"
 #include "report/ptxed/needed_times.hpp"
 #include "report/ptxed/timed_trace.hpp"
+#include "sideband/bare_records.hpp"
 #include "sideband/flow.hpp"
 #include "support/escape.hpp"
 #include "support/output_folder.hpp"
@@ -132,7 +133,9 @@ class PtxedWriter {
       const Bytes bytes = records_.bytes(entry);
       auto& ring = rings[{entry.cpu, entry.tid}];
       ring.insert(ring.end(), bytes.begin(), bytes.end());
-      note_mapping(records_.change(entry));
+      note_mapping(model::interpret(records_.record(entry),
+                                    pevent::sample_id(records_.record(entry)).value())
+                       .value());
     }
     for (const auto& [ring, bytes] : rings) {
       const std::string name = ring_name(ring.first, ring.second);

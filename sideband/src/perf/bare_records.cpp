@@ -1,12 +1,11 @@
-#include "report/bare_records.hpp"
+#include "sideband/bare_records.hpp"
 
 #include <algorithm>
 
-#include "model/interpret.hpp"
 #include "pevent/sideband_records.hpp"
 #include "recording/parts.hpp"
 
-namespace ptsb::report {
+namespace ptsb {
 namespace {
 
 // False if the record is of none of these types, or is malformed.
@@ -55,9 +54,8 @@ BareRecords::BareRecords(const Recording& recording) {
   std::ranges::stable_sort(entries_, {}, &Entry::time);
 }
 
-model::Change BareRecords::change(const Entry& entry) const {
-  const auto record = pevent::frame(bytes(entry), 0, {config_.sample_type}).value();
-  return model::interpret(record, pevent::sample_id(record).value()).value();
+pevent::Record BareRecords::record(const Entry& entry) const {
+  return pevent::frame(bytes(entry), 0, {config_.sample_type}).value();
 }
 
 // What cannot be read is left out. The recording lists it as damage.
@@ -91,4 +89,4 @@ void BareRecords::add_all(Bytes records, std::uint64_t sample_type, const TraceB
   }
 }
 
-}  // namespace ptsb::report
+}  // namespace ptsb

@@ -3,14 +3,13 @@
 
 #include <vector>
 
-#include "model/change.hpp"
 #include "pevent.h"
 #include "pevent/record.hpp"
 #include "sideband/recording.hpp"
 
-namespace ptsb::report {
+namespace ptsb {
 
-class BareRecords {
+class PTSB_EXPORT BareRecords {
  public:
   struct Entry {
     std::size_t at = 0, size = 0;
@@ -32,7 +31,7 @@ class BareRecords {
   [[nodiscard]] Bytes bytes(const Entry& entry) const {
     return Bytes(bytes_).subspan(entry.at, entry.size);
   }
-  [[nodiscard]] model::Change change(const Entry& entry) const;
+  [[nodiscard]] pevent::Record record(const Entry& entry) const;
   [[nodiscard]] const pev_config& config() const { return config_; }
 
  private:
@@ -45,4 +44,4 @@ class BareRecords {
   std::vector<Entry> entries_;
 };
 
-}  // namespace ptsb::report
+}  // namespace ptsb

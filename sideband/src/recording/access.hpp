@@ -1,0 +1,22 @@
+// What the library's own entry points take from a Recording, to hand each stage its share.
+#pragma once
+
+#include <span>
+
+#include "code/code_finder.hpp"
+#include "recording/buffer_trace.hpp"
+#include "sideband/recording.hpp"
+#include "timeline/timeline.hpp"
+
+namespace ptsb::flow {
+
+// All of these live as long as the recording or a copy of it.
+const Timeline& timeline_of(const Recording& recording);
+const TraceConfig& config_of(const Recording& recording);
+const code::CodeFinder& code_of(const Recording& recording);
+// One for each of Recording::buffers().
+std::span<const BufferTrace> traces_of(const Recording& recording);
+// Whether records are missing at the end.
+bool is_cut(const Recording& recording);
+
+}  // namespace ptsb::flow
