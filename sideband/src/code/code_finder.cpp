@@ -156,7 +156,7 @@ std::optional<Function> CodeFinder::jit_function(const CodeFile& file, std::uint
 const File* CodeFinder::perf_map(Pid pid) const {
   const std::scoped_lock lock(state_->mutex);
   Search& search = state_->search;
-  return search.open_if_there(search.places().left_at(perf_map_place(pid)));
+  return search.open_if_there(search.paths().left_at(perf_map_in_sysroot(pid)));
 }
 
 void CodeFinder::warn(std::string warning) const {

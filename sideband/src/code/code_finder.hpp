@@ -64,8 +64,8 @@ struct Use {
   CodeFile code;
   const File* source = nullptr;
   Proof proof = Proof::unverified;
-  std::string build_id;  // the recorded one, as raw bytes, if there is one
-  std::string place;     // where a sysroot keeps it; empty if it is part of the recording
+  std::string build_id;      // the recorded one, as raw bytes, if there is one
+  std::string sysroot_path;  // where a sysroot keeps it; empty if it is part of the recording
 };
 
 struct Function {

@@ -14,8 +14,8 @@ CoreMemory::CoreMemory(Search& search, const std::string& path)
     : search_(search), is_given_(!path.empty()) {
   if (!path.empty()) {
     file_ = &search.given_elf(path, "core file");
-  } else if (search.places().has_sysroot()) {
-    file_ = search.open_if_there(search.places().at_path(core_place));
+  } else if (search.paths().has_sysroot()) {
+    file_ = search.open_if_there(search.paths().at_path(core_in_sysroot));
   }
   if (file_ == nullptr) return;
   if (!file_->elf || file_->elf->type() != ElfFile::Type::core) {
@@ -119,7 +119,7 @@ Located CoreMemory::fill_in(Located missing, Address address, Pid process, bool 
   Located located = clip(part.range, missing.begin, missing.end);
   located.file = &search_
                       .keep(use_file(*file_, CodeFile::Kind::core, missing.missing->file,
-                                     Proof::snapshot, core_place))
+                                     Proof::snapshot, core_in_sysroot))
                       .code;
   return located;
 }

@@ -38,9 +38,9 @@ std::uint32_t checksum_of(const File& file) {
   return static_cast<std::uint32_t>(crc.checksum());
 }
 
-std::vector<Location> debug_files_by_id(const Places& places, std::string_view id) {
-  std::vector<Location> locations = places.package_links(id, ".debug");
-  for (const Location& entry : places.cache_entries(id)) locations.push_back(below(entry, "debug"));
+std::vector<Location> debug_files_by_id(const SearchPaths& paths, std::string_view id) {
+  std::vector<Location> locations = paths.package_links(id, ".debug");
+  for (const Location& entry : paths.cache_entries(id)) locations.push_back(below(entry, "debug"));
   return locations;
 }
 
@@ -49,18 +49,18 @@ std::vector<Location> debug_files_by_id(const Places& places, std::string_view i
 const File* find_debug_file(Search& search, const Use& use) {
   const File& code = *use.source;
   if (!code.elf) return nullptr;
-  const Places& places = search.places();
-  std::vector<Location> locations = debug_files_by_id(places, code.build_id());
+  const SearchPaths& paths = search.paths();
+  std::vector<Location> locations = debug_files_by_id(paths, code.build_id());
   const std::string path(model::without_deleted_mark(use.code.name));
   const std::string folder(pevent::support::folder_name(path));
   const auto link = debug_link_of(*code.elf);
   if (link) {
     for (const std::string& where : {folder, folder + "/.debug", "/usr/lib/debug" + folder}) {
-      locations.push_back(below(places.at_path(where), link->name));
+      locations.push_back(below(paths.at_path(where), link->name));
     }
   }
-  locations.push_back(places.at_path("/usr/lib/debug" + path + ".debug"));
-  locations.push_back(places.at_path("/usr/lib/debug" + path));
+  locations.push_back(paths.at_path("/usr/lib/debug" + path + ".debug"));
+  locations.push_back(paths.at_path("/usr/lib/debug" + path));
 
   for (const Location& location : locations) {
     const File* file = search.files().open(location).file;
@@ -84,10 +84,10 @@ const File* find_shared_debug_file(Search& search, const File& dwarf) {
   if (end == std::string_view::npos || end + 1 == link.size()) return nullptr;
   const std::string_view name = link.substr(0, end), id = link.substr(end + 1);
 
-  const Places& places = search.places();
-  std::vector<Location> locations = debug_files_by_id(places, id);
-  locations.push_back(places.at_path(name));
-  locations.push_back(places.named_by(dwarf.path, name));
+  const SearchPaths& paths = search.paths();
+  std::vector<Location> locations = debug_files_by_id(paths, id);
+  locations.push_back(paths.at_path(name));
+  locations.push_back(paths.named_by(dwarf.path, name));
   for (const Location& location : locations) {
     const File* file = search.files().open(location).file;
     if (file != nullptr && file->build_id() == id) return file;

@@ -7,7 +7,7 @@ namespace ptsb::code {
 
 JitCode::JitCode(Search& search, const std::string& recording_folder) : search_(search) {
   if (!recording_folder.empty())
-    folder_ = search.places().left_in(given_folder(recording_folder, "recording's folder"));
+    folder_ = search.paths().left_in(given_folder(recording_folder, "recording's folder"));
 }
 
 const JitCode::Dump& JitCode::dump(const std::string& name) {
@@ -17,7 +17,7 @@ const JitCode::Dump& JitCode::dump(const std::string& name) {
 JitCode::Dump JitCode::find_dump(const std::string& name) {
   Dump found;
   const std::string path(model::without_deleted_mark(name));
-  std::vector locations{search_.places().left_at(path)};
+  std::vector locations{search_.paths().left_at(path)};
   if (folder_) locations.push_back(below(*folder_, pevent::support::base_name(path)));
   Missing& missing = found.choice.missing;
   missing = {GapCause::file_missing, name, "this jitdump holds the code that the process compiled"};

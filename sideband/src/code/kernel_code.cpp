@@ -32,7 +32,8 @@ bool KernelCode::from_kcore(const std::string& name, Address address, Located& r
   range = clip(part.range, range.begin, range.end);
   if (!part.held) return false;
   range.file =
-      &search_.keep(use_file(*kcore, CodeFile::Kind::kernel, name, Proof::snapshot, kcore_place))
+      &search_
+           .keep(use_file(*kcore, CodeFile::Kind::kernel, name, Proof::snapshot, kcore_in_sysroot))
            .code;
   return true;
 }
@@ -84,8 +85,8 @@ KernelCode::Module KernelCode::find_module(const model::Origin& origin) {
   if (has_path) {
     // A compressed module is of use once it has been unpacked beside itself.
     const std::size_t suffix = origin.name.rfind(".ko.");
-    if (suffix != std::string::npos) wanted.place.resize(suffix + 3);
-    wanted.candidates.push_back({search_.places().at_path(wanted.place)});
+    if (suffix != std::string::npos) wanted.sysroot_path.resize(suffix + 3);
+    wanted.candidates.push_back({search_.paths().at_path(wanted.sysroot_path)});
   }
   Choice choice = search_.choose(wanted);
   const File* file = choice.use.source;

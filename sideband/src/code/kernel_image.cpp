@@ -45,7 +45,7 @@ KernelSources::KernelSources(Search& search, const CodeSearch& options, const Re
       search.warn(inside.error().message());
     }
   }
-  if (search.places().has_sysroot()) kcores.push_back(search.places().at_path(kcore_place));
+  if (search.paths().has_sysroot()) kcores.push_back(search.paths().at_path(kcore_in_sysroot));
   if (!options.vmlinux.empty()) vmlinux = &search.given_elf(options.vmlinux, "vmlinux");
 }
 
@@ -70,7 +70,7 @@ std::optional<std::uint64_t> KernelImage::distance_from(const Kallsyms& symbols)
 std::vector<Location> KernelImage::cached_kcores() const {
   std::vector<Location> found;
   if (ids_.size() != 1) return found;
-  for (const Location& cache : search_.places().caches()) {
+  for (const Location& cache : search_.paths().caches()) {
     // One folder for each copy, named after its time.
     const Location copies = below(cache, "[kernel.kcore]/" + to_hex(ids_.front()));
     const std::vector<std::string> times = pevent::support::list_folder(copies);
@@ -122,15 +122,15 @@ const Kcore& KernelImage::kcore() {
 }
 
 Wanted KernelImage::wanted_vmlinux() const {
-  Wanted wanted{kernel_name, ids_, CodeFile::Kind::kernel, vmlinux_place, {}};
+  Wanted wanted{kernel_name, ids_, CodeFile::Kind::kernel, vmlinux_in_sysroot, {}};
   if (sources_.vmlinux != nullptr) wanted.candidates.push_back({{.name = sources_.vmlinux->path}});
-  const Places& places = search_.places();
+  const SearchPaths& paths = search_.paths();
   const auto add = [&](const std::string& name, Candidate::Trust trust) {
-    wanted.candidates.push_back({places.at_path(name), trust});
+    wanted.candidates.push_back({paths.at_path(name), trust});
   };
   // Any kernel can be called vmlinux. In a sysroot it is the recorded machine's.
-  const auto plain = places.has_sysroot() ? Candidate::Trust::by_name : Candidate::Trust::by_id;
-  add(vmlinux_place, plain);
+  const auto plain = paths.has_sysroot() ? Candidate::Trust::by_name : Candidate::Trust::by_id;
+  add(vmlinux_in_sysroot, plain);
   add("/boot/vmlinux", plain);
   if (const std::string& release = sources_.release; !release.empty()) {
     add("/boot/vmlinux-" + release, Candidate::Trust::by_name);
@@ -174,7 +174,7 @@ std::optional<Kallsyms> KernelImage::find_kallsyms() {
   locations.reserve(sources_.kcores.size());
   for (const Location& kcore : sources_.kcores) locations.push_back(beside(kcore, "kallsyms"));
   if (ids_.size() == 1) {
-    for (const Location& entry : search_.places().cache_entries(ids_.front())) {
+    for (const Location& entry : search_.paths().cache_entries(ids_.front())) {
       locations.push_back(below(entry, "kallsyms"));
     }
   }

@@ -58,15 +58,15 @@ std::vector<const typename Map::mapped_type*> pointers_to_values(const Map& map)
 }  // namespace
 
 Use use_file(const File& file, CodeFile::Kind kind, std::string name, Proof proof,
-             std::string place) {
+             std::string sysroot_path) {
   return {.code = {kind, std::move(name), file.path, file.bytes, file.mapping},
           .source = &file,
           .proof = proof,
-          .place = std::move(place)};
+          .sysroot_path = std::move(sysroot_path)};
 }
 
 Search::Search(const CodeSearch& options, const RecordedFacts& facts)
-    : places_(options), forced_(options.ignore_build_ids) {
+    : paths_(options), forced_(options.ignore_build_ids) {
   for (const auto& entry : facts.build_ids) {
     ids_.add(entry.name, entry.id);
     // Where perf found a vmlinux, it lists the kernel under that path.
@@ -100,14 +100,14 @@ std::vector<Candidate> Search::all_candidates(const Wanted& wanted) const {
   std::vector<Candidate> by_id;
   if (wanted.ids.size() == 1) {
     const std::string& id = wanted.ids.front();
-    for (const Location& entry : places_.cache_entries(id)) {
+    for (const Location& entry : paths_.cache_entries(id)) {
       if (pevent::support::list_folder(entry).empty())
         by_id.push_back({entry, Candidate::Trust::by_id});
       by_id.push_back({below(entry, "elf"), Candidate::Trust::by_id});
       by_id.push_back({below(entry, "vdso"), Candidate::Trust::by_id});
     }
     for (const char* suffix : {"", ".debug"}) {
-      for (const Location& link : places_.package_links(id, suffix)) {
+      for (const Location& link : paths_.package_links(id, suffix)) {
         by_id.push_back({link, Candidate::Trust::probably_debug});
       }
     }
@@ -115,7 +115,7 @@ std::vector<Candidate> Search::all_candidates(const Wanted& wanted) const {
   // A sysroot is the user's word. This machine's own files come after the cache, which is the
   // copy that perf made when it recorded.
   std::vector<Candidate> all = wanted.candidates;
-  const bool named_first = places_.has_sysroot() || wanted.kind == CodeFile::Kind::kernel;
+  const bool named_first = paths_.has_sysroot() || wanted.kind == CodeFile::Kind::kernel;
   all.insert(named_first ? all.end() : all.begin(), by_id.begin(), by_id.end());
   return all;
 }
@@ -123,7 +123,7 @@ std::vector<Candidate> Search::all_candidates(const Wanted& wanted) const {
 Choice Search::choose(const Wanted& wanted) {
   Refusals refusals(wanted);
   const auto chosen = [&](const File& file, Proof proof) {
-    Use use = use_file(file, wanted.kind, wanted.name, proof, wanted.place);
+    Use use = use_file(file, wanted.kind, wanted.name, proof, wanted.sysroot_path);
     use.build_id = refusals.missing().build_id;
     return Choice{.use = std::move(use)};
   };

@@ -11,7 +11,7 @@
 #include "code/build_id.hpp"
 #include "code/code_finder.hpp"
 #include "code/files.hpp"
-#include "code/places.hpp"
+#include "code/search_paths.hpp"
 
 namespace ptsb::code {
 
@@ -32,8 +32,8 @@ struct Wanted {
   std::string name;              // as the recording has it
   std::vector<std::string> ids;  // what the recording says it may be
   CodeFile::Kind kind = CodeFile::Kind::file;
-  std::string place;                  // in a sysroot
-  std::vector<Candidate> candidates;  // tried before the places that go by build id
+  std::string sysroot_path;           // in a sysroot
+  std::vector<Candidate> candidates;  // tried before the paths that go by build id
   // With no ids: what speaks against a file, or nothing.
   std::function<std::string(const File&)> objection{};
 };
@@ -57,7 +57,7 @@ class Search {
  public:
   Search(const CodeSearch& options, const RecordedFacts& facts);
 
-  [[nodiscard]] const Places& places() const { return places_; }
+  [[nodiscard]] const SearchPaths& paths() const { return paths_; }
   Files& files() { return files_; }
   [[nodiscard]] bool is_forced() const { return forced_; }
   // The mapping's own id, or else what the recording lists for `name`.
@@ -84,7 +84,7 @@ class Search {
  private:
   [[nodiscard]] std::vector<Candidate> all_candidates(const Wanted& wanted) const;
 
-  Places places_;
+  SearchPaths paths_;
   Files files_;
   RecordedIds ids_;
   bool forced_;
@@ -95,6 +95,6 @@ class Search {
 };
 
 Use use_file(const File& file, CodeFile::Kind kind, std::string name, Proof proof,
-             std::string place);
+             std::string sysroot_path);
 
 }  // namespace ptsb::code

@@ -9,7 +9,7 @@ namespace ptsb::code {
 
 struct UserFiles::VdsoFlavour {
   const char* listed_as;  // among the recording's build ids
-  const char* place;
+  const char* sysroot_path;
 };
 
 namespace {
@@ -37,7 +37,7 @@ Answer UserFiles::vdso(const model::Origin& origin, Mode mode) {
 }
 
 Choice UserFiles::choose_file(const model::Origin& origin) {
-  const Places& places = search_.places();
+  const SearchPaths& paths = search_.paths();
   Wanted wanted{.name = origin.name, .ids = search_.ids_of(origin.name, origin.build_id)};
   if (origin.backing == model::Backing::anonymous) {
     // A memfd, or a path too long to record, can still have a build id.
@@ -45,33 +45,33 @@ Choice UserFiles::choose_file(const model::Origin& origin) {
     if (!choice) choice.missing.cause = GapCause::anonymous_code;
     return choice;
   }
-  wanted.place = origin.name;
+  wanted.sysroot_path = origin.name;
   wanted.objection = [&](const File& file) {
-    return rebuilds_.objection(file, origin, places.is_this_machine());
+    return rebuilds_.objection(file, origin, paths.is_this_machine());
   };
-  wanted.candidates.push_back({places.at_path(origin.name)});
+  wanted.candidates.push_back({paths.at_path(origin.name)});
   if (origin.backing == model::Backing::deleted_file) {
     // What is at its path now has most likely replaced it.
     wanted.candidates.push_back(
-        {places.at_path(model::without_deleted_mark(origin.name)), Candidate::Trust::by_id});
+        {paths.at_path(model::without_deleted_mark(origin.name)), Candidate::Trust::by_id});
   }
   return search_.choose(wanted);
 }
 
 Choice UserFiles::choose_vdso(const VdsoFlavour& flavour, std::vector<std::string> ids) {
-  Wanted wanted{"[vdso]", std::move(ids), CodeFile::Kind::vdso, flavour.place, {}};
-  const Places& places = search_.places();
-  if (places.has_sysroot()) wanted.candidates.push_back({places.at_path(flavour.place)});
+  Wanted wanted{"[vdso]", std::move(ids), CodeFile::Kind::vdso, flavour.sysroot_path, {}};
+  const SearchPaths& paths = search_.paths();
+  if (paths.has_sysroot()) wanted.candidates.push_back({paths.at_path(flavour.sysroot_path)});
   Choice choice = search_.choose(wanted);
   if (choice) return choice;
 
-  const auto own = places.has_sysroot() ? std::nullopt : ElfFile::read(own_vdso());
+  const auto own = paths.has_sysroot() ? std::nullopt : ElfFile::read(own_vdso());
   if (own && wanted.ids.size() == 1 && same_build(wanted.ids.front(), own->build_id())) {
     choice.use = use_file(search_.files().hold(own_vdso()), wanted.kind, wanted.name,
-                          Proof::build_id, wanted.place);
+                          Proof::build_id, wanted.sysroot_path);
     choice.use.build_id = wanted.ids.front();
   }
-  choice.missing.explain("a sysroot keeps it as " + wanted.place);
+  choice.missing.explain("a sysroot keeps it as " + wanted.sysroot_path);
   return choice;
 }
 
@@ -91,7 +91,7 @@ Choice UserFiles::choose_vdso(const model::Origin& origin, Mode mode) {
   Choice usual = choose_vdso(x64, ids_of(x64));
   if (!usual) return choice;
   if (mode == Mode::bits64) return usual;
-  usual.use.place = narrow.place;
+  usual.use.sysroot_path = narrow.sysroot_path;
   return usual.use.source->elf && !usual.use.source->elf->is_64_bit() ? usual : choice;
 }
 

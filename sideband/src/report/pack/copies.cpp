@@ -29,8 +29,9 @@ std::string CopyRules::objection(const code::Use& use) const {
   }
   if (!file.elf || file.elf->type() == code::ElfFile::Type::core) return "it is no ELF program";
   if (use.proof != code::Proof::unverified) return {};
-  const bool at_place = pevent::support::is_same_file(use.place, file.path);
-  return pevent::support::resolve({.name = at_place ? use.place : file.path, .checks_owner = true})
+  const bool at_place = pevent::support::is_same_file(use.sysroot_path, file.path);
+  return pevent::support::resolve(
+             {.name = at_place ? use.sysroot_path : file.path, .checks_owner = true})
       .problem;
 }
 

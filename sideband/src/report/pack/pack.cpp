@@ -10,7 +10,7 @@
 #include "code/build_id.hpp"
 #include "code/debug_files.hpp"
 #include "code/kallsyms.hpp"
-#include "code/places.hpp"
+#include "code/search_paths.hpp"
 #include "file/damage_mark.hpp"
 #include "recording/parts.hpp"
 #include "support/location.hpp"
@@ -61,10 +61,10 @@ class Packer {
     const CodeFile::Kind kind = use.code.kind;
     has_kernel_ |= kind == CodeFile::Kind::kernel;
     if (kind == CodeFile::Kind::core) {
-      add_pages(*use.source, std::string("sysroot") + code::core_place);
-    } else if (kind == CodeFile::Kind::kernel && use.place == code::kcore_place) {
+      add_pages(*use.source, std::string("sysroot") + code::core_in_sysroot);
+    } else if (kind == CodeFile::Kind::kernel && use.sysroot_path == code::kcore_in_sysroot) {
       add_pages(*use.source, kernel_folder_ + "kcore");
-    } else if (!use.place.empty() || use.proof == code::Proof::build_id) {
+    } else if (!use.sysroot_path.empty() || use.proof == code::Proof::build_id) {
       const std::string objection = rules_.objection(use);
       if (!objection.empty()) return copies_.refuse(*use.source, objection);
       add_file(use);
@@ -109,7 +109,7 @@ class Packer {
   void add_perf_map(Pid pid, const code::File& file) {
     if (!mapped_pids_.insert(pid).second) return;
     const std::string text = rules_.perf_map_text(file);
-    if (!text.empty()) write_at(code::perf_map_place(pid), file, pevent::as_bytes(text));
+    if (!text.empty()) write_at(code::perf_map_in_sysroot(pid), file, pevent::as_bytes(text));
     if (text.empty() && !file.bytes.empty()) copies_.refuse(file, "it is no perf map");
   }
 
@@ -123,14 +123,15 @@ class Packer {
     const code::File& file = *use.source;
     packed_.insert(&file);
     // Under the name of a deleted file, a forced one would pass for the real one.
-    const bool placed = !use.place.empty() && write_at(use.proof == code::Proof::forced
-                                                           ? model::without_deleted_mark(use.place)
-                                                           : use.place,
-                                                       file);
+    const bool placed =
+        !use.sysroot_path.empty() &&
+        write_at(use.proof == code::Proof::forced ? model::without_deleted_mark(use.sysroot_path)
+                                                  : use.sysroot_path,
+                 file);
     const auto paths =
         code::build_id_paths(use.proof == code::Proof::build_id ? use.build_id : file.build_id());
     if (paths.empty()) return;
-    const std::string entry = code::cache_place + ("/.build-id/" + paths.front());
+    const std::string entry = code::cache_in_sysroot + ("/.build-id/" + paths.front());
     // perf looks for a vdso only in the cache.
     const bool vdso = use.code.kind == CodeFile::Kind::vdso;
     if (vdso || !placed) write_at(entry + (vdso ? "/vdso" : "/elf"), file);
@@ -143,7 +144,7 @@ class Packer {
     const code::File* shared = finder_.shared_debug_file(dwarf);
     if (shared == nullptr) return;
     for (const std::string& path : code::build_id_paths(shared->build_id())) {
-      if (write_at(code::cache_place + ("/.build-id/" + path + "/debug"), *shared)) return;
+      if (write_at(code::cache_in_sysroot + ("/.build-id/" + path + "/debug"), *shared)) return;
     }
   }
 

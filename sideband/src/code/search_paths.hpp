@@ -14,11 +14,11 @@ namespace ptsb::code {
 using pevent::support::Location;
 
 // In a sysroot.
-inline constexpr const char* cache_place = "/.debug";
-inline constexpr const char* kcore_place = "/proc/kcore";
-inline constexpr const char* core_place = "/proc/core";
-inline constexpr const char* vmlinux_place = "/vmlinux";  // the one that perf --symfs finds
-inline std::string perf_map_place(Pid pid) {
+inline constexpr const char* cache_in_sysroot = "/.debug";
+inline constexpr const char* kcore_in_sysroot = "/proc/kcore";
+inline constexpr const char* core_in_sysroot = "/proc/core";
+inline constexpr const char* vmlinux_in_sysroot = "/vmlinux";  // the one that perf --symfs finds
+inline std::string perf_map_in_sysroot(Pid pid) {
   return "/tmp/perf-" + std::to_string(raw(pid)) + ".map";
 }
 
@@ -28,9 +28,9 @@ Location given_location(const std::string& path, std::string_view what);
 std::string given_folder(const std::string& path, std::string_view what);
 Location below(Location folder, std::string_view name);
 
-class Places {
+class SearchPaths {
  public:
-  explicit Places(const CodeSearch& search);
+  explicit SearchPaths(const CodeSearch& search);
 
   [[nodiscard]] bool has_sysroot() const { return has_sysroot_; }
   [[nodiscard]] bool is_this_machine() const { return root_.empty(); }

@@ -1,4 +1,4 @@
-#include "code/places.hpp"
+#include "code/search_paths.hpp"
 
 #include <cstdlib>
 #include <filesystem>
@@ -32,25 +32,25 @@ Location below(Location folder, std::string_view name) {
   return folder;
 }
 
-Places::Places(const CodeSearch& search)
+SearchPaths::SearchPaths(const CodeSearch& search)
     : has_sysroot_(!search.sysroot.empty()), forced_(search.ignore_build_ids) {
   if (has_sysroot_) {
     root_ = given_folder(search.sysroot, "sysroot");
-    caches_.push_back(at_path(cache_place));
+    caches_.push_back(at_path(cache_in_sysroot));
   }
   if (!search.build_id_dir.empty()) {
     caches_.push_back({.name = given_folder(search.build_id_dir, "build-id cache")});
   } else if (const char* home = std::getenv("HOME"); home != nullptr) {
-    caches_.push_back({.name = std::string(home) + cache_place});
+    caches_.push_back({.name = std::string(home) + cache_in_sysroot});
   }
 }
 
-Location Places::named_by(const std::string& path, std::string_view name) const {
+Location SearchPaths::named_by(const std::string& path, std::string_view name) const {
   const std::string root = path.starts_with(root_ + '/') ? root_ : "";
   return {root, std::filesystem::path(path.substr(root.size())).parent_path() / name};
 }
 
-std::vector<Location> Places::cache_entries(std::string_view id) const {
+std::vector<Location> SearchPaths::cache_entries(std::string_view id) const {
   std::vector<Location> entries;
   for (const Location& cache : caches_) {
     for (const std::string& path : build_id_paths(id)) {
@@ -60,7 +60,8 @@ std::vector<Location> Places::cache_entries(std::string_view id) const {
   return entries;
 }
 
-std::vector<Location> Places::package_links(std::string_view id, std::string_view suffix) const {
+std::vector<Location> SearchPaths::package_links(std::string_view id,
+                                                 std::string_view suffix) const {
   std::vector<Location> links;
   for (const char* folder : {"/usr/lib/debug/.build-id/", "/usr/lib/.build-id/"}) {
     for (const std::string& path : build_id_paths(id)) {
