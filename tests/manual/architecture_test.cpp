@@ -29,9 +29,11 @@ const std::map<std::string, std::vector<std::string>> layers{
     {"sideband/src/walk", {"sideband/src/perf"}},
     {"sideband/src/place", {"sideband/src/walk"}},
     {"sideband/src/deliver", {"sideband/src/place"}},
-    {"sideband/src/report", {"sideband/src/deliver"}},
-    {"sideband/src/c", {"sideband/src/report", "sideband/src/plugin"}},
-    {"tools", {"sideband/src/report", "sideband/src/synth"}}};
+    {"sideband/src/symbols", {"sideband/src/deliver"}},
+    {"sideband/src/stacks", {"sideband/src/symbols"}},
+    {"sideband/src/pack", {"sideband/src/symbols"}},
+    {"sideband/src/c", {"sideband/src/stacks", "sideband/src/plugin"}},
+    {"tools", {"sideband/src/stacks", "sideband/src/pack", "sideband/src/synth"}}};
 
 std::string layer_of(const SourcePath& file) {
   BOOST_TEST_REQUIRE(!file.empty(), "a source lies in no layer");

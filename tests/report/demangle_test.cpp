@@ -1,4 +1,4 @@
-#include "report/symbols/demangle.hpp"
+#include "symbols/demangle.hpp"
 
 #include <boost/test/unit_test.hpp>
 

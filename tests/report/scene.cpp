@@ -3,8 +3,8 @@
 #include <array>
 #include <set>
 
-#include "report/symbols/function_table.hpp"
 #include "support/lines.hpp"
+#include "symbols/function_table.hpp"
 
 namespace ptsb::test {
 namespace {

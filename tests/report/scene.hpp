@@ -5,8 +5,8 @@
 #include <map>
 
 #include "report/calls/stack_views.hpp"
-#include "report/symbols/symbol_index.hpp"
 #include "sideband/flow.hpp"
+#include "symbols/symbol_index.hpp"
 
 namespace ptsb::test {
 

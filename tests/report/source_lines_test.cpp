@@ -1,8 +1,8 @@
 // Debug information that misleads.
 #include <boost/test/unit_test.hpp>
 
-#include "report/symbols/file_symbols.hpp"
 #include "support/scratch.hpp"
+#include "symbols/file_symbols.hpp"
 
 namespace ptsb::test {
 namespace {

@@ -4,8 +4,8 @@
 #include <filesystem>
 
 #include "code/files.hpp"
-#include "report/symbols/file_symbols.hpp"
-#include "report/symbols/function_table.hpp"
+#include "symbols/file_symbols.hpp"
+#include "symbols/function_table.hpp"
 
 namespace ptsb::test {
 

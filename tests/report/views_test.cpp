@@ -5,10 +5,10 @@
 #include <random>
 #include <sstream>
 
-#include "report/end/end_collector.hpp"
 #include "report/end/end_report.hpp"
 #include "report/listing/listing.hpp"
 #include "scene.hpp"
+#include "stacks/end_collector.hpp"
 #include "support/lines.hpp"
 
 namespace ptsb::test {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "messages.hpp"
-#include "report/pack/copies.hpp"
+#include "pack/copies.hpp"
 
 namespace ptsb::cli {
 

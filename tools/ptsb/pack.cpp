@@ -1,5 +1,5 @@
 // ptsb pack: a folder with a recording and the code that it needs.
-#include "report/pack/pack.hpp"
+#include "pack/pack.hpp"
 
 #include "copies.hpp"
 #include "decoding.hpp"

@@ -1,0 +1,59 @@
+#include "pack/copies.hpp"
+
+#include <filesystem>
+#include <string_view>
+
+#include "code/jitdump.hpp"
+#include "support/lines.hpp"
+#include "support/location.hpp"
+#include "symbols/function_table.hpp"
+
+namespace ptsb::report {
+
+CopyRules::CopyRules(const std::string& sysroot) {
+  // A link in a stranger's folder can make a sysroot of any folder of this machine.
+  if (sysroot.empty() || std::filesystem::is_symlink(sysroot)) return;
+  const std::string real = std::filesystem::canonical(sysroot);
+  if (real != "/") sysroot_ = real + '/';
+}
+
+bool CopyRules::in_sysroot(const code::File& file) const {
+  return !sysroot_.empty() && file.path.starts_with(sysroot_);
+}
+
+std::string CopyRules::objection(const code::Use& use) const {
+  const code::File& file = *use.source;
+  if (in_sysroot(file)) return {};
+  if (use.code.kind == CodeFile::Kind::jit) {
+    return code::Jitdump::read(file.load_all()).placements.empty() ? "it is no jitdump" : "";
+  }
+  if (!file.elf || file.elf->type() == code::ElfFile::Type::core) return "it is no ELF program";
+  if (use.proof != code::Proof::unverified) return {};
+  const bool at_place = pevent::support::is_same_file(use.sysroot_path, file.path);
+  return pevent::support::resolve(
+             {.name = at_place ? use.sysroot_path : file.path, .checks_owner = true})
+      .problem;
+}
+
+std::string CopyRules::perf_map_text(const code::File& file) const {
+  std::string_view text = pevent::as_text(file.load_all());
+  if (in_sysroot(file)) return std::string(text);
+  std::string kept;
+  while (!text.empty()) {
+    const std::string_view line = pevent::support::take_line(text);
+    if (!functions_of_perf_map(line).empty()) kept.append(line) += '\n';
+  }
+  return kept;
+}
+
+void Copies::add(const code::File& file) {
+  // That is the one piece of code that ptsb copies from its own memory.
+  copied.insert(file.path.starts_with("/proc/self/fd/") ? "this machine's vdso" : file.path);
+}
+
+void Copies::refuse(const code::File& file, const std::string& objection) {
+  refusals.insert(file.path + " is not copied: " + objection +
+                  "; if it is meant to be sent, put it in a sysroot");
+}
+
+}  // namespace ptsb::report

@@ -1,0 +1,169 @@
+#include "symbols/file_symbols.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+#include "code/debug_files.hpp"
+#include "code/files.hpp"
+#include "support/location.hpp"
+#include "symbols/demangle.hpp"
+#include "symbols/function_table.hpp"
+#include "symbols/source_lines.hpp"
+
+namespace ptsb::report {
+namespace {
+
+// The symbols of one file. Files that are not ELF have none, and count by offset.
+class FileSymbols {
+ public:
+  FileSymbols(const code::CodeFinder& finder, const CodeFile& code)
+      : finder_(finder),
+        file_(finder.source(code)),
+        elf_(file_.elf && file_.elf->type() == code::ElfFile::Type::loadable ? &*file_.elf
+                                                                             : nullptr),
+        debug_(elf_ != nullptr ? finder.debug_file(code) : nullptr),
+        label_(pevent::support::base_name(code.name)) {}
+
+  [[nodiscard]] std::uint64_t linked_address(const CodePoint& point) const {
+    return elf_ != nullptr ? elf_->address_of(point.offset).value_or(point.offset) : point.offset;
+  }
+
+  FunctionTable& functions() {
+    if (functions_) return *functions_;
+    if (elf_ == nullptr) return functions_.emplace(label_, std::vector<FunctionTable::Entry>{});
+    ranges_ = unwind_ranges(*elf_, file_.bytes);
+    const code::ElfFile* const debug = debug_ != nullptr ? &*debug_->elf : nullptr;
+    return functions_.emplace(label_, functions_of(*elf_, file_.bytes, debug, ranges_));
+  }
+
+  bool lands_at(const CodePoint& call, Address pad) {
+    const std::uint64_t address = linked_address(call);
+    const auto next = std::partition_point(
+        ranges_.begin(), ranges_.end(), [&](const auto& range) { return range.begin <= address; });
+    return next != ranges_.begin() &&
+           landing_pad(*elf_, file_.bytes, *(next - 1), address) == address + (pad - call.address);
+  }
+
+  std::vector<SourceLine> source(const CodePoint& point) {
+    if (elf_ == nullptr) return {};
+    if (!lines_) {
+      const code::File& dwarf = code::dwarf_holder(file_, debug_);
+      const code::File* const shared = finder_.shared_debug_file(dwarf);
+      lines_.emplace(dwarf, shared);
+    }
+    return lines_->find(linked_address(point));
+  }
+
+ private:
+  const code::CodeFinder& finder_;
+  const code::File& file_;
+  const code::ElfFile* elf_;
+  const code::File* debug_;
+  std::string label_;
+  std::vector<UnwindRange> ranges_;
+  std::optional<FunctionTable> functions_;
+  std::optional<SourceLines> lines_;
+};
+
+class FinderIndex : public Symbols::Index {
+ public:
+  explicit FinderIndex(std::shared_ptr<const code::CodeFinder> finder)
+      : finder_(std::move(finder)) {
+    nowhere_.name = "[unknown]";
+    nowhere_.role = Role::unbounded;
+  }
+
+  Position position(const CodePoint& point) override {
+    const std::scoped_lock lock(mutex_);
+    return find(point);
+  }
+
+  const Function* called_at(const CodePoint& point) override {
+    if (point.file == nullptr) return &nowhere_;
+    const std::scoped_lock lock(mutex_);
+    FileSymbols& file = symbols_in(*point.file);
+    return file.functions().called_at(file.linked_address(point));
+  }
+
+  bool lands_at(const CodePoint& call, Address pad) override {
+    const std::scoped_lock lock(mutex_);
+    return call.file != nullptr && symbols_in(*call.file).lands_at(call, pad);
+  }
+
+  std::vector<SourceLine> source(const CodePoint& point) override {
+    if (point.file == nullptr) return {};
+    const std::scoped_lock lock(mutex_);
+    std::vector<SourceLine> lines = symbols_in(*point.file).source(point);
+    if (lines.empty()) return lines;
+    // The outermost function has one name in all views.
+    const Routine& routine = *find(point).routine->whole;
+    if (routine.named || lines.back().function.empty()) lines.back().function = routine.name;
+    return lines;
+  }
+
+ private:
+  Position find(const CodePoint& point) {
+    const CodeFile::Kind kind = point.file != nullptr ? point.file->kind : CodeFile::Kind::core;
+    std::optional<code::Function> function;
+    if (kind == CodeFile::Kind::kernel)
+      function = finder_->kernel_function(*point.file, point.address);
+    if (kind == CodeFile::Kind::jit) function = finder_->jit_function(*point.file, point.offset);
+    if (function) return {&routine_named(function->name), function->offset};
+
+    if (kind == CodeFile::Kind::core) {
+      const Position mapped = perf_map(point.process).find(raw(point.address));
+      if (mapped.routine->named) return mapped;
+    }
+    if (point.file == nullptr) return {&nowhere_, 0};
+    FileSymbols& file = symbols_in(*point.file);
+    return file.functions().find(file.linked_address(point));
+  }
+
+  // For functions whose end is not known.
+  const Routine& routine_named(std::string_view name) {
+    const auto [at, is_new] = by_name_.try_emplace(name);
+    Routine& routine = at->second;
+    if (!is_new) return routine;
+    routine.name = demangle(name);
+    routine.named = true;
+    routine.role = role_of(name);
+    if (const auto whole = split_from(name); !whole.empty() && split_from(whole).empty()) {
+      routine.whole = &routine_named(whole);
+    }
+    return routine;
+  }
+
+  FunctionTable& perf_map(Pid pid) {
+    if (const auto known = perf_maps_.find(pid); known != perf_maps_.end()) return known->second;
+    const code::File* const file = pid != no_pid ? finder_->perf_map(pid) : nullptr;
+    const std::string_view text = file != nullptr ? code::as_text(file->load_all()) : "";
+    std::vector<FunctionTable::Entry> functions = functions_of_perf_map(text);
+    if (file != nullptr &&
+        std::ranges::all_of(functions, [](const auto& entry) { return entry.begin == 0; })) {
+      finder_->warn(file->path + " gives no symbols: it " +
+                    (text.empty()        ? "is empty"
+                     : functions.empty() ? "has no line of the form START SIZE NAME"
+                                         : "has only zeros for addresses"));
+    }
+    return perf_maps_.try_emplace(pid, "jit", std::move(functions)).first->second;
+  }
+
+  FileSymbols& symbols_in(const CodeFile& file) {
+    return files_.try_emplace(&file, *finder_, file).first->second;
+  }
+
+  std::shared_ptr<const code::CodeFinder> finder_;
+  std::mutex mutex_;
+  std::map<const CodeFile*, FileSymbols> files_;
+  std::map<Pid, FunctionTable> perf_maps_;
+  std::map<std::string_view, Routine> by_name_;
+  Routine nowhere_;
+};
+
+}  // namespace
+
+Symbols symbols_of(std::shared_ptr<const code::CodeFinder> finder) {
+  return Symbols::Index::as_symbols(std::make_shared<FinderIndex>(std::move(finder)));
+}
+
+}  // namespace ptsb::report

@@ -1,0 +1,198 @@
+// A call's line says how long it took, and is indented under callers that may show only when it
+// returns. So lines wait in a window before they are printed.
+#include <deque>
+#include <unordered_map>
+
+#include "report/calls/call_printer.hpp"
+#include "report/json_parts.hpp"
+#include "sideband/thread_map.hpp"
+
+namespace ptsb::report {
+namespace {
+
+class CallTrace : public StackView, CallObserver {
+ public:
+  CallTrace(const Symbols& symbols, CallTraceOptions options, Write write)
+      : window_(std::bit_ceil(options.window)),
+        printer_(std::move(options), std::move(write)),
+        stacks_(symbols, this) {}
+
+  void add(const Item& item) override {
+    const auto* batch = std::get_if<Batch>(&item);
+    if (batch != nullptr) set_doubt(state_of(batch->place.thread), batch->place, batch->doubt);
+    stacks_.add(item);
+    if (const auto* gap = std::get_if<Gap>(&item)) {
+      const CallTraceOptions& options = printer_.options();
+      add_note(options.json ? gap_json(*gap) : gap_line(*gap, options.palette));
+    }
+  }
+
+  void finish() override {
+    stacks_.finish();
+    threads_.for_each([&](State& state) { set_doubt(state, state.doubt_place, Doubt::none); });
+    while (printed_ != added_) print_oldest();
+    printer_.flush();
+  }
+
+  [[nodiscard]] std::vector<std::string> remarks() const override {
+    std::vector<std::string> remarks;
+    for (const std::string& pattern : printer_.unmatched()) {
+      remarks.push_back("no function in the flow goes by the name " + pattern);
+    }
+    return remarks;
+  }
+
+ private:
+  static constexpr std::uint64_t no_line = UINT64_MAX;
+
+  struct Open {
+    std::uint64_t line = no_line;  // its number; no_line if it is too deep to be shown
+    std::size_t caller = 0;        // from 1, among the revealed callers of that line
+    Moment start;
+  };
+
+  // The frame that flow was found in, which revealed callers go in front of.
+  struct Found {
+    std::uint64_t line = no_line;
+    Moment start;
+  };
+
+  struct State {
+    Nesting nesting;
+    std::deque<Caller> names;
+    std::vector<Open> open;
+    std::uint32_t left = 0;
+    std::array<Found, 2> found;  // at the bottom, and above the unknown frame
+    Doubt doubt = Doubt::none;
+    Place doubt_place;
+  };
+
+  State& state_of(const Thread& thread) {
+    State& state = threads_.of(thread);
+    if (state.names.empty() || state.names.back().thread.comm.data() != thread.comm.data()) {
+      state.names.push_back({thread, &state.nesting, printer_.caller_text(thread)});
+    }
+    return state;
+  }
+
+  static CallLine line_for(const State& state, const Place& place, const Frame& frame) {
+    return {.caller = &state.names.back(),
+            .function = frame.function,
+            .start = frame.entered,
+            .cpu = place.cpu,
+            .form = CallLine::Form::opening,
+            .kind = frame.kind,
+            .uncertain = frame.uncertain};
+  }
+
+  void enter(const Place& place, std::span<const Frame> stack) override {
+    State& state = state_of(place.thread);
+    const Frame& frame = stack.back();
+    Open& open = state.open.emplace_back(Open{.start = frame.entered});
+    const CallTraceOptions& options = printer_.options();
+    if (stack.size() > options.depth && options.functions.empty()) return;
+
+    CallLine line = line_for(state, place, frame);
+    Found& found = state.found[stack.size() == 1 ? 0 : 1];
+    if (frame.kind == Frame::Kind::revealed && found.line != no_line && found.line >= printed_) {
+      std::vector<CallLine>& callers = revealed_[found.line];
+      line.start = found.start;
+      callers.push_back(line);
+      open = {found.line, callers.size(), found.start};
+      return;
+    }
+    line.left = std::exchange(state.left, 0);
+    open.line = add_line(line);
+    if (frame.kind == Frame::Kind::found) found = {open.line, frame.entered};
+  }
+
+  void leave(const Place& place, std::span<const Frame> stack, Moment now, Exit exit) override {
+    State& state = state_of(place.thread);
+    const Open open = state.open.back();
+    state.open.pop_back();
+    if (open.line == no_line) return;
+    ++state.left;
+
+    const auto close = [&](CallLine& line, CallLine::Form form) {
+      line.form = form;
+      line.exit = exit;
+      line.length = {Time{raw(now.time) - raw(open.start.time)},
+                     now.instructions - open.start.instructions};
+    };
+    if (open.line >= printed_) {
+      return close(open.caller == 0 ? line_at(open.line) : revealed_[open.line][open.caller - 1],
+                   CallLine::Form::whole);
+    }
+    CallLine line = line_for(state, place, stack.back());
+    line.start = open.start;
+    line.left = std::exchange(state.left, 0);
+    close(line, CallLine::Form::closing);
+    add_line(line);
+  }
+
+  void set_doubt(State& state, const Place& place, Doubt doubt) {
+    if (doubt == state.doubt) return;
+    const CallTraceOptions& options = printer_.options();
+    if (options.json) {
+      add_note(doubt_json(place, doubt));
+    } else {
+      if (state.doubt != Doubt::none) add_note(doubt_closing(place, options.palette));
+      if (doubt != Doubt::none) add_note(doubt_opening(place, doubt, options.palette));
+    }
+    state.doubt = doubt;
+    state.doubt_place = place;
+  }
+
+  void add_note(std::string text) {
+    add_line({});
+    notes_.push_back(std::move(text));
+  }
+
+  CallLine& line_at(std::uint64_t number) { return lines_[number & (window_ - 1)]; }
+
+  std::uint64_t add_line(const CallLine& line) {
+    if (added_ < window_) {
+      lines_.push_back(line);
+    } else {
+      print_oldest();
+      line_at(added_) = line;
+    }
+    return added_++;
+  }
+
+  void print_oldest() {
+    const std::uint64_t number = printed_++;
+    CallLine& line = line_at(number);
+    if (line.form == CallLine::Form::note) {
+      printer_.print(notes_.front());
+      return notes_.pop_front();
+    }
+    if (line.kind == Frame::Kind::found) {
+      if (auto callers = revealed_.extract(number)) {
+        callers.mapped().back().left = std::exchange(line.left, 0);
+        std::for_each(callers.mapped().rbegin(), callers.mapped().rend(),
+                      [&](const CallLine& caller) { printer_.print(caller); });
+      }
+    }
+    printer_.print(line);
+  }
+
+  std::size_t window_;
+  CallPrinter printer_;
+  CallStacks stacks_;
+  ThreadMap<State> threads_;
+
+  std::vector<CallLine> lines_;  // a ring
+  std::uint64_t printed_ = 0, added_ = 0;
+  std::deque<std::string> notes_;
+  std::unordered_map<std::uint64_t, std::vector<CallLine>> revealed_;  // innermost first
+};
+
+}  // namespace
+
+std::unique_ptr<StackView> make_call_trace(const Symbols& symbols, CallTraceOptions options,
+                                           Write write) {
+  return std::make_unique<CallTrace>(symbols, std::move(options), std::move(write));
+}
+
+}  // namespace ptsb::report

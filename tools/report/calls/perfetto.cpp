@@ -1,0 +1,227 @@
+// A timeline in the Trace Event Format, which ui.perfetto.dev opens.
+#include <fmt/core.h>
+
+#include "report/calls/stack_views.hpp"
+#include "report/json_parts.hpp"
+#include "report/line_buffer.hpp"
+#include "sideband/lookup_cache.hpp"
+#include "sideband/thread_map.hpp"
+
+namespace ptsb::report {
+namespace {
+
+// Tracks that are no threads get ids that Linux never hands out.
+constexpr std::uint32_t nobody_id = 1U << 30;
+constexpr std::uint32_t cpus_id = nobody_id + 1;
+
+std::string track_members(std::uint64_t pid, std::uint64_t tid) {
+  return fmt::format(R"("pid":{},"tid":{})", pid, tid);
+}
+std::string track_of(const Thread& thread) {
+  return track_members(thread.pid == no_pid ? nobody_id : raw(thread.pid),
+                       thread.tid == no_tid ? nobody_id : raw(thread.tid));
+}
+std::string track_of(Cpu cpu) {
+  return track_members(cpus_id, std::uint64_t{cpus_id} + 1 + raw(cpu));
+}
+
+std::string label_of(const Thread& thread) {
+  return thread.tid == no_tid ? "unknown thread" : comm_of(thread);
+}
+
+class Perfetto : public StackView, CallObserver {
+ public:
+  Perfetto(const Symbols& symbols, Write write) : write_(std::move(write)), stacks_(symbols, this) {
+    lines_.append(R"({"displayTimeUnit":"ns","traceEvents":[)");
+  }
+
+  void add(const Item& item) override {
+    const auto* batch = std::get_if<Batch>(&item);
+    const auto* gap = std::get_if<Gap>(&item);
+    if (batch == nullptr && gap == nullptr) return stacks_.add(item);
+
+    const Place& place = batch != nullptr ? batch->place : gap->place;
+    Track& track = threads_.of(place.thread, place.thread);
+    track.thread = place.thread;
+    const Moment now{place.time, track.instructions};
+    if (batch != nullptr) {
+      if (batch->doubt != std::exchange(track.doubt, batch->doubt)) add_doubt(track, now);
+      track.instructions += batch->instructions;
+      own_cpu(place, batch->runs.back().time, batch->doubt);
+    } else {
+      own_cpu(place, place.time, Doubt::none);
+    }
+    stacks_.add(item);
+    if (gap != nullptr) {
+      add_instant(track, now, "gap", "gap: " + std::string(name(gap->cause)), gap_json(*gap));
+    }
+  }
+
+  void finish() override {
+    stacks_.finish();
+    std::map<Pid, Thread> leaders;
+    threads_.for_each([&](const Track& track) {
+      add_name("thread_name", track_of(track.thread), label_of(track.thread));
+      Thread& leader = leaders.try_emplace(track.thread.pid, track.thread).first->second;
+      if (raw(track.thread.tid) == raw(track.thread.pid)) leader = track.thread;
+    });
+    for (const auto& entry : leaders) {
+      add_name("process_name", track_of(entry.second), label_of(entry.second));
+    }
+    for (const auto& [cpu, turn] : turns_) {
+      add_turn(cpu, turn);
+      add_name("thread_name", track_of(cpu), fmt::format("CPU {}", raw(cpu)));
+    }
+    if (!turns_.empty()) add_name("process_name", track_of(turns_.begin()->first), "CPUs");
+    lines_.append("\n]}\n");
+    write_(lines_.take());
+  }
+
+ private:
+  // Where the slices of callers that the trace has yet to reveal can begin.
+  struct Room {
+    std::uint64_t floor = 0, ceiling = 0;
+    std::uint64_t instructions = 0;
+  };
+
+  struct Track {
+    explicit Track(const Thread& of) : members(track_of(of)) {}
+
+    // Timestamps are coarser than calls. A nanosecond between events keeps their order and nesting.
+    std::uint64_t tick(Moment now, std::uint64_t least_step = 1) {
+      const std::uint64_t stamp = now.time == Time{} ? now.instructions : raw(now.time);
+      return last = std::max(stamp, last + least_step);
+    }
+
+    Padded members;
+    Thread thread;
+    std::uint64_t last = 0;
+    std::uint64_t instructions = 0;
+    Doubt doubt = Doubt::none;
+    std::vector<Moment> begins;  // of the open slices
+    std::array<Room, 2> rooms;   // at the bottom, and above the unknown frame
+  };
+
+  // A thread's stay on a CPU.
+  struct Turn {
+    Thread thread;
+    Time begin{}, end{};
+    bool uncertain = false;
+  };
+
+  void enter(const Place& place, std::span<const Frame> stack) override {
+    constexpr std::uint64_t room_size = 32;
+    Track& track = threads_.of(place.thread, place.thread);
+    const Frame& frame = stack.back();
+    Room& room = track.rooms[stack.size() == 1 ? 0 : 1];
+    if (frame.kind == Frame::Kind::found) {
+      room = {track.last + 1, track.tick(frame.entered, room_size), frame.entered.instructions};
+    } else if (frame.kind == Frame::Kind::revealed) {
+      room.ceiling = std::max(room.ceiling - 1, room.floor);
+    } else {
+      return track.begins.push_back({Time{track.tick(frame.entered)}, frame.entered.instructions});
+    }
+    track.begins.push_back({Time{room.ceiling}, room.instructions});
+  }
+
+  void leave(const Place& place, std::span<const Frame> stack, Moment now, Exit exit) override {
+    Track& track = threads_.of(place.thread, place.thread);
+    const Frame& frame = stack.back();
+    const Moment begin = track.begins.back();
+    track.begins.pop_back();
+    const Padded& label = names_.get(frame.function, Address{frame.uncertain ? 1U : 0U}, [&] {
+      const bool hidden = frame.kind == Frame::Kind::unknown;
+      return Padded(json_string(escape(frame.function->name) +
+                                (hidden ? unknown_frame_remark : "") +
+                                (frame.uncertain ? " [uncertain]" : "")));
+    });
+
+    char* out = begin_event("X", name(frame.kind), track.members, label, raw(begin.time));
+    out = put_microseconds(put_text(out, R"(,"dur":)"), track.tick(now) - raw(begin.time));
+    out = put_text(out, R"(,"args":{"instructions":)");
+    out = put_decimal(out, now.instructions - begin.instructions);
+    if (exit != Exit::returned) {
+      out = put_text(put_text(put_text(out, R"(,"exit":")"), name(exit)), "\"");
+    }
+    lines_.advance(put_text(out, "}}"));
+  }
+
+  void own_cpu(const Place& place, Time until, Doubt doubt) {
+    if (place.cpu == no_cpu || place.time == Time{}) return;
+    const Turn fresh{place.thread, place.time, place.time};
+    Turn& turn = turns_.try_emplace(place.cpu, fresh).first->second;
+    Cpu& last_cpu = last_cpus_.of(place.thread, place.cpu);
+    const bool was_elsewhere = std::exchange(last_cpu, place.cpu) != place.cpu;
+    const bool was_idle = raw(place.time) > raw(turn.end) + longest_pause;
+    if (turn.thread.tid != place.thread.tid || was_elsewhere || was_idle) {
+      add_turn(place.cpu, turn);
+      const Time begin = std::max(place.time, Time{raw(turn.end) + 1});
+      turn = {place.thread, begin, begin};
+    }
+    turn.thread = place.thread;
+    turn.end = std::max(turn.end, until);
+    turn.uncertain = turn.uncertain || doubt == Doubt::thread || doubt == Doubt::sideband_lost;
+  }
+
+  void add_turn(Cpu cpu, const Turn& turn) {
+    const std::string label = fmt::format("{} {}{}", label_of(turn.thread), number(turn.thread.tid),
+                                          turn.uncertain ? " [uncertain]" : "");
+    char* out =
+        begin_event("X", "cpu", Padded(track_of(cpu)), Padded(json_string(label)), raw(turn.begin));
+    out = put_microseconds(put_text(out, R"(,"dur":)"), raw(turn.end) - raw(turn.begin));
+    lines_.advance(put_text(out, "}"));
+  }
+
+  void add_doubt(Track& track, Moment now) {
+    const std::string label = track.doubt == Doubt::none
+                                  ? "end of uncertain flow"
+                                  : "uncertain: " + std::string(name(track.doubt));
+    add_instant(track, now, "uncertain", label, "{}\n");
+  }
+
+  // `arguments` is a line of JSON.
+  void add_instant(Track& track, Moment now, std::string_view category, const std::string& label,
+                   std::string_view arguments) {
+    lines_.advance(
+        begin_event("i", category, track.members, Padded(json_string(label)), track.tick(now)));
+    arguments.remove_suffix(1);
+    lines_.append(fmt::format(R"(,"s":"t","args":{}}})", arguments));
+  }
+
+  void add_name(std::string_view what, const std::string& track, const std::string& label) {
+    lines_.advance(begin_event("M", "name", Padded(track), Padded(json_string(what)), 0));
+    lines_.append(fmt::format(R"(,"args":{{"name":{}}}}})", json_string(label)));
+  }
+
+  // Leaves room for a few more members.
+  char* begin_event(std::string_view phase, std::string_view category, const Padded& track,
+                    const Padded& label, std::uint64_t time) {
+    if (lines_.is_full()) write_(lines_.take());
+    char* out = lines_.reserve(256 + track.size() + label.size());
+    out = put_text(out, std::exchange(is_first_, false) ? "\n" : ",\n");
+    out =
+        put_text(put_text(put_text(put_text(out, R"({"ph":")"), phase), R"(","cat":")"), category);
+    out = put(put_text(put(put_text(out, "\","), track), R"(,"name":)"), label);
+    return put_microseconds(put_text(out, R"(,"ts":)"), time);
+  }
+
+  // A CPU with no trace for longer than this is shown as free.
+  static constexpr std::uint64_t longest_pause = 100'000;
+
+  Write write_;
+  CallStacks stacks_;
+  ThreadMap<Track> threads_;
+  ThreadMap<Cpu> last_cpus_;
+  std::map<Cpu, Turn> turns_;
+  LookupCache<Padded> names_;
+  LineBuffer lines_;
+  bool is_first_ = true;
+};
+
+}  // namespace
+
+std::unique_ptr<StackView> make_perfetto(const Symbols& symbols, Write write) {
+  return std::make_unique<Perfetto>(symbols, std::move(write));
+}
+
+}  // namespace ptsb::report

@@ -1,0 +1,38 @@
+#include "report/disassembly.hpp"
+
+#include <array>
+
+#include "walk/instructions.hpp"
+
+namespace ptsb::report {
+namespace {
+
+ZydisFormatter make_formatter() {
+  ZydisFormatter formatter;
+  ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
+  ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+  for (const auto padding : {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
+                             ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_FORMATTER_PROP_IMM_PADDING}) {
+    ZydisFormatterSetProperty(&formatter, padding, ZYDIS_PADDING_DISABLED);
+  }
+  return formatter;
+}
+
+}  // namespace
+
+std::string disassemble(Bytes instruction, Address address, Mode mode) {
+  static const ZydisFormatter formatter = make_formatter();
+  const ZydisDecoder decoder = flow::decoder_for(mode);
+  ZydisDecodedInstruction decoded;
+  std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
+  std::array<char, 256> text;
+  const bool known =
+      ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, instruction.data(), instruction.size(),
+                                          &decoded, operands.data())) &&
+      ZYAN_SUCCESS(ZydisFormatterFormatInstruction(&formatter, &decoded, operands.data(),
+                                                   decoded.operand_count_visible, text.data(),
+                                                   text.size(), raw(address), nullptr));
+  return known ? text.data() : "(bad)";
+}
+
+}  // namespace ptsb::report

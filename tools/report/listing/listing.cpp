@@ -1,0 +1,182 @@
+#include "report/listing/listing.hpp"
+
+#include <fmt/core.h>
+
+#include "report/json_parts.hpp"
+#include "report/line_buffer.hpp"
+#include "sideband/lookup_cache.hpp"
+
+namespace ptsb::report {
+namespace {
+
+using Unit = ListingOptions::Unit;
+
+// The part of a block's lines that follows the address.
+struct BlockText {
+  Padded text;
+  std::vector<std::uint32_t> sizes;  // of each line's share of it
+};
+
+class Listing {
+ public:
+  Listing(const Symbols& symbols, const ListingOptions& options)
+      : options_(options), writer_(symbols, options.fields, options.json, options.palette) {
+    const Fields& fields = options.fields;
+    starts_with_code_ = !options.json && !fields.time && !fields.cpu && !fields.comm &&
+                        !fields.pid && !fields.tid && !fields.ip;
+  }
+
+  void format(const Item& item, std::string& out) {
+    if (const auto* batch = std::get_if<Batch>(&item)) return format_batch(*batch, out);
+    if (const auto* gap = std::get_if<Gap>(&item)) {
+      out += options_.json ? gap_json(*gap) : gap_line(*gap, options_.palette);
+      return;
+    }
+    const auto& event = std::get<Event>(item);
+    if (!is_shown(event)) return;
+    if (options_.json) {
+      Json json(out);
+      add_event(json.begin_object(), event).end_object().end_line();
+    } else {
+      out += event_line(event, options_.palette);
+    }
+  }
+
+ private:
+  [[nodiscard]] bool is_shown(const Event& event) const {
+    const bool is_branch =
+        event.kind == Event::Kind::interrupt || event.kind == Event::Kind::transaction_abort;
+    return options_.events || event.kind == Event::Kind::sideband ||
+           event.kind == Event::Kind::explanation || (is_branch && options_.unit == Unit::branch);
+  }
+
+  void format_batch(const Batch& batch, std::string& out) {
+    static constexpr std::array types{"instruction", "branch", "block"};
+    const bool marked = batch.doubt != Doubt::none && !options_.json;
+    if (marked) out += doubt_opening(batch.place, batch.doubt, options_.palette);
+    process_ = batch.place.thread.pid;
+    opening_ = writer_.opening(types.at(raw(options_.unit)), batch.doubt);
+    after_time_ = writer_.after_time(batch.place);
+    set_time(batch.runs.front().time);
+
+    for (const Run& run : batch.runs) {
+      if (options_.fields.time && run.time != time_) set_time(run.time);
+      if (options_.unit != Unit::branch) {
+        add_lines(run, run.address);
+      } else if (&run != &batch.runs.back()) {
+        add_branch(run, (&run + 1)->address, &run + 1);
+      } else {
+        add_branch(run, batch.next, nullptr);
+      }
+      if (lines_.is_full()) out += lines_.take();
+    }
+    out += lines_.take();
+    if (marked) out += doubt_closing(batch.place, options_.palette);
+  }
+
+  void set_time(Time time) {
+    time_ = time;
+    char* const begin = lines_.reserve(opening_.size() + 2 * chunk + after_time_.size());
+    char* out = put_text(begin, opening_);
+    if (options_.fields.time)
+      out = options_.json ? put_decimal(out, raw(time)) : put_seconds(out, raw(time));
+    place_.assign({begin, put_text(out, after_time_)});
+  }
+
+  // `address` is that of the first line.
+  void add_lines(const Run& run, Address address) {
+    const BlockText& lines = texts_.get(run.block, options_.fields.disasm ? run.address : Address{},
+                                        [&] { return describe(run); });
+    // Locals, since the compiler must assume that writing text changes members.
+    const char* const place = place_.data();
+    const std::size_t place_size = place_.size();
+    const bool with_address = options_.fields.ip;
+    const char* text = lines.text.data();
+    const std::uint8_t* length = run.block->lengths;
+
+    char* out = lines_.reserve(lines.sizes.size() * (place_size + 16) + lines.text.size());
+    for (const std::uint32_t size : lines.sizes) {
+      out = put(out, place, place_size);
+      if (with_address) out = put_hex(out, raw(address));
+      out = put(out, text, size);
+      text += size;
+      address = address + *length++;
+    }
+    lines_.advance(out);
+  }
+
+  void add_branch(const Run& run, std::optional<Address> to, const Run* next) {
+    const Ending ending = run.block->ending;
+    const bool falls_through = !to || *to == run.address + run.block->size;
+    if (ending == Ending::none || (ending == Ending::conditional && falls_through && to)) return;
+    add_lines(run, last_instruction(run).address);
+
+    const bool with_address = options_.fields.ip;
+    if (to && with_address) {
+      char* out = put_text(lines_.reserve(32), options_.json ? R"(,"to":"0x)" : " ");
+      lines_.advance(put_hex(out, raw(*to)));
+    }
+    if (next != nullptr) {
+      lines_.append(targets_.get(
+          next->block, {}, [&] { return writer_.target(first_instruction(*next, process_)); }));
+    } else if (to) {
+      lines_.append(writer_.target({.address = *to, .process = process_}));
+    } else if (!options_.json) {
+      lines_.append(" ?");
+    }
+    lines_.append(options_.json ? "}\n" : "\n");
+  }
+
+  [[nodiscard]] BlockText describe(const Run& run) const {
+    const Block& block = *run.block;
+    std::string all;
+    std::vector<std::uint32_t> sizes;
+    const auto add = [&](const CodePoint& point, Bytes bytes, const std::string& end) {
+      std::string line = writer_.code(point, bytes, block.mode) + end;
+      if (starts_with_code_) line = unlike_a_note(line.substr(line.find_first_not_of(' ')));
+      sizes.push_back(static_cast<std::uint32_t>(line.size()));
+      all += line;
+    };
+
+    const CodePoint first = first_instruction(run, process_);
+    const Bytes bytes(block.bytes, block.size);
+    const bool json = options_.json;
+    if (options_.unit == Unit::instruction) {
+      for_each_instruction(run, [&](Address address, Bytes instruction) {
+        add(first + (address - run.address), instruction, json ? "}\n" : "\n");
+      });
+    } else if (options_.unit == Unit::branch) {
+      add(last_instruction(run, process_), bytes.last(block.lengths[block.count - 1]),
+          json ? fmt::format(R"(,"kind":"{}")", name(block.ending))
+               : fmt::format(" {} =>", name(block.ending)));
+    } else {
+      add(first, bytes.first(block.lengths[0]),
+          json ? fmt::format(R"(,"instructions":{},"size":{},"ending":"{}"}})"
+                             "\n",
+                             block.count, block.size, name(block.ending))
+               : fmt::format(" {}, {}\n", counted(block.count, "instruction"), name(block.ending)));
+    }
+    return {Padded(std::move(all)), std::move(sizes)};
+  }
+
+  ListingOptions options_;
+  FieldWriter writer_;
+  bool starts_with_code_ = false;
+  LookupCache<BlockText> texts_;
+  LookupCache<std::string> targets_;
+
+  std::string opening_, after_time_;
+  Pid process_ = no_pid;
+  Time time_{};
+  Padded place_;
+  LineBuffer lines_;
+};
+
+}  // namespace
+
+Flow::Format make_listing(const Symbols& symbols, const ListingOptions& options) {
+  return [listing = std::make_shared<Listing>(symbols, options)](
+             const Item& item, std::string& out) { listing->format(item, out); };
+}
+
+}  // namespace ptsb::report
