@@ -60,7 +60,7 @@ Checkup check(const Recording& recording, const Tally& tally) {
                   .warnings = recording.warnings()};
   // Patched kernel text comes from the recording itself.
   std::erase_if(checkup.code, [](const code::Use* use) {
-    return use->place.empty() && use->proof == code::Proof::snapshot;
+    return use->sysroot_path.empty() && use->proof == code::Proof::snapshot;
   });
 
   if (!recording.damage().empty()) checkup.problems.push_back(damage_finding(recording.damage()));
