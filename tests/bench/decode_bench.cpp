@@ -14,8 +14,9 @@
 #include <fstream>
 #include <map>
 
-#include "place/placements.hpp"
-#include "place/tracker.hpp"
+#include "place/decoder_follower.hpp"
+#include "place/libipt_setup.hpp"
+#include "recording/access.hpp"
 #include "sideband/flow.hpp"
 
 namespace ptsb::bench {
@@ -103,12 +104,13 @@ class BareLibipt {
     pt_iscache_set_limit(sections_.get(), 1ULL << 30);
     for (std::uint32_t buffer = 0; buffer < recording.buffers().size(); ++buffer) {
       Buffer& kept = buffers_.emplace_back(Buffer{flow::trace_bytes(recording, buffer), {}});
-      flow::Tracker tracker(recording, buffer);
-      std::map<flow::ShownCode, pt_image*> images;
+      flow::DecoderFollower follower(flow::timeline_of(recording), flow::config_of(recording),
+                                     flow::code_of(recording), flow::traces_of(recording), buffer);
+      std::map<flow::ImageCode, pt_image*> images;
       decode(kept, [&](std::uint64_t offset, Address address) {
-        const flow::Sighting enable{
-            .herald = flow::Herald::enable, .address = address, .offset = offset};
-        const flow::ShownCode code = tracker.see(enable).value_or(flow::Placement{}).code;
+        const flow::DecoderEvent enable{
+            .start_event = flow::StartEvent::enabled, .address = address, .offset = offset};
+        const flow::ImageCode code = follower.see(enable).value_or(flow::ThreadAndCode{}).code;
         if (!images.contains(code)) images[code] = image_of(code);
         return kept.images.emplace_back(images[code]);
       });
@@ -132,9 +134,9 @@ class BareLibipt {
     std::vector<pt_image*> images;
   };
 
-  pt_image* image_of(const flow::ShownCode& code) {
+  pt_image* image_of(const flow::ImageCode& code) {
     pt_image* image = images_.emplace_back(pt_image_alloc(nullptr), pt_image_free).get();
-    flow::for_each_range(recording_, code, [&](const code::Located& range) {
+    flow::for_each_range(flow::code_of(recording_), code, [&](const code::Located& range) {
       if (range.file == nullptr) return;
       const int id = pt_iscache_add_file(sections_.get(), range.file->path.c_str(), range.offset,
                                          range.end - range.begin, raw(range.begin));

@@ -3,7 +3,7 @@
 
 #include "c/handles.hpp"
 #include "c/ready_session.hpp"
-#include "place/placements.hpp"
+#include "place/libipt_setup.hpp"
 #include "recording/parts.hpp"
 
 namespace ptsb::c {

@@ -4,19 +4,18 @@
 #include <map>
 #include <tuple>
 
-#include "place/placements.hpp"
-#include "place/tracker.hpp"
+#include "place/decoder_follower.hpp"
+#include "place/libipt_setup.hpp"
 #include "plugin/boundary.hpp"
 #include "plugin/events.hpp"
 #include "ptsb-session.h"
-#include "recording/parts.hpp"
+#include "recording/access.hpp"
 
 namespace ptsb::c {
 namespace {
 
 std::string name_of(const Recording& recording) {
-  const auto& reader = recording.parts().reader;
-  return reader ? reader->name() : "memory";
+  return recording.file() != nullptr ? recording.file()->name() : "memory";
 }
 
 // A plugin that returns an error is removed in silence. The session gives its caller -pte_nomem for
@@ -81,22 +80,22 @@ class Narrator {
 };
 
 // Nothing if the event does not say where flow goes on.
-std::optional<flow::Sighting> sighting_of(const pt_event& event) {
-  using flow::Herald;
-  using Kind = flow::Sighting::Kind;
+std::optional<flow::DecoderEvent> sighting_of(const pt_event& event) {
+  using flow::StartEvent;
+  using Kind = flow::DecoderEvent::Kind;
   const std::uint32_t type = plugin::type_of(event);
   // An event that ends a stretch of trace belongs to that stretch.
   if (type == ptev_disabled || type == ptev_async_disabled) return {};
   // From 2.1 on, libipt gives some of a PSB's events before flow has come to its address.
   if (event.status_update != 0 && type != ptev_exec_mode) return {};
-  if (type == ptev_paging) return flow::Sighting{.kind = Kind::paging};
+  if (type == ptev_paging) return flow::DecoderEvent{.kind = Kind::paging};
   const auto address = plugin::address_of(event);
   if (!address) return {};
-  flow::Sighting sighting{.address = Address{*address}};
-  if (event.status_update != 0) sighting.herald = Herald::sync;
-  if (type == ptev_enabled) sighting.herald = Herald::enable;
-  if (type == ptev_async_branch) sighting.herald = Herald::interrupt;
-  if (type == ptev_overflow) sighting.herald = Herald::overflow;
+  flow::DecoderEvent sighting{.address = Address{*address}};
+  if (event.status_update != 0) sighting.start_event = StartEvent::psb;
+  if (type == ptev_enabled) sighting.start_event = StartEvent::enabled;
+  if (type == ptev_async_branch) sighting.start_event = StartEvent::async_branch;
+  if (type == ptev_overflow) sighting.start_event = StartEvent::overflow;
   if (type == ptev_tick) sighting.kind = Kind::tick;
   return sighting;
 }
@@ -105,7 +104,9 @@ std::optional<flow::Sighting> sighting_of(const pt_event& event) {
 class Follower {
  public:
   Follower(const Recording& recording, std::uint32_t buffer)
-      : recording_(recording), tracker_(recording, buffer) {}
+      : recording_(recording),
+        follower_(flow::timeline_of(recording), flow::config_of(recording),
+                  flow::code_of(recording), flow::traces_of(recording), buffer) {}
 
   // It has no records, but a plugin needs one to be started.
   int fetch(std::uint64_t& tsc) {
@@ -117,20 +118,20 @@ class Follower {
 
   int apply(pt_sb_session* session, pt_image** image, const pt_event& event) {
     if (image == nullptr || !past_own_record_) return 0;
-    std::optional<flow::Sighting> sighting = sighting_of(event);
+    std::optional<flow::DecoderEvent> sighting = sighting_of(event);
     if (!sighting) return 0;
     if (std::uint64_t offset = 0; ptsb_session_trace_offset(session, &offset) == 0) {
       sighting->offset = offset;
     }
-    if (const auto& clock = recording_.parts().config.time; clock && event.has_tsc != 0) {
+    if (const auto& clock = flow::config_of(recording_).time; clock && event.has_tsc != 0) {
       sighting->time = clock->to_time(Tsc{event.tsc});
     }
-    const std::optional<flow::Placement> placement = tracker_.see(*sighting);
+    const std::optional<flow::ThreadAndCode> placement = follower_.see(*sighting);
     return placement ? enter_or_report(session, image, *placement) : 0;
   }
 
   int advance(pt_sb_session* session, pt_image** image, Address address, std::uint64_t count) {
-    const std::optional<flow::Placement> placement = tracker_.advance(address, count);
+    const std::optional<flow::ThreadAndCode> placement = follower_.advance(address, count);
     if (!placement) return 0;
     enter_or_report(session, image, *placement);
     return 1;
@@ -141,16 +142,17 @@ class Follower {
 
   struct Shown {
     const pt_sb_context* context = nullptr;  // only to compare
-    std::optional<flow::ShownCode> code;
+    std::optional<flow::ImageCode> code;
     Ranges ranges;
   };
 
-  int enter_or_report(pt_sb_session* session, pt_image** image, const flow::Placement& placement) {
+  int enter_or_report(pt_sb_session* session, pt_image** image,
+                      const flow::ThreadAndCode& placement) {
     const int status = unless_out_of_memory(enter(session, image, placement));
     return status < 0 ? ptsb_session_report(session, status, name_of(recording_).c_str(), 0) : 0;
   }
 
-  int enter(pt_sb_session* session, pt_image** image, const flow::Placement& placement) {
+  int enter(pt_sb_session* session, pt_image** image, const flow::ThreadAndCode& placement) {
     const Thread& thread = placement.thread;
     if (shown_.size() > most_processes) drop_contexts(session);
     const Pid pid = placement.code.view.pid();
@@ -182,9 +184,10 @@ class Follower {
 
   // Changes only the ranges that differ.
   void show(pt_sb_session* session, pt_sb_context& context, Shown& shown,
-            const flow::ShownCode& code) {
+            const flow::ImageCode& code) {
     Ranges wanted;
-    flow::for_each_range(recording_, code, [&](auto& range) { wanted.push_back(range); });
+    flow::for_each_range(flow::code_of(recording_), code,
+                         [&](auto& range) { wanted.push_back(range); });
     const auto before = [](const code::Located& one, const code::Located& other) {
       return std::tie(one.begin, one.end, one.file, one.offset, one.missing) <
              std::tie(other.begin, other.end, other.file, other.offset, other.missing);
@@ -229,7 +232,7 @@ class Follower {
   static constexpr std::size_t most_processes = 1024;
 
   Recording recording_;
-  flow::Tracker tracker_;
+  flow::DecoderFollower follower_;
   std::map<Pid, Shown> shown_;
   const pt_sb_context* current_ = nullptr;
   bool started_ = false, past_own_record_ = false;

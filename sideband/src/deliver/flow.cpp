@@ -7,6 +7,7 @@
 #include "deliver/merger.hpp"
 #include "deliver/notices.hpp"
 #include "deliver/renderer.hpp"
+#include "recording/access.hpp"
 
 namespace ptsb {
 namespace {
@@ -32,10 +33,17 @@ class Flow::Pipeline {
  public:
   Pipeline(Recording recording, const FlowOptions& options)
       : recording_(std::move(recording)),
-        selection_(recording_.parts(), options),
+        selection_(flow::timeline_of(recording_), flow::config_of(recording_),
+                   flow::traces_of(recording_), options),
         pool_(jobs_for(selection_)),
-        merger_(recording_.parts(), selection_, pool_),
-        holes_(recording_.parts(), selection_),
+        merger_(flow::config_of(recording_), flow::traces_of(recording_), selection_, pool_,
+                [this] {
+                  return std::make_unique<flow::PieceDecoder>(
+                      flow::timeline_of(recording_), flow::config_of(recording_),
+                      flow::code_of(recording_), flow::traces_of(recording_), selection_);
+                }),
+        holes_(flow::timeline_of(recording_), flow::config_of(recording_),
+               flow::traces_of(recording_), flow::is_cut(recording_), selection_),
         explainer_(recording_.buffers().size()),
         notices_(sideband_notices(recording_.parts(), selection_)),
         ratios_(recording_.buffers().size()) {}

@@ -14,18 +14,22 @@ bool loses_trace(GapCause cause) {
 
 }  // namespace
 
-Holes::Holes(const Recording::Parts& parts, const Selection& selection)
-    : parts_(parts),
+Holes::Holes(const Timeline& timeline, const TraceConfig& config,
+             std::span<const BufferTrace> traces, bool cut, const Selection& selection)
+    : timeline_(timeline),
+      config_(config),
+      traces_(traces),
+      cut_(cut),
       selection_(selection),
-      threads_(parts.timeline->threads.size() + 1),
-      running_(parts.traces.size()) {
+      threads_(timeline.threads.size() + 1),
+      running_(traces.size()) {
   std::map<const Schedule*, std::optional<GapCause>> before;
-  if (parts.cut || parts.config.snapshot) {
-    for (const auto& [buffer, schedule] : parts.timeline->schedules) {
-      before[&schedule] = parts.config.snapshot ? GapCause::snapshot_edge : GapCause::trace_cut;
+  if (cut || config.snapshot) {
+    for (const auto& [buffer, schedule] : timeline.schedules) {
+      before[&schedule] = config.snapshot ? GapCause::snapshot_edge : GapCause::trace_cut;
     }
   }
-  for (const BufferTrace& trace : parts.traces) {
+  for (const BufferTrace& trace : traces) {
     if (!trace.stretches().empty()) before[&trace.schedule()] = trace.stretches().front().before;
   }
   for (const auto& [schedule, cause] : before) {
@@ -33,28 +37,26 @@ Holes::Holes(const Recording::Parts& parts, const Selection& selection)
       holes_[schedule].push_back({.cause = *cause, .schedule = schedule});
     }
   }
-  if (parts.timeline->per_task && !parts.timeline->lacks_switches && !parts.cut &&
-      parts.timeline->lost.empty())
+  if (timeline.per_task && !timeline.lacks_switches && !cut && timeline.lost.empty())
     add_late_starts();
 }
 
 // Once tracing has begun, a traced thread starts the trace of each CPU that it comes to, unless its
 // event is disabled at the time.
 void Holes::add_late_starts() {
-  const Timeline& timeline = *parts_.timeline;
   Tick first_stop = last_tick, last_stop{};
-  for (const auto& [buffer, schedule] : timeline.schedules) {
+  for (const auto& [buffer, schedule] : timeline_.schedules) {
     const auto stop = std::ranges::find_if(schedule.anchors, &Anchor::stops);
     if (stop == schedule.anchors.end()) continue;
     first_stop = std::min(first_stop, stop->tick);
     last_stop = std::max(last_stop, schedule.anchors.back().tick);
   }
-  for (const auto& [buffer, schedule] : timeline.schedules) {
+  for (const auto& [buffer, schedule] : timeline_.schedules) {
     const Tick start = schedule.anchors.empty()    ? last_stop
                        : schedule.anchors[0].stops ? Tick{0}
                                                    : schedule.anchors[0].tick;
     if (buffer.cpu == no_cpu || !selection_.wants(buffer.cpu) || holes_.contains(&schedule) ||
-        !runs_untraced(timeline, schedule, first_stop, start)) {
+        !runs_untraced(timeline_, schedule, first_stop, start)) {
       continue;
     }
     holes_[&schedule].push_back({first_stop, start, GapCause::trace_paused, &schedule});
@@ -70,7 +72,7 @@ Gap Holes::Hole::gap_at(const Place& place) const {
 
 std::size_t Holes::follow(const Entry& entry, bool opens) {
   const Place& place = place_of(entry.item);
-  const Schedule* schedule = &parts_.traces[place.buffer].schedule();
+  const Schedule* schedule = &traces_[place.buffer].schedule();
   const auto found = opens ? holes_.try_emplace(schedule).first : holes_.find(schedule);
   if (found == holes_.end()) return 0;
   std::vector<Hole>& holes = found->second;
@@ -95,8 +97,7 @@ std::optional<Holes::Hit> Holes::first_hit(const ThreadLife& thread, const Seen&
   for (std::size_t i = last.slice != nullptr ? last.slice->position : 0; i < end; ++i) {
     const Slice* slice = thread.slices[i];
     const auto of_schedule = holes_.find(slice->schedule);
-    if (of_schedule == holes_.end() ||
-        (slice != last.slice && !parts_.timeline->expects_trace(*slice)))
+    if (of_schedule == holes_.end() || (slice != last.slice && !timeline_.expects_trace(*slice)))
       continue;
     const auto holes =
         std::span(of_schedule->second).subspan(slice == last.slice ? last.holes_behind : 0);
@@ -114,7 +115,7 @@ std::optional<Holes::Hit> Holes::first_hit(const ThreadLife& thread, const Seen&
 
 std::optional<Holes::Hit> Holes::hit_since(const ThreadLife& thread, const Seen& last,
                                            std::size_t end, Tick until) const {
-  if (!parts_.timeline->lacks_switches) return first_hit(thread, last, end);
+  if (!timeline_.lacks_switches) return first_hit(thread, last, end);
   const Tick since = std::max(last.tick, thread.born);
   const Hole* hole = hole_between(since, until);
   return hole != nullptr ? std::optional(Hit{since, hole}) : std::nullopt;
@@ -132,7 +133,7 @@ const Holes::Hole* Holes::hole_between(Tick from, Tick until) const {
 }
 
 bool Holes::has_paused(Tick from, Tick until) const {
-  const auto& pauses = parts_.timeline->pauses;
+  const auto& pauses = timeline_.pauses;
   const auto pause = std::partition_point(pauses.begin(), pauses.end(),
                                           [&](const Pause& one) { return one.until <= from; });
   return paused_until_ > from || (pause != pauses.end() && pause->from < until);
@@ -145,11 +146,10 @@ bool Holes::may_lack_mappings(const Entry& entry) const {
 }
 
 bool Holes::may_have_paused(const Entry& entry, const Seen& last) const {
-  const Timeline& timeline = *parts_.timeline;
   if (has_paused(last.user_tick, entry.tick)) return true;
   const bool shows_switches =
-      !timeline.lacks_switches && entry.slice->schedule->buffer.cpu != no_cpu;
-  return timeline.hides_pauses && (!shows_switches || entry.slice != last.user_slice);
+      !timeline_.lacks_switches && entry.slice->schedule->buffer.cpu != no_cpu;
+  return timeline_.hides_pauses && (!shows_switches || entry.slice != last.user_slice);
 }
 
 // A thread that does not resume where it stopped has usually taken a signal. But some of its flow
@@ -158,7 +158,7 @@ std::optional<Gap> Holes::explain_jump(const Entry& entry, const Seen& last) {
   const auto* batch = std::get_if<Batch>(&entry.item);
   if (batch == nullptr || batch->kernel || entry.program != last.program ||
       !last.departure.address || last.departure.resumes_at(entry.begin) ||
-      !parts_.config.filters.empty()) {
+      !config_.filters.empty()) {
     return {};
   }
   if (may_have_paused(entry, last)) {
@@ -166,7 +166,7 @@ std::optional<Gap> Holes::explain_jump(const Entry& entry, const Seen& last) {
     return Gap{
         .place = batch->place, .cause = GapCause::trace_paused, .detail = "or it took a signal"};
   }
-  if (!parts_.timeline->lacks_switches || batch->doubt != Doubt::none) return {};
+  if (!timeline_.lacks_switches || batch->doubt != Doubt::none) return {};
   if (const Hole* hole = hole_between(last.user_tick, entry.tick))
     return hole->gap_at(batch->place);
   if (last.user_slice == entry.slice) return {};
@@ -175,7 +175,6 @@ std::optional<Gap> Holes::explain_jump(const Entry& entry, const Seen& last) {
 
 // `goes_on`: the entry before it in its buffer was of the same slice, with no hole since.
 std::optional<Gap> Holes::gap_before(const Entry& entry, const Seen& last, bool goes_on) {
-  const Timeline& timeline = *parts_.timeline;
   const Place& place = place_of(entry.item);
   if (!goes_on && !holes_.empty()) {
     const std::size_t end = entry.slice->position + 1;
@@ -185,8 +184,8 @@ std::optional<Gap> Holes::gap_before(const Entry& entry, const Seen& last, bool 
   // A cut takes the records of the other CPUs too, so nothing says whether the thread ran there.
   const auto* batch = std::get_if<Batch>(&entry.item);
   const Tick since = std::max(last.tick, entry.thread->born);
-  if (parts_.cut && last.slice != entry.slice && batch != nullptr && batch->doubt == Doubt::none &&
-      timeline.losses.touch(since, entry.tick)) {
+  if (cut_ && last.slice != entry.slice && batch != nullptr && batch->doubt == Doubt::none &&
+      timeline_.losses.touch(since, entry.tick)) {
     return Gap{.place = place, .cause = GapCause::trace_cut};
   }
   return explain_jump(entry, last);
@@ -224,7 +223,6 @@ void Holes::add_gaps_before(const Entry& entry, std::vector<Item>& gaps) {
 }
 
 void Holes::end_thread(const ThreadLife& thread, std::vector<Item>& gaps) {
-  const Timeline& timeline = *parts_.timeline;
   Seen& last = threads_[thread.thread.serial];
   if (std::exchange(last.ended, true) || last.ends_in_gap || holes_.empty()) return;
   const auto hit = hit_since(thread, last, thread.slices.size(), thread.exited);
@@ -236,7 +234,7 @@ void Holes::end_thread(const ThreadLife& thread, std::vector<Item>& gaps) {
     return;
   }
   const Tick tick = std::max(hole->from, hit->since);
-  const Place place{thread.at(tick), hole->schedule->buffer.cpu, timeline.time_of(tick),
+  const Place place{thread.at(tick), hole->schedule->buffer.cpu, timeline_.time_of(tick),
                     hole->buffer, hole->offset};
   if (selection_.wants(place, true)) gaps.emplace_back(hole->gap_at(place));
 }
@@ -245,7 +243,7 @@ void Holes::end_thread(const ThreadLife& thread, std::vector<Item>& gaps) {
 void Holes::end_namesakes(const ThreadLife& thread, std::vector<Item>& gaps) {
   for (const ThreadLife* later = &thread; later->names[0].first != Tick{0};) {
     const ThreadLife* earlier =
-        parts_.timeline->thread_at(thread.thread.tid, Tick{raw(later->names[0].first) - 1});
+        timeline_.thread_at(thread.thread.tid, Tick{raw(later->names[0].first) - 1});
     if (earlier == later || earlier->exited == last_tick || threads_[earlier->thread.serial].ended)
       return;
     end_thread(*earlier, gaps);
@@ -254,7 +252,7 @@ void Holes::end_namesakes(const ThreadLife& thread, std::vector<Item>& gaps) {
 }
 
 void Holes::add_last_gaps(std::vector<Item>& gaps) {
-  for (const ThreadLife& thread : parts_.timeline->threads) end_thread(thread, gaps);
+  for (const ThreadLife& thread : timeline_.threads) end_thread(thread, gaps);
 }
 
 }  // namespace ptsb::flow

@@ -8,7 +8,8 @@ namespace ptsb::flow {
 
 class Holes {
  public:
-  Holes(const Recording::Parts& parts, const Selection& selection);
+  Holes(const Timeline& timeline, const TraceConfig& config, std::span<const BufferTrace> traces,
+        bool cut, const Selection& selection);
 
   // Takes the entries in merged order, and appends the gaps that must come before this one.
   void add_gaps_before(const Entry& entry, std::vector<Item>& gaps);
@@ -62,7 +63,10 @@ class Holes {
   [[nodiscard]] const Hole* hole_between(Tick from, Tick until) const;
   [[nodiscard]] std::optional<Gap> explain_jump(const Entry& entry, const Seen& last);
 
-  const Recording::Parts& parts_;
+  const Timeline& timeline_;
+  const TraceConfig& config_;
+  std::span<const BufferTrace> traces_;
+  bool cut_;
   const Selection& selection_;
   std::map<const Schedule*, std::vector<Hole>> holes_;
   Tick paused_until_{};                     // by the holes so far

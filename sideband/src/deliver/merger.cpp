@@ -9,15 +9,18 @@ constexpr std::size_t pieces_ahead_per_job = 3;
 
 }  // namespace
 
-Merger::Merger(const Recording::Parts& parts, const Selection& selection, TaskPool& pool)
-    : parts_(parts),
+Merger::Merger(const TraceConfig& config, std::span<const BufferTrace> traces,
+               const Selection& selection, TaskPool& pool, MakeDecoder make_decoder)
+    : config_(config),
+      traces_(traces),
       selection_(selection),
       pool_(pool),
+      make_decoder_(std::move(make_decoder)),
       decoders_(pool.jobs()),
-      cursors_(parts.traces.size()) {
+      cursors_(traces.size()) {
   for (std::uint32_t buffer = 0; buffer < cursors_.size(); ++buffer) {
-    progress_.total_bytes += parts.traces[buffer].size();
-    progress_.done_bytes += parts.traces[buffer].size();
+    progress_.total_bytes += traces[buffer].size();
+    progress_.done_bytes += traces[buffer].size();
     for (const Piece& piece : selection.pieces(buffer)) {
       progress_.done_bytes -= piece.end - piece.begin;
     }
@@ -30,8 +33,7 @@ Merger::Merger(const Recording::Parts& parts, const Selection& selection, TaskPo
 }
 
 Time Merger::start_of(std::uint32_t buffer, std::size_t piece) const {
-  return first_time(parts_, parts_.traces[buffer], selection_.pieces(buffer)[piece])
-      .value_or(Time{});
+  return first_time(config_, traces_[buffer], selection_.pieces(buffer)[piece]).value_or(Time{});
 }
 
 // Reusing a piece keeps its memory mapped and warm.
@@ -49,7 +51,7 @@ void Merger::submit(std::uint32_t buffer) {
   auto result = spare_piece();
   auto task = pool_.submit([this, buffer, piece = selection_.pieces(buffer)[cursor.submitted],
                             out = result](unsigned job) {
-    if (!decoders_[job]) decoders_[job] = std::make_unique<PieceDecoder>(parts_, selection_);
+    if (!decoders_[job]) decoders_[job] = make_decoder_();
     decoders_[job]->decode(buffer, piece, *out);
   });
   cursor.pending.push_back({std::move(result), std::move(task)});

@@ -10,7 +10,10 @@ namespace ptsb::flow {
 
 class Merger {
  public:
-  Merger(const Recording::Parts& parts, const Selection& selection, TaskPool& pool);
+  using MakeDecoder = std::function<std::unique_ptr<PieceDecoder>()>;
+
+  Merger(const TraceConfig& config, std::span<const BufferTrace> traces, const Selection& selection,
+         TaskPool& pool, MakeDecoder make_decoder);
 
   // Null at the end. Valid until the next call, or for as long as piece() is held.
   Entry* next();
@@ -47,9 +50,11 @@ class Merger {
   [[nodiscard]] Time start_of(std::uint32_t buffer, std::size_t piece) const;
   std::shared_ptr<DecodedPiece> spare_piece();
 
-  const Recording::Parts& parts_;
+  const TraceConfig& config_;
+  std::span<const BufferTrace> traces_;
   const Selection& selection_;
   TaskPool& pool_;
+  MakeDecoder make_decoder_;
   std::vector<std::unique_ptr<PieceDecoder>> decoders_;  // by job
   std::vector<Cursor> cursors_;
   Queue turns_;

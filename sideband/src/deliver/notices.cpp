@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "recording/parts.hpp"
+
 namespace ptsb::flow {
 
 std::vector<Entry> sideband_notices(const Recording::Parts& parts, const Selection& selection) {

@@ -21,7 +21,7 @@ void blame_missing_records(Gap& gap, std::string_view detail) {
 
 void PieceDecoder::decode(std::uint32_t buffer, const Piece& piece, DecodedPiece& result) {
   buffer_ = buffer;
-  trace_ = &parts_.traces[buffer];
+  trace_ = &traces_[buffer];
   stretch_ = &trace_->stretches()[piece.stretch];
   result_ = &result;
   placer_.place(*trace_, piece, piece_);
@@ -58,7 +58,8 @@ bool PieceDecoder::add_all(const Piece& piece, bool every_run) {
   add_start(piece);
 
   std::span<const Mark> marks = piece_.scan.marks;
-  const std::vector<Stoppage> all_stoppages = stoppages_in(parts_, *trace_, *stretch_, piece_);
+  const std::vector<Stoppage> all_stoppages =
+      stoppages_in(timeline_, config_, *trace_, *stretch_, piece_);
   std::span<const Stoppage> stoppages = all_stoppages;
   std::span<const PartialTrace> partials = trace_->partial_after(piece_.begin);
   const auto add_losses_up_to = [&](std::uint64_t offset) {
@@ -93,19 +94,19 @@ PieceDecoder::Owner PieceDecoder::owner_in(const Slice* slice, const ThreadLife*
   if (slice != nullptr) tick = std::max(tick, slice->begin);
   if (slice != nullptr && time != Time{}) time = std::max(time, slice->not_before);
   return {slice, life, life != nullptr ? life->at(tick) : Thread{}, tick,
-          std::max(time, parts_.timeline->time_of(tick))};
+          std::max(time, timeline_.time_of(tick))};
 }
 
 PieceDecoder::Owner PieceDecoder::owner_of(const Part& part) const {
   const Attribution& attribution = part.attribution;
   return owner_in(attribution.slice, attribution.thread, attribution.tick,
-                  parts_.timeline->timed ? part.segment.earliest : part.segment.time);
+                  timeline_.timed ? part.segment.earliest : part.segment.time);
 }
 
 // For a place outside any segment: a thread only if there is no other.
 PieceDecoder::Owner PieceDecoder::owner_at(std::uint64_t offset, Time time) const {
   offset = std::min(offset, std::max(stretch_->begin + 1, stretch_->end) - 1);
-  const Interval when = interval_of(parts_, *trace_, *stretch_, offset, offset, time,
+  const Interval when = interval_of(timeline_, config_, *trace_, *stretch_, offset, offset, time,
                                     time != Time{} ? time : end_of_time);
   const Slice* found = nullptr;
   for (const Slice& slice : slices_during(trace_->schedule(), when.earliest, when.latest_begin)) {
@@ -174,7 +175,7 @@ void PieceDecoder::add_end(const Piece& piece) {
   const Time stamp = piece_.scan.last_stamp;
   const Owner then = piece_.ends_tracing ? Owner{} : owner_at(piece_.end, stamp);
   if (!piece_.ends_tracing && (piece_.parts.empty() || then.slice > owner_.slice)) owner_ = then;
-  if (parts_.timeline->timed) owner_.tick = std::max(owner_.tick, Tick{raw(stamp)});
+  if (timeline_.timed) owner_.tick = std::max(owner_.tick, Tick{raw(stamp)});
   add_gap({.place = place(piece_.end, last_time()), .cause = *cause});
 }
 

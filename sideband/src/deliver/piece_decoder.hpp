@@ -37,11 +37,14 @@ void blame_missing_records(Gap& gap, std::string_view detail);
 // One for each job.
 class PieceDecoder {
  public:
-  PieceDecoder(const Recording::Parts& parts, const Selection& selection)
-      : parts_(parts),
+  PieceDecoder(const Timeline& timeline, const TraceConfig& config, const code::CodeFinder& code,
+               std::span<const BufferTrace> traces, const Selection& selection)
+      : timeline_(timeline),
+        config_(config),
+        traces_(traces),
         selection_(selection),
-        walker_(parts.code, parts.config),
-        placer_(parts, walker_, selection.options().explanations) {}
+        walker_(code, config),
+        placer_(timeline, config, code, traces, walker_, selection.options().explanations) {}
 
   void decode(std::uint32_t buffer, const Piece& piece, DecodedPiece& result);
 
@@ -76,7 +79,9 @@ class PieceDecoder {
   void add_gap(Gap gap);
   void add(Item item, bool wanted);
 
-  const Recording::Parts& parts_;
+  const Timeline& timeline_;
+  const TraceConfig& config_;
+  std::span<const BufferTrace> traces_;
   const Selection& selection_;
   SegmentWalker walker_;
   Placer placer_;

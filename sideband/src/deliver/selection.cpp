@@ -16,23 +16,24 @@ bool selects(const std::vector<T>& wanted, const U& value) {
 
 }  // namespace
 
-std::optional<Time> first_time(const Recording::Parts& parts, const BufferTrace& trace,
+std::optional<Time> first_time(const TraceConfig& config, const BufferTrace& trace,
                                const Piece& piece) {
   const Stretch& stretch = trace.stretches()[piece.stretch];
   const auto psb = trace.start_of(piece);
   if (!psb) return {};
   std::vector<std::uint8_t> header;
   trace.copy(*psb, std::min(stretch.end, *psb + most_psb_header_size), header);
-  const Time time = psb_time(header, trace.reference(piece.end), parts.config);
+  const Time time = psb_time(header, trace.reference(piece.end), config);
   return time != Time{} ? std::optional(time) : std::nullopt;
 }
 
-Selection::Selection(const Recording::Parts& parts, FlowOptions options)
-    : parts_(parts), options_(std::move(options)) {
+Selection::Selection(const Timeline& timeline, const TraceConfig& config,
+                     std::span<const BufferTrace> traces, FlowOptions options)
+    : timeline_(timeline), config_(config), traces_(traces), options_(std::move(options)) {
   const bool by_thread =
       !options_.pids.empty() || !options_.tids.empty() || !options_.comms.empty();
   std::vector<std::vector<Span>> spans;
-  for (const BufferTrace& trace : parts.traces) {
+  for (const BufferTrace& trace : traces) {
     const bool wanted = wants(trace.schedule().buffer.cpu);
     const bool narrowed = by_thread || options_.from || options_.to || options_.last_bytes;
     pieces_.push_back(wanted && !narrowed ? trace.pieces() : std::vector<Piece>{});
@@ -46,7 +47,7 @@ Selection::Selection(const Recording::Parts& parts, FlowOptions options)
     }
   }
   // Without switch records, any piece may hold the end of a thread.
-  if (options_.last_bytes && !parts.timeline->lacks_switches) keep_last_bytes(spans);
+  if (options_.last_bytes && !timeline.lacks_switches) keep_last_bytes(spans);
   for (std::size_t buffer = 0; buffer < spans.size(); ++buffer) {
     for (const Span& span : spans[buffer]) {
       if (span.wanted) pieces_[buffer].push_back(span.piece);
@@ -73,7 +74,7 @@ std::vector<Selection::Span> Selection::spans_of(const BufferTrace& trace) const
     const Stretch& stretch = trace.stretches()[piece.stretch];
     // Finding a piece's time reads half of it, so offsets first rule out what they can.
     const std::uint64_t reach = std::min(stretch.end, piece.end + BufferTrace::most_between_psbs);
-    const Interval rough = interval_of(parts_, trace, stretch, piece.begin, reach);
+    const Interval rough = interval_of(timeline_, config_, trace, stretch, piece.begin, reach);
     const bool among_slices = !slices.empty() && rough.earliest >= slices.front().begin &&
                               rough.latest_end <= slices.back().latest;
     if (among_slices && !stretch.after &&
@@ -81,12 +82,12 @@ std::vector<Selection::Span> Selection::spans_of(const BufferTrace& trace) const
       spans[i] = {piece, rough.earliest, rough.earliest, rough.earliest, false};
       continue;
     }
-    const auto earliest = first_time(parts_, trace, piece);
+    const auto earliest = first_time(config_, trace, piece);
     const Interval when =
-        interval_of(parts_, trace, stretch, piece.begin, std::min(end, stretch.end),
+        interval_of(timeline_, config_, trace, stretch, piece.begin, std::min(end, stretch.end),
                     earliest.value_or(Time{}), latest, latest);
     // Runs are never earlier than their thread's switch-in, which may lie past the next stamp.
-    const Time last_run = std::max(latest, parts_.timeline->time_of(when.latest_end));
+    const Time last_run = std::max(latest, timeline_.time_of(when.latest_end));
     const bool before_loss = stretch.after && end >= stretch.end;
     spans[i] = {piece, when.earliest, when.latest_end,
                 before_loss ? std::max(when.latest_end, resumes) : when.latest_end,
@@ -113,12 +114,12 @@ void Selection::keep_last_bytes(std::vector<std::vector<Span>>& spans) {
   std::map<const Schedule*, std::size_t> buffers;
   std::vector<std::vector<Span>> all = spans;
   for (std::size_t buffer = 0; buffer < spans.size(); ++buffer) {
-    buffers[&parts_.traces[buffer].schedule()] = buffer;
+    buffers[&traces_[buffer].schedule()] = buffer;
     for (Span& span : spans[buffer]) span.wanted = false;
   }
-  starts_.resize(parts_.timeline->threads.size() + 1);
+  starts_.resize(timeline_.threads.size() + 1);
 
-  for (const ThreadLife& thread : parts_.timeline->threads) {
+  for (const ThreadLife& thread : timeline_.threads) {
     if (!may_want(thread)) continue;
     std::uint64_t kept = 0;
     Start start;

@@ -7,12 +7,13 @@
 namespace ptsb::flow {
 
 // The time in the piece's first PSB+, if there is one.
-std::optional<Time> first_time(const Recording::Parts& parts, const BufferTrace& trace,
+std::optional<Time> first_time(const TraceConfig& config, const BufferTrace& trace,
                                const Piece& piece);
 
 class Selection {
  public:
-  Selection(const Recording::Parts& parts, FlowOptions options);
+  Selection(const Timeline& timeline, const TraceConfig& config,
+            std::span<const BufferTrace> traces, FlowOptions options);
 
   [[nodiscard]] const FlowOptions& options() const { return options_; }
   // The pieces of a buffer that need decoding.
@@ -54,7 +55,9 @@ class Selection {
   [[nodiscard]] bool may_want(const ThreadLife& thread) const;
   void keep_last_bytes(std::vector<std::vector<Span>>& spans);
 
-  const Recording::Parts& parts_;
+  const Timeline& timeline_;
+  const TraceConfig& config_;
+  std::span<const BufferTrace> traces_;
   FlowOptions options_;
   std::vector<std::vector<Piece>> pieces_;
   std::vector<Start> starts_;  // by serial; empty without last_bytes

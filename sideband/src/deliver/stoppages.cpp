@@ -25,12 +25,11 @@ bool maps_code(const ThreadLife& thread, Tick from, Tick until) {
 
 // However long these take, as on a virtual CPU, no thread runs meanwhile: the buffer's interrupt,
 // and the update of an address filter.
-bool is_kernels_own(const Recording::Parts& parts, const Schedule& schedule, const Anchor& stop,
+bool is_kernels_own(const TraceConfig& config, const Schedule& schedule, const Anchor& stop,
                     Tick until) {
   const auto slices = slices_during(schedule, stop.tick, until);
   if (slices.empty() || slices.back().begin > stop.tick || slices.back().user_end < until)
     return false;
-  const TraceConfig& config = parts.config;
   const std::uint64_t skid = stop.offset % config.watermark;
   const std::uint64_t previous = &stop != schedule.anchors.data() ? (&stop)[-1].offset : 0;
   if (skid < interrupt_skid && previous < stop.offset - skid) return true;
@@ -62,17 +61,17 @@ bool runs_untraced(const Timeline& timeline, const Schedule& schedule, Tick from
   return false;
 }
 
-std::vector<Stoppage> stoppages_in(const Recording::Parts& parts, const BufferTrace& trace,
-                                   const Stretch& stretch, const PlacedPiece& piece) {
+std::vector<Stoppage> stoppages_in(const Timeline& timeline, const TraceConfig& config,
+                                   const BufferTrace& trace, const Stretch& stretch,
+                                   const PlacedPiece& piece) {
   std::vector<Stoppage> found;
-  const Timeline& timeline = *parts.timeline;
   const Schedule& schedule = trace.schedule();
   if (!timeline.timed || piece.begin == piece.end) return found;
   const bool knows_slices = schedule.buffer.cpu != no_cpu && !timeline.lacks_switches;
   const auto add = [&](const Anchor& stop, std::uint64_t offset, Tick until) {
     const bool is_cut = stretch.restarts && offset - stretch.begin < most_before_tsc;
     if (is_cut || (knows_slices && runs_untraced(timeline, schedule, stop.tick, until) &&
-                   (stop.follows_truncation || !is_kernels_own(parts, schedule, stop, until)))) {
+                   (stop.follows_truncation || !is_kernels_own(config, schedule, stop, until)))) {
       found.push_back(
           {offset, stop.tick, until,
            stop.follows_truncation ? GapCause::trace_truncated : GapCause::trace_paused});
@@ -103,7 +102,7 @@ std::vector<Stoppage> stoppages_in(const Recording::Parts& parts, const BufferTr
     if (stop != anchors.data() &&
         stretch.aux_offset(start.offset) - stop[-1].offset < most_before_tsc) {
       if (std::exchange(restarted, stop) != stop) add(stop[-1], start.offset, until);
-    } else if (parts.config.pauses_itself && start.before != Time{}) {
+    } else if (config.pauses_itself && start.before != Time{}) {
       found.push_back({start.offset, Tick{raw(start.before)}, until});
     }
   }

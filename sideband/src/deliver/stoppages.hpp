@@ -16,7 +16,8 @@ struct Stoppage {
 bool runs_untraced(const Timeline& timeline, const Schedule& schedule, Tick from, Tick until);
 
 // In order, those that end in the piece, and the one after the buffer's last byte.
-std::vector<Stoppage> stoppages_in(const Recording::Parts& parts, const BufferTrace& trace,
-                                   const Stretch& stretch, const PlacedPiece& piece);
+std::vector<Stoppage> stoppages_in(const Timeline& timeline, const TraceConfig& config,
+                                   const BufferTrace& trace, const Stretch& stretch,
+                                   const PlacedPiece& piece);
 
 }  // namespace ptsb::flow

@@ -32,9 +32,8 @@ bool stayed_on_cpu(const Slice& earlier, const Slice& later) {
 
 std::optional<Address> CandidateFinder::switch_address() {
   if (!switch_address_) {
-    switch_address_ = timeline_.kernel_image
-                          ? parts_.code.kernel_symbols().address_of("__switch_to")
-                          : std::nullopt;
+    switch_address_ =
+        timeline_.kernel_image ? code_.kernel_symbols().address_of("__switch_to") : std::nullopt;
   }
   return *switch_address_;
 }
@@ -46,7 +45,7 @@ void CandidateFinder::select(const BufferTrace& trace, const Stretch& stretch) {
 }
 
 const Candidates& CandidateFinder::find(const Segment& segment) {
-  const Interval when = interval_of(parts_, *trace_, *stretch_, segment.offset,
+  const Interval when = interval_of(timeline_, config_, *trace_, *stretch_, segment.offset,
                                     std::min(stretch_->end, segment.end_offset + 1),
                                     segment.earliest, segment.latest_begin, segment.latest_end);
   const Tick stamp{timeline_.timed ? raw(segment.last_stamp) : 0};
@@ -69,7 +68,7 @@ const Candidates& CandidateFinder::find(const Segment& segment) {
   if (found_.all.size() > (timeline_.lacks_switches ? most_live_threads : most_candidates))
     found_.open.put_in_doubt(Doubt::thread, Rule::too_many);
   if (found_.open.rule == Rule::too_many) found_.all.resize(1);
-  if (found_.all.size() > 2 && !segment.kernel && !parts_.config.traces_kernel &&
+  if (found_.all.size() > 2 && !segment.kernel && !config_.traces_kernel &&
       !timeline_.lacks_switches)
     find_twins();
 
@@ -139,7 +138,8 @@ void CandidateFinder::find_slices(const Segment& segment) {
 // Whether the AUX records alone would allow a slice of another traced thread.
 bool CandidateFinder::is_narrowed_by_time(const Segment& segment) const {
   if (!explains_) return true;
-  const Interval rough = interval_of(parts_, *trace_, *stretch_, segment.offset, segment.offset);
+  const Interval rough =
+      interval_of(timeline_, config_, *trace_, *stretch_, segment.offset, segment.offset);
   const auto slices = slices_during(trace_->schedule(), rough.earliest, rough.latest_begin);
   return std::any_of(slices.begin(), slices.end(), [&](const Slice& slice) {
     return timeline_.expects_trace(slice) && slice.user_end > rough.earliest &&
@@ -327,8 +327,7 @@ Attribution CandidateFinder::attribute(const Candidate& candidate,
 }
 
 const Anchor* CandidateFinder::stop_after(const Segment& segment, std::uint64_t next_offset) const {
-  if (!segment.kernel || segment.exit != Segment::Exit::interrupted ||
-      !parts_.config.filters.empty()) {
+  if (!segment.kernel || segment.exit != Segment::Exit::interrupted || !config_.filters.empty()) {
     return nullptr;
   }
   const auto anchors = anchors_after(*trace_, *stretch_, segment.end_offset);

@@ -43,8 +43,9 @@ bool stayed_on_cpu(const Slice& earlier, const Slice& later);
 class CandidateFinder {
  public:
   // `explains`: it is worth some time to name the very rule that leaves one candidate.
-  CandidateFinder(const Recording::Parts& parts, bool explains)
-      : parts_(parts), timeline_(*parts.timeline), explains_(explains) {}
+  CandidateFinder(const Timeline& timeline, const TraceConfig& config, const code::CodeFinder& code,
+                  bool explains)
+      : timeline_(timeline), config_(config), code_(code), explains_(explains) {}
 
   void select(const BufferTrace& trace, const Stretch& stretch);
   // Valid until the next call.
@@ -67,8 +68,9 @@ class CandidateFinder {
   void find_twins();
   [[nodiscard]] Tick arrival_on_cpu(const ThreadLife& thread) const;
 
-  const Recording::Parts& parts_;
   const Timeline& timeline_;
+  const TraceConfig& config_;
+  const code::CodeFinder& code_;
   bool explains_;
   const BufferTrace* trace_ = nullptr;
   const Stretch* stretch_ = nullptr;

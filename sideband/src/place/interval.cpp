@@ -14,7 +14,7 @@ std::span<const Anchor> anchors_after(const BufferTrace& trace, const Stretch& s
           anchors.end()};
 }
 
-Interval interval_of(const Recording::Parts& parts, const BufferTrace& trace,
+Interval interval_of(const Timeline& timeline, const TraceConfig& config, const BufferTrace& trace,
                      const Stretch& stretch, std::uint64_t begin, std::uint64_t end, Time earliest,
                      Time latest_begin, Time latest_end) {
   Interval when;
@@ -30,11 +30,11 @@ Interval interval_of(const Recording::Parts& parts, const BufferTrace& trace,
     if (!after_begin.empty()) when.latest_begin = after_begin[0].tick;
     if (!after_end.empty()) when.latest_end = after_end[0].tick;
   }
-  if (!parts.timeline->timed || !parts.config.time) return when;
+  if (!timeline.timed || !config.time) return when;
 
   if (latest_end == end_of_time) {
     const Tsc read = trace.reference(end);
-    const Time time = read != Tsc{} ? parts.config.time->to_time(read) : Time{};
+    const Time time = read != Tsc{} ? config.time->to_time(read) : Time{};
     if (time > earliest) latest_end = time;
   }
   const Interval timed{std::max(when.earliest, Tick{raw(earliest)}),

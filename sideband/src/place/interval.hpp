@@ -1,7 +1,7 @@
 // When a range of trace was written, by byte offsets and by time.
 #pragma once
 
-#include "recording/parts.hpp"
+#include "recording/buffer_trace.hpp"
 
 namespace ptsb::flow {
 
@@ -10,7 +10,7 @@ std::span<const Anchor> anchors_after(const BufferTrace& trace, const Stretch& s
                                       std::uint64_t offset);
 
 // For the trace in [begin, end), whose own times are `earliest` and so on.
-Interval interval_of(const Recording::Parts& parts, const BufferTrace& trace,
+Interval interval_of(const Timeline& timeline, const TraceConfig& config, const BufferTrace& trace,
                      const Stretch& stretch, std::uint64_t begin, std::uint64_t end,
                      Time earliest = {}, Time latest_begin = end_of_time,
                      Time latest_end = end_of_time);

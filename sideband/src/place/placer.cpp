@@ -87,7 +87,7 @@ void Placer::scan(const BufferTrace& trace, const Piece& piece, PlacedPiece& res
   }
   result.ends_tracing =
       scan_trace({bytes_, result.end - result.begin, result.begin, trace.reference(result.end)},
-                 parts_.config, result.scan);
+                 config_, result.scan);
 }
 
 bool Placer::place_alone(const BufferTrace& trace, const Piece& piece, bool searches_all,

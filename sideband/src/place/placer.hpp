@@ -18,8 +18,11 @@ struct PlacedPiece {
 // One for each job.
 class Placer {
  public:
-  Placer(const Recording::Parts& parts, SegmentWalker& walker, bool explains = false)
-      : parts_(parts), finder_(parts, explains), search_(parts, finder_, walker) {}
+  Placer(const Timeline& timeline, const TraceConfig& config, const code::CodeFinder& code,
+         std::span<const BufferTrace> traces, SegmentWalker& walker, bool explains = false)
+      : config_(config),
+        finder_(timeline, config, code, explains),
+        search_(timeline, config, traces, finder_, walker) {}
 
   void place(const BufferTrace& trace, const Piece& piece, PlacedPiece& result);
 
@@ -37,7 +40,7 @@ class Placer {
                    PlacedPiece& result);
   const PlacedPiece& window_around(const BufferTrace& trace, const Piece& piece);
 
-  const Recording::Parts& parts_;
+  const TraceConfig& config_;
   CandidateFinder finder_;
   Search search_;
   std::vector<std::uint8_t> bytes_;

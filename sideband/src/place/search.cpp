@@ -22,11 +22,12 @@ constexpr std::size_t most_edges = 1 << 17;
 constexpr unsigned most_cuts = 64;  // within each other
 
 // Each stop of the trace writes an AUX record, so another CPU has no trace after its last one.
-Tick last_trace_elsewhere(const Recording::Parts& parts, const BufferTrace& here) {
-  if (!parts.timeline->lacks_switches) return {};
-  if (!parts.timeline->per_task) return last_tick;
+Tick last_trace_elsewhere(const Timeline& timeline, std::span<const BufferTrace> traces,
+                          const BufferTrace& here) {
+  if (!timeline.lacks_switches) return {};
+  if (!timeline.per_task) return last_tick;
   Tick last{};
-  for (const BufferTrace& trace : parts.traces) {
+  for (const BufferTrace& trace : traces) {
     const auto& anchors = trace.schedule().anchors;
     if (&trace != &here) last = std::max(last, anchors.empty() ? last_tick : anchors.back().tick);
   }
@@ -40,7 +41,7 @@ bool Search::place(const BufferTrace& trace, Scan& scan, std::uint64_t scan_end,
   scan_ = &scan;
   parts_ = &parts;
   open_ = false;
-  elsewhere_until_ = last_trace_elsewhere(recording_, trace);
+  elsewhere_until_ = last_trace_elsewhere(timeline_, traces_, trace);
   restart({});
   const auto& segments = scan.segments;
   for (scanned_ = first; scanned_ < segments.size() && (scanned_ <= last || states_.size() > 1 ||
@@ -75,8 +76,8 @@ void Search::decide() {
 void Search::add(const Segment& segment, unsigned depth) {
   const Candidates& found = finder_.find(segment);
   const Setting setting{
-      *recording_.timeline, recording_.config, previous_ ? &*previous_ : nullptr,        segment,
-      elsewhere_until_,     stop_before_,      finder_.stop_after(segment, next_offset_)};
+      timeline_,        config_,      previous_ ? &*previous_ : nullptr,        segment,
+      elsewhere_until_, stop_before_, finder_.stop_after(segment, next_offset_)};
   compares_flows_ = states_.size() > 1 || found.all.size() > 1 || found.spans_switch;
   find_ways(setting, found);
   if (const auto halves = depth < most_cuts ? cut(segment, found) : std::nullopt) {
@@ -156,7 +157,7 @@ void Search::add_ways(const Setting& setting, Way way) {
   }
   const State& from = states_[way.from];
   const Candidate& candidate = *way.candidate;
-  CodeView code{candidate.program, &recording_.timeline->kernel};
+  CodeView code{candidate.program, &timeline_.kernel};
   for (const Layer layer : all_layers) code.versions[layer] = way.versions[layer].newest;
   way.trial = trial_of(setting.segment, from, code.part(setting.segment.kernel));
 

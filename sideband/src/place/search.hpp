@@ -10,8 +10,13 @@ namespace ptsb::flow {
 // One for each job.
 class Search {
  public:
-  Search(const Recording::Parts& parts, CandidateFinder& finder, SegmentWalker& walker)
-      : recording_(parts), finder_(finder), walker_(walker, parts.config) {}
+  Search(const Timeline& timeline, const TraceConfig& config, std::span<const BufferTrace> traces,
+         CandidateFinder& finder, SegmentWalker& walker)
+      : timeline_(timeline),
+        config_(config),
+        traces_(traces),
+        finder_(finder),
+        walker_(walker, config) {}
 
   // Appends the parts of the scan's segments from `first` on, which starts where the return stack
   // is known. It goes on past `last` until only one path is left. Cutting a segment can append
@@ -58,7 +63,9 @@ class Search {
   [[nodiscard]] Lattice::Column column_for(const Segment& segment, const Candidates& found) const;
   void decide();
 
-  const Recording::Parts& recording_;
+  const Timeline& timeline_;
+  const TraceConfig& config_;
+  std::span<const BufferTrace> traces_;
   CandidateFinder& finder_;
   TrialWalker walker_;
   Lattice lattice_;

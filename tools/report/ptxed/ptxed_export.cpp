@@ -9,7 +9,7 @@
 #include <set>
 
 #include "model/interpret.hpp"
-#include "place/placements.hpp"
+#include "place/libipt_setup.hpp"
 #include "recording/parts.hpp"
 #include "report/ptxed/needed_times.hpp"
 #include "report/ptxed/timed_trace.hpp"

@@ -8,26 +8,26 @@
 namespace ptsb::flow {
 
 // All that an image is made from.
-struct ShownCode {
+struct ImageCode {
   CodeView view;
   Mode mode = Mode::bits64;  // of its user code, which picks the vdso
 
-  auto operator<=>(const ShownCode&) const = default;
+  auto operator<=>(const ImageCode&) const = default;
 };
 
-struct Placement {
+struct ThreadAndCode {
   Thread thread;
-  ShownCode code;
+  ImageCode code;
   Doubt doubt = Doubt::none;
 };
 
 // The event that libipt reports where a passage begins.
-enum class Herald : std::uint8_t { none, enable, interrupt, sync, overflow };
+enum class StartEvent : std::uint8_t { none, enabled, async_branch, psb, overflow };
 
 // Flow in one thread, one privilege level and one version of the code.
-struct Passage {
-  Placement placement;
-  Herald herald = Herald::none;
+struct ExpectedSegment {
+  ThreadAndCode placement;
+  StartEvent start_event = StartEvent::none;
   bool kernel = false;
   bool open_ended = false;  // libipt may run on past its last instruction
   std::optional<Address> begin;
@@ -40,19 +40,23 @@ struct Passage {
 };
 
 // Places pieces as they are asked for, and keeps a few.
-class Passages {
+class ExpectedSegments {
  public:
   struct Index {
     std::size_t piece = 0, passage = 0;
     auto operator<=>(const Index&) const = default;
   };
 
-  Passages(Recording recording, std::uint32_t buffer);
+  ExpectedSegments(const Timeline& timeline, const TraceConfig& config,
+                   const code::CodeFinder& code, std::span<const BufferTrace> traces,
+                   std::uint32_t buffer);
 
   // This one and the rest of its piece, valid until the next call. The first passage of each piece
   // has a herald.
-  std::span<const Passage> from(Index index) { return of(index.piece).subspan(index.passage); }
-  Passage operator[](Index index) { return from(index).front(); }
+  std::span<const ExpectedSegment> from(Index index) {
+    return of(index.piece).subspan(index.passage);
+  }
+  ExpectedSegment operator[](Index index) { return from(index).front(); }
 
   // With no index, the first.
   std::optional<Index> after(std::optional<Index> index);
@@ -61,18 +65,17 @@ class Passages {
   std::optional<Index> before(Index index);
 
  private:
-  std::span<const Passage> of(std::size_t piece);
-  std::vector<Passage> place(const Piece& piece);
-  void walk(const Part& part, Position& at, Passage& passage);
+  std::span<const ExpectedSegment> of(std::size_t piece);
+  std::vector<ExpectedSegment> place(const Piece& piece);
+  void walk(const Part& part, Position& at, ExpectedSegment& passage);
 
-  Recording recording_;
   const BufferTrace& trace_;
   std::vector<Piece> pieces_;
   SegmentWalker walker_;
   Placer placer_;
   PlacedPiece placed_;
   RunBuffer runs_;
-  std::map<std::size_t, std::vector<Passage>> kept_;
+  std::map<std::size_t, std::vector<ExpectedSegment>> kept_;
   std::map<const Program*, Mode> modes_;  // that each ran in last
 };
 

@@ -9,7 +9,7 @@
 
 namespace ptsb::flow {
 
-struct ShownCode;
+struct ImageCode;
 
 // A buffer's trace in one block, without padding or overlap. Trace offsets count in it.
 std::vector<std::uint8_t> trace_bytes(const Recording& recording, std::uint32_t buffer);
@@ -17,7 +17,7 @@ std::vector<std::uint8_t> trace_bytes(const Recording& recording, std::uint32_t 
 pt_config decoder_config(const Recording& recording);
 
 // Visits every range of user and kernel code, in address order.
-void for_each_range(const Recording& recording, const ShownCode& code,
+void for_each_range(const code::CodeFinder& finder, const ImageCode& code,
                     const std::function<void(const code::Located&)>& visit);
 
 }  // namespace ptsb::flow

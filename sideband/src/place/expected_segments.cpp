@@ -1,4 +1,4 @@
-#include "place/passages.hpp"
+#include "place/expected_segments.hpp"
 
 #include <algorithm>
 
@@ -8,12 +8,12 @@ namespace {
 constexpr std::size_t pieces_kept = 4;
 constexpr std::uint64_t most_packet_size = 16;
 
-Herald herald_of(const Segment& segment, const Part* before) {
-  if (segment.entry == Segment::Entry::enabled) return Herald::enable;
-  if (segment.synced) return Herald::sync;
-  if (segment.entry == Segment::Entry::fresh) return Herald::overflow;
+StartEvent herald_of(const Segment& segment, const Part* before) {
+  if (segment.entry == Segment::Entry::enabled) return StartEvent::enabled;
+  if (segment.synced) return StartEvent::psb;
+  if (segment.entry == Segment::Entry::fresh) return StartEvent::overflow;
   const bool interrupted = before != nullptr && before->segment.exit == Segment::Exit::interrupted;
-  return interrupted ? Herald::interrupt : Herald::none;
+  return interrupted ? StartEvent::async_branch : StartEvent::none;
 }
 
 // The packet of bits that a cut lies in serves both sides, and libipt reads one more ahead.
@@ -28,14 +28,15 @@ std::uint64_t read_before_cut(const Scan& scan, const Segment& segment) {
 
 }  // namespace
 
-Passages::Passages(Recording recording, std::uint32_t buffer)
-    : recording_(std::move(recording)),
-      trace_(recording_.parts().traces.at(buffer)),
+ExpectedSegments::ExpectedSegments(const Timeline& timeline, const TraceConfig& config,
+                                   const code::CodeFinder& code,
+                                   std::span<const BufferTrace> traces, std::uint32_t buffer)
+    : trace_(traces[buffer]),
       pieces_(trace_.pieces()),
-      walker_(recording_.parts().code, recording_.parts().config),
-      placer_(recording_.parts(), walker_) {}
+      walker_(code, config),
+      placer_(timeline, config, code, traces, walker_) {}
 
-std::optional<Passages::Index> Passages::after(std::optional<Index> index) {
+std::optional<ExpectedSegments::Index> ExpectedSegments::after(std::optional<Index> index) {
   for (Index next = index ? Index{index->piece, index->passage + 1} : Index{};
        next.piece < pieces_.size(); next = {next.piece + 1, 0}) {
     if (next.passage < of(next.piece).size()) return next;
@@ -43,17 +44,17 @@ std::optional<Passages::Index> Passages::after(std::optional<Index> index) {
   return {};
 }
 
-std::optional<Passages::Index> Passages::up_to(std::uint64_t offset) {
+std::optional<ExpectedSegments::Index> ExpectedSegments::up_to(std::uint64_t offset) {
   const auto later = std::ranges::upper_bound(pieces_, offset, {}, &Piece::begin);
   for (auto piece = static_cast<std::size_t>(later - pieces_.begin()); piece-- > 0;) {
     const auto all = of(piece);
-    const auto end = std::ranges::upper_bound(all, offset, {}, &Passage::offset);
+    const auto end = std::ranges::upper_bound(all, offset, {}, &ExpectedSegment::offset);
     if (end != all.begin()) return Index{piece, static_cast<std::size_t>(end - all.begin()) - 1};
   }
   return {};
 }
 
-std::optional<Passages::Index> Passages::before(Index index) {
+std::optional<ExpectedSegments::Index> ExpectedSegments::before(Index index) {
   while (index.passage == 0) {
     if (index.piece-- == 0) return {};
     index.passage = of(index.piece).size();
@@ -61,7 +62,7 @@ std::optional<Passages::Index> Passages::before(Index index) {
   return Index{index.piece, index.passage - 1};
 }
 
-std::span<const Passage> Passages::of(std::size_t piece) {
+std::span<const ExpectedSegment> ExpectedSegments::of(std::size_t piece) {
   if (const auto kept = kept_.find(piece); kept != kept_.end()) return kept->second;
   if (kept_.size() == pieces_kept) {
     kept_.erase(kept_.begin()->first < piece ? kept_.begin() : std::prev(kept_.end()));
@@ -69,10 +70,10 @@ std::span<const Passage> Passages::of(std::size_t piece) {
   return kept_.emplace(piece, place(pieces_[piece])).first->second;
 }
 
-std::vector<Passage> Passages::place(const Piece& piece) {
+std::vector<ExpectedSegment> ExpectedSegments::place(const Piece& piece) {
   placer_.place(trace_, piece, placed_);
   const Scan& scan = placed_.scan;
-  std::vector<Passage> passages;
+  std::vector<ExpectedSegment> passages;
   Position at;
   std::uint64_t stamp = 0;
   const Part* before = nullptr;
@@ -80,16 +81,16 @@ std::vector<Passage> Passages::place(const Piece& piece) {
     const auto& [segment, scanned, attribution] = part;
     Mode& mode = modes_.try_emplace(attribution.code.program, Mode::bits64).first->second;
     if (!segment.kernel) mode = segment.mode;
-    Passage& passage = passages.emplace_back(
-        Passage{.placement = {.code = {attribution.code, mode}, .doubt = attribution.doubt},
-                .herald = herald_of(segment, before),
-                .kernel = segment.kernel,
-                .open_ended = segment.exit == Segment::Exit::last_step,
-                .begin = segment.begin,
-                .latest_begin = segment.latest_begin,
-                .offset = segment.offset,
-                .first_branch = segment.end_offset,
-                .stamp_before = stamp});
+    ExpectedSegment& passage = passages.emplace_back(
+        ExpectedSegment{.placement = {.code = {attribution.code, mode}, .doubt = attribution.doubt},
+                        .start_event = herald_of(segment, before),
+                        .kernel = segment.kernel,
+                        .open_ended = segment.exit == Segment::Exit::last_step,
+                        .begin = segment.begin,
+                        .latest_begin = segment.latest_begin,
+                        .offset = segment.offset,
+                        .first_branch = segment.end_offset,
+                        .stamp_before = stamp});
     if (attribution.thread != nullptr) {
       passage.placement.thread = attribution.thread->at(attribution.tick);
     } else if (attribution.doubt == Doubt::none) {
@@ -111,7 +112,7 @@ std::vector<Passage> Passages::place(const Piece& piece) {
   return passages;
 }
 
-void Passages::walk(const Part& part, Position& at, Passage& passage) {
+void ExpectedSegments::walk(const Part& part, Position& at, ExpectedSegment& passage) {
   runs_.size = 0;
   const Walked& walked = walker_.walk(placed_.scan, part.segment, part.attribution.code,
                                       Walker::graph, at, runs_, false);
