@@ -1,7 +1,7 @@
 # ptsb_component(NAME FOLDERS ... [USES components...] [LINKS libraries...])
 #
 # Compiles every source below FOLDERS once, as NAME_objects. The installed libraries are made of
-# those objects. The command and the tests link the archive NAME, which also shows private symbols.
+# those objects. Tests link the archive NAME, which also shows private symbols.
 function(ptsb_component name)
   cmake_parse_arguments(arg "" "" "FOLDERS;USES;LINKS" ${ARGN})
   list(TRANSFORM arg_FOLDERS APPEND /*.cpp)

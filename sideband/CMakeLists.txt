@@ -10,6 +10,7 @@ set_source_files_properties(src/packets/scan.cpp src/walk/graph_walker.cpp src/w
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 ptsb_component(ptsb_stacks FOLDERS src/symbols src/stacks USES ptsb_flow
   LINKS ptsb_dep::dw ptsb_dep::iberty)
+ptsb_component(ptsb_pack FOLDERS src/pack USES ptsb_stacks)
 ptsb_component(ptsb_c FOLDERS src/c USES ptsb_stacks ptsb_plugin)
 ptsb_component(ptsb_synth FOLDERS src/synth USES ptsb_pevent LINKS ptsb_dep::ipt ptsb_dep::zydis)
 
@@ -20,7 +21,7 @@ ptsb_library(ipt-sb FILE ipt-sb VERSION 2.1.0 C_ONLY
   USES pevent C_PREFIXES pt_sb_ ptsb_)
 ptsb_library(sideband FILE ptsb
   DESCRIPTION "Reconstructs the instruction flow of Intel PT recordings"
-  HOLDS ptsb_code ptsb_flow ptsb_stacks ptsb_c BORROWS ptsb_model ptsb_support
+  HOLDS ptsb_code ptsb_flow ptsb_stacks ptsb_pack ptsb_c BORROWS ptsb_model ptsb_support
   USES ipt-sb pevent LINKS dw elf iberty zydis fmt C_PREFIXES ptsb_ NAMESPACE ptsb)
 ptsb_library(synth FILE ptsb-synth
   DESCRIPTION "Builds synthetic Intel PT recordings"

@@ -1,6 +1,10 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS report/*.cpp ../sideband/src/pack/*.cpp)
+# The command is an ordinary client: sideband/src is on no include path here. It does use private
+# helpers of pevent, which the shared library hides, and so it links their archive.
+
+# Text, JSON and export formats. Whoever links them also links the libraries that they call.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS report/*.cpp)
 add_library(ptsb_report STATIC ${sources})
 target_include_directories(ptsb_report PUBLIC .)
-target_link_libraries(ptsb_report PUBLIC ptsb_stacks)
+target_link_libraries(ptsb_report PUBLIC ptsb_pevent ptsb_dep::fmt ptsb_dep::ipt ptsb_dep::zydis)
 
 add_subdirectory(ptsb)

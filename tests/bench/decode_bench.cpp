@@ -15,9 +15,9 @@
 #include <map>
 
 #include "place/decoder_follower.hpp"
-#include "place/libipt_setup.hpp"
 #include "recording/access.hpp"
 #include "sideband/flow.hpp"
+#include "sideband/raw_trace.hpp"
 
 namespace ptsb::bench {
 namespace {
@@ -103,7 +103,7 @@ class BareLibipt {
   explicit BareLibipt(const Recording& recording) : recording_(recording) {
     pt_iscache_set_limit(sections_.get(), 1ULL << 30);
     for (std::uint32_t buffer = 0; buffer < recording.buffers().size(); ++buffer) {
-      Buffer& kept = buffers_.emplace_back(Buffer{flow::trace_bytes(recording, buffer), {}});
+      Buffer& kept = buffers_.emplace_back(Buffer{trace_bytes(recording, buffer), {}});
       flow::DecoderFollower follower(flow::timeline_of(recording), flow::config_of(recording),
                                      flow::code_of(recording), flow::traces_of(recording), buffer);
       std::map<flow::ImageCode, pt_image*> images;
@@ -147,7 +147,7 @@ class BareLibipt {
 
   template <class ImageAt>
   void decode(Buffer& buffer, ImageAt image_at) {
-    pt_config config = flow::decoder_config(recording_);
+    pt_config config = decoder_config(recording_);
     config.begin = buffer.trace.data();
     config.end = config.begin + buffer.trace.size();
     pt_block_decoder* decoder = pt_blk_alloc_decoder(&config);

@@ -1,2 +1,2 @@
-ptsb_test(code ptsb_report ptsb_synth)
+ptsb_test(code ptsb_report ptsb_pack ptsb_synth)
 add_dependencies(test_code ptsb)

@@ -54,7 +54,7 @@ void report_on(const Recording& recording, const FlowOptions& options, bool json
   std::string lines, stacks;
   const auto calls = make_call_trace(symbols, {.json = json, .window = 64}, into(lines));
   const auto view = (json ? make_perfetto : make_folded)(symbols, into(stacks));
-  Tally tally;
+  ThreadCounts threads;
 
   std::string listed;
   Flow flow(recording, options);
@@ -62,7 +62,7 @@ void report_on(const Recording& recording, const FlowOptions& options, bool json
     list(*item, listed);
     calls->add(*item);
     view->add(*item);
-    tally.add(*item);
+    count_item(threads, *item);
   }
   calls->finish();
   view->finish();
@@ -71,12 +71,12 @@ void report_on(const Recording& recording, const FlowOptions& options, bool json
   for (const ThreadEnd& end : trace_ends(recording, symbols, {.flow = options})) {
     lines += json ? end_json(end, symbols) : end_text(end, symbols, {});
   }
-  const Checkup checkup = check(recording, tally);
-  lines += json ? check_json(checkup) + statistics_json(recording, tally, flow.progress())
-                : check_text(checkup) + statistics_text(tally, flow.progress());
+  const Checkup checkup = check(recording, flow);
+  lines += json ? check_json(checkup) + statistics_json(recording, flow, threads)
+                : check_text(checkup) + statistics_text(flow, threads);
   (json ? expect_json_lines : expect_text)(lines);
   (json ? expect_json : expect_text)(stacks);
-  expect_text(summary(recording, tally, true));
+  expect_text(summary(recording, flow.completeness(), flow.code_needed(), true));
 }
 
 }  // namespace

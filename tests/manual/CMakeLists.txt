@@ -1,4 +1,4 @@
-ptsb_test(manual ptsb_c ptsb_report ptsb_synth)
+ptsb_test(manual ptsb_c ptsb_synth)
 add_dependencies(test_manual ptsb)
 
 # The second C or C++ sample of docs/PAGE.md becomes samples/PAGE-2.inc, and so on.
@@ -18,4 +18,5 @@ foreach(page ${pages})
   endwhile()
 endforeach()
 target_include_directories(test_manual SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_compile_definitions(test_manual PRIVATE PTSB_SAMPLES="${samples}")
+target_compile_definitions(test_manual PRIVATE PTSB_SAMPLES="${samples}"
+  "PTSB_TOOL_INCLUDES=\"$<JOIN:$<TARGET_PROPERTY:ptsb,INCLUDE_DIRECTORIES>, >\"")

@@ -32,8 +32,9 @@ const std::map<std::string, std::vector<std::string>> layers{
     {"sideband/src/symbols", {"sideband/src/deliver"}},
     {"sideband/src/stacks", {"sideband/src/symbols"}},
     {"sideband/src/pack", {"sideband/src/symbols"}},
-    {"sideband/src/c", {"sideband/src/stacks", "sideband/src/plugin"}},
-    {"tools", {"sideband/src/stacks", "sideband/src/pack", "sideband/src/synth"}}};
+    {"sideband/src/c", {"sideband/src/stacks", "sideband/src/pack", "sideband/src/plugin"}},
+    // The command is an ordinary client of sideband/.
+    {"tools", {"sideband/include", "pevent/src"}}};
 
 std::string layer_of(const SourcePath& file) {
   BOOST_TEST_REQUIRE(!file.empty(), "a source lies in no layer");
@@ -59,7 +60,7 @@ std::set<std::pair<SourcePath, SourcePath>> product_includes() {
         const std::string name = line.substr(start, line.find_first_of("\">", start) - start);
         for (const SourcePath& root :
              std::vector<SourcePath>{source.parent_path(), "pevent/include", "pevent/src",
-                                     "sideband/include", "sideband/src"}) {
+                                     "sideband/include", "sideband/src", "tools"}) {
           if (is_regular_file(root / name)) found.emplace(source, (root / name).lexically_normal());
         }
       }
@@ -77,6 +78,12 @@ void add_reachable(FolderUses& uses, const SourcePath& from, std::set<SourcePath
 }
 
 }  // namespace
+
+BOOST_AUTO_TEST_CASE(the_command_has_no_private_header_of_sideband_on_its_include_path) {
+  const std::string folders = PTSB_TOOL_INCLUDES " ";
+  BOOST_TEST(folders.find("/sideband/include ") != std::string::npos, folders);
+  BOOST_TEST(folders.find("/sideband/src") == std::string::npos, folders);
+}
 
 BOOST_AUTO_TEST_CASE(dependencies_run_one_way) {
   const auto includes = product_includes();

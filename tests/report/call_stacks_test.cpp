@@ -111,7 +111,9 @@ BOOST_AUTO_TEST_CASE(an_exception_lands_in_the_frame_whose_call_has_that_pad) {
 
 BOOST_AUTO_TEST_CASE(exec_starts_afresh) {
   Scene scene;
-  scene.role("_start", report::Role::entry_point).runs("main:call execve:syscall").runs("_start");
+  scene.role("_start", ptsb::symbols::Role::entry_point)
+      .runs("main:call execve:syscall")
+      .runs("_start");
   BOOST_TEST(scene.stack() == "_start");
 }
 

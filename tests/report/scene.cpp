@@ -24,20 +24,22 @@ Ending ending_named(std::string_view word) {
 class Scene::Index : public Symbols::Index {
  public:
   std::size_t number_of(std::string_view name) {
-    const std::string_view whole = report::split_from(name);
-    const report::Routine* const parent = whole.empty() ? nullptr : &routines[number_of(whole)];
+    const std::string_view whole = ptsb::symbols::split_from(name);
+    const ptsb::symbols::Routine* const parent =
+        whole.empty() ? nullptr : &routines[number_of(whole)];
     const auto [at, is_new] = numbers.try_emplace(std::string(name), routines.size());
     if (!is_new) return at->second;
-    report::Routine& routine = routines.emplace_back();
+    ptsb::symbols::Routine& routine = routines.emplace_back();
     routine.name = name;
     routine.named = true;
     routine.size = function_size;
-    routine.role = name.ends_with("@plt") ? report::Role::stub : report::role_of(name);
+    routine.role =
+        name.ends_with("@plt") ? ptsb::symbols::Role::stub : ptsb::symbols::role_of(name);
     if (parent != nullptr) routine.whole = parent;
     return at->second;
   }
 
-  report::Position position(const CodePoint& point) override {
+  ptsb::symbols::Position position(const CodePoint& point) override {
     const std::uint64_t offset = raw(point.address) - first_function;
     return {&routines.at(offset / function_size), offset % function_size};
   }
@@ -48,7 +50,7 @@ class Scene::Index : public Symbols::Index {
   std::vector<SourceLine> source(const CodePoint&) override { return {}; }
 
   std::map<std::string, std::size_t> numbers;
-  std::deque<report::Routine> routines;
+  std::deque<ptsb::symbols::Routine> routines;
   std::set<std::pair<Address, Address>> pads;
 };
 
@@ -115,7 +117,7 @@ Scene& Scene::as_thread(std::uint32_t tid, std::string_view comm) {
   return *this;
 }
 
-Scene& Scene::role(std::string_view function, report::Role role) {
+Scene& Scene::role(std::string_view function, ptsb::symbols::Role role) {
   index_->routines[index_->number_of(function)].role = role;
   return *this;
 }

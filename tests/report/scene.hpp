@@ -26,7 +26,7 @@ class Scene {
   Scene& as_thread(std::uint32_t tid, std::string_view comm);
 
   // What symbols would say. Roles and cold parts also follow from names, and "@plt" is a stub.
-  Scene& role(std::string_view function, report::Role role);
+  Scene& role(std::string_view function, ptsb::symbols::Role role);
   Scene& rename(std::string_view function, std::string name);
   Scene& landing_pad(std::string_view call, std::string_view pad);
 

@@ -44,13 +44,13 @@ struct OwnCode {
 
   std::shared_ptr<code::CodeFinder> finder =
       std::make_shared<code::CodeFinder>(CodeSearch{}, code::RecordedFacts{});
-  Symbols symbols = report::symbols_of(finder);
+  Symbols symbols = ptsb::symbols::symbols_of(finder);
   std::uint64_t bias = 0;
   const CodeFile* file = nullptr;
 };
 
-std::string name_in(report::FunctionTable& table, std::uint64_t address) {
-  const report::Position position = table.find(address);
+std::string name_in(ptsb::symbols::FunctionTable& table, std::uint64_t address) {
+  const ptsb::symbols::Position position = table.find(address);
   return position.routine->name + '+' + std::to_string(position.offset);
 }
 
@@ -76,7 +76,7 @@ BOOST_FIXTURE_TEST_CASE(source_lines_go_through_inlined_calls, OwnCode) {
 
 BOOST_FIXTURE_TEST_CASE(exception_tables_bound_functions_as_symbols_do, OwnCode) {
   const std::uint64_t begin = reinterpret_cast<std::uintptr_t>(&outer_probe) - bias;
-  const auto ranges = report::unwind_ranges(elf(), file->bytes);
+  const auto ranges = ptsb::symbols::unwind_ranges(elf(), file->bytes);
   const auto range =
       std::find_if(ranges.begin(), ranges.end(), [&](auto& r) { return r.begin == begin; });
   BOOST_REQUIRE(range != ranges.end());
@@ -85,8 +85,8 @@ BOOST_FIXTURE_TEST_CASE(exception_tables_bound_functions_as_symbols_do, OwnCode)
 }
 
 BOOST_AUTO_TEST_CASE(code_without_a_symbol_is_named_by_its_place) {
-  report::FunctionTable table("sed",
-                              {{0x100, 0x10, "main"}, {0x108, 0, "label"}, {0x200, 0x20, ""}});
+  ptsb::symbols::FunctionTable table(
+      "sed", {{0x100, 0x10, "main"}, {0x108, 0, "label"}, {0x200, 0x20, ""}});
   BOOST_TEST(name_in(table, 0x109) == "main+9");
   BOOST_TEST(name_in(table, 0x111) == "sed@0x110+1");
   BOOST_TEST(name_in(table, 0x202) == "sed@0x200+2");
@@ -94,29 +94,30 @@ BOOST_AUTO_TEST_CASE(code_without_a_symbol_is_named_by_its_place) {
 }
 
 BOOST_AUTO_TEST_CASE(a_cold_part_knows_its_function) {
-  report::FunctionTable table("a", {{0x10, 8, "_Z1fv.cold"}, {0x100, 8, "_Z1fv"}});
+  ptsb::symbols::FunctionTable table("a", {{0x10, 8, "_Z1fv.cold"}, {0x100, 8, "_Z1fv"}});
   BOOST_TEST(table.find(0x10).routine->whole->name == "f()");
-  BOOST_TEST(report::split_from("f.part.0.cold.12") == "f.part.0");
+  BOOST_TEST(ptsb::symbols::split_from("f.part.0.cold.12") == "f.part.0");
 }
 
 BOOST_AUTO_TEST_CASE(a_method_whose_name_starts_with_cold_is_no_cold_part) {
-  report::FunctionTable table("a", {{0x10, 8, "Cache.coldStart"}, {0x100, 8, "Cache"}});
+  ptsb::symbols::FunctionTable table("a", {{0x10, 8, "Cache.coldStart"}, {0x100, 8, "Cache"}});
   BOOST_TEST(table.find(0x10).routine->whole->name == "Cache.coldStart");
 }
 
 BOOST_AUTO_TEST_CASE(the_code_after_a_bare_entry_point_is_not_taken_for_it) {
-  const report::FunctionTable::Entry start{.begin = 0x100, .role = report::Role::entry_point};
-  report::FunctionTable stripped("a", {start});
-  BOOST_TEST((stripped.find(0x100).routine->role == report::Role::entry_point));
-  BOOST_TEST((stripped.find(0x900).routine->role == report::Role::unbounded));
+  const ptsb::symbols::FunctionTable::Entry start{.begin = 0x100,
+                                                  .role = ptsb::symbols::Role::entry_point};
+  ptsb::symbols::FunctionTable stripped("a", {start});
+  BOOST_TEST((stripped.find(0x100).routine->role == ptsb::symbols::Role::entry_point));
+  BOOST_TEST((stripped.find(0x900).routine->role == ptsb::symbols::Role::unbounded));
 
-  report::FunctionTable with_unwind_table("a", {start, {0x100, 0x20}});
-  BOOST_TEST((with_unwind_table.find(0x11f).routine->role == report::Role::entry_point));
+  ptsb::symbols::FunctionTable with_unwind_table("a", {start, {0x100, 0x20}});
+  BOOST_TEST((with_unwind_table.find(0x11f).routine->role == ptsb::symbols::Role::entry_point));
 }
 
 BOOST_AUTO_TEST_CASE(later_lines_of_a_perf_map_replace_earlier_ones) {
-  report::FunctionTable table(
-      "jit", report::functions_of_perf_map(
+  ptsb::symbols::FunctionTable table(
+      "jit", ptsb::symbols::functions_of_perf_map(
                  "\xef\xbb\xbf"
                  "1000 20 JS:first file.js:1\r\n2000 40 old\nno line\n\n3000 8\n0x2010 0x10 new"));
   BOOST_TEST(name_in(table, 0x1001) == "JS:first file.js:1+1");

@@ -22,12 +22,12 @@ class CheckCommand : public Command {
     const Recording recording = recording_.open();
     Decoding decoding(recording, {});
     decoding.for_each([](const Item&) {});
-    const report::Checkup checkup = report::check(recording, decoding.tally());
+    const report::Checkup checkup = report::check(recording, decoding.flow());
     Results results("-");
     results.write(json_ ? report::check_json(checkup) : report::check_text(checkup));
     results.commit();
-    std::fputs(report::unverified_summary(recording).c_str(), stderr);
-    return checkup.problems.empty() ? Status::complete : Status::incomplete;
+    std::fputs(report::unverified_summary(checkup.code).c_str(), stderr);
+    return status_of(decoding.flow().completeness());
   }
 
  private:

@@ -62,10 +62,8 @@ class DecodeCommand : public Command {
     Results results(output_, recording);
     listing_.palette = report::Palette::choose(results.wants_colour());
     const Symbols symbols(recording);
-    Decoding decoding(recording, options, !results.may_be_watched());
-    decoding.render([&] { return report::make_listing(symbols, listing_); }, results);
-    results.commit();
-    return decoding.conclude();
+    return Decoding(recording, options, !results.may_be_watched())
+        .show([&] { return report::make_listing(symbols, listing_); }, results);
   }
 
  private:

@@ -1,8 +1,8 @@
 // ptsb export: a recording in the form that another tool reads.
-#include "copies.hpp"
 #include "decoding.hpp"
 #include "decoding_options.hpp"
 #include "messages.hpp"
+#include "report/copies.hpp"
 #include "report/ptxed/ptxed_export.hpp"
 
 namespace ptsb::cli {
@@ -47,8 +47,10 @@ class ExportCommand : public Command {
     for (const pevent::Error& error : recording.damage()) say(error.message());
     for (const std::string& warning : recording.warnings()) say("warning: " + warning);
     for (const std::string& remark : exported.remarks) say(remark);
-    std::fputs(report::unverified_summary(recording).c_str(), stderr);
-    list_copies(exported.copies);
+    std::fputs(report::unverified_summary(exported.code).c_str(), stderr);
+    for (const auto& message : report::copy_messages(exported.copies, exported.refusals)) {
+      say(message);
+    }
     if (!exported.buffers.empty()) {
       say("decode a buffer with: xargs ptxed < " + output_ + '/' + exported.buffers.front() +
           ".ptxed");

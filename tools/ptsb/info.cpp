@@ -4,11 +4,11 @@
 #include "decoding_options.hpp"
 #include "file/inventory.hpp"
 #include "messages.hpp"
-#include "model/mapping.hpp"
 #include "record/names.hpp"
 #include "report/text.hpp"
+#include "sideband/code_sources.hpp"
+#include "sideband/synth/options.hpp"
 #include "support/json.hpp"
-#include "synth/session.hpp"
 #include "terminal.hpp"
 
 namespace ptsb::cli {
@@ -78,8 +78,7 @@ std::vector<Fact> facts_of(const Reader& reader) {
 std::vector<Inventory::Code> needed_files(const Inventory& inventory) {
   std::vector<Inventory::Code> files;
   for (const Inventory::Code& code : inventory.code) {
-    if (code.in_kernel || model::backing_of(code.name) != model::Backing::anonymous)
-      files.push_back(code);
+    if (code.in_kernel || !is_anonymous_memory(code.name)) files.push_back(code);
   }
   return files;
 }

@@ -33,26 +33,24 @@ class LastCommand : public Command {
     const Recording recording = recording_.open();
     Results results(output_, recording);
 
-    report::Tally tally;
-    ProgressBar bar;
-    options.observe = [&](const Item& item, const Flow& flow) {
-      tally.add(item);
-      bar.update(flow);
-    };
+    WatchedFlow watched(recording, options);
     const Symbols symbols(recording);
     std::vector<ThreadEnd> ends = trace_ends(recording, symbols, options);
-    bar.erase();
 
     const auto palette = report::Palette::choose(results.wants_colour());
     for (ThreadEnd& end : ends) {
+      // An instruction that never ran may be all that is shown of its file.
+      if (end.stopped_before) {
+        watched.code.found.push_back(source_of(recording, *end.stopped_before->at.file));
+      }
       if (calls_ && !instructions_) end.instructions.clear();
       if (instructions_ && !calls_) end.calls.clear();
       if (!json_ && &end != &ends.front()) results.write("\n");
       results.write(json_ ? report::end_json(end, symbols)
                           : report::end_text(end, symbols, palette));
     }
-    results.commit();
-    return conclude(recording, tally);
+    results.commit(watched.code);
+    return conclude(recording, watched.completeness, watched.code);
   }
 
  private:

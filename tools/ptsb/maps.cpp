@@ -8,6 +8,7 @@
 #include "decoding_options.hpp"
 #include "messages.hpp"
 #include "report/text.hpp"
+#include "sideband/completeness.hpp"
 #include "terminal.hpp"
 #include "words.hpp"
 
@@ -36,7 +37,7 @@ class MapsCommand : public Command {
     const std::optional<Address> address = chosen_address();
     const std::optional<Time> time = time_ ? std::optional(parse_time(*time_)) : std::nullopt;
     const Recording recording = recording_.open();
-    if (time && !report::sideband_has_times(recording)) {
+    if (time && !sideband_quality(recording).has_times) {
       throw std::runtime_error(recording_.path() +
                                ": its records have no times, so --time cannot be used");
     }

@@ -1,10 +1,10 @@
 // ptsb pack: a folder with a recording and the code that it needs.
-#include "pack/pack.hpp"
+#include "sideband/pack.hpp"
 
-#include "copies.hpp"
 #include "decoding.hpp"
 #include "decoding_options.hpp"
 #include "messages.hpp"
+#include "report/copies.hpp"
 #include "report/text.hpp"
 #include "support/output_folder.hpp"
 
@@ -28,26 +28,19 @@ class PackCommand : public Command {
     if (options_.folder == "-") throw UsageError("-o needs a folder");
     pevent::support::OutputFolder::check_free(options_.folder);
     const Recording recording = recording_.open();
-    report::PagesRun pages;
-    const report::Tally tally = decode(recording, pages);
-    const report::Packed packed = report::pack(recording, tally, pages, options_);
-    list_copies(packed.copies);
+    PackOptions options = options_;
+    WatchedFlow watched(recording, options);
+    const Packed packed = pack(recording, options);
+    for (const auto& message : report::copy_messages(packed.copies, packed.refusals)) say(message);
     say(options_.folder + " holds the recording and " + report::counted(packed.files, "file") +
         " of code, " + report::counted(packed.bytes, "byte") + " in all");
-    const Status status = conclude(recording, tally);
-    return packed.copies.refusals.empty() ? status : Status::incomplete;
+    const Status status = conclude(recording, watched.completeness, watched.code);
+    return packed.refusals.empty() ? status : Status::incomplete;
   }
 
  private:
-  // Its jobs have ended when it returns, so none can take a Ctrl-C while the folder is filled.
-  static report::Tally decode(const Recording& recording, report::PagesRun& pages) {
-    Decoding decoding(recording, {});
-    decoding.for_each([&](const Item& item) { pages.add(item); });
-    return std::move(decoding).take_tally();
-  }
-
   RecordingOptions recording_;
-  report::PackOptions options_;
+  PackOptions options_;
 };
 
 const Registered<PackCommand> pack_command;

@@ -23,13 +23,14 @@ class StatCommand : public Command {
     const Recording recording = recording_.open();
     Results results(output_, recording);
     Decoding decoding(recording, options);
-    decoding.for_each([](const Item&) {});
+    report::ThreadCounts threads;
+    decoding.for_each([&](const Item& item) { report::count_item(threads, item); });
 
-    const FlowProgress progress = decoding.flow().progress();
-    results.write(json_ ? report::statistics_json(recording, decoding.tally(), progress)
-                        : report::statistics_text(decoding.tally(), progress));
-    results.commit();
-    return conclude(recording, decoding.tally(), !json_ && output_ == "-");
+    const Flow& flow = decoding.flow();
+    results.write(json_ ? report::statistics_json(recording, flow, threads)
+                        : report::statistics_text(flow, threads));
+    results.commit(flow.code_needed());
+    return decoding.conclude(!json_ && output_ == "-");
   }
 
  private:

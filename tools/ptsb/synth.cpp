@@ -8,7 +8,7 @@
 
 #include "command.hpp"
 #include "messages.hpp"
-#include "synth/stepper/stepper.hpp"
+#include "sideband/synth/stepper.hpp"
 #include "terminal.hpp"
 
 namespace ptsb::cli {

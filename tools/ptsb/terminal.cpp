@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <utility>
 
 #include "command.hpp"
 #include "file/replacement.hpp"
-#include "recording/parts.hpp"
 
 namespace ptsb::cli {
 namespace {
@@ -40,18 +40,16 @@ Results::Results(const std::string& path)
 
 Results::Results(const std::string& path, const Recording& recording) : Results(path) {
   recording_ = &recording;
-  check_is_no_input();
+  check_is_no_input({});
 }
 
-void Results::check_is_no_input() const {
-  if (file_.is_stream() || recording_ == nullptr || !recording_->parts().code.has_read(path_))
-    return;
+void Results::check_is_no_input(const CodeNeeded& code) const {
+  if (file_.is_stream() || recording_ == nullptr || !is_input(*recording_, code, path_)) return;
   fail_to_write(path_, pevent::not_replaced(path_, "an input"));
 }
 
-void Results::commit() {
-  // Code and symbols are opened only when they are needed.
-  check_is_no_input();
+void Results::commit(const CodeNeeded& code) {
+  check_is_no_input(code);
   file_.commit().value();
 }
 

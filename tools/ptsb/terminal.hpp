@@ -21,14 +21,15 @@ class Results {
   auto writer() {
     return [this](std::string_view text) { write(text); };
   }
-  void commit();
+  // `code` is what the command's flow needed, if it decoded any. Those files are inputs too.
+  void commit(const CodeNeeded& code = {});
 
   [[nodiscard]] bool wants_colour() const;
   // A terminal, or a pipe that may lead to a pager. A progress bar would get in their way.
   [[nodiscard]] bool may_be_watched() const;
 
  private:
-  void check_is_no_input() const;
+  void check_is_no_input(const CodeNeeded& code) const;
 
   pevent::support::OutputFile file_;
   std::string path_;

@@ -1,11 +1,23 @@
 #include "report/disassembly.hpp"
 
-#include <array>
+#include <Zydis/Zydis.h>
 
-#include "walk/instructions.hpp"
+#include <array>
 
 namespace ptsb::report {
 namespace {
+
+ZydisDecoder make_decoder(Mode mode) {
+  // In the order of Mode.
+  static constexpr std::array machines{ZYDIS_MACHINE_MODE_LONG_COMPAT_16,
+                                       ZYDIS_MACHINE_MODE_LONG_COMPAT_32,
+                                       ZYDIS_MACHINE_MODE_LONG_64};
+  static constexpr std::array stacks{ZYDIS_STACK_WIDTH_16, ZYDIS_STACK_WIDTH_32,
+                                     ZYDIS_STACK_WIDTH_64};
+  ZydisDecoder decoder;
+  ZydisDecoderInit(&decoder, machines.at(raw(mode)), stacks.at(raw(mode)));
+  return decoder;
+}
 
 ZydisFormatter make_formatter() {
   ZydisFormatter formatter;
@@ -22,7 +34,7 @@ ZydisFormatter make_formatter() {
 
 std::string disassemble(Bytes instruction, Address address, Mode mode) {
   static const ZydisFormatter formatter = make_formatter();
-  const ZydisDecoder decoder = flow::decoder_for(mode);
+  const ZydisDecoder decoder = make_decoder(mode);
   ZydisDecodedInstruction decoded;
   std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
   std::array<char, 256> text;

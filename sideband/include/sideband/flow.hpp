@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "sideband/code_sources.hpp"
+#include "sideband/completeness.hpp"
 #include "sideband/items.hpp"
 #include "sideband/recording.hpp"
 
@@ -57,6 +59,12 @@ class PTSB_EXPORT Flow {
   void render(const std::function<Format()>& make_format,
               const std::function<void(std::string_view)>& write,
               const std::function<void(const Item&)>& observe = {});
+
+  // Whether the items delivered so far are complete, and if not, why. Ask after the last one.
+  // Throws if next() or render() has thrown.
+  [[nodiscard]] const Completeness& completeness() const;
+  // The code that decoding found, and did not find. Ask after the last item.
+  [[nodiscard]] CodeNeeded code_needed() const;
 
   [[nodiscard]] FlowProgress progress() const;
   // Whether FlowOptions::last_bytes left out the start of this thread's trace.

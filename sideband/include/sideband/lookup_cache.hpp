@@ -8,7 +8,7 @@
 
 #include "sideband/items.hpp"
 
-namespace ptsb::report {
+namespace ptsb {
 
 template <class Value>
 class LookupCache {
@@ -63,4 +63,4 @@ class LookupCache {
   std::deque<Value> values_;
 };
 
-}  // namespace ptsb::report
+}  // namespace ptsb

@@ -86,8 +86,6 @@ class PTSB_EXPORT Recording {
   [[nodiscard]] std::span<const pevent::Error> damage() const;
   // What a user should know about the code used so far, such as an unpatched vmlinux.
   [[nodiscard]] std::vector<std::string> warnings() const;
-  // The files used so far that the recording has no build id for, by their recorded names.
-  [[nodiscard]] std::vector<std::string> unverified_files() const;
 
   // Every thread that the sideband names, with its last comm, in order of `serial` from 1.
   [[nodiscard]] std::vector<Thread> threads() const;

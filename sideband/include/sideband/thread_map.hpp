@@ -5,7 +5,7 @@
 
 #include "sideband/items.hpp"
 
-namespace ptsb::report {
+namespace ptsb {
 
 // Ordered by tid. Values do not move.
 template <class Value>
@@ -48,4 +48,4 @@ class ThreadMap {
   Value* last_ = nullptr;
 };
 
-}  // namespace ptsb::report
+}  // namespace ptsb

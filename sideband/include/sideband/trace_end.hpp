@@ -53,6 +53,7 @@ struct EndOptions {
   std::size_t steps = 20;
   bool whole_trace = false;
   std::function<void(const Item&, const Flow&)> observe;  // sees all that is decoded
+  std::function<void(const Flow&)> finished;              // sees the flow after its last item
 };
 
 // The thread that ran last comes last. The result points into `recording` and `symbols`.

@@ -3,8 +3,8 @@
 
 #include "c/handles.hpp"
 #include "c/ready_session.hpp"
-#include "place/libipt_setup.hpp"
 #include "recording/parts.hpp"
+#include "sideband/raw_trace.hpp"
 
 namespace ptsb::c {
 namespace {
@@ -121,10 +121,10 @@ int ptsb_recording_config(const ptsb_recording* recording, size_t index, pt_conf
     const std::lock_guard lock(recording->mutex);
     std::vector<std::uint8_t>& trace = recording->traces[index];
     if (trace.capacity() == 0) {
-      trace = ptsb::flow::trace_bytes(recording->recording, static_cast<std::uint32_t>(index));
+      trace = ptsb::trace_bytes(recording->recording, static_cast<std::uint32_t>(index));
       trace.reserve(1);  // libipt refuses a null `begin`
     }
-    pt_config ours = ptsb::flow::decoder_config(recording->recording);
+    pt_config ours = ptsb::decoder_config(recording->recording);
     ours.begin = trace.data();
     ours.end = trace.data() + trace.size();
     return ptsb::plugin::write_gated(config, ours) < 0 ? bad_argument() : 0;

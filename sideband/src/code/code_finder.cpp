@@ -103,19 +103,16 @@ std::vector<std::string> CodeFinder::warnings() const {
   return all;
 }
 
-std::vector<const Use*> CodeFinder::uses() const {
+const SearchPaths& CodeFinder::paths() const { return state_->search.paths(); }
+
+std::vector<Location> CodeFinder::kernel_text_files() const {
   const std::scoped_lock lock(state_->mutex);
-  return state_->search.uses();
+  return state_->kernel.image().text_files();
 }
 
-std::vector<const Missing*> CodeFinder::misses() const {
+const Use& CodeFinder::use_of(const CodeFile& file) const {
   const std::scoped_lock lock(state_->mutex);
-  return state_->search.misses();
-}
-
-bool CodeFinder::has_read(const std::string& path) const {
-  const std::scoped_lock lock(state_->mutex);
-  return state_->search.files().has_opened(path);
+  return state_->search.use_of(file);
 }
 
 const File* CodeFinder::kernel_modules() const {

@@ -13,7 +13,8 @@
 #include <vector>
 
 #include "model/mapping.hpp"
-#include "sideband/recording.hpp"
+#include "sideband/code_sources.hpp"
+#include "support/location.hpp"
 
 namespace ptsb::code {
 
@@ -38,9 +39,10 @@ std::chrono::nanoseconds change_time(const struct stat& status);
 
 struct Missing {
   GapCause cause = GapCause::file_missing;
-  std::string file;        // as the recording names it
-  std::string detail;      // for example the build id wanted and the one found
-  std::string build_id{};  // the one wanted, as raw bytes, if the recording has it
+  std::string file;                     // as the recording names it
+  std::string detail;                   // for example the build id wanted and the one found
+  std::string build_id{};               // the one wanted, as raw bytes, if the recording has it
+  const CodeFile* too_short = nullptr;  // the file that was found, if it ends before this code
 
   // Appends to the detail, unless it is there already.
   void explain(const std::string& reason) {
@@ -48,16 +50,11 @@ struct Missing {
   }
 };
 
-// How sure it is that a file holds the code that ran.
-enum class Proof : std::uint8_t {
-  build_id,    // it has the recorded id
-  snapshot,    // it was written from the running code, as a kcore, a core or a jitdump is
-  unverified,  // the recording has no id for it
-  forced,      // the user turned the check off
-};
+using ptsb::Proof;
 
 struct File;
 class Kallsyms;
+class SearchPaths;
 
 // A file that the finder handed out.
 struct Use {
@@ -120,11 +117,12 @@ class CodeFinder {
 
   void warn(std::string warning) const;
   [[nodiscard]] std::vector<std::string> warnings() const;
-  // What has been handed out so far, by name.
-  [[nodiscard]] std::vector<const Use*> uses() const;
-  [[nodiscard]] std::vector<const Missing*> misses() const;
-  // Whether the file has been opened so far, under this name or another.
-  [[nodiscard]] bool has_read(const std::string& path) const;
+
+  [[nodiscard]] const SearchPaths& paths() const;
+  // Where a kallsyms or a modules file would be read from.
+  [[nodiscard]] std::vector<pevent::support::Location> kernel_text_files() const;
+  // `file` must come from this finder.
+  [[nodiscard]] const Use& use_of(const CodeFile& file) const;
 
   // For symbol lookup. A CodeFile must come from this finder, and results live as long as it.
   // See files.hpp, elf_file.hpp and kallsyms.hpp.

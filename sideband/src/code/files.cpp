@@ -2,8 +2,6 @@
 
 #include <sys/mman.h>
 
-#include <algorithm>
-
 #include "code/once.hpp"
 
 namespace ptsb::code {
@@ -34,12 +32,6 @@ const File& Files::hold(pevent::Bytes bytes) {
   const int number = memory_files_.emplace_back(std::move(memory)).get();
   return keep("/proc/self/fd/" + std::to_string(number),
               pevent::support::MappedFile::map(number, name).value());
-}
-
-bool Files::has_opened(const std::string& path) const {
-  return std::ranges::any_of(by_path_, [&](const auto& entry) {
-    return pevent::support::is_same_file(entry.first, path);
-  });
 }
 
 const File& Files::keep(std::string path, pevent::support::MappedFile mapped) {

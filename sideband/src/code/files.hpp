@@ -25,6 +25,10 @@ struct File {
   [[nodiscard]] pevent::Bytes load_all() const {
     return mapping != nullptr ? mapping->load_all() : bytes;
   }
+  // Empty for bytes that Files::hold() keeps in memory.
+  [[nodiscard]] std::string path_on_disk() const {
+    return path.starts_with("/proc/self/fd/") ? "" : path;
+  }
   [[nodiscard]] std::string_view build_id() const {
     return elf ? std::string_view(elf->build_id()) : std::string_view();
   }
@@ -40,7 +44,6 @@ class Files {
   Opened open(const Location& location);
   // Gives bytes a path, which libipt needs. This alone costs a descriptor.
   const File& hold(pevent::Bytes bytes);
-  [[nodiscard]] bool has_opened(const std::string& path) const;
 
  private:
   const File& keep(std::string path, pevent::support::MappedFile mapped);

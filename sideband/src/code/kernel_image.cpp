@@ -169,7 +169,7 @@ Vmlinux KernelImage::find_vmlinux() {
   return found;
 }
 
-std::optional<Kallsyms> KernelImage::find_kallsyms() {
+std::vector<Location> KernelImage::kallsyms_locations() const {
   std::vector<Location> locations;
   locations.reserve(sources_.kcores.size());
   for (const Location& kcore : sources_.kcores) locations.push_back(beside(kcore, "kallsyms"));
@@ -178,7 +178,20 @@ std::optional<Kallsyms> KernelImage::find_kallsyms() {
       locations.push_back(below(entry, "kallsyms"));
     }
   }
-  for (const Location& location : locations) {
+  return locations;
+}
+
+std::vector<Location> KernelImage::text_files() const {
+  std::vector<Location> files = kallsyms_locations();
+  for (const Location& kcore : sources_.kcores) files.push_back(beside(kcore, "modules"));
+  for (const Location& kcore : cached_kcores()) {
+    files.insert(files.end(), {beside(kcore, "kallsyms"), beside(kcore, "modules")});
+  }
+  return files;
+}
+
+std::optional<Kallsyms> KernelImage::find_kallsyms() {
+  for (const Location& location : kallsyms_locations()) {
     const Kallsyms symbols = read_kallsyms(location);
     if (!symbols.all().empty()) return symbols.moved_by(distance_from(symbols).value_or(0));
   }

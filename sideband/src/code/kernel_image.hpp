@@ -39,6 +39,8 @@ class KernelImage {
   const Kcore& kcore();
   const Vmlinux& vmlinux();
   const Kallsyms& symbols();
+  // Every location that a kallsyms or a modules file may be read from. Opens none of them.
+  [[nodiscard]] std::vector<Location> text_files() const;
   // Why there is no code for `name`.
   Missing why_missing(const std::string& name);
 
@@ -48,6 +50,7 @@ class KernelImage {
   [[nodiscard]] std::vector<Location> cached_kcores() const;
   [[nodiscard]] Wanted wanted_vmlinux() const;
   Vmlinux find_vmlinux();
+  [[nodiscard]] std::vector<Location> kallsyms_locations() const;
   std::optional<Kallsyms> find_kallsyms();
   // How far this boot lies from the one that the symbols describe, if both are known.
   [[nodiscard]] std::optional<std::uint64_t> distance_from(const Kallsyms& symbols) const;

@@ -26,9 +26,9 @@ Located locate_in_file(Search& search, const Answer& answer, const model::Origin
   const std::uint64_t held = size - std::min(offset, size);
   const Address end = origin.begin + std::min(held, origin.end - origin.begin);
   if (address < end) return {origin.begin, end, &file, offset};
-  const Missing& missing =
-      search.keep(Missing{GapCause::no_code_in_file, origin.name,
-                          file.path + " ends before the part that ran", answer.use->build_id});
+  const Missing& missing = search.keep(Missing{GapCause::no_code_in_file, origin.name,
+                                               file.path + " ends before the part that ran",
+                                               answer.use->build_id, &file});
   return {.begin = end, .end = origin.end, .missing = &missing};
 }
 

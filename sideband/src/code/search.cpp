@@ -47,14 +47,6 @@ std::string describe_build(const File& file) {
   return file.path + " has build id " + to_hex(file.build_id());
 }
 
-template <class Map>
-std::vector<const typename Map::mapped_type*> pointers_to_values(const Map& map) {
-  std::vector<const typename Map::mapped_type*> all;
-  all.reserve(map.size());
-  for (const auto& entry : map) all.push_back(&entry.second);
-  return all;
-}
-
 }  // namespace
 
 Use use_file(const File& file, CodeFile::Kind kind, std::string name, Proof proof,
@@ -177,9 +169,5 @@ const Missing& Search::keep(Missing missing) {
   std::tuple key(missing.file, missing.detail, missing.cause);
   return missing_.emplace(std::move(key), std::move(missing)).first->second;
 }
-
-std::vector<const Use*> Search::uses() const { return pointers_to_values(uses_); }
-
-std::vector<const Missing*> Search::misses() const { return pointers_to_values(missing_); }
 
 }  // namespace ptsb::code

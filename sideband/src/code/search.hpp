@@ -75,8 +75,6 @@ class Search {
   const Use& keep(Use use);
   const Missing& keep(Missing missing);
   [[nodiscard]] const Use& use_of(const CodeFile& file) const { return *by_code_.at(&file); }
-  [[nodiscard]] std::vector<const Use*> uses() const;
-  [[nodiscard]] std::vector<const Missing*> misses() const;
 
   void warn(std::string warning) { warnings_.insert(std::move(warning)); }
   [[nodiscard]] const std::set<std::string>& warnings() const { return warnings_; }

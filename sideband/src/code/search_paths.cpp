@@ -33,8 +33,8 @@ Location below(Location folder, std::string_view name) {
 }
 
 SearchPaths::SearchPaths(const CodeSearch& search)
-    : has_sysroot_(!search.sysroot.empty()), forced_(search.ignore_build_ids) {
-  if (has_sysroot_) {
+    : given_sysroot_(search.sysroot), forced_(search.ignore_build_ids) {
+  if (has_sysroot()) {
     root_ = given_folder(search.sysroot, "sysroot");
     caches_.push_back(at_path(cache_in_sysroot));
   }

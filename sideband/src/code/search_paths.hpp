@@ -32,7 +32,8 @@ class SearchPaths {
  public:
   explicit SearchPaths(const CodeSearch& search);
 
-  [[nodiscard]] bool has_sysroot() const { return has_sysroot_; }
+  [[nodiscard]] bool has_sysroot() const { return !given_sysroot_.empty(); }
+  [[nodiscard]] const std::string& given_sysroot() const { return given_sysroot_; }
   [[nodiscard]] bool is_this_machine() const { return root_.empty(); }
   // A path of the recorded machine: in the sysroot, or with none, on this machine.
   [[nodiscard]] Location at_path(std::string_view name) const { return {root_, std::string(name)}; }
@@ -55,7 +56,7 @@ class SearchPaths {
                                                     std::string_view suffix) const;
 
  private:
-  bool has_sysroot_;
+  std::string given_sysroot_;
   bool forced_;
   std::string root_;
   std::vector<Location> caches_;

@@ -46,17 +46,27 @@ class Flow::Pipeline {
                flow::traces_of(recording_), flow::is_cut(recording_), selection_),
         explainer_(recording_.buffers().size()),
         notices_(sideband_notices(recording_.parts(), selection_)),
-        ratios_(recording_.buffers().size()) {}
+        ratios_(recording_.buffers().size()),
+        completeness_(recording_) {}
   ~Pipeline() { pool_.stop(); }
 
   [[nodiscard]] const flow::Selection& selection() const { return selection_; }
   [[nodiscard]] const FlowProgress& progress() const { return merger_.progress(); }
+  [[nodiscard]] const Completeness& completeness() const {
+    if (failure_) std::rethrow_exception(failure_);
+    return completeness_;
+  }
+  [[nodiscard]] CodeNeeded code_needed() const {
+    return code::describe(flow::code_of(recording_), merger_.lookups());
+  }
 
   // A failure may have dropped items, so nothing follows it.
   const Item* next() {
     if (failure_) std::rethrow_exception(failure_);
     try {
-      return advance();
+      const Item* item = advance();
+      if (item != nullptr) completeness_.add(*item);
+      return item;
     } catch (...) {
       failure_ = std::current_exception();
       throw;
@@ -138,6 +148,7 @@ class Flow::Pipeline {
   flow::Entry* entry_ = nullptr;       // taken from the merger, and not yet handed out
   std::vector<Item> due_;              // before it
   std::size_t next_due_ = 0;
+  Completeness completeness_;
   std::exception_ptr failure_;
 };
 
@@ -155,6 +166,8 @@ void Flow::render(const std::function<Format()>& make_format,
   pipeline_->render(make_format, write, observe);
 }
 
+const Completeness& Flow::completeness() const { return pipeline_->completeness(); }
+CodeNeeded Flow::code_needed() const { return pipeline_->code_needed(); }
 FlowProgress Flow::progress() const { return pipeline_->progress(); }
 
 bool Flow::skipped_start(const Thread& thread) const {

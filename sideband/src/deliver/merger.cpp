@@ -83,6 +83,7 @@ void Merger::take_piece(std::uint32_t buffer) {
   progress_.done_bytes += piece.end - piece.begin;
   progress_.decoded_bytes += cursor.piece->bytes;
   progress_.libipt_bytes += cursor.piece->libipt_bytes;
+  lookups_.add(cursor.piece->lookups);
 }
 
 void Merger::enqueue(std::uint32_t buffer) {

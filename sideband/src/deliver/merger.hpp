@@ -19,6 +19,8 @@ class Merger {
   Entry* next();
   [[nodiscard]] const std::shared_ptr<DecodedPiece>& piece() const { return last_piece_; }
   [[nodiscard]] const FlowProgress& progress() const { return progress_; }
+  // The code that the pieces taken so far looked up.
+  [[nodiscard]] const code::Lookups& lookups() const { return lookups_; }
 
  private:
   struct Pending {
@@ -63,6 +65,7 @@ class Merger {
   std::vector<std::shared_ptr<DecodedPiece>> used_;
   std::shared_ptr<DecodedPiece> last_piece_;
   FlowProgress progress_;
+  code::Lookups lookups_;
 };
 
 }  // namespace ptsb::flow

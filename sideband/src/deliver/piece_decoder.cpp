@@ -39,6 +39,7 @@ void PieceDecoder::decode(std::uint32_t buffer, const Piece& piece, DecodedPiece
   }
   result.bytes = piece_.end - piece_.begin;
   result.libipt_bytes = options.walker == Walker::libipt ? result.bytes : scan.unusual_bytes;
+  result.lookups = walker_.code().take_lookups();
 }
 
 // A short segment can fit the wrong file by chance, so one mismatch counts against the whole piece.

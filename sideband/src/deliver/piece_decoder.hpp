@@ -27,6 +27,7 @@ struct DecodedPiece {
   RunBuffer runs;
   std::vector<Entry> entries;
   std::uint64_t bytes = 0, libipt_bytes = 0;
+  code::Lookups lookups;  // may leave out what the same job looked up for an earlier piece
 };
 
 const Place& place_of(const Item& item);

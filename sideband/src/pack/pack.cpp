@@ -1,10 +1,11 @@
-#include "pack/pack.hpp"
+#include "sideband/pack.hpp"
 
 #include <fmt/core.h>
 
 #include <filesystem>
 #include <map>
 #include <set>
+#include <stdexcept>
 #include <vector>
 
 #include "code/build_id.hpp"
@@ -12,13 +13,17 @@
 #include "code/kallsyms.hpp"
 #include "code/search_paths.hpp"
 #include "file/damage_mark.hpp"
-#include "recording/parts.hpp"
+#include "pack/copy_rules.hpp"
+#include "pack/pages_run.hpp"
+#include "pevent/reader.hpp"
+#include "recording/access.hpp"
 #include "support/location.hpp"
 #include "support/output_folder.hpp"
 
-namespace ptsb::report {
+namespace ptsb {
 namespace {
 
+using packing::PagesRun;
 using pevent::support::MappedFile;
 
 std::string kallsyms_text(const code::Kallsyms& symbols) {
@@ -32,9 +37,9 @@ std::string kallsyms_text(const code::Kallsyms& symbols) {
 
 class Packer {
  public:
-  Packer(const Recording::Parts& parts, const PagesRun& pages, const PackOptions& options)
-      : finder_(parts.code),
-        rules_(parts.sysroot),
+  Packer(const Recording& recording, const PagesRun& pages, const PackOptions& options)
+      : finder_(flow::code_of(recording)),
+        rules_(sysroot_of(recording)),
         pages_(pages),
         options_(options),
         folder_(options.folder) {}
@@ -66,32 +71,37 @@ class Packer {
       add_pages(*use.source, kernel_folder_ + "kcore");
     } else if (!use.sysroot_path.empty() || use.proof == code::Proof::build_id) {
       const std::string objection = rules_.objection(use);
-      if (!objection.empty()) return copies_.refuse(*use.source, objection);
+      if (!objection.empty()) return result_.refusals.push_back({use.source->path, objection});
       add_file(use);
     }
   }
 
-  Packed finish(const Tally& tally) {
+  Packed finish(const std::set<Pid>& processes) {
     // Thread switches are found, and modules linked, by the kernel's symbols.
     if (has_kernel_ && !finder_.kernel_symbols().all().empty()) {
       const std::string text = kallsyms_text(finder_.kernel_symbols());
       folder_.write(kernel_folder_ + "kallsyms", pevent::as_bytes(text));
-      copies_.copied.insert("the kernel's symbols");
+      result_.copies.push_back({Packed::Copy::Kind::kernel_symbols});
     }
     if (const code::File* modules = has_kernel_ ? finder_.kernel_modules() : nullptr) {
       folder_.write(kernel_folder_ + "modules", modules->load_all());
-      copies_.add(*modules);
+      note_copy(*modules);
     }
-    tally.threads().for_each([&](const Tally::ThreadCount& count) {
-      const code::File* names = finder_.perf_map(count.thread.pid);
-      if (names != nullptr) add_perf_map(count.thread.pid, *names);
-    });
+    for (const Pid pid : processes) {
+      if (const code::File* perf_map = finder_.perf_map(pid)) add_perf_map(pid, *perf_map);
+    }
     folder_.add_folder("sysroot");
     folder_.commit();
-    return {packed_.size(), folder_.size(), std::move(copies_)};
+    result_.files = packed_.size();
+    result_.bytes = folder_.size();
+    return std::move(result_);
   }
 
  private:
+  void note_copy(const code::File& file) {
+    result_.copies.push_back({Packed::Copy::Kind::file, file.path_on_disk()});
+  }
+
   void add_data_file(const std::filesystem::path& source, const std::string& name,
                      pevent::ByteOrder order) {
     const auto inside = pevent::support::check_inside(source, name, "copy it in");
@@ -107,16 +117,17 @@ class Packer {
   }
 
   void add_perf_map(Pid pid, const code::File& file) {
-    if (!mapped_pids_.insert(pid).second) return;
     const std::string text = rules_.perf_map_text(file);
     if (!text.empty()) write_at(code::perf_map_in_sysroot(pid), file, pevent::as_bytes(text));
-    if (text.empty() && !file.bytes.empty()) copies_.refuse(file, "it is no perf map");
+    if (text.empty() && !file.bytes.empty()) {
+      result_.refusals.push_back({file.path, "it is no perf map"});
+    }
   }
 
   void add_pages(const code::File& image, const std::string& name) {
     if (!packed_.insert(&image).second) return;
     folder_.write(name, pevent::as_bytes(pages_.extract(image)));
-    copies_.copied.insert("the pages that ran of " + image.path);
+    result_.copies.push_back({Packed::Copy::Kind::pages_run, image.path});
   }
 
   void add_file(const code::Use& use) {
@@ -161,16 +172,15 @@ class Packer {
     }
     if (folder_.write(name, content)) {
       holders_[name] = &file;
-      copies_.add(file);
+      note_copy(file);
     }
     const auto holder = holders_.find(name);
     return holder != holders_.end() && holder->second == &file;
   }
 
   const code::CodeFinder& finder_;
-  CopyRules rules_;
-  Copies copies_;
-  std::set<Pid> mapped_pids_;  // whose perf maps have been seen to
+  packing::CopyRules rules_;
+  Packed result_;
   const PagesRun& pages_;
   const PackOptions& options_;
   pevent::support::OutputFolder folder_;
@@ -180,20 +190,54 @@ class Packer {
   std::map<std::string, const code::File*> holders_;
 };
 
-}  // namespace
+// What decoding the whole recording shows to be needed.
+struct Needs {
+  CodeNeeded code;
+  PagesRun pages;
+  std::set<Pid> processes;  // that have flow or gaps
+};
 
-Packed pack(const Recording& recording, const Tally& tally, const PagesRun& pages,
-            const PackOptions& options) {
-  const Recording::Parts& parts = recording.parts();
-  Packer packer(parts, pages, options);
-  packer.add_recording(parts.reader.value());
-  // A file with no build id can be found only at its path, so it gets there first.
-  for (const bool has_id : {false, true}) {
-    for (const code::Use* use : parts.code.uses()) {
-      if ((use->proof == code::Proof::build_id) == has_id) packer.add(*use);
-    }
+// The flow's jobs have ended when this returns, so none takes a Ctrl-C while the folder is written.
+Needs decode_for_pack(const Recording& recording, const PackOptions& options) {
+  Needs needs;
+  Flow flow(recording);
+  while (const Item* item = flow.next()) {
+    needs.pages.add(*item);
+    if (const auto* batch = std::get_if<Batch>(item))
+      needs.processes.insert(batch->place.thread.pid);
+    if (const auto* gap = std::get_if<Gap>(item)) needs.processes.insert(gap->place.thread.pid);
+    if (options.observe) options.observe(*item, flow);
   }
-  return packer.finish(tally);
+  if (options.finished) options.finished(flow);
+  needs.code = flow.code_needed();
+  return needs;
 }
 
-}  // namespace ptsb::report
+}  // namespace
+
+Packed pack(const Recording& recording, const PackOptions& options) {
+  if (recording.file() == nullptr) {
+    throw std::invalid_argument("only a recording that was read from a perf.data can be packed");
+  }
+  pevent::support::OutputFolder::check_free(options.folder);
+  const Needs needs = decode_for_pack(recording, options);
+  Packer packer(recording, needs.pages, options);
+  packer.add_recording(*recording.file());
+  // Files without a build id go first, since their recorded path is the only way to find them.
+  for (const bool has_id : {false, true}) {
+    for (const CodeSource& source : needs.code.found) {
+      if ((source.proof == Proof::build_id) != has_id) continue;
+      packer.add(flow::code_of(recording).use_of(*source.file));
+    }
+  }
+  return packer.finish(needs.processes);
+}
+
+CopyPermission copy_permission(const Recording& recording, const CodeFile& file) {
+  const code::Use& use = flow::code_of(recording).use_of(file);
+  if (use.source == nullptr) return {};  // the caller's own CodeProvider gave it
+  const packing::CopyRules rules(sysroot_of(recording));
+  return {rules.in_sysroot(*use.source), rules.objection(use)};
+}
+
+}  // namespace ptsb

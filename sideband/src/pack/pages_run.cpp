@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-namespace ptsb::report {
+namespace ptsb::packing {
 namespace {
 
 constexpr std::uint64_t packed_page_size = 0x1000;
@@ -97,4 +97,4 @@ std::string PagesRun::extract(const code::File& image) const {
   return core_file(std::move(pieces), content);
 }
 
-}  // namespace ptsb::report
+}  // namespace ptsb::packing

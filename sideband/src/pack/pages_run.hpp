@@ -7,7 +7,7 @@
 #include "code/files.hpp"
 #include "sideband/items.hpp"
 
-namespace ptsb::report {
+namespace ptsb::packing {
 
 class PagesRun {
  public:
@@ -25,4 +25,4 @@ class PagesRun {
   std::uint64_t latest_ = 0;
 };
 
-}  // namespace ptsb::report
+}  // namespace ptsb::packing

@@ -171,15 +171,6 @@ const pevent::Reader* Recording::file() const {
 std::span<const pevent::Error> Recording::damage() const { return parts_->damage; }
 std::vector<std::string> Recording::warnings() const { return parts_->code.warnings(); }
 
-std::vector<std::string> Recording::unverified_files() const {
-  std::vector<std::string> names;
-  for (const code::Use* use : parts_->code.uses()) {
-    if (use->proof == code::Proof::unverified) names.push_back(use->code.name);
-  }
-  names.erase(std::unique(names.begin(), names.end()), names.end());
-  return names;
-}
-
 std::vector<Thread> Recording::threads() const {
   std::vector<Thread> all;
   all.reserve(parts_->timeline->threads.size());

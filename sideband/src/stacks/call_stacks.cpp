@@ -10,8 +10,8 @@ namespace ptsb {
 struct CallStacks::State {
   State(const Symbols& symbols, CallObserver* observer) : context{symbols, observer} {}
 
-  report::StackContext context;
-  report::ThreadMap<report::ThreadStack> threads;
+  stacks::StackContext context;
+  ThreadMap<stacks::ThreadStack> threads;
 };
 
 CallStacks::CallStacks(const Symbols& symbols, CallObserver* observer)
@@ -27,12 +27,12 @@ void CallStacks::add(const Item& item) {
 }
 
 std::vector<Frame> CallStacks::stack(const Thread& thread) const {
-  const report::ThreadStack* stack = state_->threads.find(thread);
+  const stacks::ThreadStack* stack = state_->threads.find(thread);
   return stack != nullptr ? stack->frames() : std::vector<Frame>{};
 }
 
 void CallStacks::finish() {
-  state_->threads.for_each([](report::ThreadStack& stack) { stack.finish(); });
+  state_->threads.for_each([](stacks::ThreadStack& stack) { stack.finish(); });
 }
 
 std::string_view name(Frame::Kind kind) {

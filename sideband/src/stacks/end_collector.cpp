@@ -7,7 +7,7 @@
 #include "symbols/symbol_index.hpp"
 #include "walk/instructions.hpp"
 
-namespace ptsb::report {
+namespace ptsb::stacks {
 namespace {
 
 // A cycle is left where it was last seen.
@@ -172,9 +172,9 @@ std::vector<ThreadEnd> EndCollector::finish(const Locate& locate) {
     ThreadEnd& end = ends.emplace_back(tail.end);
     end.stack = stacks_.stack(end.place.thread);
     if (!end.stack.empty()) {
-      const Routine& outermost =
+      const symbols::Routine& outermost =
           *Symbols::Index::of(symbols_).position(end.stack.front().at).routine;
-      end.reaches_entry = outermost.role == Role::entry_point;
+      end.reaches_entry = outermost.role == symbols::Role::entry_point;
     }
     // A signal handler may have run since, on top of the cycle's frame.
     const auto is_in_cycle = [&](const Frame& frame) {
@@ -191,4 +191,4 @@ std::vector<ThreadEnd> EndCollector::finish(const Locate& locate) {
   return ends;
 }
 
-}  // namespace ptsb::report
+}  // namespace ptsb::stacks

@@ -6,7 +6,7 @@
 #include "sideband/thread_map.hpp"
 #include "sideband/trace_end.hpp"
 
-namespace ptsb::report {
+namespace ptsb::stacks {
 
 class EndCollector : CallObserver {
  public:
@@ -58,4 +58,4 @@ class EndCollector : CallObserver {
   std::deque<Block> stops_;
 };
 
-}  // namespace ptsb::report
+}  // namespace ptsb::stacks

@@ -1,7 +1,7 @@
 // What an arrival does to a thread's stack.
 #include "stacks/thread_stack.hpp"
 
-namespace ptsb::report {
+namespace ptsb::stacks {
 namespace {
 
 // A search gives up after so many frames, so that odd flow cannot make it quadratic.
@@ -235,4 +235,4 @@ void ThreadStack::move_within_top(const Arrival& arrival) {
                             range.begin == begin ? range.size : 0})};
 }
 
-}  // namespace ptsb::report
+}  // namespace ptsb::stacks

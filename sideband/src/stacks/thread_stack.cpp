@@ -3,7 +3,7 @@
 
 #include <stdexcept>
 
-namespace ptsb::report {
+namespace ptsb::stacks {
 
 void ThreadStack::add(const Batch& batch) {
   if (batch.runs.empty()) throw std::invalid_argument("call stacks need runs, not only counts");
@@ -248,4 +248,4 @@ void ThreadStack::leave_kernel() {
   pop_to(*entry, Exit::returned);
 }
 
-}  // namespace ptsb::report
+}  // namespace ptsb::stacks

@@ -8,7 +8,11 @@
 #include "sideband/lookup_cache.hpp"
 #include "symbols/symbol_index.hpp"
 
-namespace ptsb::report {
+namespace ptsb::stacks {
+
+using symbols::Position;
+using symbols::Role;
+using symbols::Routine;
 
 // What the threads of one flow share.
 struct StackContext {
@@ -137,4 +141,4 @@ class ThreadStack {
   bool stale_ = false;  // no frame outlasts the present gap
 };
 
-}  // namespace ptsb::report
+}  // namespace ptsb::stacks

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "recording/parts.hpp"
+#include "recording/access.hpp"
 #include "stacks/end_collector.hpp"
 
 namespace ptsb {
@@ -40,11 +40,11 @@ const model::Mapping* mapping_at(const flow::Timeline& timeline, const Place& pl
 }
 
 CodePoint locate(const Recording& recording, const Place& place, Address address, Mode mode) {
-  const Recording::Parts& parts = recording.parts();
   const Pid pid = place.thread.pid;
-  const model::Mapping* const mapping = mapping_at(*parts.timeline, place, address);
+  const model::Mapping* const mapping = mapping_at(flow::timeline_of(recording), place, address);
   if (mapping == nullptr) return {address};
-  const code::Located code = parts.code.locate(*mapping->origin, address, mode, pid, true);
+  const code::Located code =
+      flow::code_of(recording).locate(*mapping->origin, address, mode, pid, true);
   return {address, code.file, code.offset + (address - code.begin), pid};
 }
 
@@ -65,11 +65,12 @@ std::vector<ThreadEnd> trace_ends(const Recording& recording, const Symbols& sym
   selection.counts_only = false;
   if (!selection.last_bytes) selection.last_bytes = bytes_to_decode(recording, options);
   Flow flow(recording, selection);
-  report::EndCollector collector(symbols, options.steps);
+  stacks::EndCollector collector(symbols, options.steps);
   while (const Item* item = flow.next()) {
     collector.add(*item);
     if (options.observe) options.observe(*item, flow);
   }
+  if (options.finished) options.finished(flow);
 
   std::vector<ThreadEnd> ends =
       collector.finish([&](const Place& place, Address address, Mode mode) {

@@ -12,7 +12,7 @@
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
-namespace ptsb::report {
+namespace ptsb::symbols {
 namespace {
 
 // The demanglers keep their state on the stack.
@@ -117,4 +117,4 @@ std::string demangle(std::string_view name) {
   return plain.empty() ? mangled : plain;
 }
 
-}  // namespace ptsb::report
+}  // namespace ptsb::symbols

@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
-namespace ptsb::report {
+namespace ptsb::symbols {
 
 // Any other name, and one that would come out too long, is given back as it is.
 std::string demangle(std::string_view name);
 
-}  // namespace ptsb::report
+}  // namespace ptsb::symbols

@@ -10,7 +10,7 @@
 #include "symbols/function_table.hpp"
 #include "symbols/source_lines.hpp"
 
-namespace ptsb::report {
+namespace ptsb::symbols {
 namespace {
 
 // The symbols of one file. Files that are not ELF have none, and count by offset.
@@ -166,4 +166,4 @@ Symbols symbols_of(std::shared_ptr<const code::CodeFinder> finder) {
   return Symbols::Index::as_symbols(std::make_shared<FinderIndex>(std::move(finder)));
 }
 
-}  // namespace ptsb::report
+}  // namespace ptsb::symbols

@@ -4,9 +4,9 @@
 #include "code/code_finder.hpp"
 #include "symbols/symbol_index.hpp"
 
-namespace ptsb::report {
+namespace ptsb::symbols {
 
 // The result keeps the finder alive.
 Symbols symbols_of(std::shared_ptr<const code::CodeFinder> finder);
 
-}  // namespace ptsb::report
+}  // namespace ptsb::symbols

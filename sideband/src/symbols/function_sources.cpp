@@ -8,7 +8,7 @@
 #include "symbols/function_table.hpp"
 #include "symbols/plt.hpp"
 
-namespace ptsb::report {
+namespace ptsb::symbols {
 namespace {
 
 using Entry = FunctionTable::Entry;
@@ -100,4 +100,4 @@ std::vector<Entry> functions_of_perf_map(std::string_view text) {
   return entries;
 }
 
-}  // namespace ptsb::report
+}  // namespace ptsb::symbols

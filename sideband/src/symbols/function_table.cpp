@@ -6,7 +6,7 @@
 #include "support/escape.hpp"
 #include "symbols/demangle.hpp"
 
-namespace ptsb::report {
+namespace ptsb::symbols {
 
 Role role_of(std::string_view name) {
   const std::string_view bare = name.substr(std::min(name.find_first_not_of('_'), name.size()));
@@ -102,4 +102,4 @@ std::string FunctionTable::made_up_name(std::uint64_t address) const {
   return label_ + '@' + pevent::support::hex(address);
 }
 
-}  // namespace ptsb::report
+}  // namespace ptsb::symbols

@@ -9,7 +9,7 @@
 #include "symbols/symbol_index.hpp"
 #include "symbols/unwind_tables.hpp"
 
-namespace ptsb::report {
+namespace ptsb::symbols {
 
 Role role_of(std::string_view name);
 // For "f.cold" or "f.cold.2", "f". Otherwise empty.
@@ -51,4 +51,4 @@ std::vector<FunctionTable::Entry> functions_of(const code::ElfFile& elf, pevent:
 // The lines of a /tmp/perf-PID.map. Of two that overlap, the later one counts.
 std::vector<FunctionTable::Entry> functions_of_perf_map(std::string_view text);
 
-}  // namespace ptsb::report
+}  // namespace ptsb::symbols

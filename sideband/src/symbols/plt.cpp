@@ -6,7 +6,7 @@
 #include <cstring>
 #include <map>
 
-namespace ptsb::report {
+namespace ptsb::symbols {
 namespace {
 
 using code::ElfFile;
@@ -83,4 +83,4 @@ std::vector<PltStub> plt_stubs(const code::ElfFile& elf) {
   return stubs;
 }
 
-}  // namespace ptsb::report
+}  // namespace ptsb::symbols

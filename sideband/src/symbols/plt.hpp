@@ -5,7 +5,7 @@
 
 #include "code/elf_file.hpp"
 
-namespace ptsb::report {
+namespace ptsb::symbols {
 
 struct PltStub {
   std::uint64_t begin = 0, size = 0;
@@ -15,4 +15,4 @@ struct PltStub {
 
 std::vector<PltStub> plt_stubs(const code::ElfFile& elf);
 
-}  // namespace ptsb::report
+}  // namespace ptsb::symbols

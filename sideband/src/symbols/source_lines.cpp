@@ -12,7 +12,7 @@
 #include "symbols/demangle.hpp"
 #include "symbols/function_table.hpp"
 
-namespace ptsb::report {
+namespace ptsb::symbols {
 namespace {
 
 // The address ranges of debug entries. Where they nest, the one added last is found.
@@ -210,4 +210,4 @@ std::vector<SourceLine> SourceLines::find(std::uint64_t address) {
   return lines;
 }
 
-}  // namespace ptsb::report
+}  // namespace ptsb::symbols

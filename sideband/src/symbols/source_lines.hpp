@@ -6,7 +6,7 @@
 #include "code/files.hpp"
 #include "sideband/symbols.hpp"
 
-namespace ptsb::report {
+namespace ptsb::symbols {
 
 // Each compilation unit is read when first needed. Not safe to use from several threads.
 class SourceLines {
@@ -23,4 +23,4 @@ class SourceLines {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace ptsb::report
+}  // namespace ptsb::symbols

@@ -3,7 +3,7 @@
 
 #include "sideband/symbols.hpp"
 
-namespace ptsb::report {
+namespace ptsb::symbols {
 
 // What a function's name or place says about the control flow through it.
 enum class Role : std::uint8_t {
@@ -28,7 +28,7 @@ struct Position {
   std::uint64_t offset = 0;
 };
 
-}  // namespace ptsb::report
+}  // namespace ptsb::symbols
 
 class ptsb::Symbols::Index {
  public:
@@ -37,7 +37,7 @@ class ptsb::Symbols::Index {
 
   virtual ~Index() = default;
 
-  virtual report::Position position(const CodePoint& point) = 0;
+  virtual symbols::Position position(const CodePoint& point) = 0;
   // Names a function that is known only because a call went to `point`.
   virtual const Function* called_at(const CodePoint& point) = 0;
   // Whether an exception that passes the instruction `call` lands at `pad`.

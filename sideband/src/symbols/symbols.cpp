@@ -1,14 +1,14 @@
-#include "recording/parts.hpp"
+#include "recording/access.hpp"
 #include "symbols/file_symbols.hpp"
 
 namespace ptsb {
 
 Symbols::Symbols(const Recording& recording)
-    : Symbols(
-          report::symbols_of({std::make_shared<Recording>(recording), &recording.parts().code})) {}
+    : Symbols(symbols::symbols_of(
+          {std::make_shared<Recording>(recording), &flow::code_of(recording)})) {}
 
 Symbol Symbols::symbol(const CodePoint& point) const {
-  const report::Position position = index_->position(point);
+  const symbols::Position position = index_->position(point);
   return {position.routine, position.offset};
 }
 

@@ -7,7 +7,7 @@
 #include <map>
 #include <utility>
 
-namespace ptsb::report {
+namespace ptsb::symbols {
 namespace {
 
 // Reads DW_EH_PE_* values. Past the end it yields zeros, and is no longer good().
@@ -131,4 +131,4 @@ std::optional<std::uint64_t> landing_pad(const code::ElfFile& elf, pevent::Bytes
   return std::nullopt;
 }
 
-}  // namespace ptsb::report
+}  // namespace ptsb::symbols

@@ -5,7 +5,7 @@
 
 #include "code/elf_file.hpp"
 
-namespace ptsb::report {
+namespace ptsb::symbols {
 
 // Addresses are the ones that the file was linked for.
 struct UnwindRange {
@@ -20,4 +20,4 @@ std::vector<UnwindRange> unwind_ranges(const code::ElfFile& elf, pevent::Bytes f
 std::optional<std::uint64_t> landing_pad(const code::ElfFile& elf, pevent::Bytes file,
                                          const UnwindRange& range, std::uint64_t call);
 
-}  // namespace ptsb::report
+}  // namespace ptsb::symbols

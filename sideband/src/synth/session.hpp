@@ -6,9 +6,6 @@
 
 namespace ptsb::synth {
 
-// Stands for the version of perf, and so marks a recording as synthetic.
-inline constexpr const char* version_mark = "ptsb-synth";
-
 class Session {
  public:
   // Which event writes a record.

@@ -138,6 +138,7 @@ CodeCursor::Window CodeCursor::find_window(Address address) {
   if (after != sorted.begin() && after[-1].holds(address)) return after[-1];
 
   code::Located found = locate(finder_, view_, address, mode_);
+  lookups_.add(found);
   // Answers can be of different widths; what is known stays as it is.
   if (after != sorted.begin())
     found = code::clip(found, after[-1].begin + after[-1].size, found.end);

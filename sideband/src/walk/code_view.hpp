@@ -3,9 +3,10 @@
 
 #include <array>
 #include <map>
+#include <utility>
 #include <vector>
 
-#include "code/code_finder.hpp"
+#include "code/lookups.hpp"
 #include "timeline/timeline.hpp"
 #include "walk/blocks.hpp"
 
@@ -95,6 +96,9 @@ class CodeCursor {
   Node* link(Node& from, Address from_address, bool taken);
   [[nodiscard]] const code::Missing& missing() const { return *missing_; }
 
+  // What the finder has answered since the last call.
+  code::Lookups take_lookups() { return std::exchange(lookups_, {}); }
+
   Window window_at(Address address);
   const Node* prefix(const Node& node, std::uint64_t size) { return blocks_.prefix(node, size); }
 
@@ -115,6 +119,7 @@ class CodeCursor {
   Window find_window(Address address);
 
   const code::CodeFinder& finder_;
+  code::Lookups lookups_;
   BlockCache blocks_;
   std::map<std::pair<CodeView, Mode>, Windows> views_;
   std::uint64_t serials_ = 0, serial_ = 0, selection_ = 0;

@@ -64,7 +64,7 @@ class EndText {
                               hex(raw(stop->at.address))));
     } else if (end_.stack.empty()) {
       add_warning("None of its trace could be decoded.");
-    } else if (end_.gap && end_.gap->cause != GapCause::snapshot_edge && end_.cycle.empty()) {
+    } else if (end_.gap && is_loss(end_.gap->cause) && end_.cycle.empty()) {
       add_warning(fmt::format("Its trace ends in a gap ({}); the stack is from before that.",
                               name(end_.gap->cause)));
     }

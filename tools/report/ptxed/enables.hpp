@@ -24,7 +24,7 @@ struct Enable {
   std::optional<CrystalTick> crystal;
 };
 
-// In the order of `trace`, which is the buffer's.
-std::vector<Enable> find_enables(const Recording& recording, std::uint32_t buffer, Bytes trace);
+// In trace order.
+std::vector<Enable> find_enables(const Recording& recording, std::uint32_t buffer);
 
 }  // namespace ptsb::report

@@ -4,7 +4,7 @@
 #include <map>
 #include <utility>
 
-#include "model/interpret.hpp"
+#include "pevent/sideband_records.hpp"
 #include "sideband/flow.hpp"
 
 namespace ptsb::report {
@@ -16,11 +16,33 @@ struct SwitchIn {
   Pid pid;
 };
 
-std::optional<model::Task> task_switched_in(const model::Change& change) {
-  if (const auto* switched = std::get_if<model::Switched>(&change)) return switched->next;
-  if (const auto* started = std::get_if<model::TraceStarted>(&change)) return started->task;
-  const auto* named = std::get_if<model::Named>(&change);
-  return named != nullptr && named->exec ? std::optional(named->task) : std::nullopt;
+template <class Body>
+Body body_of(const pevent::Record& record) {
+  Body body{};
+  pevent::parse(record, body).value();
+  return body;
+}
+
+// The process that libipt-sb switches to at this record, if it switches.
+std::optional<Pid> process_switched_in(const pevent::Record& record) {
+  const pevent::SampleId id = pevent::sample_id(record).value();
+  const auto writer = id.has(pevent::sample_bit::tid) ? std::optional(id.pid) : std::nullopt;
+  switch (record.type) {
+    case pevent::RecordType::context_switch:
+      return body_of<pevent::Switch>(record).out() ? std::nullopt : writer;
+    case pevent::RecordType::switch_cpu_wide: {
+      const auto change = body_of<pevent::SwitchCpuWide>(record);
+      return change.out() ? change.next_prev_pid : writer;
+    }
+    case pevent::RecordType::itrace_start:
+      return body_of<pevent::ItraceStart>(record).pid;
+    case pevent::RecordType::comm: {
+      const auto comm = body_of<pevent::Comm>(record);
+      return comm.exec() ? std::optional(comm.pid) : std::nullopt;
+    }
+    default:
+      return std::nullopt;
+  }
 }
 
 // The first time in [from, until) at which the latest of the changes is a wanted one, or else
@@ -43,11 +65,8 @@ class BufferTimer {
       : recording_(recording), records_(records), enables_(enables) {
     for (const BareRecords::Entry& entry : records.entries()) {
       if (!entry.is_beside(recording.buffers()[buffer])) continue;
-      if (const auto task =
-              task_switched_in(model::interpret(records.record(entry),
-                                                pevent::sample_id(records.record(entry)).value())
-                                   .value())) {
-        switches_.push_back({entry.time, task->pid});
+      if (const auto pid = process_switched_in(records.record(entry))) {
+        switches_.push_back({entry.time, *pid});
       }
     }
   }
@@ -145,13 +164,13 @@ class BufferTimer {
 
 }  // namespace
 
-void find_needed_times(const Recording& recording, const BareRecords& records,
-                       std::vector<std::vector<Enable>>& enables) {
+CodeNeeded find_needed_times(const Recording& recording, const BareRecords& records,
+                             std::vector<std::vector<Enable>>& enables) {
   std::vector<BufferTimer> timers;
   for (std::uint32_t buffer = 0; buffer < enables.size(); ++buffer) {
     timers.emplace_back(recording, records, buffer, enables[buffer]);
   }
-  if (std::ranges::none_of(timers, [](auto& timer) { return timer.has_open_order(); })) return;
+  if (std::ranges::none_of(timers, [](auto& timer) { return timer.has_open_order(); })) return {};
 
   Flow flow(recording);
   while (const Item* item = flow.next()) {
@@ -162,6 +181,7 @@ void find_needed_times(const Recording& recording, const BareRecords& records,
     if (const auto* batch = std::get_if<Batch>(item)) timers[batch->place.buffer].add(*batch);
   }
   for (BufferTimer& timer : timers) timer.finish();
+  return flow.code_needed();
 }
 
 }  // namespace ptsb::report

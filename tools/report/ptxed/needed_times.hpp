@@ -7,12 +7,14 @@
 
 #include "report/ptxed/enables.hpp"
 #include "sideband/bare_records.hpp"
+#include "sideband/code_sources.hpp"
 
 namespace ptsb::report {
 
 // Sets Enable::needed where libipt-sb would lack the process or the code that ran. `enables` has a
-// list for each buffer. Decodes the recording, unless time alone puts all records in order.
-void find_needed_times(const Recording& recording, const BareRecords& records,
-                       std::vector<std::vector<Enable>>& enables);
+// list for each buffer. Decodes the recording, unless time alone puts all records in order,
+// and gives the code that this needed.
+CodeNeeded find_needed_times(const Recording& recording, const BareRecords& records,
+                             std::vector<std::vector<Enable>>& enables);
 
 }  // namespace ptsb::report

@@ -4,17 +4,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <optional>
 #include <set>
 
-#include "model/interpret.hpp"
-#include "place/libipt_setup.hpp"
-#include "recording/parts.hpp"
+#include "pevent/reader.hpp"
 #include "report/ptxed/needed_times.hpp"
 #include "report/ptxed/timed_trace.hpp"
 #include "sideband/bare_records.hpp"
 #include "sideband/flow.hpp"
+#include "sideband/raw_trace.hpp"
 #include "support/escape.hpp"
 #include "support/output_folder.hpp"
 
@@ -34,30 +34,17 @@ std::string shell_word(const std::string& text) {
   return word + '\'';
 }
 
-std::string ring_name(Cpu cpu, Tid tid) {
+std::string buffer_name(Cpu cpu, Tid tid) {
   if (cpu != no_cpu) return fmt::format("cpu{}", raw(cpu));
   return tid != no_tid ? fmt::format("tid{}", raw(tid)) : "global";
-}
-
-std::set<const CodeFile*> files_run(const Recording& recording) {
-  std::set<const CodeFile*> files;
-  Flow flow(recording);
-  while (const Item* item = flow.next()) {
-    const auto* batch = std::get_if<Batch>(item);
-    if (batch == nullptr) continue;
-    for (const Run& run : batch->runs) files.insert(run.block->file);
-  }
-  return files;
 }
 
 class PtxedWriter {
  public:
   PtxedWriter(const Recording& recording, const std::string& folder)
       : recording_(recording),
-        parts_(recording.parts()),
         records_(recording),
-        rules_(parts_.sysroot),
-        place_(std::filesystem::weakly_canonical(std::filesystem::absolute(folder))),
+        absolute_folder_(std::filesystem::weakly_canonical(std::filesystem::absolute(folder))),
         folder_(folder) {}
 
   PtxedExport write() {
@@ -65,9 +52,10 @@ class PtxedWriter {
     const std::string clocks = clock_options() + tsc_offset_option();
     const std::string code = write_code() + filter_options();
     const auto enables = timed_enables();
-    for (std::uint32_t index = 0; index < parts_.buffers.size(); ++index) {
-      const std::string name = ring_name(parts_.buffers[index].cpu, parts_.buffers[index].tid);
-      const std::vector<std::uint8_t> bytes = flow::trace_bytes(recording_, index);
+    for (std::uint32_t index = 0; index < recording_.buffers().size(); ++index) {
+      const TraceBuffer& buffer = recording_.buffers()[index];
+      const std::string name = buffer_name(buffer.cpu, buffer.tid);
+      const std::vector<std::uint8_t> bytes = trace_bytes(recording_, index);
       const TimedTrace timed(recording_, enables[index]);
       const std::string recorded = name + ".pt";
       const std::string trace = timed.differs() ? name + "-timed.pt" : recorded;
@@ -77,7 +65,7 @@ class PtxedWriter {
       write_text(name + ".ptxed",
                  fmt::format("{}{}{}--pt {}\n", clocks, code, channels, path_of(trace)));
       write_text(name + ".ptdump", fmt::format("{}{}{}\n", clocks, channels, path_of(recorded)));
-      write_stretches(name, trace, timed, parts_.traces[index].stretches());
+      write_ranges(name, trace, timed, unbroken_ranges(recording_, index));
       result_.buffers.push_back(name);
     }
     remark_on_sideband();
@@ -87,20 +75,20 @@ class PtxedWriter {
 
  private:
   [[nodiscard]] std::string path_of(const std::string& name) const {
-    return shell_word(place_ / name);
+    return shell_word(absolute_folder_ / name);
   }
   void write_text(const std::string& name, const std::string& text) {
     folder_.write(name, pevent::as_bytes(text));
   }
 
   // For each buffer.
-  [[nodiscard]] std::vector<std::vector<Enable>> timed_enables() const {
-    std::vector<std::vector<Enable>> enables(parts_.buffers.size());
+  std::vector<std::vector<Enable>> timed_enables() {
+    std::vector<std::vector<Enable>> enables(recording_.buffers().size());
     if (!records_have_time()) return enables;
     for (std::uint32_t index = 0; index < enables.size(); ++index) {
-      enables[index] = find_enables(recording_, index, flow::trace_bytes(recording_, index));
+      enables[index] = find_enables(recording_, index);
     }
-    find_needed_times(recording_, records_, enables);
+    note_code(find_needed_times(recording_, records_, enables));
     return enables;
   }
 
@@ -108,19 +96,19 @@ class PtxedWriter {
     return (records_.config().sample_type & pevent::sample_bit::time) != 0;
   }
 
-  void write_stretches(const std::string& name, const std::string& trace, const TimedTrace& timed,
-                       const std::vector<flow::Stretch>& stretches) {
-    for (const flow::Stretch& stretch : stretches) {
-      for (const auto& cause : {stretch.before, stretch.after}) {
-        if (cause && cause != GapCause::snapshot_edge) result_.is_whole = false;
+  void write_ranges(const std::string& name, const std::string& trace, const TimedTrace& timed,
+                    const std::vector<TraceRange>& ranges) {
+    for (const TraceRange& range : ranges) {
+      for (const auto& cause : {range.before, range.after}) {
+        if (cause && is_loss(*cause)) result_.is_whole = false;
       }
     }
-    if (stretches.size() < 2) return;
+    if (ranges.size() < 2) return;
     std::string text;
-    for (const flow::Stretch& stretch : stretches) {
-      if (stretch.begin < stretch.end)
-        text += fmt::format("{:#x}-{:#x}\n", timed.offset_of(stretch.begin),
-                            timed.offset_of(stretch.end));
+    for (const TraceRange& range : ranges) {
+      if (range.begin < range.end)
+        text +=
+            fmt::format("{:#x}-{:#x}\n", timed.offset_of(range.begin), timed.offset_of(range.end));
     }
     write_text(name + ".ranges", text);
     remark(trace, "has holes, where ptxed may show wrong flow; give --pt FILE:RANGE each line of " +
@@ -128,31 +116,22 @@ class PtxedWriter {
   }
 
   void write_sideband() {
-    std::map<std::pair<Cpu, Tid>, std::vector<std::uint8_t>> rings;
+    std::map<std::pair<Cpu, Tid>, std::vector<std::uint8_t>> by_buffer;
     for (const BareRecords::Entry& entry : records_.entries()) {
       const Bytes bytes = records_.bytes(entry);
-      auto& ring = rings[{entry.cpu, entry.tid}];
-      ring.insert(ring.end(), bytes.begin(), bytes.end());
-      note_mapping(model::interpret(records_.record(entry),
-                                    pevent::sample_id(records_.record(entry)).value())
-                       .value());
+      auto& records = by_buffer[{entry.cpu, entry.tid}];
+      records.insert(records.end(), bytes.begin(), bytes.end());
     }
-    for (const auto& [ring, bytes] : rings) {
-      const std::string name = ring_name(ring.first, ring.second);
+    for (const auto& [buffer, bytes] : by_buffer) {
+      const std::string name = buffer_name(buffer.first, buffer.second);
       folder_.write(name + ".pevent", bytes);
       // Between records of the same time, the channel named first wins.
       channels_.insert(name == "global" ? channels_.begin() : channels_.end(), name);
     }
   }
 
-  void note_mapping(const model::Change& change) {
-    const auto* mapped = std::get_if<model::Mapped>(&change);
-    if (mapped == nullptr || !mapped->origin->executable) return;
-    origins_.try_emplace({mapped->origin->name, mapped->origin->build_id}, mapped->origin);
-  }
-
   [[nodiscard]] std::string clock_options() const {
-    const pt_config& trace = parts_.config.libipt;
+    const pt_config trace = decoder_config(recording_);
     const pev_config& perf = records_.config();
     std::string text;
     if (trace.cpu.vendor == pcv_intel) {
@@ -171,12 +150,13 @@ class PtxedWriter {
   [[nodiscard]] std::string tsc_offset_option() const {
     if (!records_have_time() || records_.entries().empty()) return "";
     const Time last = records_.entries().back().time;
-    const std::uint64_t top = raw(parts_.config.time->to_tsc(last)) & ~tsc_packet_mask;
+    const std::uint64_t top =
+        raw(time_conversion(recording_).value().to_tsc(last)) & ~tsc_packet_mask;
     return last != Time{} && top != 0 ? fmt::format("--pevent:tsc-offset {:#x}\n", top) : "";
   }
 
   [[nodiscard]] std::string filter_options() const {
-    const pt_conf_addr_filter& is = parts_.config.libipt.addr_filter;
+    const pt_conf_addr_filter is = decoder_config(recording_).addr_filter;
     const std::uint64_t bounds[][2] = {{is.addr0_a, is.addr0_b},
                                        {is.addr1_a, is.addr1_b},
                                        {is.addr2_a, is.addr2_b},
@@ -201,97 +181,96 @@ class PtxedWriter {
     return text;
   }
 
-  [[nodiscard]] code::Located find(const model::Origin& origin, Mode mode = Mode::bits64) const {
-    return parts_.code.locate(origin, origin.begin, mode, origin.pid, false);
-  }
-
-  // ptxed checks no build id and knows no cache. Unless each file is the right one at its recorded
-  // path, it gets a sysroot of its own.
+  // Gives the options that say where the code is. ptxed checks no build id and knows no cache.
+  // So unless each file is the right one at its recorded path, it gets a sysroot of its own.
   std::string write_code() {
-    std::string text = "--pevent:kernel-start 0x8000000000000000\n" + kcore_option();
+    const std::string sysroot = sysroot_of(recording_);
+    std::string text = "--pevent:kernel-start 0x8000000000000000\n";
     std::vector<const CodeFile*> files;
-    bool in_place = true;
-    for (const auto& [key, origin] : origins_) {
-      if (origin->backing == model::Backing::vdso) text += write_vdsos(*origin);
-      if (origin->backing != model::Backing::file) continue;
-      model::Origin from_start = *origin;  // a mapping may begin past the end of a good file
-      from_start.offset = 0;
-      const code::Located found = find(from_start);
+    bool at_recorded_paths = true;
+    for (const MappedCode& mapped : find_mapped_code(recording_)) {
+      if (mapped.file != nullptr) result_.code.push_back(source_of(recording_, *mapped.file));
       std::error_code ignored;
-      if (found.file != nullptr) {
-        files.push_back(found.file);
-        in_place &=
-            std::filesystem::equivalent(found.file->path, parts_.sysroot + origin->name, ignored);
+      if (mapped.kind != CodeFile::Kind::file) {
+        if (mapped.file == nullptr) continue;
+        const CodeSource& source = result_.code.back();
+        text += mapped.kind == CodeFile::Kind::vdso ? write_vdso(source) : kcore_option(source);
+      } else if (mapped.file != nullptr) {
+        files.push_back(mapped.file);
+        at_recorded_paths &=
+            std::filesystem::equivalent(mapped.file->path, sysroot + mapped.name, ignored);
       } else {
-        in_place &= !std::filesystem::exists(parts_.sysroot + origin->name, ignored);
+        at_recorded_paths &= !std::filesystem::exists(sysroot + mapped.name, ignored);
         result_.is_whole = false;
-        remark(origin->name, meaning(found.missing->cause));
+        remark(mapped.name, meaning(mapped.cause));
       }
     }
-    if (in_place && parts_.sysroot.empty()) return text;
-    if (in_place) {
-      return text + "--pevent:sysroot " + shell_word(std::filesystem::canonical(parts_.sysroot)) +
-             '\n';
+    if (!at_recorded_paths) {
+      write_sysroot(files);
+      return text + "--pevent:sysroot " + path_of("sysroot") + '\n';
     }
+    if (sysroot.empty()) return text;
+    return text + "--pevent:sysroot " + shell_word(std::filesystem::canonical(sysroot)) + '\n';
+  }
+
+  void write_sysroot(const std::vector<const CodeFile*>& files) {
     folder_.add_folder("sysroot");
-    std::set<const CodeFile*> copied;
+    std::set<const CodeFile*> seen;
     for (const CodeFile* file : files) {
-      if (!copied.insert(file).second || !may_copy(*file)) continue;
+      if (!seen.insert(file).second || !may_copy(*file)) continue;
       // Made absolute first, so that ".." stops at the sysroot.
       const std::string name = (std::filesystem::path("/") / file->name).lexically_normal();
       if (folder_.write("sysroot" + name, file->read(0, file->bytes.size()))) {
-        result_.copies.add(parts_.code.source(*file));
+        result_.copies.push_back({.path = file->path});
       } else {
         result_.is_whole = false;
         remark(file->name, "was mapped in more than one build, and ptxed gets only one");
       }
     }
-    return text + "--pevent:sysroot " + path_of("sysroot") + '\n';
   }
 
+  // From outside the user's sysroot, only programs that ran are copied.
   bool may_copy(const CodeFile& file) {
-    const code::File& source = parts_.code.source(file);
-    if (rules_.in_sysroot(source)) return true;
-    if (!has_run(file)) return false;
-    const std::vector<const code::Use*> uses = parts_.code.uses();
-    const auto use =
-        std::ranges::find(uses, &file, [](const code::Use* one) { return &one->code; });
-    const std::string objection = rules_.objection(**use);
-    if (objection.empty()) return true;
-    result_.copies.refuse(source, objection);
+    const CopyPermission permission = copy_permission(recording_, file);
+    if (permission.in_sysroot) return true;
+    if (!files_run_) files_run_ = find_files_run();
+    if (!files_run_->contains(&file)) return false;
+    if (permission.objection.empty()) return true;
+    result_.refusals.push_back({file.path, permission.objection});
     result_.is_whole = false;
     return false;
   }
 
-  bool has_run(const CodeFile& file) {
-    if (!files_run_) files_run_ = files_run(recording_);
-    return files_run_->contains(&file);
+  std::set<const CodeFile*> find_files_run() {
+    std::set<const CodeFile*> files;
+    Flow flow(recording_);
+    while (const Item* item = flow.next()) {
+      const auto* batch = std::get_if<Batch>(item);
+      if (batch == nullptr) continue;
+      for (const Run& run : batch->runs) files.insert(run.block->file);
+    }
+    note_code(flow.code_needed());
+    return files;
   }
 
-  std::string write_vdsos(const model::Origin& origin) {
-    std::string text;
-    for (const Mode mode : {Mode::bits64, Mode::bits32}) {
-      const CodeFile* file = find(origin, mode).file;
-      if (file == nullptr) continue;
-      const bool narrow = file->bytes.size() > EI_CLASS && file->bytes[EI_CLASS] == ELFCLASS32;
-      const std::string name = narrow ? "vdso-ia32" : "vdso-x64";
-      if (folder_.write(name + ".so", file->read(0, file->bytes.size()))) {
-        result_.copies.add(parts_.code.source(*file));
-        text += fmt::format("--pevent:{} {}\n", name, path_of(name + ".so"));
-      }
-    }
-    return text;
+  void note_code(const CodeNeeded& code) {
+    result_.code.insert(result_.code.end(), code.found.begin(), code.found.end());
   }
 
-  [[nodiscard]] std::string kcore_option() const {
-    if (parts_.timeline->kernel_image) std::ignore = find(*parts_.timeline->kernel_image);
-    for (const code::Use* use : parts_.code.uses()) {
-      if (use->code.kind == CodeFile::Kind::kernel && use->proof == code::Proof::snapshot &&
-          !use->code.path.starts_with("/proc/self/")) {
-        return "--pevent:kcore " + shell_word(use->code.path) + '\n';
-      }
-    }
-    return "";
+  // Gives its option, or nothing if a vdso of that width has been written already.
+  std::string write_vdso(const CodeSource& source) {
+    const CodeFile& file = *source.file;
+    const bool is_32_bit = file.bytes.size() > EI_CLASS && file.bytes[EI_CLASS] == ELFCLASS32;
+    const std::string name = is_32_bit ? "vdso-ia32" : "vdso-x64";
+    if (!folder_.write(name + ".so", file.read(0, file.bytes.size()))) return "";
+    result_.copies.push_back({.path = source.path});
+    return fmt::format("--pevent:{} {}\n", name, path_of(name + ".so"));
+  }
+
+  // A vmlinux is of no use to ptxed, as it is not at the recorded boot's addresses.
+  static std::string kcore_option(const CodeSource& kernel) {
+    const bool is_kcore = kernel.proof == Proof::snapshot;
+    return is_kcore ? "--pevent:kcore " + shell_word(kernel.path) + '\n' : "";
   }
 
   void remark(std::string_view name, std::string_view text) {
@@ -303,8 +282,8 @@ class PtxedWriter {
       result_.remarks.emplace_back(
           "the records have no time, so ptxed applies them all at the start");
     }
-    if (!parts_.reader) return;
-    if (const auto info = parts_.reader->intel_pt();
+    if (recording_.file() == nullptr) return;
+    if (const auto info = recording_.file()->intel_pt();
         info && info->switches == pevent::SwitchSource::tracepoint) {
       result_.remarks.emplace_back(
           "switches were recorded as tracepoints, which ptxed does not follow");
@@ -312,15 +291,11 @@ class PtxedWriter {
   }
 
   const Recording& recording_;
-  const Recording::Parts& parts_;
   BareRecords records_;
-  CopyRules rules_;
   std::optional<std::set<const CodeFile*>> files_run_;  // known once it is needed
-  std::filesystem::path place_;
+  std::filesystem::path absolute_folder_;
   pevent::support::OutputFolder folder_;
   std::vector<std::string> channels_;
-  // By name and build id.
-  std::map<std::pair<std::string, std::string>, std::shared_ptr<const model::Origin>> origins_;
   PtxedExport result_;
 };
 

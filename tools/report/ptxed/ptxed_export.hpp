@@ -4,15 +4,16 @@
 #include <string>
 #include <vector>
 
-#include "pack/copies.hpp"
-#include "sideband/recording.hpp"
+#include "sideband/pack.hpp"
 
 namespace ptsb::report {
 
 struct PtxedExport {
   std::vector<std::string> buffers;  // "cpu0": there are cpu0.pt, cpu0.ptxed and cpu0.ptdump
   std::vector<std::string> remarks;  // what ptxed will not manage with these files
-  Copies copies;
+  std::vector<CodeSource> code;      // all that was looked up and found
+  std::vector<Packed::Copy> copies;
+  std::vector<Packed::Refusal> refusals;
   bool is_whole = true;  // false if trace was lost, or a mapped file is lacking
 };
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "recording/parts.hpp"
+#include "sideband/raw_trace.hpp"
 
 namespace ptsb::report {
 namespace {
@@ -20,14 +20,14 @@ pt_packet_tma tma_at(std::uint64_t tsc, CrystalTick known, const pt_config& conf
 std::vector<std::uint8_t> timestamp_for(const Recording& recording, const Enable& enable) {
   constexpr std::size_t tsc_size = 8, tma_size = 7;
   std::vector<std::uint8_t> bytes(tsc_size + tma_size);
-  pt_config config = recording.parts().config.libipt;
+  pt_config config = decoder_config(recording);
   config.begin = bytes.data();
   config.end = config.begin + bytes.size();
   const std::unique_ptr<pt_encoder, void (*)(pt_encoder*)> encoder(pt_alloc_encoder(&config),
                                                                    pt_free_encoder);
   if (!encoder) throw std::bad_alloc();
   const std::uint64_t tsc =
-      raw(recording.parts().config.time.value().to_tsc(enable.needed.value())) & tsc_packet_mask;
+      raw(time_conversion(recording).value().to_tsc(enable.needed.value())) & tsc_packet_mask;
   pt_packet packet{.type = ppt_tsc};
   packet.payload.tsc.tsc = tsc;
   pt_enc_next(encoder.get(), &packet);

@@ -2,42 +2,38 @@
 
 #include <algorithm>
 
-#include "code/build_id.hpp"
-#include "recording/parts.hpp"
-
 namespace ptsb::report {
 namespace {
 
-// The tally merges the gaps of a path; each of its builds is a file to fetch.
-std::vector<Finding::Case> cases_of(const Tally::GapCount& gaps,
-                                    const std::vector<const code::Missing*>& misses) {
+// Gaps are counted by path, but each build that was wanted at that path is a file to fetch.
+std::vector<Finding::Case> cases_of(const Completeness::Gaps& gaps,
+                                    const std::vector<MissingCode>& all_missing) {
   const Gap& first = gaps.first;
   std::vector<Finding::Case> cases{{first.file, {}, first.detail, gaps.count}};
-  std::map<std::string, const code::Missing*> by_build;
-  const auto sorts_before = [&](const code::Missing* miss) { return miss->file < first.file; };
-  for (auto at = std::partition_point(misses.begin(), misses.end(), sorts_before);
-       at != misses.end() && (*at)->file == first.file; ++at) {
-    const code::Missing* miss = *at;
-    if (miss->cause != first.cause || miss->build_id.empty()) continue;
-    by_build.try_emplace(code::to_hex(miss->build_id), miss);
-    if (miss->detail == first.detail) cases.front().build_id = code::to_hex(miss->build_id);
+  std::map<std::string, std::string> details;  // by build id
+  for (auto at = std::ranges::lower_bound(all_missing, first.file, {}, &MissingCode::file);
+       at != all_missing.end() && at->file == first.file; ++at) {
+    const MissingCode& missing = *at;
+    if (missing.cause != first.cause || missing.build_id.empty()) continue;
+    details.try_emplace(missing.build_id, missing.detail);
+    if (missing.detail == first.detail) cases.front().build_id = missing.build_id;
   }
-  for (const auto& [id, miss] : by_build) {
-    if (id != cases.front().build_id) cases.push_back({first.file, id, miss->detail});
+  for (const auto& [id, detail] : details) {
+    if (id != cases.front().build_id) cases.push_back({first.file, id, detail});
   }
   return cases;
 }
 
-void add_gaps(std::vector<Finding>& problems, const Tally& tally, const code::CodeFinder& finder) {
-  const std::vector<const code::Missing*> misses = finder.misses();
-  for (const auto& entry : tally.gaps()) {
-    const GapCause cause = entry.first.first;
-    if (cause == GapCause::snapshot_edge) continue;
+void add_gaps(std::vector<Finding>& problems, const Completeness& result,
+              const std::vector<MissingCode>& missing) {
+  for (const auto& entry : result.gaps) {
+    const GapCause cause = entry.second.first.cause;
+    if (!is_loss(cause)) continue;
     if (problems.empty() || problems.back().cause != name(cause)) {
       problems.push_back(
           {std::string(name(cause)), std::string(meaning(cause)), std::string(remedy(cause))});
     }
-    for (Finding::Case& one : cases_of(entry.second, misses)) {
+    for (Finding::Case& one : cases_of(entry.second, missing)) {
       problems.back().cases.push_back(std::move(one));
     }
   }
@@ -53,27 +49,27 @@ Finding damage_finding(std::span<const pevent::Error> damage) {
 
 }  // namespace
 
-Checkup check(const Recording& recording, const Tally& tally) {
-  const Recording::Parts& parts = recording.parts();
-  Checkup checkup{.instructions = tally.instructions(),
-                  .code = parts.code.uses(),
-                  .warnings = recording.warnings()};
-  // Patched kernel text comes from the recording itself.
-  std::erase_if(checkup.code, [](const code::Use* use) {
-    return use->sysroot_path.empty() && use->proof == code::Proof::snapshot;
+Checkup check(const Recording& recording, const Flow& flow) {
+  const Completeness& result = flow.completeness();
+  const CodeNeeded code = flow.code_needed();
+  Checkup checkup{
+      .instructions = result.instructions, .code = code.found, .warnings = recording.warnings()};
+  // Patched kernel text comes from the recording itself, so there is no file to list.
+  std::erase_if(checkup.code, [](const CodeSource& source) {
+    return source.sysroot_path.empty() && source.proof == Proof::snapshot;
   });
 
-  if (!recording.damage().empty()) checkup.problems.push_back(damage_finding(recording.damage()));
-  add_gaps(checkup.problems, tally, parts.code);
-  for (const auto& [doubt, instructions] : tally.doubts()) {
+  if (!result.damage.empty()) checkup.problems.push_back(damage_finding(result.damage));
+  add_gaps(checkup.problems, result, code.missing);
+  for (const auto& [doubt, instructions] : result.doubts) {
     checkup.problems.push_back({"uncertain_" + std::string(name(doubt)),
                                 std::string(meaning(doubt)),
                                 std::string(remedy_for(doubt)),
                                 {{.instructions = instructions}}});
   }
 
-  const auto unverified = [](const code::Use* use) {
-    return use->proof == code::Proof::unverified;
+  const auto unverified = [](const CodeSource& source) {
+    return source.proof == Proof::unverified;
   };
   if (std::ranges::any_of(checkup.code, unverified)) {
     checkup.advice.push_back(
@@ -82,8 +78,8 @@ Checkup check(const Recording& recording, const Tally& tally) {
          "they are the ones that ran.",
          "Record with --buildid-mmap, and link programs with --build-id."});
   }
-  if (parts.reader) {
-    for (Finding& advice : recording_advice(*parts.reader)) {
+  if (const pevent::Reader* file = recording.file()) {
+    for (Finding& advice : recording_advice(*file)) {
       checkup.advice.push_back(std::move(advice));
     }
   }

@@ -4,9 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "code/code_finder.hpp"
 #include "pevent/reader.hpp"
-#include "report/summary/tally.hpp"
+#include "sideband/flow.hpp"
 
 namespace ptsb::report {
 
@@ -24,7 +23,7 @@ struct Finding {
 
 struct Checkup {
   std::uint64_t instructions = 0;
-  std::vector<const code::Use*> code;
+  std::vector<CodeSource> code;
   std::vector<Finding> problems;  // none if the flow is complete
   std::vector<Finding> advice;    // what would make another recording better
   std::vector<std::string> warnings;
@@ -32,8 +31,8 @@ struct Checkup {
 
 std::string_view remedy_for(Doubt doubt);
 
-// `tally` has seen the recording's whole flow. The result points into the recording.
-Checkup check(const Recording& recording, const Tally& tally);
+// `flow` has decoded the whole recording. The result points into the recording.
+Checkup check(const Recording& recording, const Flow& flow);
 // What the options of `perf record` cost this recording.
 std::vector<Finding> recording_advice(const pevent::Reader& reader);
 

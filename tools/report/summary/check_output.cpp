@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include "code/build_id.hpp"
-#include "code/files.hpp"
 #include "report/summary/check.hpp"
 #include "report/text.hpp"
 #include "support/json.hpp"
@@ -9,23 +7,22 @@
 namespace ptsb::report {
 namespace {
 
-std::string_view proof_name(code::Proof proof) {
+std::string_view proof_name(Proof proof) {
   switch (proof) {
-    case code::Proof::build_id:
+    case Proof::build_id:
       return "verified";
-    case code::Proof::snapshot:
+    case Proof::snapshot:
       return "captured";
-    case code::Proof::forced:
+    case Proof::forced:
       return "forced";
     default:
       return "unverified";
   }
 }
 
-// A vdso that was copied from this machine's memory has no path worth showing.
-std::string source_of(const code::Use& use) {
-  const std::string& path = use.source->path;
-  return path.starts_with("/proc/self/fd/") ? "this machine" : path;
+// Only a vdso that was copied from this process's memory has no path.
+std::string found_at(const CodeSource& source) {
+  return source.path.empty() ? "this machine" : source.path;
 }
 
 std::string case_line(const Finding::Case& one) {
@@ -71,9 +68,9 @@ void add_findings(pevent::support::Json& json, const std::vector<Finding>& findi
 
 std::string check_text(const Checkup& checkup) {
   std::string text = checkup.code.empty() ? "" : "Code:\n";
-  for (const code::Use* use : checkup.code) {
-    text += fmt::format("  {:<10}  {}", proof_name(use->proof), escape(use->code.name));
-    if (source_of(*use) != use->code.name) text += " from " + escape(source_of(*use));
+  for (const CodeSource& source : checkup.code) {
+    text += fmt::format("  {:<10}  {}", proof_name(source.proof), escape(source.file->name));
+    if (found_at(source) != source.file->name) text += " from " + escape(found_at(source));
     text += '\n';
   }
   if (!text.empty()) text += '\n';
@@ -98,10 +95,12 @@ std::string check_json(const Checkup& checkup) {
   pevent::support::Json json(text);
   json.begin_object().member("complete", checkup.problems.empty());
   json.member("instructions", checkup.instructions).key("files").begin_array();
-  for (const code::Use* use : checkup.code) {
-    json.begin_object().member("file", use->code.name).member("status", proof_name(use->proof));
-    if (!use->build_id.empty()) json.member("build_id", code::to_hex(use->build_id));
-    json.member("source", source_of(*use)).end_object();
+  for (const CodeSource& source : checkup.code) {
+    json.begin_object()
+        .member("file", source.file->name)
+        .member("status", proof_name(source.proof));
+    if (!source.build_id.empty()) json.member("build_id", source.build_id);
+    json.member("source", found_at(source)).end_object();
   }
   add_findings(json.end_array().key("problems"), checkup.problems);
   add_findings(json.key("advice"), checkup.advice);

@@ -4,7 +4,6 @@
 
 #include <array>
 
-#include "recording/parts.hpp"
 #include "report/json_parts.hpp"
 #include "report/summary/summary.hpp"
 #include "report/text.hpp"
@@ -64,11 +63,9 @@ std::string change_json(Pid pid, const AddressChange& change) {
 
 }  // namespace
 
-bool sideband_has_times(const Recording& recording) { return recording.parts().timeline->timed; }
-
 std::string mappings_summary(const Recording& recording) {
   std::string damage = damage_summary(recording);
-  if (recording.parts().timeline->lost.empty()) return damage;
+  if (!sideband_quality(recording).lost_records) return damage;
   constexpr GapCause cause = GapCause::sideband_lost;
   return fmt::format("{}ptsb: {}: {}\n  {}\n", damage, name(cause), meaning(cause), remedy(cause));
 }

@@ -7,7 +7,6 @@
 
 namespace ptsb::report {
 
-bool sideband_has_times(const Recording& recording);
 // Messages about what may be missing from the mappings; empty if nothing is.
 std::string mappings_summary(const Recording& recording);
 

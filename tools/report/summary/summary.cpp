@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "report/json_parts.hpp"
 #include "report/text.hpp"
@@ -10,12 +11,12 @@
 namespace ptsb::report {
 namespace {
 
-using GapCounts = std::vector<const Tally::GapCount*>;
+using GapCounts = std::vector<const Completeness::Gaps*>;
 
 // By cause, with the most frequent file first.
-std::map<GapCause, GapCounts> gaps_by_cause(const Tally& tally) {
+std::map<GapCause, GapCounts> gaps_by_cause(const Completeness& result) {
   std::map<GapCause, GapCounts> causes;
-  for (const auto& entry : tally.gaps()) causes[entry.first.first].push_back(&entry.second);
+  for (const auto& entry : result.gaps) causes[entry.first.first].push_back(&entry.second);
   for (auto& entry : causes) {
     std::stable_sort(entry.second.begin(), entry.second.end(),
                      [](auto* one, auto* other) { return one->count > other->count; });
@@ -23,7 +24,7 @@ std::map<GapCause, GapCounts> gaps_by_cause(const Tally& tally) {
   return causes;
 }
 
-std::string threads_with(const Tally::GapCount& gaps) {
+std::string threads_with(const Completeness::Gaps& gaps) {
   constexpr std::size_t most_named = 4;
   if (gaps.by_tid.size() > most_named) return counted(gaps.by_tid.size(), "thread");
   std::string text;
@@ -57,10 +58,6 @@ std::string describe_doubt(Doubt doubt, std::uint64_t instructions) {
 
 }  // namespace
 
-bool is_complete(const Recording& recording, const Tally& tally) {
-  return recording.damage().empty() && tally.is_complete();
-}
-
 std::string damage_summary(const Recording& recording) {
   std::string text;
   for (const pevent::Error& error : recording.damage()) {
@@ -69,57 +66,60 @@ std::string damage_summary(const Recording& recording) {
   return text;
 }
 
-std::string unverified_summary(const Recording& recording) {
-  std::string names;
-  for (const std::string& name : recording.unverified_files()) {
-    names += (names.empty() ? "" : ", ") + escape(name);
+std::string unverified_summary(const std::vector<CodeSource>& code) {
+  std::set<std::string> unverified;
+  for (const CodeSource& source : code) {
+    if (source.proof == Proof::unverified) unverified.insert(source.file->name);
   }
+  std::string names;
+  for (const std::string& name : unverified) names += (names.empty() ? "" : ", ") + escape(name);
   return names.empty() ? names
                        : "ptsb: unverified, for want of a recorded build id: " + names + '\n';
 }
 
-std::string summary(const Recording& recording, const Tally& tally, bool with_remedies) {
-  std::string text = damage_summary(recording) + unverified_summary(recording);
+std::string summary(const Recording& recording, const Completeness& result, const CodeNeeded& code,
+                    bool with_remedies) {
+  std::string text = damage_summary(recording) + unverified_summary(code.found);
   for (const std::string& warning : recording.warnings()) {
     text += "ptsb: warning: " + printable(warning) + '\n';
   }
-  if (tally.instructions() == 0 && tally.gaps().empty()) {
+  if (result.instructions == 0 && result.gaps.empty()) {
     text += "ptsb: there is no trace of the threads, CPUs and time selected\n";
   }
-  if (tally.is_complete()) return text;
+  if (result.losses() == 0 && result.doubts.empty()) return text;
 
   constexpr std::size_t most_files = 20;
-  std::uint64_t gap_count = 0;
-  for (const auto& [cause, files] : gaps_by_cause(tally)) {
-    if (cause == GapCause::snapshot_edge) continue;
-    for (const auto* gaps : files) gap_count += gaps->count;
-    if (with_remedies) text += "ptsb: " + describe_cause(cause, files, most_files);
+  for (const auto& [cause, files] : gaps_by_cause(result)) {
+    if (with_remedies && is_loss(cause))
+      text += "ptsb: " + describe_cause(cause, files, most_files);
   }
-  for (const auto& [doubt, instructions] : tally.doubts()) {
+  for (const auto& [doubt, instructions] : result.doubts) {
     if (with_remedies) text += "ptsb: " + describe_doubt(doubt, instructions);
   }
-  text += fmt::format("ptsb: incomplete: {} in {}", counted(gap_count, "gap"),
-                      counted(tally.instructions(), "instruction"));
-  if (tally.uncertain() != 0) text += ", " + grouped(tally.uncertain()) + " of them uncertain";
+  text += fmt::format("ptsb: incomplete: {} in {}", counted(result.losses(), "gap"),
+                      counted(result.instructions, "instruction"));
+  if (result.uncertain() != 0) text += ", " + grouped(result.uncertain()) + " of them uncertain";
   return text + '\n';
 }
 
-std::string statistics_text(const Tally& tally, const FlowProgress& progress) {
+std::string statistics_text(const Flow& flow, const ThreadCounts& threads) {
+  const Completeness& result = flow.completeness();
+  const FlowProgress progress = flow.progress();
   static constexpr const char* row = "{:>8} {:>8} {:>16} {:>12} {:>8}  {}\n";
   std::string text = fmt::format(row, "PID", "TID", "INSTRUCTIONS", "UNCERTAIN", "GAPS", "COMM");
   std::uint64_t gaps = 0;
-  tally.threads().for_each([&](const Tally::ThreadCount& count) {
+  threads.for_each([&](const ThreadCount& count) {
     text += fmt::format(row, number(count.thread.pid), number(count.thread.tid), count.instructions,
                         count.uncertain, count.gaps, comm_of(count.thread));
     gaps += count.gaps;
   });
-  text += fmt::format("{:>17} {:>16} {:>12} {:>8}\n\n", "total", tally.instructions(),
-                      tally.uncertain(), gaps);
+  text += fmt::format("{:>17} {:>16} {:>12} {:>8}\n\n", "total", result.instructions,
+                      result.uncertain(), gaps);
 
-  for (const auto& [cause, files] : gaps_by_cause(tally)) {
+  for (const auto& [cause, files] : gaps_by_cause(result)) {
     text += describe_cause(cause, files, files.size()) + '\n';
   }
-  for (const auto& [doubt, instructions] : tally.doubts()) {
+  for (const auto& [doubt, instructions] : result.doubts) {
     text += describe_doubt(doubt, instructions) + '\n';
   }
   const auto decoded = static_cast<double>(std::max<std::uint64_t>(progress.decoded_bytes, 1));
@@ -128,22 +128,24 @@ std::string statistics_text(const Tally& tally, const FlowProgress& progress) {
                             100 * static_cast<double>(progress.libipt_bytes) / decoded);
 }
 
-std::string statistics_json(const Recording& recording, const Tally& tally,
-                            const FlowProgress& progress) {
+std::string statistics_json(const Recording& recording, const Flow& flow,
+                            const ThreadCounts& threads) {
+  const Completeness& result = flow.completeness();
+  const FlowProgress progress = flow.progress();
   std::string text;
   Json json(text);
-  json.begin_object().member("complete", is_complete(recording, tally));
-  json.member("instructions", tally.instructions()).member("uncertain", tally.uncertain());
+  json.begin_object().member("complete", result.is_complete());
+  json.member("instructions", result.instructions).member("uncertain", result.uncertain());
 
   json.key("threads").begin_array();
-  tally.threads().for_each([&](const Tally::ThreadCount& count) {
+  threads.for_each([&](const ThreadCount& count) {
     add_thread(json.begin_object(), count.thread).member("instructions", count.instructions);
     json.member("uncertain", count.uncertain).member("gaps", count.gaps).end_object();
   });
 
   json.end_array().key("gaps").begin_array();
-  for (const auto& entry : tally.gaps()) {
-    const Tally::GapCount& gaps = entry.second;
+  for (const auto& entry : result.gaps) {
+    const Completeness::Gaps& gaps = entry.second;
     add_cause(json.begin_object(), gaps.first).member("count", gaps.count);
     json.member("meaning", meaning(gaps.first.cause)).member("remedy", remedy(gaps.first.cause));
     json.key("threads").begin_array();
@@ -154,12 +156,12 @@ std::string statistics_json(const Recording& recording, const Tally& tally,
   }
 
   json.end_array().key("doubts").begin_array();
-  for (const auto& [doubt, instructions] : tally.doubts()) {
+  for (const auto& [doubt, instructions] : result.doubts) {
     json.begin_object().member("cause", name(doubt)).member("instructions", instructions);
     json.end_object();
   }
   json.end_array().key("damage").begin_array();
-  for (const pevent::Error& error : recording.damage()) json.value(error.message());
+  for (const pevent::Error& error : result.damage) json.value(error.message());
   json.end_array().key("warnings").begin_array();
   for (const std::string& warning : recording.warnings()) json.value(warning);
 

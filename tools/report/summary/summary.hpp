@@ -3,20 +3,21 @@
 
 #include <string>
 
-#include "report/summary/tally.hpp"
+#include "report/summary/thread_counts.hpp"
 #include "sideband/flow.hpp"
 
 namespace ptsb::report {
 
-bool is_complete(const Recording& recording, const Tally& tally);
-
+// These give whole lines for standard error, or nothing.
 std::string damage_summary(const Recording& recording);
-std::string unverified_summary(const Recording& recording);
-// Messages about damage, warnings, gaps and uncertain flow; empty if there is nothing to say.
-std::string summary(const Recording& recording, const Tally& tally, bool with_remedies);
+std::string unverified_summary(const std::vector<CodeSource>& code);
+// Damage, unverified files, warnings, gaps and uncertain flow.
+std::string summary(const Recording& recording, const Completeness& result, const CodeNeeded& code,
+                    bool with_remedies);
 
-std::string statistics_text(const Tally& tally, const FlowProgress& progress);
-std::string statistics_json(const Recording& recording, const Tally& tally,
-                            const FlowProgress& progress);
+// The result of `ptsb stat`. `flow` has ended, and `threads` has counted all of its items.
+std::string statistics_text(const Flow& flow, const ThreadCounts& threads);
+std::string statistics_json(const Recording& recording, const Flow& flow,
+                            const ThreadCounts& threads);
 
 }  // namespace ptsb::report

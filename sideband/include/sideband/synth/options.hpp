@@ -20,6 +20,9 @@ using pevent::Time;
 
 using Code = std::vector<std::uint8_t>;
 
+// A synthetic recording has this as its version of perf, in pevent::Features::version.
+inline constexpr const char* version_mark = "ptsb-synth";
+
 // A strong type that a story may also spell as a plain number.
 template <class Strong>
 struct Given {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "sideband/synth.hpp"
-#include "synth/stepper/stepper.hpp"
+#include "sideband/synth/stepper.hpp"
 #include "synth/stepper/tracee.hpp"
 
 namespace ptsb::synth {

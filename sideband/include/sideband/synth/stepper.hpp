@@ -29,6 +29,6 @@ struct Stepped {
 };
 
 // No process of the command is left afterwards, whatever happens.
-Stepped step_command(const Stepping& stepping, const Options& options, Story& story);
+PEVENT_EXPORT Stepped step_command(const Stepping& stepping, const Options& options, Story& story);
 
 }  // namespace ptsb::synth

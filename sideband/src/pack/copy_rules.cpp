@@ -1,4 +1,4 @@
-#include "pack/copies.hpp"
+#include "pack/copy_rules.hpp"
 
 #include <filesystem>
 #include <string_view>
@@ -8,7 +8,7 @@
 #include "support/location.hpp"
 #include "symbols/function_table.hpp"
 
-namespace ptsb::report {
+namespace ptsb::packing {
 
 CopyRules::CopyRules(const std::string& sysroot) {
   // A link in a stranger's folder can make a sysroot of any folder of this machine.
@@ -29,9 +29,9 @@ std::string CopyRules::objection(const code::Use& use) const {
   }
   if (!file.elf || file.elf->type() == code::ElfFile::Type::core) return "it is no ELF program";
   if (use.proof != code::Proof::unverified) return {};
-  const bool at_place = pevent::support::is_same_file(use.sysroot_path, file.path);
+  const bool at_recorded_path = pevent::support::is_same_file(use.sysroot_path, file.path);
   return pevent::support::resolve(
-             {.name = at_place ? use.sysroot_path : file.path, .checks_owner = true})
+             {.name = at_recorded_path ? use.sysroot_path : file.path, .checks_owner = true})
       .problem;
 }
 
@@ -41,19 +41,9 @@ std::string CopyRules::perf_map_text(const code::File& file) const {
   std::string kept;
   while (!text.empty()) {
     const std::string_view line = pevent::support::take_line(text);
-    if (!functions_of_perf_map(line).empty()) kept.append(line) += '\n';
+    if (!symbols::functions_of_perf_map(line).empty()) kept.append(line) += '\n';
   }
   return kept;
 }
 
-void Copies::add(const code::File& file) {
-  // That is the one piece of code that ptsb copies from its own memory.
-  copied.insert(file.path.starts_with("/proc/self/fd/") ? "this machine's vdso" : file.path);
-}
-
-void Copies::refuse(const code::File& file, const std::string& objection) {
-  refusals.insert(file.path + " is not copied: " + objection +
-                  "; if it is meant to be sent, put it in a sysroot");
-}
-
-}  // namespace ptsb::report
+}  // namespace ptsb::packing

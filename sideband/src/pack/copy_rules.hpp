@@ -1,13 +1,12 @@
 // Which of this machine's files go into a folder that is made to be sent to others.
 #pragma once
 
-#include <set>
 #include <string>
 
 #include "code/code_finder.hpp"
 #include "code/files.hpp"
 
-namespace ptsb::report {
+namespace ptsb::packing {
 
 // A recording can name any file. A sysroot is the user's word for what it holds; a file outside one
 // must be what it claims to be.
@@ -25,13 +24,4 @@ class CopyRules {
   std::string sysroot_;  // ends in a slash; empty if there is none
 };
 
-// Files by their paths on this machine.
-struct Copies {
-  std::set<std::string> copied;
-  std::set<std::string> refusals;  // sentences
-
-  void add(const code::File& file);
-  void refuse(const code::File& file, const std::string& objection);
-};
-
-}  // namespace ptsb::report
+}  // namespace ptsb::packing

@@ -1,0 +1,48 @@
+// A recording's trace as bytes and packets, for other decoders. `buffer` is an index into
+// Recording::buffers(); one that is too large throws std::out_of_range.
+#pragma once
+
+#include <intel-pt.h>
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "pevent/time.hpp"
+#include "sideband/recording.hpp"
+
+namespace ptsb {
+
+// The buffer's trace in one block, without perf's padding and without what snapshots repeat.
+// All trace offsets count in it, Place::offset too.
+PTSB_EXPORT std::vector<std::uint8_t> trace_bytes(const Recording& recording, std::uint32_t buffer);
+
+// Trace with no byte missing. A decoder must start afresh in each range.
+struct TraceRange {
+  std::uint64_t begin = 0, end = 0;       // equal if there is only a loss to report
+  std::optional<GapCause> before, after;  // why trace is missing there, if any is
+};
+
+// In order; together they cover trace_bytes().
+PTSB_EXPORT std::vector<TraceRange> unbroken_ranges(const Recording& recording,
+                                                    std::uint32_t buffer);
+
+// The CPU, errata, clock ratios and address filters, for libipt. Set `begin` and `end` yourself.
+PTSB_EXPORT pt_config decoder_config(const Recording& recording);
+
+// Converts between the TSC and perf time. Missing if the recording does not say how.
+PTSB_EXPORT std::optional<pevent::TimeConv> time_conversion(const Recording& recording);
+
+struct TracePacket {
+  pt_packet packet{};
+  std::uint64_t offset = 0;
+  std::size_t range = 0;     // index into unbroken_ranges()
+  std::optional<Time> time;  // of a TSC or MTC packet, if it can be converted
+};
+
+// Visits the packets in order. Each range is read from its first PSB, and after bytes that are no
+// packet, from the next one.
+PTSB_EXPORT void for_each_packet(const Recording& recording, std::uint32_t buffer,
+                                 const std::function<void(const TracePacket&)>& visit);
+
+}  // namespace ptsb

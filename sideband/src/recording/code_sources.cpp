@@ -1,0 +1,93 @@
+#include "sideband/code_sources.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "code/lookups.hpp"
+#include "code/search_paths.hpp"
+#include "recording/access.hpp"
+
+namespace ptsb {
+namespace {
+
+using OriginsByBuild = std::map<std::pair<std::string, std::string>, const model::Origin*>;
+
+// The first executable mapping of each name and build id, in any process.
+OriginsByBuild first_mappings(const flow::Timeline& timeline) {
+  OriginsByBuild firsts;
+  const auto add = [&](const model::Origin* origin) {
+    if (origin == nullptr || !origin->executable) return;
+    const model::Origin*& first = firsts[{origin->name, origin->build_id}];
+    if (first == nullptr || std::tie(origin->time, origin->record_offset) <
+                                std::tie(first->time, first->record_offset)) {
+      first = origin;
+    }
+  };
+  for (const auto& entry : timeline.processes_by_pid) {
+    for (const flow::ProcessLife* process : entry.second) {
+      for (const flow::Program* program : process->programs) {
+        for (const flow::Version& version : program->mapped.versions()) add(version.added);
+      }
+    }
+  }
+  return firsts;
+}
+
+}  // namespace
+
+CodeSource source_of(const Recording& recording, const CodeFile& file) {
+  return code::describe(flow::code_of(recording), file);
+}
+
+std::vector<MappedCode> find_mapped_code(const Recording& recording) {
+  std::vector<MappedCode> all;
+  const auto add = [&](CodeFile::Kind kind, const model::Origin& origin, Mode mode) {
+    const code::Located found =
+        flow::code_of(recording).locate(origin, origin.begin, mode, origin.pid, false);
+    all.push_back({kind, origin.name, found.file});
+    if (found.file == nullptr) all.back().cause = found.missing->cause;
+  };
+  const flow::Timeline& timeline = flow::timeline_of(recording);
+  if (timeline.kernel_image) add(CodeFile::Kind::kernel, *timeline.kernel_image, Mode::bits64);
+  for (const auto& entry : first_mappings(timeline)) {
+    model::Origin origin = *entry.second;
+    if (origin.backing == model::Backing::vdso) {
+      for (const Mode mode : {Mode::bits64, Mode::bits32}) add(CodeFile::Kind::vdso, origin, mode);
+    } else if (origin.backing == model::Backing::file) {
+      origin.offset = 0;  // a mapping may begin past the end of a good file
+      add(CodeFile::Kind::file, origin, Mode::bits64);
+    }
+  }
+  return all;
+}
+
+bool is_anonymous_memory(std::string_view name) {
+  return model::backing_of(name) == model::Backing::anonymous;
+}
+
+std::string sysroot_of(const Recording& recording) {
+  return flow::code_of(recording).paths().given_sysroot();
+}
+
+bool is_input(const Recording& recording, const CodeNeeded& code, const std::string& path) {
+  if (std::error_code ignored; !std::filesystem::exists(path, ignored)) return false;
+  const code::CodeFinder& finder = flow::code_of(recording);
+  const code::SearchPaths& paths = finder.paths();
+  std::vector<code::Location> inputs = finder.kernel_text_files();
+  for (const CodeSource& source : code.found) {
+    inputs.push_back({.name = source.path});
+    inputs.push_back(paths.at_path(source.sysroot_path));
+  }
+  for (const MissingCode& missing : code.missing) inputs.push_back(paths.at_path(missing.file));
+  for (const auto& entry : flow::timeline_of(recording).processes_by_pid) {
+    inputs.push_back(paths.at_path(code::perf_map_in_sysroot(entry.first)));
+  }
+  return std::ranges::any_of(inputs, [&](const code::Location& input) {
+    return pevent::support::is_same_file(pevent::support::resolve(input).path, path);
+  });
+}
+
+}  // namespace ptsb
