@@ -1,7 +1,7 @@
 // Says why trace went to a thread, wherever the thread or the doubt changes.
 #pragma once
 
-#include "deliver/piece_decoder.hpp"
+#include "deliver/decoded_piece.hpp"
 
 namespace ptsb::flow {
 

@@ -3,10 +3,10 @@
 #include <sched.h>
 
 #include "deliver/explainer.hpp"
-#include "deliver/holes.hpp"
 #include "deliver/merger.hpp"
 #include "deliver/notices.hpp"
 #include "deliver/renderer.hpp"
+#include "deliver/thread_gaps.hpp"
 #include "recording/access.hpp"
 
 namespace ptsb {
@@ -42,8 +42,9 @@ class Flow::Pipeline {
                       flow::timeline_of(recording_), flow::config_of(recording_),
                       flow::code_of(recording_), flow::traces_of(recording_), selection_);
                 }),
+        pauses_(flow::timeline_of(recording_)),
         holes_(flow::timeline_of(recording_), flow::config_of(recording_),
-               flow::traces_of(recording_), flow::is_cut(recording_), selection_),
+               flow::traces_of(recording_), flow::is_cut(recording_), selection_, pauses_),
         explainer_(recording_.buffers().size()),
         notices_(sideband_notices(recording_.parts(), selection_)),
         ratios_(recording_.buffers().size()),
@@ -121,10 +122,7 @@ class Flow::Pipeline {
       holes_.add_gaps_before(*entry_, due_);
     } while (!entry_->wanted || repeats_frequency(entry_->item));
 
-    if (auto* gap = std::get_if<Gap>(&entry_->item);
-        gap != nullptr && holes_.may_lack_mappings(*entry_)) {
-      flow::blame_missing_records(*gap, "the recording was paused before this");
-    }
+    pauses_.blame_pause_for_gap(*entry_);
     if (!selection_.options().explanations) return;
     if (auto explanation = explainer_.before(*entry_)) due_.emplace_back(std::move(*explanation));
   }
@@ -140,6 +138,7 @@ class Flow::Pipeline {
   flow::Selection selection_;
   flow::TaskPool pool_;
   flow::Merger merger_;
+  flow::PauseHistory pauses_;
   flow::Holes holes_;
   flow::Explainer explainer_;
   std::vector<flow::Entry> notices_;

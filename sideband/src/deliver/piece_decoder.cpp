@@ -2,30 +2,18 @@
 
 #include <algorithm>
 
+#include "place/doubt.hpp"
+
 namespace ptsb::flow {
-
-const Place& place_of(const Item& item) {
-  return std::visit([](const auto& any) -> const Place& { return any.place; }, item);
-}
-
-void blame_missing_records(Gap& gap, std::string_view detail) {
-  using enum GapCause;
-  if (gap.cause != no_mapping && gap.cause != mismatch && gap.cause != endless_loop &&
-      gap.cause != no_code_in_file) {
-    return;
-  }
-  gap.cause = sideband_lost;
-  gap.file.clear();
-  gap.detail = detail;
-}
 
 void PieceDecoder::decode(std::uint32_t buffer, const Piece& piece, DecodedPiece& result) {
   buffer_ = buffer;
   trace_ = &traces_[buffer];
   stretch_ = &trace_->stretches()[piece.stretch];
   result_ = &result;
-  placer_.place(*trace_, piece, piece_);
-  const Scan& scan = piece_.scan;
+  scanner_.scan(*trace_, piece, scanned_);
+  placer_.place(*trace_, piece, scanned_, placement_);
+  const Scan& scan = scanned_.scan;
   const FlowOptions& options = selection_.options();
   if (!add_all(piece, !options.counts_only || options.from || options.to)) add_all(piece, true);
 
@@ -37,7 +25,7 @@ void PieceDecoder::decode(std::uint32_t buffer, const Piece& piece, DecodedPiece
     if (batch->doubt == Doubt::none && runs_suspect_code(*batch)) batch->doubt = Doubt::mismatch;
     if (options.counts_only) batch->runs = {};
   }
-  result.bytes = piece_.end - piece_.begin;
+  result.bytes = scanned_.end - scanned_.begin;
   result.libipt_bytes = options.walker == Walker::libipt ? result.bytes : scan.unusual_bytes;
   result.lookups = walker_.code().take_lookups();
 }
@@ -58,11 +46,11 @@ bool PieceDecoder::add_all(const Piece& piece, bool every_run) {
   owner_ = {};
   add_start(piece);
 
-  std::span<const Mark> marks = piece_.scan.marks;
+  std::span<const Mark> marks = scanned_.scan.marks;
   const std::vector<Stoppage> all_stoppages =
-      stoppages_in(timeline_, config_, *trace_, *stretch_, piece_);
+      stoppages_in(timeline_, config_, *trace_, *stretch_, scanned_);
   std::span<const Stoppage> stoppages = all_stoppages;
-  std::span<const PartialTrace> partials = trace_->partial_after(piece_.begin);
+  std::span<const PartialTrace> partials = trace_->partial_after(scanned_.begin);
   const auto add_losses_up_to = [&](std::uint64_t offset) {
     for (; !partials.empty() && partials[0].end <= offset; partials = partials.subspan(1)) {
       add_gap({.place = place(partials[0].end, last_time()), .cause = GapCause::trace_partial});
@@ -77,11 +65,11 @@ bool PieceDecoder::add_all(const Piece& piece, bool every_run) {
       if (marks[0].owner != Mark::Owner::previous) add_losses_up_to(marks[0].offset);
       add_mark(marks[0], next);
     }
-    add_losses_up_to(next != nullptr ? next->segment.offset : piece_.end);
+    add_losses_up_to(next != nullptr ? next->segment.offset : scanned_.end);
   };
 
   Position at;
-  for (const Part& part : piece_.parts) {
+  for (const Part& part : placement_.parts) {
     add_all_before(&part);
     if (!add_part(part, at, every_run)) return false;
   }
@@ -152,7 +140,7 @@ void PieceDecoder::add_start(const Piece& piece) {
   if (piece.stretch != 0 || piece.begin != stretch_->begin) return;
   const std::optional<GapCause> cause = stretch_->before;
   if (!cause && trace_->starts_with_psb(*stretch_)) return;
-  owner_ = piece_.parts.empty() ? owner_at(piece.begin, {}) : owner_of(piece_.parts[0]);
+  owner_ = placement_.parts.empty() ? owner_at(piece.begin, {}) : owner_of(placement_.parts[0]);
   add_gap({.place = place(piece.begin, {}),
            .cause = cause.value_or(GapCause::trace_missing),
            .detail = cause ? "" : "the trace does not start with a PSB"});
@@ -160,24 +148,25 @@ void PieceDecoder::add_start(const Piece& piece) {
 
 void PieceDecoder::add_end(const Piece& piece) {
   // If the last piece has no PSB, the one before it has run to the end.
-  const bool scanned_to_end = piece_.end == stretch_->end && piece_.begin != piece_.end;
+  const bool scanned_to_end = scanned_.end == stretch_->end && scanned_.begin != scanned_.end;
   std::optional<GapCause> cause;
-  if (piece_.over_limit) {
+  if (scanned_.over_limit) {
     cause = GapCause::over_limit;
   } else if (stretch_->after) {
-    const bool no_psb_at_all = piece.end == stretch_->end && piece_.begin == piece_.end &&
+    const bool no_psb_at_all = piece.end == stretch_->end && scanned_.begin == scanned_.end &&
                                !trace_->start_of({piece.stretch, stretch_->begin, stretch_->end});
     if (scanned_to_end || no_psb_at_all) cause = stretch_->after;
-  } else if (scanned_to_end && piece_.ends_tracing) {
+  } else if (scanned_to_end && scanned_.ends_tracing) {
     cause = GapCause::trace_cut;
   }
   if (!cause) return;
   // With tracing off at the end, the CPU may have gone to another thread since the last segment.
-  const Time stamp = piece_.scan.last_stamp;
-  const Owner then = piece_.ends_tracing ? Owner{} : owner_at(piece_.end, stamp);
-  if (!piece_.ends_tracing && (piece_.parts.empty() || then.slice > owner_.slice)) owner_ = then;
+  const Time stamp = scanned_.scan.last_stamp;
+  const Owner then = scanned_.ends_tracing ? Owner{} : owner_at(scanned_.end, stamp);
+  if (!scanned_.ends_tracing && (placement_.parts.empty() || then.slice > owner_.slice))
+    owner_ = then;
   if (timeline_.timed) owner_.tick = std::max(owner_.tick, Tick{raw(stamp)});
-  add_gap({.place = place(piece_.end, last_time()), .cause = *cause});
+  add_gap({.place = place(scanned_.end, last_time()), .cause = *cause});
 }
 
 // Holes finds the threads that it hit, from a gap and an event that no one else sees.
@@ -214,18 +203,15 @@ bool PieceDecoder::add_part(const Part& part, Position& at, bool every_run) {
   const auto& [segment, scanned, attribution] = part;
   owner_ = owner_of(part);
   at.time = std::max(at.time, owner_.order);
-  // Bits that the part before has left over are only as sure as its code.
-  const bool takes_bits = segment.entry == Segment::Entry::flows_on && at.bit_count != 0;
-  Doubt doubt = attribution.doubt;
-  if (doubt == Doubt::none && takes_bits) doubt = (&part)[-1].attribution.doubt;
-  const Walked& walked = walker_.walk(piece_.scan, segment, attribution.code,
+  const bool inherits_tnt = segment.entry == Segment::Entry::flows_on && at.bit_count != 0;
+  const Doubt from_placement = placement_doubt(part, inherits_tnt ? &part - 1 : nullptr);
+  const Walked& walked = walker_.walk(scanned_.scan, segment, attribution.code,
                                       selection_.options().walker, at, result_->runs, every_run);
   if (walked.mismatched && !every_run) return false;
   // Otherwise there is a likelier cause than the file.
-  const bool blames_code = !segment.damaged && doubt == Doubt::none;
+  const bool blames_code = !segment.damaged && from_placement == Doubt::none;
   if (!segment.damaged) suspects_.insert(walked.suspects.begin(), walked.suspects.end());
-  if (segment.damaged || (walked.mismatched && doubt != Doubt::sideband_lost))
-    doubt = Doubt::mismatch;
+  const Doubt doubt = flow_doubt(part, from_placement, walked.mismatched);
   for (const Leg& leg : walked.legs) {
     add_runs(part, leg, doubt);
     if (leg.fault) add_fault(part, *leg.fault, blames_code);
@@ -300,7 +286,6 @@ void PieceDecoder::add_runs(const Part& part, Leg leg, Doubt doubt) {
       leg.instructions = instructions_in(runs);
     }
   }
-  if (owner_.thread.serial == 0 && doubt == Doubt::none) doubt = Doubt::thread;
   const Batch batch{place(leg.offset, runs.front().time),
                     runs,
                     leg.instructions,

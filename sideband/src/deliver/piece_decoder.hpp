@@ -1,39 +1,12 @@
 // Scan, place, walk: from one piece of trace to its items.
 #pragma once
 
+#include "deliver/decoded_piece.hpp"
+#include "deliver/pauses.hpp"
 #include "deliver/selection.hpp"
-#include "deliver/stoppages.hpp"
+#include "place/placer.hpp"
 
 namespace ptsb::flow {
-
-// An item, with what the merge needs to know about it.
-struct Entry {
-  Item item;
-  Time order{};  // never earlier than the switch-in, so that it keeps a thread's slices in order
-  Tick tick{};   // the sideband up to here has taken effect
-  const Slice* slice = nullptr;
-  const ThreadLife* thread = nullptr;
-  bool wanted = true;  // else only its place counts
-
-  // Of a batch.
-  Rule rule = Rule::time;
-  const ThreadLife* rival = nullptr;
-  const Program* program = nullptr;
-  Address begin{};
-  Departure departure;
-};
-
-struct DecodedPiece {
-  RunBuffer runs;
-  std::vector<Entry> entries;
-  std::uint64_t bytes = 0, libipt_bytes = 0;
-  code::Lookups lookups;  // may leave out what the same job looked up for an earlier piece
-};
-
-const Place& place_of(const Item& item);
-// For a gap after records went missing: if an unrecorded mapping would explain it, no file is
-// blamed.
-void blame_missing_records(Gap& gap, std::string_view detail);
 
 // One for each job.
 class PieceDecoder {
@@ -45,6 +18,7 @@ class PieceDecoder {
         traces_(traces),
         selection_(selection),
         walker_(code, config),
+        scanner_(config),
         placer_(timeline, config, code, traces, walker_, selection.options().explanations) {}
 
   void decode(std::uint32_t buffer, const Piece& piece, DecodedPiece& result);
@@ -85,8 +59,10 @@ class PieceDecoder {
   std::span<const BufferTrace> traces_;
   const Selection& selection_;
   SegmentWalker walker_;
+  PieceScanner scanner_;
   Placer placer_;
-  PlacedPiece piece_;
+  ScannedPiece scanned_;
+  Placement placement_;
 
   std::uint32_t buffer_ = 0;
   const BufferTrace* trace_ = nullptr;

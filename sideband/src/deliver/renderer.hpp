@@ -1,7 +1,7 @@
 // Has items made into text on all jobs, and writes the text in order.
 #pragma once
 
-#include "deliver/piece_decoder.hpp"
+#include "deliver/decoded_piece.hpp"
 #include "deliver/task_pool.hpp"
 
 namespace ptsb::flow {

@@ -65,7 +65,9 @@ class PacketReader {
       segmenter_.at(size);
       segmenter_.on_last_sync(header_.address, header_.time);
     }
-    return segmenter_.finish();
+    const bool still_tracing = segmenter_.finish();
+    segmenter_.end_scan();
+    return still_tracing;
   }
 
   Time first_time() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "packets/trace_config.hpp"
@@ -40,7 +41,7 @@ struct Segment {
     ptwrite,      // runs on through the next PTWRITE
   };
 
-  std::uint32_t first_step = 0, end_step = 0;
+  std::span<const Step> steps;
   std::uint64_t offset = 0, end_offset = 0;  // of the packets that open and close it
   std::optional<Address> begin;              // missing: wherever the segment before it stopped
   std::optional<Address> end;

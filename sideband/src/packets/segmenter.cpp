@@ -9,8 +9,8 @@ namespace ptsb::flow {
 using Exit = Segment::Exit;
 
 void Segmenter::open(std::optional<Address> begin, Segment::Entry entry) {
-  open_ = {.first_step = static_cast<std::uint32_t>(scan_.steps.size()),
-           .offset = scan_.base + offset_,
+  first_step_ = scan_.steps.size();
+  open_ = {.offset = scan_.base + offset_,
            .begin = begin,
            .earliest = stamp_,
            .time = time_,
@@ -25,7 +25,7 @@ void Segmenter::open(std::optional<Address> begin, Segment::Entry entry) {
 }
 
 void Segmenter::close(Exit exit, std::optional<Address> end) {
-  open_.end_step = static_cast<std::uint32_t>(scan_.steps.size());
+  step_ranges_.emplace_back(first_step_, scan_.steps.size());
   open_.end_offset = scan_.base + offset_;
   open_.last_stamp = stamp_;
   open_.exit = exit;
@@ -47,7 +47,7 @@ void Segmenter::pause_for(const Mark& event) {
   if (state_ != State::on) return add(event, Mark::Owner::unknown);
   if (!has_branches()) return add(event, Mark::Owner::next);
   // The code after the last branch may have run before the stamps that follow that branch.
-  const auto steps = std::span(scan_.steps).subspan(open_.first_step);
+  const auto steps = std::span(scan_.steps).subspan(first_step_);
   const auto stamp =
       std::find_if(std::find_if(steps.rbegin(), steps.rend(), std::mem_fn(&Step::is_branch)),
                    steps.rend(), [](const Step& step) { return step.kind == Step::Kind::stamp; });
@@ -59,8 +59,8 @@ void Segmenter::pause_for(const Mark& event) {
 }
 
 bool Segmenter::has_branches() {
-  for (timing_end_ = std::max<std::size_t>(timing_end_, open_.first_step);
-       timing_end_ < scan_.steps.size(); ++timing_end_) {
+  for (timing_end_ = std::max(timing_end_, first_step_); timing_end_ < scan_.steps.size();
+       ++timing_end_) {
     if (scan_.steps[timing_end_].is_branch()) return true;
   }
   return false;
@@ -240,6 +240,13 @@ bool Segmenter::finish() {
   skip_fup_ = false;
   last_bits_ = 0;
   return was_on;
+}
+
+void Segmenter::end_scan() {
+  for (std::size_t i = 0; i < step_ranges_.size(); ++i) {
+    const auto [first, end] = step_ranges_[i];
+    scan_.segments[i].steps = {scan_.steps.data() + first, end - first};
+  }
 }
 
 void Segmenter::end_period(std::size_t size) {

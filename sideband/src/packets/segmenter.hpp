@@ -57,6 +57,8 @@ class Segmenter {
   // The current PSB period needs the reference walker.
   void set_unusual() { unusual_ = true; }
   void end_period(std::size_t size);
+  // Points each segment at its packets, which no longer move in memory.
+  void end_scan();
 
  private:
   enum class State : std::uint8_t {
@@ -87,6 +89,8 @@ class Segmenter {
   const pt_errata& errata_;
   State state_ = State::lost;
   Segment open_;
+  std::size_t first_step_ = 0;                                    // of `open_`
+  std::vector<std::pair<std::size_t, std::size_t>> step_ranges_;  // of each closed segment
   Mark pending_;
   bool provisional_ = false;  // opened by a FUP that an erratum may have made up
   bool skip_fup_ = false;

@@ -16,6 +16,11 @@ struct Attribution {
   Rule rule = Rule::time;             // that settled it, or else why it stays open
   const ThreadLife* rival = nullptr;  // the thread that came closest, if it is another
 
+  // Trace with no known thread is uncertain, even if nothing else is in doubt.
+  [[nodiscard]] Doubt doubt_or_unknown_thread() const {
+    return doubt == Doubt::none && thread == nullptr ? Doubt::thread : doubt;
+  }
+
   // The first reason for a doubt stays, but a wrong thread says more than wrong code.
   void put_in_doubt(Doubt kind, Rule why) {
     if (kind == Doubt::none ||
@@ -31,6 +36,15 @@ struct Part {
   Segment segment;
   std::uint32_t scanned = 0;  // the index of the whole segment
   Attribution attribution;
+};
+
+// Owns packets that placement has copied or split. They stay where they are as it grows.
+using PacketStore = std::vector<std::vector<Step>>;
+
+// The output of placement for one scan. Its segments point into that scan or into `packets`.
+struct Placement {
+  std::vector<Part> parts;  // in order; one or more for each scanned segment
+  PacketStore packets;
 };
 
 }  // namespace ptsb::flow

@@ -1,6 +1,7 @@
 // Cuts a segment in which the thread or the code may change, so that each part is placed by itself.
 #pragma once
 
+#include "place/attribution.hpp"
 #include "walk/segment_walker.hpp"
 
 namespace ptsb::flow {
@@ -13,7 +14,7 @@ std::optional<Halves> cut_in_half(const Scan& scan, const Segment& segment);
 
 // Cuts where a walk that has used so much of the trace comes to `address`. Appends the steps of
 // both parts to the scan. Nothing if TNT bits from before the segment are still unused there.
-std::optional<Halves> cut_at(Scan& scan, const Segment& segment, Progress progress,
-                             Address address);
+std::optional<Halves> cut_at(const Scan& scan, const Segment& segment, Progress progress,
+                             Address address, PacketStore& store);
 
 }  // namespace ptsb::flow

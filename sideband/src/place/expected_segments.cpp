@@ -19,9 +19,9 @@ StartEvent herald_of(const Segment& segment, const Part* before) {
 // The packet of bits that a cut lies in serves both sides, and libipt reads one more ahead.
 std::uint64_t read_before_cut(const Scan& scan, const Segment& segment) {
   int later = 0;
-  for (std::uint32_t i = segment.first_step; i < segment.end_step; ++i) {
-    const std::uint64_t offset = scan.base + scan.steps[i].offset;
-    if (scan.steps[i].is_branch() && offset > segment.offset && ++later == 2) return offset + 1;
+  for (const Step& step : segment.steps) {
+    const std::uint64_t offset = scan.base + step.offset;
+    if (step.is_branch() && offset > segment.offset && ++later == 2) return offset + 1;
   }
   return segment.end_offset + most_packet_size;
 }
@@ -34,6 +34,7 @@ ExpectedSegments::ExpectedSegments(const Timeline& timeline, const TraceConfig& 
     : trace_(traces[buffer]),
       pieces_(trace_.pieces()),
       walker_(code, config),
+      scanner_(config),
       placer_(timeline, config, code, traces, walker_) {}
 
 std::optional<ExpectedSegments::Index> ExpectedSegments::after(std::optional<Index> index) {
@@ -71,18 +72,20 @@ std::span<const ExpectedSegment> ExpectedSegments::of(std::size_t piece) {
 }
 
 std::vector<ExpectedSegment> ExpectedSegments::place(const Piece& piece) {
-  placer_.place(trace_, piece, placed_);
-  const Scan& scan = placed_.scan;
+  scanner_.scan(trace_, piece, scanned_);
+  placer_.place(trace_, piece, scanned_, placement_);
+  const Scan& scan = scanned_.scan;
   std::vector<ExpectedSegment> passages;
   Position at;
   std::uint64_t stamp = 0;
   const Part* before = nullptr;
-  for (const Part& part : placed_.parts) {
+  for (const Part& part : placement_.parts) {
     const auto& [segment, scanned, attribution] = part;
     Mode& mode = modes_.try_emplace(attribution.code.program, Mode::bits64).first->second;
     if (!segment.kernel) mode = segment.mode;
     ExpectedSegment& passage = passages.emplace_back(
-        ExpectedSegment{.placement = {.code = {attribution.code, mode}, .doubt = attribution.doubt},
+        ExpectedSegment{.placement = {.code = {attribution.code, mode},
+                                      .doubt = attribution.doubt_or_unknown_thread()},
                         .start_event = herald_of(segment, before),
                         .kernel = segment.kernel,
                         .open_ended = segment.exit == Segment::Exit::last_step,
@@ -93,16 +96,13 @@ std::vector<ExpectedSegment> ExpectedSegments::place(const Piece& piece) {
                         .stamp_before = stamp});
     if (attribution.thread != nullptr) {
       passage.placement.thread = attribution.thread->at(attribution.tick);
-    } else if (attribution.doubt == Doubt::none) {
-      passage.placement.doubt = Doubt::thread;
     }
     if (before != nullptr && before->scanned == scanned &&
         before->segment.exit == Segment::Exit::reaches) {
       passage.unsure_until = read_before_cut(scan, segment);
     }
     before = &part;
-    for (std::uint32_t i = segment.first_step; i < segment.end_step; ++i) {
-      const Step& step = scan.steps[i];
+    for (const Step& step : segment.steps) {
       const std::uint64_t offset = scan.base + step.offset;
       if (step.is_branch()) passage.first_branch = std::min(passage.first_branch, offset);
       if (step.kind == Step::Kind::stamp) stamp = offset;
@@ -114,7 +114,7 @@ std::vector<ExpectedSegment> ExpectedSegments::place(const Piece& piece) {
 
 void ExpectedSegments::walk(const Part& part, Position& at, ExpectedSegment& passage) {
   runs_.size = 0;
-  const Walked& walked = walker_.walk(placed_.scan, part.segment, part.attribution.code,
+  const Walked& walked = walker_.walk(scanned_.scan, part.segment, part.attribution.code,
                                       Walker::graph, at, runs_, false);
   passage.replaced = walker_.code().reliance().replaced;
   if (!passage.begin && runs_.size != 0) passage.begin = runs_.data()->address;

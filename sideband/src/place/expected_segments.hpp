@@ -72,8 +72,10 @@ class ExpectedSegments {
   const BufferTrace& trace_;
   std::vector<Piece> pieces_;
   SegmentWalker walker_;
+  PieceScanner scanner_;
   Placer placer_;
-  PlacedPiece placed_;
+  ScannedPiece scanned_;
+  Placement placement_;
   RunBuffer runs_;
   std::map<std::size_t, std::vector<ExpectedSegment>> kept_;
   std::map<const Program*, Mode> modes_;  // that each ran in last

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "packets/psb.hpp"
-
 namespace ptsb::flow {
 namespace {
 
@@ -12,44 +10,39 @@ namespace {
 constexpr std::uint64_t window_block = 128 << 10;
 constexpr std::size_t windows_kept = 4;
 
-// Takes the window's parts for the segments of the piece.
-void copy_parts(const PlacedPiece& window, PlacedPiece& piece) {
-  const std::vector<Part> alone = std::exchange(piece.parts, {});
-  std::vector<Step>& steps = piece.scan.steps;
+// Replaces the placement of a piece with what the search of the window around it found. A segment
+// that the window's scan cut differently keeps the placement that it has.
+void take_from_window(const Scan& window_scan, const Placement& window, const ScannedPiece& piece,
+                      Placement& placement) {
+  const std::vector<Part> alone = std::exchange(placement.parts, {});
+  std::vector<Part>& parts = placement.parts;
   auto wide = std::partition_point(window.parts.begin(), window.parts.end(), [&](const Part& part) {
-    return window.scan.segments[part.scanned].offset < piece.begin;
+    return window_scan.segments[part.scanned].offset < piece.begin;
   });
   for (auto part = alone.begin(); part != alone.end();) {
     const std::uint32_t index = part->scanned;
     const Segment& whole = piece.scan.segments[index];
     const auto next = std::find_if(part, alone.end(), [&](auto& p) { return p.scanned != index; });
-    const auto scanned = [&]() -> const Segment& { return window.scan.segments[wide->scanned]; };
-    while (wide != window.parts.end() && scanned().offset < whole.offset) ++wide;
-    if (wide == window.parts.end() || scanned().offset != whole.offset ||
-        scanned().end_offset != whole.end_offset) {
-      piece.parts.insert(piece.parts.end(), part, next);
+    const auto in_window = [&]() -> const Segment& { return window_scan.segments[wide->scanned]; };
+    while (wide != window.parts.end() && in_window().offset < whole.offset) ++wide;
+    if (wide == window.parts.end() || in_window().offset != whole.offset ||
+        in_window().end_offset != whole.end_offset) {
+      parts.insert(parts.end(), part, next);
     } else {
-      const std::size_t first = piece.parts.size();
+      const std::size_t first = parts.size();
       for (const std::uint32_t same = wide->scanned;
            wide != window.parts.end() && wide->scanned == same; ++wide) {
-        Segment& segment =
-            piece.parts.emplace_back(Part{wide->segment, index, wide->attribution}).segment;
-        steps.insert(steps.end(), window.scan.steps.begin() + segment.first_step,
-                     window.scan.steps.begin() + segment.end_step);
-        segment.first_step =
-            static_cast<std::uint32_t>(steps.size()) - (segment.end_step - segment.first_step);
-        segment.end_step = static_cast<std::uint32_t>(steps.size());
+        parts.push_back({wide->segment, index, wide->attribution});
       }
-      piece.parts[first].segment.entry = whole.entry;
+      parts[first].segment.entry = whole.entry;
     }
     part = next;
   }
 }
 
 // The kernel paused this trace at places that it does not mark.
-void doubt_partial_trace(const BufferTrace& trace, PlacedPiece& piece) {
-  auto partials = trace.partial_after(piece.begin);
-  for (Part& part : piece.parts) {
+void doubt_partial_trace(std::span<const PartialTrace> partials, std::vector<Part>& parts) {
+  for (Part& part : parts) {
     while (!partials.empty() && partials[0].end <= part.segment.offset)
       partials = partials.subspan(1);
     if (partials.empty()) return;
@@ -71,32 +64,13 @@ void keep_ticks_in_order(std::vector<Part>& parts) {
 
 }  // namespace
 
-void Placer::scan(const BufferTrace& trace, const Piece& piece, PlacedPiece& result) {
-  const Stretch& stretch = trace.stretches()[piece.stretch];
-  const auto first = trace.start_of(piece);
-  result.begin = result.end = first.value_or(piece.end);
-  result.over_limit = false;
-  bytes_.clear();
-  if (first) {
-    const std::uint64_t limit = piece.end + BufferTrace::most_between_psbs;
-    const auto next = trace.next_psb(stretch, piece.end, limit);
-    result.over_limit = !next && limit < stretch.end;
-    result.end = next.value_or(std::min(limit, stretch.end));
-    trace.copy(*first, next ? std::min(stretch.end, *next + most_psb_header_size) : result.end,
-               bytes_);
-  }
-  result.ends_tracing =
-      scan_trace({bytes_, result.end - result.begin, result.begin, trace.reference(result.end)},
-                 config_, result.scan);
-}
-
-bool Placer::place_alone(const BufferTrace& trace, const Piece& piece, bool searches_all,
-                         PlacedPiece& result) {
-  scan(trace, piece, result);
+bool Placer::place_alone(const BufferTrace& trace, const Piece& piece, const ScannedPiece& scanned,
+                         bool searches_all, Placement& result) {
   finder_.select(trace, trace.stretches()[piece.stretch]);
-  const auto& segments = result.scan.segments;
+  const auto& segments = scanned.scan.segments;
   std::vector<Part>& parts = result.parts;
   parts.clear();
+  result.packets.clear();
   std::optional<std::uint32_t> first;
   std::uint32_t last = 0;
   for (std::uint32_t i = 0; i < segments.size(); ++i) {
@@ -113,13 +87,13 @@ bool Placer::place_alone(const BufferTrace& trace, const Piece& piece, bool sear
   while (start > 0 && !segments[start].synced) --start;
   unsearched_.assign(parts.begin() + last, parts.end());
   parts.resize(start);
-  const bool open = search_.place(trace, result.scan, result.end, start, last, parts);
+  const bool open = search_.place(trace, scanned.scan, scanned.end, start, last, result);
   parts.insert(parts.end(), unsearched_.begin() + (parts.back().scanned + 1 - last),
                unsearched_.end());
   return open;
 }
 
-const PlacedPiece& Placer::window_around(const BufferTrace& trace, const Piece& piece) {
+const Placer::Window& Placer::window_around(const BufferTrace& trace, const Piece& piece) {
   const Stretch& stretch = trace.stretches()[piece.stretch];
   const std::uint64_t block = (piece.begin - stretch.begin) / window_block * window_block;
   const Piece extent{piece.stretch, stretch.begin + block - std::min(block, window_block),
@@ -132,20 +106,23 @@ const PlacedPiece& Placer::window_around(const BufferTrace& trace, const Piece& 
   } else {
     if (windows_.size() == windows_kept) windows_.pop_back();
     Window window{&trace, extent};
-    place_alone(trace, extent, true, window.placed);
+    scanner_.scan(trace, extent, window.scanned);
+    place_alone(trace, extent, window.scanned, true, window.placement);
     windows_.push_front(std::move(window));
   }
-  return windows_.front().placed;
+  return windows_.front();
 }
 
-void Placer::place(const BufferTrace& trace, const Piece& piece, PlacedPiece& result) {
+void Placer::place(const BufferTrace& trace, const Piece& piece, const ScannedPiece& scanned,
+                   Placement& result) {
   const Stretch& stretch = trace.stretches()[piece.stretch];
   const bool is_all = piece.begin == stretch.begin && piece.end == stretch.end;
-  if (place_alone(trace, piece, is_all, result) && !is_all) {
-    copy_parts(window_around(trace, piece), result);
+  if (place_alone(trace, piece, scanned, is_all, result) && !is_all) {
+    const Window& window = window_around(trace, piece);
+    take_from_window(window.scanned.scan, window.placement, scanned, result);
   }
   keep_ticks_in_order(result.parts);
-  doubt_partial_trace(trace, result);
+  doubt_partial_trace(trace.partial_after(scanned.begin), result.parts);
 }
 
 }  // namespace ptsb::flow

@@ -36,10 +36,10 @@ Tick last_trace_elsewhere(const Timeline& timeline, std::span<const BufferTrace>
 
 }  // namespace
 
-bool Search::place(const BufferTrace& trace, Scan& scan, std::uint64_t scan_end,
-                   std::uint32_t first, std::uint32_t last, std::vector<Part>& parts) {
+bool Search::place(const BufferTrace& trace, const Scan& scan, std::uint64_t scan_end,
+                   std::uint32_t first, std::uint32_t last, Placement& placement) {
   scan_ = &scan;
-  parts_ = &parts;
+  placement_ = &placement;
   open_ = false;
   elsewhere_until_ = last_trace_elsewhere(timeline_, traces_, trace);
   restart({});
@@ -66,7 +66,7 @@ void Search::restart(const Position& at) {
 }
 
 void Search::decide() {
-  open_ = lattice_.decide(*parts_) || open_;
+  open_ = lattice_.decide(placement_->parts) || open_;
   std::vector<Cost> costs;
   costs.reserve(states_.size());
   for (const State& state : states_) costs.push_back(state.cost);
@@ -218,8 +218,8 @@ std::optional<Halves> Search::cut_before_run(const Segment& segment, std::size_t
   const Way& best = ways_[0];
   return cut_at(
       *scan_, segment,
-      walker_.progress_before(run, *scan_, segment, start_of(best), next_trials_[best.trial].code),
-      address);
+      walker_.progress_before(run, segment, start_of(best), next_trials_[best.trial].code), address,
+      placement_->packets);
 }
 
 // What all versions agree on need not share their doubt.

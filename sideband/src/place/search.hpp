@@ -21,8 +21,8 @@ class Search {
   // Appends the parts of the scan's segments from `first` on, which starts where the return stack
   // is known. It goes on past `last` until only one path is left. Cutting a segment can append
   // steps to the scan. Whether more trace around these segments might change a verdict.
-  bool place(const BufferTrace& trace, Scan& scan, std::uint64_t scan_end, std::uint32_t first,
-             std::uint32_t last, std::vector<Part>& parts);
+  bool place(const BufferTrace& trace, const Scan& scan, std::uint64_t scan_end,
+             std::uint32_t first, std::uint32_t last, Placement& placement);
 
  private:
   struct State {
@@ -70,8 +70,8 @@ class Search {
   TrialWalker walker_;
   Lattice lattice_;
 
-  Scan* scan_ = nullptr;
-  std::vector<Part>* parts_ = nullptr;
+  const Scan* scan_ = nullptr;
+  Placement* placement_ = nullptr;
   std::uint32_t scanned_ = 0;
   std::uint64_t next_offset_ = 0;  // of the scanned segment after it
   Tick elsewhere_until_{};         // other CPUs have trace up to here

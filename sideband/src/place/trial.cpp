@@ -38,13 +38,11 @@ std::uint64_t hash_of(const Walked& walked, std::span<const Run> runs) {
 }
 
 // Whether the runs have more indirect branches than the trace has addresses for.
-bool needs_compressed_return(std::span<const Run> runs, const Scan& scan, const Segment& segment) {
+bool needs_compressed_return(std::span<const Run> runs, const Segment& segment) {
   const auto indirect = std::count_if(runs.begin(), runs.end(), [](const Run& run) {
     return run.block->ending >= Ending::indirect_jump;
   });
-  const auto targets =
-      std::count_if(scan.steps.begin() + segment.first_step, scan.steps.begin() + segment.end_step,
-                    [](const Step& step) { return step.kind == Step::Kind::target; });
+  const auto targets = std::ranges::count(segment.steps, Step::Kind::target, &Step::kind);
   return indirect > targets + (segment.exit == Segment::Exit::leaves ? 1 : 0);
 }
 
@@ -97,7 +95,7 @@ void TrialWalker::walk(const Scan& scan, const Segment& segment,
   trial.end = fingerprint(trial.after);
   note_faults(segment, walked, trial);
   if (has_rivals) trial.flow = hash_of(walked, runs);
-  if (every_run && !config_.compresses_returns && needs_compressed_return(runs, scan, segment)) {
+  if (every_run && !config_.compresses_returns && needs_compressed_return(runs, segment)) {
     trial.misfits = true;
   }
   if (!segment.kernel) {
@@ -150,9 +148,9 @@ bool TrialWalker::follows_system_call(Address address) {
   return (before[0] == 0x0f && before[1] == 0x05) || (before[0] == int_opcode && before[1] == 0x80);
 }
 
-Progress TrialWalker::progress_before(std::size_t run, const Scan& scan, const Segment& segment,
+Progress TrialWalker::progress_before(std::size_t run, const Segment& segment,
                                       const Position& start, const CodeView& code) {
-  return walker_.progress_after(run, scan, segment, code, start, runs_);
+  return walker_.progress_after(run, segment, code, start, runs_);
 }
 
 std::span<const Run> TrialWalker::runs_of(const Scan& scan, const Segment& segment, Position start,

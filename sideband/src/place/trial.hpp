@@ -57,8 +57,8 @@ class TrialWalker {
   // is no hash of the flow, and no switch is looked for.
   void walk(const Scan& scan, const Segment& segment, std::optional<Address> switch_address,
             bool has_rivals, Trial& trial);
-  Progress progress_before(std::size_t run, const Scan& scan, const Segment& segment,
-                           const Position& start, const CodeView& code);
+  Progress progress_before(std::size_t run, const Segment& segment, const Position& start,
+                           const CodeView& code);
   // The runs up to the first fault. Valid until the next call.
   std::span<const Run> runs_of(const Scan& scan, const Segment& segment, Position start,
                                const CodeView& code);

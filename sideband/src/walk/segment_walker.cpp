@@ -51,27 +51,27 @@ bool is_far(Ending ending) { return ending >= Ending::far_call; }
 
 }  // namespace
 
-Walk SegmentWalker::begin(const Scan& scan, const Segment& segment, const CodeView& view,
-                          Position& at, RunBuffer& runs) {
+Walk SegmentWalker::begin(const Segment& segment, const CodeView& view, Position& at,
+                          RunBuffer& runs) {
   enter(segment, at);
   code_.select(view.part(segment.kernel), segment.mode);
   if (segment.guesses_mode && at.address && holds_32_bit_code(code_.window_at(*at.address))) {
     code_.select(view.part(segment.kernel), Mode::bits32);
   }
-  const Step* first = scan.steps.data() + segment.first_step;
-  Walk walk{first, scan.steps.data() + segment.end_step, at, code_, runs};
+  const Step* first = segment.steps.data();
+  Walk walk{first, first + segment.steps.size(), at, code_, runs};
   walk.ends_at_target = segment.exit == Segment::Exit::last_step && walk.end != first &&
                         walk.end[-1].kind == Step::Kind::target;
   return walk;
 }
 
-Progress SegmentWalker::progress_after(std::size_t count, const Scan& scan, const Segment& segment,
+Progress SegmentWalker::progress_after(std::size_t count, const Segment& segment,
                                        const CodeView& view, Position at, RunBuffer& runs) {
   runs.size = 0;
-  Walk walk = begin(scan, segment, view, at, runs);
+  Walk walk = begin(segment, view, at, runs);
   walk.most_runs = count;
   if (at.address || resume(walk)) walk_graph(walk);
-  return {static_cast<std::uint32_t>(walk.step - scan.steps.data()), at.bit_count};
+  return {static_cast<std::size_t>(walk.step - segment.steps.data()), at.bit_count};
 }
 
 const Walked& SegmentWalker::walk(const Scan& scan, const Segment& segment, const CodeView& view,
@@ -80,7 +80,7 @@ const Walked& SegmentWalker::walk(const Scan& scan, const Segment& segment, cons
   walked_.mismatched = false;
   walked_.suspects.clear();
   walked_.cycle.clear();
-  Walk walk = begin(scan, segment, view, at, runs);
+  Walk walk = begin(segment, view, at, runs);
   const Step* first = walk.step;
   if (!every_run) walk.leaps = leaps_ ? &*leaps_ : &leaps_.emplace();
 

@@ -35,7 +35,7 @@ struct Walked {
 
 // How much of a segment's trace has been used.
 struct Progress {
-  std::uint32_t step = 0;  // the first that has not been begun
+  std::size_t step = 0;    // the first that has not been begun
   unsigned bits_left = 0;  // of the TNT bits before it
 };
 
@@ -49,14 +49,13 @@ class SegmentWalker {
   const Walked& walk(const Scan& scan, const Segment& segment, const CodeView& view, Walker walker,
                      Position& at, RunBuffer& runs, bool every_run = true);
   // How far walk() gets with its first `count` runs, which must lie before any fault.
-  Progress progress_after(std::size_t count, const Scan& scan, const Segment& segment,
-                          const CodeView& view, Position at, RunBuffer& runs);
+  Progress progress_after(std::size_t count, const Segment& segment, const CodeView& view,
+                          Position at, RunBuffer& runs);
   // As the last walk left it.
   [[nodiscard]] CodeCursor& code() { return code_; }
 
  private:
-  Walk begin(const Scan& scan, const Segment& segment, const CodeView& view, Position& at,
-             RunBuffer& runs);
+  Walk begin(const Segment& segment, const CodeView& view, Position& at, RunBuffer& runs);
   void find_cycle(const Scan& scan, Position& at);
   Stop follow(Walk& walk, Walker walker);
   Stop finish(Walk& walk, const Segment& segment);

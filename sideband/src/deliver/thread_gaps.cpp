@@ -1,4 +1,4 @@
-#include "deliver/holes.hpp"
+#include "deliver/thread_gaps.hpp"
 
 #include <algorithm>
 
@@ -15,12 +15,14 @@ bool loses_trace(GapCause cause) {
 }  // namespace
 
 Holes::Holes(const Timeline& timeline, const TraceConfig& config,
-             std::span<const BufferTrace> traces, bool cut, const Selection& selection)
+             std::span<const BufferTrace> traces, bool cut, const Selection& selection,
+             PauseHistory& pauses)
     : timeline_(timeline),
       config_(config),
       traces_(traces),
       cut_(cut),
       selection_(selection),
+      pauses_(pauses),
       threads_(timeline.threads.size() + 1),
       running_(traces.size()) {
   std::map<const Schedule*, std::optional<GapCause>> before;
@@ -37,29 +39,11 @@ Holes::Holes(const Timeline& timeline, const TraceConfig& config,
       holes_[schedule].push_back({.cause = *cause, .schedule = schedule});
     }
   }
-  if (timeline.per_task && !timeline.lacks_switches && !cut && timeline.lost.empty())
-    add_late_starts();
-}
-
-// Once tracing has begun, a traced thread starts the trace of each CPU that it comes to, unless its
-// event is disabled at the time.
-void Holes::add_late_starts() {
-  Tick first_stop = last_tick, last_stop{};
-  for (const auto& [buffer, schedule] : timeline_.schedules) {
-    const auto stop = std::ranges::find_if(schedule.anchors, &Anchor::stops);
-    if (stop == schedule.anchors.end()) continue;
-    first_stop = std::min(first_stop, stop->tick);
-    last_stop = std::max(last_stop, schedule.anchors.back().tick);
-  }
-  for (const auto& [buffer, schedule] : timeline_.schedules) {
-    const Tick start = schedule.anchors.empty()    ? last_stop
-                       : schedule.anchors[0].stops ? Tick{0}
-                                                   : schedule.anchors[0].tick;
-    if (buffer.cpu == no_cpu || !selection_.wants(buffer.cpu) || holes_.contains(&schedule) ||
-        !runs_untraced(timeline_, schedule, first_stop, start)) {
-      continue;
+  if (cut) return;
+  for (const auto& [schedule, span] : late_starts(timeline)) {
+    if (selection.wants(schedule->buffer.cpu) && !holes_.contains(schedule)) {
+      holes_[schedule].push_back({span.from, span.until, span.cause, schedule});
     }
-    holes_[&schedule].push_back({first_stop, start, GapCause::trace_paused, &schedule});
   }
 }
 
@@ -86,8 +70,7 @@ std::size_t Holes::follow(const Entry& entry, bool opens) {
     return holes.size();
   }
   if (holes.back().cause == GapCause::trace_paused) {
-    paused_until_ =
-        std::max(paused_until_, holes.back().to != last_tick ? holes.back().to : holes.back().from);
+    pauses_.note_pause(holes.back().to != last_tick ? holes.back().to : holes.back().from);
   }
   return holes.size();
 }
@@ -132,26 +115,6 @@ const Holes::Hole* Holes::hole_between(Tick from, Tick until) const {
   return latest;
 }
 
-bool Holes::has_paused(Tick from, Tick until) const {
-  const auto& pauses = timeline_.pauses;
-  const auto pause = std::partition_point(pauses.begin(), pauses.end(),
-                                          [&](const Pause& one) { return one.until <= from; });
-  return paused_until_ > from || (pause != pauses.end() && pause->from < until);
-}
-
-bool Holes::may_lack_mappings(const Entry& entry) const {
-  if (entry.thread == nullptr) return has_paused(Tick{0}, entry.tick);
-  const ProcessLife& process = *entry.thread->process;
-  return has_paused(process.programs[process.program_at(entry.tick)]->loaded, entry.tick);
-}
-
-bool Holes::may_have_paused(const Entry& entry, const Seen& last) const {
-  if (has_paused(last.user_tick, entry.tick)) return true;
-  const bool shows_switches =
-      !timeline_.lacks_switches && entry.slice->schedule->buffer.cpu != no_cpu;
-  return timeline_.hides_pauses && (!shows_switches || entry.slice != last.user_slice);
-}
-
 // A thread that does not resume where it stopped has usually taken a signal. But some of its flow
 // may be missing, or come later, if records cannot tell where it ran.
 std::optional<Gap> Holes::explain_jump(const Entry& entry, const Seen& last) {
@@ -161,8 +124,8 @@ std::optional<Gap> Holes::explain_jump(const Entry& entry, const Seen& last) {
       !config_.filters.empty()) {
     return {};
   }
-  if (may_have_paused(entry, last)) {
-    paused_until_ = std::max(paused_until_, last.user_tick);
+  if (pauses_.may_have_paused(last.user_slice, last.user_tick, entry)) {
+    pauses_.note_pause(last.user_tick);
     return Gap{
         .place = batch->place, .cause = GapCause::trace_paused, .detail = "or it took a signal"};
   }

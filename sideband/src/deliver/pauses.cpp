@@ -1,8 +1,8 @@
-// No record says that an event was disabled. There is only the AUX record of its stop, and the time
-// in the trace when it starts again.
-#include "deliver/stoppages.hpp"
+#include "deliver/pauses.hpp"
 
 #include <algorithm>
+
+#include "place/interval.hpp"
 
 namespace ptsb::flow {
 namespace {
@@ -50,8 +50,7 @@ bool is_traced_later(const Schedule& schedule, Tick end) {
   });
 }
 
-}  // namespace
-
+// Whether a traced thread was on the CPU for longer than the shortest pause in this time.
 bool runs_untraced(const Timeline& timeline, const Schedule& schedule, Tick from, Tick until) {
   for (const Slice& slice : slices_during(schedule, from, until)) {
     if (!timeline.expects_trace(slice)) continue;
@@ -61,9 +60,11 @@ bool runs_untraced(const Timeline& timeline, const Schedule& schedule, Tick from
   return false;
 }
 
+}  // namespace
+
 std::vector<Stoppage> stoppages_in(const Timeline& timeline, const TraceConfig& config,
                                    const BufferTrace& trace, const Stretch& stretch,
-                                   const PlacedPiece& piece) {
+                                   const ScannedPiece& piece) {
   std::vector<Stoppage> found;
   const Schedule& schedule = trace.schedule();
   if (!timeline.timed || piece.begin == piece.end) return found;
@@ -115,6 +116,56 @@ std::vector<Stoppage> stoppages_in(const Timeline& timeline, const TraceConfig& 
     add(anchors.back(), piece.end, last_tick);
   }
   return found;
+}
+
+// Once tracing has begun, a traced thread starts the trace of each CPU that it moves to, unless its
+// event is disabled at the time. Only complete records of per-task events can show that.
+std::vector<std::pair<const Schedule*, Stoppage>> late_starts(const Timeline& timeline) {
+  std::vector<std::pair<const Schedule*, Stoppage>> found;
+  if (!timeline.per_task || timeline.lacks_switches || !timeline.lost.empty()) return found;
+  Tick first_stop = last_tick, last_stop{};
+  for (const auto& [buffer, schedule] : timeline.schedules) {
+    const auto stop = std::ranges::find_if(schedule.anchors, &Anchor::stops);
+    if (stop == schedule.anchors.end()) continue;
+    first_stop = std::min(first_stop, stop->tick);
+    last_stop = std::max(last_stop, schedule.anchors.back().tick);
+  }
+  for (const auto& [buffer, schedule] : timeline.schedules) {
+    const Tick start = schedule.anchors.empty()    ? last_stop
+                       : schedule.anchors[0].stops ? Tick{0}
+                                                   : schedule.anchors[0].tick;
+    if (buffer.cpu != no_cpu && runs_untraced(timeline, schedule, first_stop, start)) {
+      found.emplace_back(&schedule, Stoppage{.from = first_stop, .until = start});
+    }
+  }
+  return found;
+}
+
+bool PauseHistory::has_paused(Tick from, Tick until) const {
+  const auto& pauses = timeline_.pauses;
+  const auto pause = std::partition_point(pauses.begin(), pauses.end(),
+                                          [&](const Pause& one) { return one.until <= from; });
+  return paused_until_ > from || (pause != pauses.end() && pause->from < until);
+}
+
+bool PauseHistory::may_have_paused(const Slice* slice, Tick tick, const Entry& next) const {
+  if (has_paused(tick, next.tick)) return true;
+  const bool shows_switches =
+      !timeline_.lacks_switches && next.slice->schedule->buffer.cpu != no_cpu;
+  return timeline_.hides_pauses && (!shows_switches || next.slice != slice);
+}
+
+void PauseHistory::blame_pause_for_gap(Entry& entry) const {
+  auto* gap = std::get_if<Gap>(&entry.item);
+  if (gap == nullptr) return;
+  Tick loaded{};
+  if (entry.thread != nullptr) {
+    const ProcessLife& process = *entry.thread->process;
+    loaded = process.programs[process.program_at(entry.tick)]->loaded;
+  }
+  if (has_paused(loaded, entry.tick)) {
+    blame_missing_records(*gap, "the recording was paused before this");
+  }
 }
 
 }  // namespace ptsb::flow

@@ -2,21 +2,20 @@
 // those threads, so that none of their listings hides the loss.
 #pragma once
 
-#include "deliver/piece_decoder.hpp"
+#include "deliver/pauses.hpp"
+#include "deliver/selection.hpp"
 
 namespace ptsb::flow {
 
 class Holes {
  public:
   Holes(const Timeline& timeline, const TraceConfig& config, std::span<const BufferTrace> traces,
-        bool cut, const Selection& selection);
+        bool cut, const Selection& selection, PauseHistory& pauses);
 
   // Takes the entries in merged order, and appends the gaps that must come before this one.
   void add_gaps_before(const Entry& entry, std::vector<Item>& gaps);
   // After the last entry: the gaps of the threads that never came back from a hole.
   void add_last_gaps(std::vector<Item>& gaps);
-  // Pausing a recording usually stops its sideband too.
-  [[nodiscard]] bool may_lack_mappings(const Entry& entry) const;
 
  private:
   struct Hole {
@@ -46,12 +45,9 @@ class Holes {
     const Hole* hole;
   };
 
-  void add_late_starts();
   [[nodiscard]] std::optional<Gap> gap_before(const Entry& entry, const Seen& last, bool goes_on);
   void end_thread(const ThreadLife& thread, std::vector<Item>& gaps);
   void end_namesakes(const ThreadLife& thread, std::vector<Item>& gaps);
-  [[nodiscard]] bool has_paused(Tick from, Tick until) const;
-  [[nodiscard]] bool may_have_paused(const Entry& entry, const Seen& last) const;
   // Opens or closes a hole. Gives the number of holes in the entry's buffer.
   std::size_t follow(const Entry& entry, bool opens);
   // The first hole that a thread ran into after it was last seen, in its slices before `end`.
@@ -68,8 +64,8 @@ class Holes {
   std::span<const BufferTrace> traces_;
   bool cut_;
   const Selection& selection_;
+  PauseHistory& pauses_;
   std::map<const Schedule*, std::vector<Hole>> holes_;
-  Tick paused_until_{};                     // by the holes so far
   std::vector<Seen> threads_;               // by serial
   std::vector<const ThreadLife*> running_;  // by buffer
 };

@@ -1,0 +1,20 @@
+#include "deliver/decoded_piece.hpp"
+
+namespace ptsb::flow {
+
+const Place& place_of(const Item& item) {
+  return std::visit([](const auto& any) -> const Place& { return any.place; }, item);
+}
+
+void blame_missing_records(Gap& gap, std::string_view detail) {
+  using enum GapCause;
+  if (gap.cause != no_mapping && gap.cause != mismatch && gap.cause != endless_loop &&
+      gap.cause != no_code_in_file) {
+    return;
+  }
+  gap.cause = sideband_lost;
+  gap.file.clear();
+  gap.detail = detail;
+}
+
+}  // namespace ptsb::flow
