@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "place/decoder_follower.hpp"
-#include "place/libipt_setup.hpp"
+#include "place/image_code.hpp"
 #include "plugin/boundary.hpp"
 #include "plugin/events.hpp"
 #include "ptsb-session.h"
@@ -18,14 +18,15 @@ std::string name_of(const Recording& recording) {
   return recording.file() != nullptr ? recording.file()->name() : "memory";
 }
 
-// A plugin that returns an error is removed in silence. The session gives its caller -pte_nomem for
-// an exception, and tries again at the next event.
+// The session silently removes a plugin that returns an error. So lack of memory is thrown: the
+// session then gives its caller -pte_nomem, and tries again at the next event.
 int unless_out_of_memory(int status) {
   if (status == -pte_nomem) throw std::bad_alloc();
   return status;
 }
 
-// The session's caller gets only -pte_bad_file, so the error notifier is told which file it is.
+// If a file has changed, the session's caller gets only -pte_bad_file. So this tells the error
+// notifier which file it is.
 int naming_changed_file(pt_sb_session* session, auto body) {
   try {
     return body();
@@ -36,11 +37,11 @@ int naming_changed_file(pt_sb_session* session, auto body) {
   }
 }
 
-// Prints the records, and warns of those that tell of losses.
-class Narrator {
+// The plugin that prints the records, and warns of lost records and truncated trace.
+class RecordPrinter {
  public:
-  Narrator(const Recording& recording, std::uint32_t buffer,
-           std::shared_ptr<const BareRecords> records)
+  RecordPrinter(const Recording& recording, std::uint32_t buffer,
+                std::shared_ptr<const BareRecords> records)
       : name_(name_of(recording)),
         buffer_(recording.buffers()[buffer]),
         records_(std::move(records)) {}
@@ -80,35 +81,36 @@ class Narrator {
 };
 
 // Nothing if the event does not say where flow goes on.
-std::optional<flow::DecoderEvent> sighting_of(const pt_event& event) {
+std::optional<flow::DecoderEvent> decoder_event_of(const pt_event& event) {
   using flow::StartEvent;
   using Kind = flow::DecoderEvent::Kind;
   const std::uint32_t type = plugin::type_of(event);
-  // An event that ends a stretch of trace belongs to that stretch.
+  // A disable belongs to the segment that it ends.
   if (type == ptev_disabled || type == ptev_async_disabled) return {};
   // From 2.1 on, libipt gives some of a PSB's events before flow has come to its address.
   if (event.status_update != 0 && type != ptev_exec_mode) return {};
   if (type == ptev_paging) return flow::DecoderEvent{.kind = Kind::paging};
   const auto address = plugin::address_of(event);
   if (!address) return {};
-  flow::DecoderEvent sighting{.address = Address{*address}};
-  if (event.status_update != 0) sighting.start_event = StartEvent::psb;
-  if (type == ptev_enabled) sighting.start_event = StartEvent::enabled;
-  if (type == ptev_async_branch) sighting.start_event = StartEvent::async_branch;
-  if (type == ptev_overflow) sighting.start_event = StartEvent::overflow;
-  if (type == ptev_tick) sighting.kind = Kind::tick;
-  return sighting;
+  flow::DecoderEvent seen{.address = Address{*address}};
+  if (event.status_update != 0) seen.start_event = StartEvent::psb;
+  if (type == ptev_enabled) seen.start_event = StartEvent::enabled;
+  if (type == ptev_async_branch) seen.start_event = StartEvent::async_branch;
+  if (type == ptev_overflow) seen.start_event = StartEvent::overflow;
+  if (type == ptev_tick) seen.kind = Kind::tick;
+  return seen;
 }
 
-// Switches images and tasks where reconstruction would.
-class Follower {
+// The plugin that switches images and tasks where placement says so.
+class ImageSwitcher {
  public:
-  Follower(const Recording& recording, std::uint32_t buffer)
+  ImageSwitcher(const Recording& recording, std::uint32_t buffer)
       : recording_(recording),
         follower_(flow::timeline_of(recording), flow::config_of(recording),
                   flow::code_of(recording), flow::traces_of(recording), buffer) {}
 
-  // It has no records, but a plugin needs one to be started.
+  // This plugin has no records, but the session starts only a plugin that fetches one. So it makes
+  // one up.
   int fetch(std::uint64_t& tsc) {
     tsc = 0;
     past_own_record_ = std::exchange(started_, true);
@@ -118,56 +120,57 @@ class Follower {
 
   int apply(pt_sb_session* session, pt_image** image, const pt_event& event) {
     if (image == nullptr || !past_own_record_) return 0;
-    std::optional<flow::DecoderEvent> sighting = sighting_of(event);
-    if (!sighting) return 0;
+    std::optional<flow::DecoderEvent> seen = decoder_event_of(event);
+    if (!seen) return 0;
     if (std::uint64_t offset = 0; ptsb_session_trace_offset(session, &offset) == 0) {
-      sighting->offset = offset;
+      seen->offset = offset;
     }
     if (const auto& clock = flow::config_of(recording_).time; clock && event.has_tsc != 0) {
-      sighting->time = clock->to_time(Tsc{event.tsc});
+      seen->time = clock->to_time(Tsc{event.tsc});
     }
-    const std::optional<flow::ThreadAndCode> placement = follower_.see(*sighting);
-    return placement ? enter_or_report(session, image, *placement) : 0;
+    const std::optional<flow::ThreadAndCode> running = follower_.see(*seen);
+    return running ? enter_or_report(session, image, *running) : 0;
   }
 
   int advance(pt_sb_session* session, pt_image** image, Address address, std::uint64_t count) {
-    const std::optional<flow::ThreadAndCode> placement = follower_.advance(address, count);
-    if (!placement) return 0;
-    enter_or_report(session, image, *placement);
+    const std::optional<flow::ThreadAndCode> running = follower_.advance(address, count);
+    if (!running) return 0;
+    enter_or_report(session, image, *running);
     return 1;
   }
 
  private:
   using Ranges = std::vector<code::Located>;
 
-  struct Shown {
-    const pt_sb_context* context = nullptr;  // only to compare
+  // What the image of one process holds at present.
+  struct Image {
+    const pt_sb_context* context = nullptr;  // only compared, since it may have been freed
     std::optional<flow::ImageCode> code;
     Ranges ranges;
   };
 
   int enter_or_report(pt_sb_session* session, pt_image** image,
-                      const flow::ThreadAndCode& placement) {
-    const int status = unless_out_of_memory(enter(session, image, placement));
+                      const flow::ThreadAndCode& running) {
+    const int status = unless_out_of_memory(enter(session, image, running));
     return status < 0 ? ptsb_session_report(session, status, name_of(recording_).c_str(), 0) : 0;
   }
 
-  int enter(pt_sb_session* session, pt_image** image, const flow::ThreadAndCode& placement) {
-    const Thread& thread = placement.thread;
-    if (shown_.size() > most_processes) drop_contexts(session);
-    const Pid pid = placement.code.view.pid();
+  int enter(pt_sb_session* session, pt_image** image, const flow::ThreadAndCode& running) {
+    const Thread& thread = running.thread;
+    if (images_.size() > most_processes) drop_contexts(session);
+    const Pid pid = running.code.view.pid();
     pt_sb_context* context = nullptr;
     unless_out_of_memory(pt_sb_find_context_by_pid(&context, session, raw(pid)));
     if (context == nullptr) {
-      shown_.erase(pid);  // a new context may get the address of the one that was removed
+      images_.erase(pid);  // a new context may get the address of the one that was removed
       unless_out_of_memory(pt_sb_get_context_by_pid(&context, session, raw(pid)));
     }
-    Shown& shown = shown_[pid];
-    if (shown.context != context) shown = {context};
+    Image& contents = images_[pid];
+    if (contents.context != context) contents = {context};
     try {
-      if (shown.code != placement.code) show(session, *context, shown, placement.code);
+      if (contents.code != running.code) update_image(session, *context, contents, running.code);
     } catch (...) {
-      pt_sb_remove_context(session, context);  // it has some of each view's code
+      pt_sb_remove_context(session, context);  // its image is only half updated
       throw;
     }
     if (context != current_) {
@@ -176,15 +179,15 @@ class Follower {
       current_ = context;
     }
     const std::string comm(thread.comm);
-    const std::string doubt(placement.doubt != Doubt::none ? name(placement.doubt) : "");
+    const std::string doubt(running.doubt != Doubt::none ? name(running.doubt) : "");
     const ptsb_task task{sizeof task, raw(thread.pid), raw(thread.tid), comm.c_str(),
                          doubt.empty() ? nullptr : doubt.c_str()};
     return ptsb_session_set_task(session, &task);
   }
 
   // Changes only the ranges that differ.
-  void show(pt_sb_session* session, pt_sb_context& context, Shown& shown,
-            const flow::ImageCode& code) {
+  void update_image(pt_sb_session* session, pt_sb_context& context, Image& contents,
+                    const flow::ImageCode& code) {
     Ranges wanted;
     flow::for_each_range(flow::code_of(recording_), code,
                          [&](auto& range) { wanted.push_back(range); });
@@ -192,25 +195,26 @@ class Follower {
       return std::tie(one.begin, one.end, one.file, one.offset, one.missing) <
              std::tie(other.begin, other.end, other.file, other.offset, other.missing);
     };
-    for (const code::Located& range : shown.ranges) {
+    for (const code::Located& range : contents.ranges) {
       if (std::ranges::binary_search(wanted, range, before)) continue;
       map(session, context, {sizeof(ptsb_mapping), raw(range.begin), raw(range.end)});
     }
     for (const code::Located& range : wanted) {
-      if (std::ranges::binary_search(shown.ranges, range, before)) continue;
+      if (std::ranges::binary_search(contents.ranges, range, before)) continue;
       const CodeFile* file = range.file;
       const char* recorded = (file != nullptr ? file->name : range.missing->file).c_str();
       map(session, context,
           {sizeof(ptsb_mapping), raw(range.begin), raw(range.end), range.offset, recorded,
            file != nullptr ? file->path.c_str() : nullptr});
-      // Recordings map the kernel even where it is not traced, and whole pages of short files.
+      // Missing code is no loss in the kernel, which is mapped even if it is not traced, or past
+      // the end of a file, since mappings are whole pages.
       if (file == nullptr && !flow::is_kernel(range.begin) &&
           range.missing->cause != GapCause::no_code_in_file) {
         ptsb_session_report(session, ptse_section_lost, recorded, 0);
       }
     }
-    shown.code = code;
-    shown.ranges = std::move(wanted);
+    contents.code = code;
+    contents.ranges = std::move(wanted);
   }
 
   static void map(pt_sb_session* session, pt_sb_context& context, const ptsb_mapping& mapping) {
@@ -219,21 +223,21 @@ class Follower {
     }
   }
 
-  // Any of them can be made again.
+  // Bounds memory. A context is made again when it is needed.
   void drop_contexts(pt_sb_session* session) {
-    for (const auto& [pid, shown] : shown_) {
+    for (const auto& [pid, contents] : images_) {
       pt_sb_context* context = nullptr;
       pt_sb_find_context_by_pid(&context, session, raw(pid));
       pt_sb_remove_context(session, context);
     }
-    shown_.clear();
+    images_.clear();
   }
 
   static constexpr std::size_t most_processes = 1024;
 
   Recording recording_;
   flow::DecoderFollower follower_;
-  std::map<Pid, Shown> shown_;
+  std::map<Pid, Image> images_;
   const pt_sb_context* current_ = nullptr;
   bool started_ = false, past_own_record_ = false;
 };
@@ -261,19 +265,19 @@ int add_plugin(pt_sb_session& session, std::unique_ptr<Plugin> owned, bool prima
 
 int make_ready(pt_sb_session& session, const Recording& recording, std::uint32_t buffer,
                std::shared_ptr<const BareRecords> records) {
-  auto owned = std::make_unique<Follower>(recording, buffer);
-  Follower* follower = owned.get();
+  auto owned = std::make_unique<ImageSwitcher>(recording, buffer);
+  ImageSwitcher* switcher = owned.get();
   int status = add_plugin(session, std::move(owned), true);
   if (status < 0) return status;
   const auto advance = [](pt_sb_session* owner, pt_image** image, std::uint64_t address,
                           std::uint64_t count, void* self) {
     return naming_changed_file(owner, [&] {
-      return static_cast<Follower*>(self)->advance(owner, image, Address{address}, count);
+      return static_cast<ImageSwitcher*>(self)->advance(owner, image, Address{address}, count);
     });
   };
-  ptsb_session_notify_advance(&session, advance, follower);
-  status =
-      add_plugin(session, std::make_unique<Narrator>(recording, buffer, std::move(records)), false);
+  ptsb_session_notify_advance(&session, advance, switcher);
+  status = add_plugin(
+      session, std::make_unique<RecordPrinter>(recording, buffer, std::move(records)), false);
   return status < 0 ? status : pt_sb_init_decoders(&session);
 }
 

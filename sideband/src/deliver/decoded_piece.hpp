@@ -1,37 +1,39 @@
 // What a job hands to the caller's thread: the items of one piece, and the runs that they point to.
 #pragma once
 
-#include "place/trial.hpp"
+#include "place/trial_walk.hpp"
 
 namespace ptsb::flow {
 
-// An item, with what the merge needs to know about it.
-struct Entry {
+// An item, with what the merger and the stages after it need to know about it.
+struct DecodedItem {
   Item item;
-  Time order{};  // never earlier than the switch-in, so that it keeps a thread's slices in order
-  Tick tick{};   // the sideband up to here has taken effect
+  // The key for merging. It is never earlier than the thread's switch-in, which keeps a thread's
+  // slices in order.
+  Time order{};
+  Tick tick{};  // sideband records up to this tick come before it
   const Slice* slice = nullptr;
   const ThreadLife* thread = nullptr;
-  bool wanted = true;  // else only its place counts
+  bool wanted = true;  // if false, it is not delivered and only serves to track losses
 
-  // Of a batch.
+  // For a batch: from its attribution, and then its first address and where it stops.
   Rule rule = Rule::time;
-  const ThreadLife* rival = nullptr;
+  const ThreadLife* runner_up = nullptr;
   const Program* program = nullptr;
   Address begin{};
-  Departure departure;
+  ResumePoint resume;
 };
 
 struct DecodedPiece {
   RunBuffer runs;
-  std::vector<Entry> entries;
+  std::vector<DecodedItem> items;
   std::uint64_t bytes = 0, libipt_bytes = 0;
   code::Lookups lookups;  // may leave out what the same job looked up for an earlier piece
 };
 
 const Place& place_of(const Item& item);
-// For a gap after records went missing: if an unrecorded mapping would explain it, no file is
-// blamed.
+// For a gap after records went missing. If a mapping with no record would explain it, its cause
+// becomes sideband_lost and no file is blamed.
 void blame_missing_records(Gap& gap, std::string_view detail);
 
 }  // namespace ptsb::flow

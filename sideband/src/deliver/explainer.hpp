@@ -1,4 +1,5 @@
-// Says why trace went to a thread, wherever the thread or the doubt changes.
+// Makes the events for `ptsb decode --explain`. Wherever a buffer's thread or doubt changes, one
+// names the rule that decided.
 #pragma once
 
 #include "deliver/decoded_piece.hpp"
@@ -9,8 +10,8 @@ class Explainer {
  public:
   explicit Explainer(std::size_t buffers) : last_(buffers) {}
 
-  // Takes the entries in merged order. Gives the event that comes before this one, if any.
-  std::optional<Event> before(const Entry& entry);
+  // Takes the items in merged order. Returns the event to deliver before this one, if any.
+  std::optional<Event> before(const DecodedItem& decoded);
 
  private:
   std::vector<std::optional<std::tuple<const ThreadLife*, Doubt>>> last_;  // by buffer

@@ -1,3 +1,5 @@
+// The public Flow. It takes the merged items of all buffers, and inserts the gaps of threads that a
+// loss hit, the items that come from sideband records, and explanations.
 #include "sideband/flow.hpp"
 
 #include <sched.h>
@@ -14,7 +16,7 @@ namespace {
 
 constexpr unsigned most_jobs = 256, most_jobs_by_default = 16;
 
-// Each job takes address space for its stack and its heap, whether or not there is work for it.
+// Limits the jobs, since each takes address space for its stack and heap even if it has no work.
 unsigned jobs_for(const flow::Selection& selection) {
   unsigned jobs = selection.options().jobs;
   if (jobs == 0) {
@@ -43,10 +45,10 @@ class Flow::Pipeline {
                       flow::code_of(recording_), flow::traces_of(recording_), selection_);
                 }),
         pauses_(flow::timeline_of(recording_)),
-        holes_(flow::timeline_of(recording_), flow::config_of(recording_),
-               flow::traces_of(recording_), flow::is_cut(recording_), selection_, pauses_),
+        thread_gaps_(flow::timeline_of(recording_), flow::config_of(recording_),
+                     flow::traces_of(recording_), flow::is_cut(recording_), selection_, pauses_),
         explainer_(recording_.buffers().size()),
-        notices_(sideband_notices(recording_.parts(), selection_)),
+        sideband_items_(sideband_notices(recording_.parts(), selection_)),
         ratios_(recording_.buffers().size()),
         completeness_(recording_) {}
   ~Pipeline() { pool_.stop(); }
@@ -61,7 +63,7 @@ class Flow::Pipeline {
     return code::describe(flow::code_of(recording_), merger_.lookups());
   }
 
-  // A failure may have dropped items, so nothing follows it.
+  // A failure may have dropped items, so every later call throws it again.
   const Item* next() {
     if (failure_) std::rethrow_exception(failure_);
     try {
@@ -103,28 +105,29 @@ class Flow::Pipeline {
   }
 
   const Item* advance() {
-    if (entry_ == nullptr && next_due_ == due_.size()) take_entry();
-    if (notice_ < notices_.size() &&
-        (entry_ == nullptr || notices_[notice_].tick <= entry_->tick)) {
-      return &notices_[notice_++].item;
+    if (current_ == nullptr && next_inserted_ == inserted_.size()) take_next();
+    if (next_sideband_item_ < sideband_items_.size() &&
+        (current_ == nullptr || sideband_items_[next_sideband_item_].tick <= current_->tick)) {
+      return &sideband_items_[next_sideband_item_++].item;
     }
-    if (next_due_ < due_.size()) return &due_[next_due_++];
-    return entry_ != nullptr ? &std::exchange(entry_, nullptr)->item : nullptr;
+    if (next_inserted_ < inserted_.size()) return &inserted_[next_inserted_++];
+    return current_ != nullptr ? &std::exchange(current_, nullptr)->item : nullptr;
   }
 
-  // Takes the next entry that is wanted, and the items that come before it.
-  void take_entry() {
-    due_.clear();
-    next_due_ = 0;
+  // Takes the next selected item from the merger, and works out what to insert before it.
+  void take_next() {
+    inserted_.clear();
+    next_inserted_ = 0;
     do {
-      entry_ = merger_.next();
-      if (entry_ == nullptr) return holes_.add_last_gaps(due_);
-      holes_.add_gaps_before(*entry_, due_);
-    } while (!entry_->wanted || repeats_frequency(entry_->item));
+      current_ = merger_.next();
+      if (current_ == nullptr) return thread_gaps_.add_last_gaps(inserted_);
+      thread_gaps_.add_gaps_before(*current_, inserted_);
+    } while (!current_->wanted || repeats_frequency(current_->item));
 
-    pauses_.blame_pause_for_gap(*entry_);
+    pauses_.blame_pause_for_gap(*current_);
     if (!selection_.options().explanations) return;
-    if (auto explanation = explainer_.before(*entry_)) due_.emplace_back(std::move(*explanation));
+    if (auto explanation = explainer_.before(*current_))
+      inserted_.emplace_back(std::move(*explanation));
   }
 
   // Each PSB+ states the frequency again, and a piece cannot know what came before it.
@@ -139,14 +142,14 @@ class Flow::Pipeline {
   flow::TaskPool pool_;
   flow::Merger merger_;
   flow::PauseHistory pauses_;
-  flow::Holes holes_;
+  flow::ThreadGaps thread_gaps_;
   flow::Explainer explainer_;
-  std::vector<flow::Entry> notices_;
-  std::size_t notice_ = 0;
-  std::vector<std::uint64_t> ratios_;  // by buffer
-  flow::Entry* entry_ = nullptr;       // taken from the merger, and not yet handed out
-  std::vector<Item> due_;              // before it
-  std::size_t next_due_ = 0;
+  std::vector<flow::DecodedItem> sideband_items_;
+  std::size_t next_sideband_item_ = 0;
+  std::vector<std::uint64_t> ratios_;     // the last core:bus ratio of each buffer
+  flow::DecodedItem* current_ = nullptr;  // taken from the merger, and not yet handed out
+  std::vector<Item> inserted_;            // to hand out before `current_`
+  std::size_t next_inserted_ = 0;
   Completeness completeness_;
   std::exception_ptr failure_;
 };

@@ -25,9 +25,10 @@ Merger::Merger(const TraceConfig& config, std::span<const BufferTrace> traces,
       progress_.done_bytes -= piece.end - piece.begin;
     }
     if (selection.pieces(buffer).empty()) continue;
-    // A buffer is not touched before its time, so that thousands of them need little memory.
+    // A buffer is not decoded before the merge reaches its time, so thousands of them need little
+    // memory.
     const Time start = start_of(buffer, 0);
-    turns_.push({start, 0, buffer});
+    ready_.push({start, 0, buffer});
     unread_.push({start, 0, buffer});
   }
 }
@@ -64,9 +65,9 @@ void Merger::submit(std::uint32_t buffer) {
 
 void Merger::read_ahead() {
   while (pool_.jobs() > 1 && ahead_ < pieces_ahead_per_job * pool_.jobs() && !unread_.empty()) {
-    const Turn turn = unread_.top();
+    const QueueEntry next = unread_.top();
     unread_.pop();
-    if (turn.sequence == cursors_[turn.buffer].submitted) submit(turn.buffer);
+    if (next.sequence == cursors_[next.buffer].submitted) submit(next.buffer);
   }
 }
 
@@ -78,7 +79,7 @@ void Merger::take_piece(std::uint32_t buffer) {
   pool_.wait(cursor.pending.front().task);
   cursor.piece = std::move(cursor.pending.front().piece);
   cursor.pending.pop_front();
-  cursor.entry = 0;
+  cursor.next_item = 0;
   const Piece& piece = selection_.pieces(buffer)[cursor.taken++];
   progress_.done_bytes += piece.end - piece.begin;
   progress_.decoded_bytes += cursor.piece->bytes;
@@ -88,21 +89,21 @@ void Merger::take_piece(std::uint32_t buffer) {
 
 void Merger::enqueue(std::uint32_t buffer) {
   Cursor& cursor = cursors_[buffer];
-  if (cursor.entry < cursor.piece->entries.size()) {
-    const Entry& entry = cursor.piece->entries[cursor.entry];
-    cursor.order = std::max(cursor.order, entry.order);
-    turns_.push({cursor.order, entry.slice != nullptr ? entry.slice->sequence : 0, buffer});
+  if (cursor.next_item < cursor.piece->items.size()) {
+    const DecodedItem& decoded = cursor.piece->items[cursor.next_item];
+    cursor.order = std::max(cursor.order, decoded.order);
+    ready_.push({cursor.order, decoded.slice != nullptr ? decoded.slice->sequence : 0, buffer});
     return;
   }
   used_.push_back(std::move(cursor.piece));
-  if (cursor.taken < selection_.pieces(buffer).size()) turns_.push({cursor.order, 0, buffer});
+  if (cursor.taken < selection_.pieces(buffer).size()) ready_.push({cursor.order, 0, buffer});
 }
 
-Entry* Merger::next() {
+DecodedItem* Merger::next() {
   last_piece_.reset();
-  while (!turns_.empty()) {
-    const std::uint32_t buffer = turns_.top().buffer;
-    turns_.pop();
+  while (!ready_.empty()) {
+    const std::uint32_t buffer = ready_.top().buffer;
+    ready_.pop();
     Cursor& cursor = cursors_[buffer];
     if (!cursor.piece) {
       take_piece(buffer);
@@ -110,9 +111,9 @@ Entry* Merger::next() {
       continue;
     }
     last_piece_ = cursor.piece;
-    Entry& entry = cursor.piece->entries[cursor.entry++];
+    DecodedItem& decoded = cursor.piece->items[cursor.next_item++];
     enqueue(buffer);
-    return &entry;
+    return &decoded;
   }
   return nullptr;
 }

@@ -1,4 +1,5 @@
-// Has pieces decoded ahead on all jobs, and merges their entries into one order.
+// Has the jobs decode pieces ahead of the caller, and merges the items of all buffers by time. The
+// order depends only on the recording, and not on the number of jobs.
 #pragma once
 
 #include <queue>
@@ -15,8 +16,9 @@ class Merger {
   Merger(const TraceConfig& config, std::span<const BufferTrace> traces, const Selection& selection,
          TaskPool& pool, MakeDecoder make_decoder);
 
-  // Null at the end. Valid until the next call, or for as long as piece() is held.
-  Entry* next();
+  // The next item, or null at the end. It is valid until the next call, or for as long as piece()
+  // is held.
+  DecodedItem* next();
   [[nodiscard]] const std::shared_ptr<DecodedPiece>& piece() const { return last_piece_; }
   [[nodiscard]] const FlowProgress& progress() const { return progress_; }
   // The code that the pieces taken so far looked up.
@@ -28,22 +30,24 @@ class Merger {
     TaskPool::Handle task;
   };
 
+  // How far one buffer has got.
   struct Cursor {
-    std::size_t submitted = 0, taken = 0;  // pieces
+    std::size_t submitted = 0, taken = 0;  // pieces given to the jobs, and taken back
     std::deque<Pending> pending;
     std::shared_ptr<DecodedPiece> piece;
-    std::size_t entry = 0;
+    std::size_t next_item = 0;
     Time order{};
   };
 
-  // The slice keeps a thread in program order where times are equal.
-  struct Turn {
+  // A buffer's position in a queue. Where times are equal, Slice::sequence keeps a thread in
+  // program order.
+  struct QueueEntry {
     Time order;
     std::uint32_t sequence;
     std::uint32_t buffer;
-    auto operator<=>(const Turn&) const = default;
+    auto operator<=>(const QueueEntry&) const = default;
   };
-  using Queue = std::priority_queue<Turn, std::vector<Turn>, std::greater<>>;
+  using Queue = std::priority_queue<QueueEntry, std::vector<QueueEntry>, std::greater<>>;
 
   void submit(std::uint32_t buffer);
   void read_ahead();
@@ -59,10 +63,10 @@ class Merger {
   MakeDecoder make_decoder_;
   std::vector<std::unique_ptr<PieceDecoder>> decoders_;  // by job
   std::vector<Cursor> cursors_;
-  Queue turns_;
-  Queue unread_;  // each buffer's next piece, by its start; `sequence` counts pieces
-  std::size_t ahead_ = 0;
-  std::vector<std::shared_ptr<DecodedPiece>> used_;
+  Queue ready_;            // the buffers, by the time of their next item
+  Queue unread_;           // the buffers, by the start of their next piece; `sequence` is its index
+  std::size_t ahead_ = 0;  // pieces that are submitted and not yet taken
+  std::vector<std::shared_ptr<DecodedPiece>> used_;  // reused once nobody else holds them
   std::shared_ptr<DecodedPiece> last_piece_;
   FlowProgress progress_;
   code::Lookups lookups_;

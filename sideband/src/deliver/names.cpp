@@ -1,4 +1,4 @@
-// The words for causes, doubts and events.
+// The names and sentences that the library gives for gap causes, doubts and events.
 #include "sideband/items.hpp"
 
 namespace ptsb {

@@ -6,7 +6,8 @@
 
 namespace ptsb::flow {
 
-std::vector<Entry> sideband_notices(const Recording::Parts& parts, const Selection& selection) {
+std::vector<DecodedItem> sideband_notices(const Recording::Parts& parts,
+                                          const Selection& selection) {
   const Timeline& timeline = *parts.timeline;
   const auto place_at = [&](const ThreadLife* thread, const BufferId& buffer, Tick tick) {
     return Place{thread != nullptr ? thread->at(tick) : Thread{}, buffer.cpu,
@@ -18,7 +19,7 @@ std::vector<Entry> sideband_notices(const Recording::Parts& parts, const Selecti
            (!by_thread || selection.wants(place.thread));
   };
 
-  const auto add_records = [&](std::vector<Entry>& notices) {
+  const auto add_records = [&](std::vector<DecodedItem>& notices) {
     Contents contents =
         parts.reader ? read_contents(*parts.reader, true).value() : read_contents(parts.raw, true);
     put_in_order(contents.sideband);
@@ -36,7 +37,7 @@ std::vector<Entry> sideband_notices(const Recording::Parts& parts, const Selecti
     }
   };
 
-  std::vector<Entry> notices;
+  std::vector<DecodedItem> notices;
   for (const LostRecords& lost : timeline.lost) {
     const Place place = place_at(lost.thread, lost.buffer, lost.tick);
     // The records of a CPU's buffer may have been any thread's.

@@ -7,6 +7,7 @@ namespace ptsb::flow {
 
 // In order: a gap for each loss of records and each pause and, if they are asked for, an event for
 // each record.
-std::vector<Entry> sideband_notices(const Recording::Parts& parts, const Selection& selection);
+std::vector<DecodedItem> sideband_notices(const Recording::Parts& parts,
+                                          const Selection& selection);
 
 }  // namespace ptsb::flow

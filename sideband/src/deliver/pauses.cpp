@@ -7,13 +7,13 @@
 namespace ptsb::flow {
 namespace {
 
-// The kernel also stops and restarts the trace for itself, which takes less than this.
+// The kernel also stops and restarts the trace for its own purposes, which takes less than this.
 constexpr std::uint64_t shortest_pause_ns = 20'000;
 // How much trace can follow the watermark before its interrupt comes.
 constexpr std::uint64_t interrupt_skid = 1024;
 // The kernel updates the address filters before it writes the record of a mapping.
 constexpr std::uint64_t longest_before_record_ns = 10'000'000;
-// Padding and cycle counts can come before the TSC packet of a start.
+// PAD and CYC packets can come between the start of the trace and its TSC packet.
 constexpr std::uint64_t most_before_tsc = 32;
 
 // Whether the thread maps code while the trace is off, or just after it has started again.
@@ -23,10 +23,10 @@ bool maps_code(const ThreadLife& thread, Tick from, Tick until) {
   return program.mapped.at(end).moment.tick >= from;
 }
 
-// However long these take, as on a virtual CPU, no thread runs meanwhile: the buffer's interrupt,
-// and the update of an address filter.
-bool is_kernels_own(const TraceConfig& config, const Schedule& schedule, const Anchor& stop,
-                    Tick until) {
+// Whether the kernel stopped the trace for the buffer's interrupt or to update an address filter.
+// No thread runs meanwhile, however long that takes, as it may on a virtual CPU.
+bool is_kernel_housekeeping(const TraceConfig& config, const Schedule& schedule, const Anchor& stop,
+                            Tick until) {
   const auto slices = slices_during(schedule, stop.tick, until);
   if (slices.empty() || slices.back().begin > stop.tick || slices.back().user_end < until)
     return false;
@@ -62,17 +62,18 @@ bool runs_untraced(const Timeline& timeline, const Schedule& schedule, Tick from
 
 }  // namespace
 
-std::vector<Stoppage> stoppages_in(const Timeline& timeline, const TraceConfig& config,
-                                   const BufferTrace& trace, const Stretch& stretch,
-                                   const ScannedPiece& piece) {
-  std::vector<Stoppage> found;
+std::vector<UntracedSpan> untraced_spans_in(const Timeline& timeline, const TraceConfig& config,
+                                            const BufferTrace& trace, const Stretch& stretch,
+                                            const ScannedPiece& piece) {
+  std::vector<UntracedSpan> found;
   const Schedule& schedule = trace.schedule();
   if (!timeline.timed || piece.begin == piece.end) return found;
   const bool knows_slices = schedule.buffer.cpu != no_cpu && !timeline.lacks_switches;
   const auto add = [&](const Anchor& stop, std::uint64_t offset, Tick until) {
     const bool is_cut = stretch.restarts && offset - stretch.begin < most_before_tsc;
-    if (is_cut || (knows_slices && runs_untraced(timeline, schedule, stop.tick, until) &&
-                   (stop.follows_truncation || !is_kernels_own(config, schedule, stop, until)))) {
+    if (is_cut ||
+        (knows_slices && runs_untraced(timeline, schedule, stop.tick, until) &&
+         (stop.follows_truncation || !is_kernel_housekeeping(config, schedule, stop, until)))) {
       found.push_back(
           {offset, stop.tick, until,
            stop.follows_truncation ? GapCause::trace_truncated : GapCause::trace_paused});
@@ -81,9 +82,9 @@ std::vector<Stoppage> stoppages_in(const Timeline& timeline, const TraceConfig& 
 
   if (!stretch.aux_begin) {
     // perf disables the event while it copies a snapshot.
-    for (const Timestamp& start : piece.scan.timestamps) {
-      const Stoppage copy{start.offset, Tick{raw(start.before)}, Tick{raw(start.time)},
-                          GapCause::snapshot_edge};
+    for (const TscPacket& start : piece.scan.tsc_packets) {
+      const UntracedSpan copy{start.offset, Tick{raw(start.before)}, Tick{raw(start.time)},
+                              GapCause::snapshot_edge};
       if (knows_slices && start.before != Time{} &&
           start.offset - trace.chunk_begin(start.offset) < most_before_tsc &&
           runs_untraced(timeline, schedule, copy.from, copy.until)) {
@@ -95,7 +96,7 @@ std::vector<Stoppage> stoppages_in(const Timeline& timeline, const TraceConfig& 
 
   const auto& anchors = schedule.anchors;
   const Anchor* restarted = nullptr;
-  for (const Timestamp& start : piece.scan.timestamps) {
+  for (const TscPacket& start : piece.scan.tsc_packets) {
     const Anchor* stop =
         anchors.data() + (anchors.size() - anchors_after(trace, stretch, start.offset).size());
     while (stop != anchors.data() && !stop[-1].stops) --stop;
@@ -120,8 +121,8 @@ std::vector<Stoppage> stoppages_in(const Timeline& timeline, const TraceConfig& 
 
 // Once tracing has begun, a traced thread starts the trace of each CPU that it moves to, unless its
 // event is disabled at the time. Only complete records of per-task events can show that.
-std::vector<std::pair<const Schedule*, Stoppage>> late_starts(const Timeline& timeline) {
-  std::vector<std::pair<const Schedule*, Stoppage>> found;
+std::vector<std::pair<const Schedule*, UntracedSpan>> late_starts(const Timeline& timeline) {
+  std::vector<std::pair<const Schedule*, UntracedSpan>> found;
   if (!timeline.per_task || timeline.lacks_switches || !timeline.lost.empty()) return found;
   Tick first_stop = last_tick, last_stop{};
   for (const auto& [buffer, schedule] : timeline.schedules) {
@@ -135,7 +136,7 @@ std::vector<std::pair<const Schedule*, Stoppage>> late_starts(const Timeline& ti
                        : schedule.anchors[0].stops ? Tick{0}
                                                    : schedule.anchors[0].tick;
     if (buffer.cpu != no_cpu && runs_untraced(timeline, schedule, first_stop, start)) {
-      found.emplace_back(&schedule, Stoppage{.from = first_stop, .until = start});
+      found.emplace_back(&schedule, UntracedSpan{.from = first_stop, .until = start});
     }
   }
   return found;
@@ -148,22 +149,22 @@ bool PauseHistory::has_paused(Tick from, Tick until) const {
   return paused_until_ > from || (pause != pauses.end() && pause->from < until);
 }
 
-bool PauseHistory::may_have_paused(const Slice* slice, Tick tick, const Entry& next) const {
+bool PauseHistory::may_have_paused(const Slice* slice, Tick tick, const DecodedItem& next) const {
   if (has_paused(tick, next.tick)) return true;
   const bool shows_switches =
       !timeline_.lacks_switches && next.slice->schedule->buffer.cpu != no_cpu;
   return timeline_.hides_pauses && (!shows_switches || next.slice != slice);
 }
 
-void PauseHistory::blame_pause_for_gap(Entry& entry) const {
-  auto* gap = std::get_if<Gap>(&entry.item);
+void PauseHistory::blame_pause_for_gap(DecodedItem& decoded) const {
+  auto* gap = std::get_if<Gap>(&decoded.item);
   if (gap == nullptr) return;
   Tick loaded{};
-  if (entry.thread != nullptr) {
-    const ProcessLife& process = *entry.thread->process;
-    loaded = process.programs[process.program_at(entry.tick)]->loaded;
+  if (decoded.thread != nullptr) {
+    const ProcessLife& process = *decoded.thread->process;
+    loaded = process.programs[process.program_at(decoded.tick)]->loaded;
   }
-  if (has_paused(loaded, entry.tick)) {
+  if (has_paused(loaded, decoded.tick)) {
     blame_missing_records(*gap, "the recording was paused before this");
   }
 }

@@ -9,7 +9,7 @@
 namespace ptsb::flow {
 
 // A span of time in which a buffer got no trace, although a traced thread ran.
-struct Stoppage {
+struct UntracedSpan {
   std::uint64_t offset = 0;  // in the buffer, where the trace goes on
   Tick from{}, until{};      // `until` is last_tick if tracing never starts again
   // Or trace_truncated after a full buffer, or snapshot_edge while perf copied a snapshot.
@@ -18,12 +18,12 @@ struct Stoppage {
 
 // The spans that end in the piece, in order, and the one after the buffer's last byte if the piece
 // holds that byte.
-std::vector<Stoppage> stoppages_in(const Timeline& timeline, const TraceConfig& config,
-                                   const BufferTrace& trace, const Stretch& stretch,
-                                   const ScannedPiece& piece);
+std::vector<UntracedSpan> untraced_spans_in(const Timeline& timeline, const TraceConfig& config,
+                                            const BufferTrace& trace, const Stretch& stretch,
+                                            const ScannedPiece& piece);
 
 // The CPUs on which a traced thread ran before the CPU's trace starts, each with that span.
-std::vector<std::pair<const Schedule*, Stoppage>> late_starts(const Timeline& timeline);
+std::vector<std::pair<const Schedule*, UntracedSpan>> late_starts(const Timeline& timeline);
 
 // Keeps track of pauses as items are delivered in order, and says what a pause may explain.
 class PauseHistory {
@@ -34,10 +34,10 @@ class PauseHistory {
   void note_pause(Tick tick) { paused_until_ = std::max(paused_until_, tick); }
   // Whether a pause may lie between a thread's last user code, which ran in `slice` at `tick`, and
   // its next item.
-  [[nodiscard]] bool may_have_paused(const Slice* slice, Tick tick, const Entry& next) const;
+  [[nodiscard]] bool may_have_paused(const Slice* slice, Tick tick, const DecodedItem& next) const;
   // Pausing a recording usually stops its sideband too. So if the item is a gap in a program that
   // was loaded before a pause, this blames a missing record and not a file.
-  void blame_pause_for_gap(Entry& entry) const;
+  void blame_pause_for_gap(DecodedItem& decoded) const;
 
  private:
   [[nodiscard]] bool has_paused(Tick from, Tick until) const;

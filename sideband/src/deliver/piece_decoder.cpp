@@ -18,60 +18,61 @@ void PieceDecoder::decode(std::uint32_t buffer, const Piece& piece, DecodedPiece
   if (!add_all(piece, !options.counts_only || options.from || options.to)) add_all(piece, true);
 
   auto first_run = first_runs_.begin();
-  for (Entry& entry : result.entries) {
-    auto* batch = std::get_if<Batch>(&entry.item);
+  for (DecodedItem& decoded : result.items) {
+    auto* batch = std::get_if<Batch>(&decoded.item);
     if (batch == nullptr) continue;
     batch->runs = {result.runs.data() + *first_run++, batch->runs.size()};
     if (batch->doubt == Doubt::none && runs_suspect_code(*batch)) batch->doubt = Doubt::mismatch;
     if (options.counts_only) batch->runs = {};
   }
   result.bytes = scanned_.end - scanned_.begin;
-  result.libipt_bytes = options.walker == Walker::libipt ? result.bytes : scan.unusual_bytes;
+  result.libipt_bytes = options.walker == Walker::libipt ? result.bytes : scan.libipt_bytes;
   result.lookups = walker_.code().take_lookups();
 }
 
-// A short segment can fit the wrong file by chance, so one mismatch counts against the whole piece.
+// A short segment can fit the wrong file by chance. So one mismatch puts in doubt all that the
+// piece runs in that file.
 bool PieceDecoder::runs_suspect_code(const Batch& batch) const {
-  return !suspects_.empty() &&
+  return !suspect_files_.empty() &&
          std::any_of(batch.runs.begin(), batch.runs.end(),
-                     [&](const Run& run) { return suspects_.contains(run.block->file); });
+                     [&](const Run& run) { return suspect_files_.contains(run.block->file); });
 }
 
-// False if a count-only walk must be redone with runs.
-bool PieceDecoder::add_all(const Piece& piece, bool every_run) {
+// Makes all items of the piece. False if a count-only walk must be redone with runs.
+bool PieceDecoder::add_all(const Piece& piece, bool keep_runs) {
   result_->runs.size = 0;
-  result_->entries.clear();
+  result_->items.clear();
   first_runs_.clear();
-  suspects_.clear();
+  suspect_files_.clear();
   owner_ = {};
   add_start(piece);
 
-  std::span<const Mark> marks = scanned_.scan.marks;
-  const std::vector<Stoppage> all_stoppages =
-      stoppages_in(timeline_, config_, *trace_, *stretch_, scanned_);
-  std::span<const Stoppage> stoppages = all_stoppages;
+  std::span<const TraceEvent> events = scanned_.scan.events;
+  const std::vector<UntracedSpan> all_untraced =
+      untraced_spans_in(timeline_, config_, *trace_, *stretch_, scanned_);
+  std::span<const UntracedSpan> untraced = all_untraced;
   std::span<const PartialTrace> partials = trace_->partial_after(scanned_.begin);
   const auto add_losses_up_to = [&](std::uint64_t offset) {
     for (; !partials.empty() && partials[0].end <= offset; partials = partials.subspan(1)) {
-      add_gap({.place = place(partials[0].end, last_time()), .cause = GapCause::trace_partial});
+      add_gap({.place = place_at(partials[0].end, last_time()), .cause = GapCause::trace_partial});
     }
-    for (; !stoppages.empty() && stoppages[0].offset <= offset; stoppages = stoppages.subspan(1)) {
-      add_stoppage(stoppages[0]);
+    for (; !untraced.empty() && untraced[0].offset <= offset; untraced = untraced.subspan(1)) {
+      add_untraced_span(untraced[0]);
     }
   };
-  const auto add_all_before = [&](const Part* next) {
-    for (; !marks.empty() && (next == nullptr || marks[0].position <= next->scanned);
-         marks = marks.subspan(1)) {
-      if (marks[0].owner != Mark::Owner::previous) add_losses_up_to(marks[0].offset);
-      add_mark(marks[0], next);
+  const auto add_all_before = [&](const PlacedSegment* next) {
+    for (; !events.empty() && (next == nullptr || events[0].segments_before <= next->scan_index);
+         events = events.subspan(1)) {
+      if (events[0].owner != TraceEvent::Owner::previous) add_losses_up_to(events[0].offset);
+      add_event(events[0], next);
     }
     add_losses_up_to(next != nullptr ? next->segment.offset : scanned_.end);
   };
 
-  Position at;
-  for (const Part& part : placement_.parts) {
-    add_all_before(&part);
-    if (!add_part(part, at, every_run)) return false;
+  WalkState at;
+  for (const PlacedSegment& placed : placement_.segments) {
+    add_all_before(&placed);
+    if (!add_segment(placed, at, keep_runs)) return false;
   }
   add_all_before(nullptr);
   add_end(piece);
@@ -86,13 +87,13 @@ PieceDecoder::Owner PieceDecoder::owner_in(const Slice* slice, const ThreadLife*
           std::max(time, timeline_.time_of(tick))};
 }
 
-PieceDecoder::Owner PieceDecoder::owner_of(const Part& part) const {
-  const Attribution& attribution = part.attribution;
+PieceDecoder::Owner PieceDecoder::owner_of(const PlacedSegment& placed) const {
+  const Attribution& attribution = placed.attribution;
   return owner_in(attribution.slice, attribution.thread, attribution.tick,
-                  timeline_.timed ? part.segment.earliest : part.segment.time);
+                  timeline_.timed ? placed.segment.earliest : placed.segment.time);
 }
 
-// For a place outside any segment: a thread only if there is no other.
+// The owner of an offset outside any segment. It has a thread only if just one is possible.
 PieceDecoder::Owner PieceDecoder::owner_at(std::uint64_t offset, Time time) const {
   offset = std::min(offset, std::max(stretch_->begin + 1, stretch_->end) - 1);
   const Interval when = interval_of(timeline_, config_, *trace_, *stretch_, offset, offset, time,
@@ -108,44 +109,47 @@ PieceDecoder::Owner PieceDecoder::owner_at(std::uint64_t offset, Time time) cons
 }
 
 Time PieceDecoder::last_time() const {
-  const Time time = result_->entries.empty() ? Time{} : place_of(result_->entries.back().item).time;
+  const Time time = result_->items.empty() ? Time{} : place_of(result_->items.back().item).time;
   return result_->runs.size != 0 ? std::max(time, result_->runs.from(0).back().time) : time;
 }
 
-Place PieceDecoder::place(std::uint64_t offset, Time time) const {
+Place PieceDecoder::place_at(std::uint64_t offset, Time time) const {
   return {owner_.thread, trace_->schedule().buffer.cpu, std::max(time, owner_.order), buffer_,
           offset};
 }
 
 void PieceDecoder::add(Item item, bool wanted) {
   wanted = wanted && (owner_.slice == nullptr ||
-                      selection_.is_late_enough(*owner_.slice, place_of(item).offset));
-  result_->entries.push_back(
+                      selection_.is_in_last_bytes(*owner_.slice, place_of(item).offset));
+  result_->items.push_back(
       {std::move(item), owner_.order, owner_.tick, owner_.slice, owner_.life, wanted});
 }
 
-// Flow in missing code is lost anew at each address that the trace names. That is one gap.
+// In missing code, flow is lost again at each TIP. Such repeats are reported as one gap.
 void PieceDecoder::add_gap(Gap gap) {
-  const auto& entries = result_->entries;
-  const auto* last = entries.empty() ? nullptr : std::get_if<Gap>(&entries.back().item);
+  const auto& items = result_->items;
+  const auto* last = items.empty() ? nullptr : std::get_if<Gap>(&items.back().item);
   if (last != nullptr && last->cause == gap.cause && last->file == gap.file &&
-      entries.back().slice == owner_.slice && entries.back().thread == owner_.life) {
+      items.back().slice == owner_.slice && items.back().thread == owner_.life) {
     return;
   }
   const bool wanted = selection_.wants(gap.place, true);
   add(std::move(gap), wanted);
 }
 
+// Adds a gap if trace is missing before the buffer's first PSB.
 void PieceDecoder::add_start(const Piece& piece) {
   if (piece.stretch != 0 || piece.begin != stretch_->begin) return;
   const std::optional<GapCause> cause = stretch_->before;
   if (!cause && trace_->starts_with_psb(*stretch_)) return;
-  owner_ = placement_.parts.empty() ? owner_at(piece.begin, {}) : owner_of(placement_.parts[0]);
-  add_gap({.place = place(piece.begin, {}),
+  owner_ =
+      placement_.segments.empty() ? owner_at(piece.begin, {}) : owner_of(placement_.segments[0]);
+  add_gap({.place = place_at(piece.begin, {}),
            .cause = cause.value_or(GapCause::trace_missing),
            .detail = cause ? "" : "the trace does not start with a PSB"});
 }
 
+// Adds a gap if trace is missing after the piece.
 void PieceDecoder::add_end(const Piece& piece) {
   // If the last piece has no PSB, the one before it has run to the end.
   const bool scanned_to_end = scanned_.end == stretch_->end && scanned_.begin != scanned_.end;
@@ -161,63 +165,66 @@ void PieceDecoder::add_end(const Piece& piece) {
   }
   if (!cause) return;
   // With tracing off at the end, the CPU may have gone to another thread since the last segment.
-  const Time stamp = scanned_.scan.last_stamp;
-  const Owner then = scanned_.ends_tracing ? Owner{} : owner_at(scanned_.end, stamp);
-  if (!scanned_.ends_tracing && (placement_.parts.empty() || then.slice > owner_.slice))
+  const Time timestamp = scanned_.scan.last_timestamp;
+  const Owner then = scanned_.ends_tracing ? Owner{} : owner_at(scanned_.end, timestamp);
+  if (!scanned_.ends_tracing && (placement_.segments.empty() || then.slice > owner_.slice))
     owner_ = then;
-  if (timeline_.timed) owner_.tick = std::max(owner_.tick, Tick{raw(stamp)});
-  add_gap({.place = place(scanned_.end, last_time()), .cause = *cause});
+  if (timeline_.timed) owner_.tick = std::max(owner_.tick, Tick{raw(timestamp)});
+  add_gap({.place = place_at(scanned_.end, last_time()), .cause = *cause});
 }
 
-// Holes finds the threads that it hit, from a gap and an event that no one else sees.
-void PieceDecoder::add_stoppage(const Stoppage& stoppage) {
-  const Owner before = std::exchange(owner_, owner_in(nullptr, nullptr, stoppage.from, {}));
-  add(Gap{.place = place(stoppage.offset, {}), .cause = stoppage.cause}, false);
-  if (stoppage.until != last_tick) {
-    owner_ = owner_in(nullptr, nullptr, stoppage.until, {});
-    add(Event{.place = place(stoppage.offset, {}), .kind = Event::Kind::enabled}, false);
+// Adds a gap and an enable event that are not delivered. From them ThreadGaps finds the threads
+// that ran meanwhile.
+void PieceDecoder::add_untraced_span(const UntracedSpan& span) {
+  const Owner before = std::exchange(owner_, owner_in(nullptr, nullptr, span.from, {}));
+  add(Gap{.place = place_at(span.offset, {}), .cause = span.cause}, false);
+  if (span.until != last_tick) {
+    owner_ = owner_in(nullptr, nullptr, span.until, {});
+    add(Event{.place = place_at(span.offset, {}), .kind = Event::Kind::enabled}, false);
   }
   owner_ = before;
 }
 
-void PieceDecoder::add_mark(const Mark& mark, const Part* next) {
-  if (mark.owner == Mark::Owner::next && next != nullptr) {
+void PieceDecoder::add_event(const TraceEvent& found, const PlacedSegment* next) {
+  if (found.owner == TraceEvent::Owner::next && next != nullptr) {
     owner_ = owner_of(*next);
-  } else if (mark.owner != Mark::Owner::previous) {
-    owner_ = owner_at(mark.offset, mark.time);
+  } else if (found.owner != TraceEvent::Owner::previous) {
+    owner_ = owner_at(found.offset, found.time);
   }
-  const Place where = place(mark.offset, mark.time);
-  if (const auto* cause = std::get_if<GapCause>(&mark.what)) {
-    return add_gap({.place = where, .cause = *cause, .detail = std::string(mark.detail)});
+  const Place where = place_at(found.offset, found.time);
+  if (const auto* cause = std::get_if<GapCause>(&found.what)) {
+    return add_gap({.place = where, .cause = *cause, .detail = std::string(found.detail)});
   }
-  Event event{where, std::get<Event::Kind>(mark.what), mark.from, mark.to, mark.value};
-  if (event.kind == Event::Kind::ptwrite && !event.from && !result_->entries.empty() &&
-      std::holds_alternative<Batch>(result_->entries.back().item)) {
+  Event event{where, std::get<Event::Kind>(found.what), found.from, found.to, found.value};
+  if (event.kind == Event::Kind::ptwrite && !event.from && !result_->items.empty() &&
+      std::holds_alternative<Batch>(result_->items.back().item)) {
     const Run& last = result_->runs.from(0).back();
     event.from = last.address + (last.block->size - last.block->lengths[last.block->count - 1U]);
   }
   add(std::move(event), selection_.wants(where, false));
 }
 
-bool PieceDecoder::add_part(const Part& part, Position& at, bool every_run) {
-  const auto& [segment, scanned, attribution] = part;
-  owner_ = owner_of(part);
+bool PieceDecoder::add_segment(const PlacedSegment& placed, WalkState& at, bool keep_runs) {
+  const auto& [segment, scan_index, attribution] = placed;
+  owner_ = owner_of(placed);
   at.time = std::max(at.time, owner_.order);
-  const bool inherits_tnt = segment.entry == Segment::Entry::flows_on && at.bit_count != 0;
-  const Doubt from_placement = placement_doubt(part, inherits_tnt ? &part - 1 : nullptr);
-  const Walked& walked = walker_.walk(scanned_.scan, segment, attribution.code,
-                                      selection_.options().walker, at, result_->runs, every_run);
-  if (walked.mismatched && !every_run) return false;
-  // Otherwise there is a likelier cause than the file.
-  const bool blames_code = !segment.damaged && from_placement == Doubt::none;
-  if (!segment.damaged) suspects_.insert(walked.suspects.begin(), walked.suspects.end());
-  const Doubt doubt = flow_doubt(part, from_placement, walked.mismatched);
-  for (const Leg& leg : walked.legs) {
-    add_runs(part, leg, doubt);
-    if (leg.fault) add_fault(part, *leg.fault, blames_code);
+  const bool inherits_tnt = segment.start_kind == Segment::Start::continues && at.tnt_count != 0;
+  const Doubt from_placement = placement_doubt(placed, inherits_tnt ? &placed - 1 : nullptr);
+  const WalkResult& walked =
+      walker_.walk(scanned_.scan, segment, attribution.code, selection_.options().walker, at,
+                   result_->runs, keep_runs);
+  if (walked.mismatched && !keep_runs) return false;
+  // Damage or uncertain placement is a likelier cause of a mismatch than the file.
+  const bool blames_file = !segment.damaged && from_placement == Doubt::none;
+  if (!segment.damaged)
+    suspect_files_.insert(walked.suspect_files.begin(), walked.suspect_files.end());
+  const Doubt doubt = flow_doubt(placed, from_placement, walked.mismatched);
+  for (const RunSequence& sequence : walked.sequences) {
+    add_runs(placed, sequence, doubt);
+    if (sequence.error) add_walk_error(placed, *sequence.error, blames_file);
   }
   if (!walked.cycle.empty()) {
-    add_gap({place(segment.end_offset, at.time),
+    add_gap({place_at(segment.end_offset, at.time),
              GapCause::uncounted_cycle,
              segment.end,
              walked.cycle[0].block->file->name,
@@ -227,31 +234,33 @@ bool PieceDecoder::add_part(const Part& part, Position& at, bool every_run) {
   return true;
 }
 
-void PieceDecoder::add_fault(const Part& part, const Fault& fault, bool blames_code) {
-  Gap gap{place(fault.offset, fault.time), fault.cause, fault.address};
-  if (fault.missing != nullptr) {
-    gap.file = fault.missing->file;
-    gap.detail = fault.missing->detail;
+void PieceDecoder::add_walk_error(const PlacedSegment& placed, const WalkError& error,
+                                  bool blames_file) {
+  Gap gap{place_at(error.offset, error.time), error.cause, error.address};
+  if (error.missing != nullptr) {
+    gap.file = error.missing->file;
+    gap.detail = error.missing->detail;
   }
-  if (blames_code && fault.misfit != nullptr) gap.file = fault.misfit->name;
-  if (!part.segment.kernel && owner_.life == nullptr) {
+  if (blames_file && error.mismatched_file != nullptr) gap.file = error.mismatched_file->name;
+  if (!placed.segment.kernel && owner_.life == nullptr) {
     gap.cause = GapCause::no_thread;
-  } else if (part.attribution.doubt == Doubt::sideband_lost) {
+  } else if (placed.attribution.doubt == Doubt::sideband_lost) {
     blame_missing_records(gap, "records were lost before this");
   }
   add_gap(std::move(gap));
 }
 
-// Placement cuts uncertain flow finely, and a listing encloses each batch in two lines.
+// Appends the batch to the one before if it continues it with the same doubt. Placement cuts
+// uncertain flow finely, and a listing would mark the start and end of every batch.
 bool PieceDecoder::joins_uncertain_batch(const Batch& batch, std::size_t first_run,
                                          const Attribution& attribution) {
-  if (batch.doubt == Doubt::none || result_->entries.empty()) return false;
-  Entry& entry = result_->entries.back();
-  auto* last = std::get_if<Batch>(&entry.item);
-  if (last == nullptr || !entry.wanted || last->doubt != batch.doubt ||
-      last->kernel != batch.kernel || entry.slice != owner_.slice || entry.thread != owner_.life ||
-      entry.program != attribution.code.program || last->place.thread.comm != owner_.thread.comm ||
-      last->next != batch.runs.front().address ||
+  if (batch.doubt == Doubt::none || result_->items.empty()) return false;
+  DecodedItem& decoded = result_->items.back();
+  auto* last = std::get_if<Batch>(&decoded.item);
+  if (last == nullptr || !decoded.wanted || last->doubt != batch.doubt ||
+      last->kernel != batch.kernel || decoded.slice != owner_.slice ||
+      decoded.thread != owner_.life || decoded.program != attribution.code.program ||
+      last->place.thread.comm != owner_.thread.comm || last->next != batch.runs.front().address ||
       first_runs_.back() + last->runs.size() != first_run) {
     return false;
   }
@@ -261,14 +270,15 @@ bool PieceDecoder::joins_uncertain_batch(const Batch& batch, std::size_t first_r
   return true;
 }
 
-void PieceDecoder::add_runs(const Part& part, Leg leg, Doubt doubt) {
-  std::span<const Run> runs(result_->runs.data() + leg.first_run, leg.end_run - leg.first_run);
+void PieceDecoder::add_runs(const PlacedSegment& placed, RunSequence sequence, Doubt doubt) {
+  std::span<const Run> runs(result_->runs.data() + sequence.first_run,
+                            sequence.end_run - sequence.first_run);
   if (runs.empty()) return;
   const Address begin = runs.front().address;
   const Run& last_run = runs.back();
-  const Departure departure = last_run.block->ending == Ending::far_call
-                                  ? Departure{last_run.address + last_run.block->size}
-                                  : Departure{leg.next};
+  const ResumePoint resume = last_run.block->ending == Ending::far_call
+                                 ? ResumePoint{last_run.address + last_run.block->size}
+                                 : ResumePoint{sequence.next};
   const FlowOptions& options = selection_.options();
   bool wanted = selection_.wants(owner_.thread);
   if (wanted && (options.from || options.to)) {
@@ -280,27 +290,27 @@ void PieceDecoder::add_runs(const Part& part, Leg leg, Doubt doubt) {
     });
     wanted = first != last;
     if (wanted) {
-      if (last != runs.end()) leg.next = last->address;
-      leg.first_run += static_cast<std::size_t>(first - runs.begin());
+      if (last != runs.end()) sequence.next = last->address;
+      sequence.first_run += static_cast<std::size_t>(first - runs.begin());
       runs = {first, last};
-      leg.instructions = instructions_in(runs);
+      sequence.instructions = instructions_in(runs);
     }
   }
-  const Batch batch{place(leg.offset, runs.front().time),
+  const Batch batch{place_at(sequence.offset, runs.front().time),
                     runs,
-                    leg.instructions,
-                    leg.next,
+                    sequence.instructions,
+                    sequence.next,
                     doubt,
-                    part.segment.kernel};
-  if (wanted && joins_uncertain_batch(batch, leg.first_run, part.attribution)) return;
-  first_runs_.push_back(leg.first_run);
+                    placed.segment.kernel};
+  if (wanted && joins_uncertain_batch(batch, sequence.first_run, placed.attribution)) return;
+  first_runs_.push_back(sequence.first_run);
   add(batch, wanted);
-  Entry& entry = result_->entries.back();
-  entry.rule = part.attribution.rule;
-  entry.rival = part.attribution.rival;
-  entry.program = part.attribution.code.program;
-  entry.begin = begin;
-  entry.departure = departure;
+  DecodedItem& decoded = result_->items.back();
+  decoded.rule = placed.attribution.rule;
+  decoded.runner_up = placed.attribution.runner_up;
+  decoded.program = placed.attribution.code.program;
+  decoded.begin = begin;
+  decoded.resume = resume;
 }
 
 }  // namespace ptsb::flow

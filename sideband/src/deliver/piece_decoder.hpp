@@ -1,4 +1,5 @@
-// Scan, place, walk: from one piece of trace to its items.
+// The work of one job on one piece of trace: it scans, places and walks the piece, and turns the
+// result into batches, events and gaps.
 #pragma once
 
 #include "deliver/decoded_piece.hpp"
@@ -8,7 +9,7 @@
 
 namespace ptsb::flow {
 
-// One for each job.
+// Each job has its own.
 class PieceDecoder {
  public:
   PieceDecoder(const Timeline& timeline, const TraceConfig& config, const code::CodeFinder& code,
@@ -24,7 +25,7 @@ class PieceDecoder {
   void decode(std::uint32_t buffer, const Piece& piece, DecodedPiece& result);
 
  private:
-  // Whose trace is being decoded.
+  // The thread that the next items belong to, and where they go in the merge.
   struct Owner {
     const Slice* slice = nullptr;
     const ThreadLife* life = nullptr;
@@ -33,24 +34,24 @@ class PieceDecoder {
     Time order{};
   };
 
-  [[nodiscard]] Owner owner_of(const Part& part) const;
+  [[nodiscard]] Owner owner_of(const PlacedSegment& placed) const;
   [[nodiscard]] Owner owner_at(std::uint64_t offset, Time time) const;
   [[nodiscard]] Owner owner_in(const Slice* slice, const ThreadLife* life, Tick tick,
                                Time time) const;
   [[nodiscard]] Time last_time() const;
-  [[nodiscard]] Place place(std::uint64_t offset, Time time) const;
+  [[nodiscard]] Place place_at(std::uint64_t offset, Time time) const;
 
   [[nodiscard]] bool runs_suspect_code(const Batch& batch) const;
-  bool add_all(const Piece& piece, bool every_run);
+  bool add_all(const Piece& piece, bool keep_runs);
   void add_start(const Piece& piece);
   void add_end(const Piece& piece);
-  void add_mark(const Mark& mark, const Part* next);
-  void add_stoppage(const Stoppage& stoppage);
-  bool add_part(const Part& part, Position& at, bool every_run);
-  void add_fault(const Part& part, const Fault& fault, bool blames_code);
+  void add_event(const TraceEvent& found, const PlacedSegment* next);
+  void add_untraced_span(const UntracedSpan& span);
+  bool add_segment(const PlacedSegment& placed, WalkState& at, bool keep_runs);
+  void add_walk_error(const PlacedSegment& placed, const WalkError& error, bool blames_file);
   bool joins_uncertain_batch(const Batch& batch, std::size_t first_run,
                              const Attribution& attribution);
-  void add_runs(const Part& part, Leg leg, Doubt doubt);
+  void add_runs(const PlacedSegment& placed, RunSequence sequence, Doubt doubt);
   void add_gap(Gap gap);
   void add(Item item, bool wanted);
 
@@ -69,8 +70,10 @@ class PieceDecoder {
   const Stretch* stretch_ = nullptr;
   DecodedPiece* result_ = nullptr;
   Owner owner_;
-  std::set<const CodeFile*> suspects_;   // that the piece contradicts
-  std::vector<std::size_t> first_runs_;  // of each batch; the runs may move until all are written
+  std::set<const CodeFile*> suspect_files_;  // files that the piece's trace contradicts
+  // The index of each batch's first run. Pointers would not do, since the runs move as their buffer
+  // grows.
+  std::vector<std::size_t> first_runs_;
 };
 
 }  // namespace ptsb::flow

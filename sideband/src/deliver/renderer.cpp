@@ -5,12 +5,13 @@
 namespace ptsb::flow {
 namespace {
 
-// What one task formats. It bounds the text that waits to be written.
-constexpr std::uint64_t instructions_per_text = 1 << 15;
+// The size of a portion, which bounds the text that waits to be written.
+constexpr std::uint64_t instructions_per_portion = 1 << 15;
 constexpr std::uint64_t cost_of_an_item = 16;
-constexpr std::size_t texts_ahead_per_job = 2;
+constexpr std::size_t portions_ahead_per_job = 2;
 
-// Takes about `instructions` off the front of a batch. Its count is left for a worker to make.
+// Splits about `instructions` off the front of a batch. The front's count is left at 0, for a job
+// to work out.
 Batch take_front(Batch& rest, std::uint64_t instructions) {
   const std::size_t count =
       std::max<std::size_t>(1, rest.runs.size() * instructions / rest.instructions);
@@ -30,56 +31,56 @@ Batch take_front(Batch& rest, std::uint64_t instructions) {
 
 Renderer::Renderer(TaskPool& pool, const std::function<Flow::Format()>& make_format,
                    const Write& write)
-    : pool_(pool), write_(write), texts_(1) {
+    : pool_(pool), write_(write), portions_(1) {
   for (unsigned job = 0; job < pool.jobs(); ++job) formats_.push_back(make_format());
 }
 
 void Renderer::add(const Item& item, const std::shared_ptr<DecodedPiece>& piece) {
   const auto* whole = std::get_if<Batch>(&item);
-  if (whole == nullptr || whole->runs.empty() || whole->instructions <= instructions_per_text) {
+  if (whole == nullptr || whole->runs.empty() || whole->instructions <= instructions_per_portion) {
     return append(item, whole != nullptr ? whole->instructions : 0, piece);
   }
   for (Batch rest = *whole; !rest.runs.empty();) {
-    const std::uint64_t share = std::min(rest.instructions, instructions_per_text);
+    const std::uint64_t share = std::min(rest.instructions, instructions_per_portion);
     append(take_front(rest, share), share, piece);
   }
 }
 
 void Renderer::finish() {
   submit_newest();
-  while (!texts_.empty()) write_oldest();
+  while (!portions_.empty()) write_oldest();
 }
 
 void Renderer::append(Item item, std::uint64_t instructions,
                       const std::shared_ptr<DecodedPiece>& piece) {
-  Text& text = texts_.back();
-  text.items.push_back(std::move(item));
-  if (text.pieces.empty() || text.pieces.back() != piece) text.pieces.push_back(piece);
-  text.cost += instructions + cost_of_an_item;
-  if (text.cost < instructions_per_text) return;
+  Portion& portion = portions_.back();
+  portion.items.push_back(std::move(item));
+  if (portion.pieces.empty() || portion.pieces.back() != piece) portion.pieces.push_back(piece);
+  portion.cost += instructions + cost_of_an_item;
+  if (portion.cost < instructions_per_portion) return;
   submit_newest();
   std::string spare;
-  if (texts_.size() > texts_ahead_per_job * (pool_.jobs() - 1)) spare = write_oldest();
+  if (portions_.size() > portions_ahead_per_job * (pool_.jobs() - 1)) spare = write_oldest();
   spare.clear();
-  texts_.emplace_back().text = std::move(spare);
+  portions_.emplace_back().text = std::move(spare);
 }
 
 void Renderer::submit_newest() {
-  texts_.back().task = pool_.submit([this, text = &texts_.back()](unsigned job) {
-    for (Item& item : text->items) {
+  portions_.back().task = pool_.submit([this, portion = &portions_.back()](unsigned job) {
+    for (Item& item : portion->items) {
       auto* batch = std::get_if<Batch>(&item);
       if (batch != nullptr && batch->instructions == 0) {
         batch->instructions = instructions_in(batch->runs);
       }
-      formats_[job](item, text->text);
+      formats_[job](item, portion->text);
     }
   });
 }
 
 std::string Renderer::write_oldest() {
-  pool_.wait(texts_.front().task);
-  std::string text = std::move(texts_.front().text);
-  texts_.pop_front();
+  pool_.wait(portions_.front().task);
+  std::string text = std::move(portions_.front().text);
+  portions_.pop_front();
   if (!text.empty()) write_(text);
   return text;
 }

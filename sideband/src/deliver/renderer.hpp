@@ -1,4 +1,5 @@
-// Has items made into text on all jobs, and writes the text in order.
+// Implements Flow::render. It gathers the merged items into portions, has the jobs format each
+// portion, and writes the text in order.
 #pragma once
 
 #include "deliver/decoded_piece.hpp"
@@ -18,8 +19,8 @@ class Renderer {
   void finish();
 
  private:
-  // Items on their way to becoming text.
-  struct Text {
+  // The items that one task formats, with the pieces that hold their runs.
+  struct Portion {
     std::vector<Item> items;
     std::vector<std::shared_ptr<DecodedPiece>> pieces;
     std::uint64_t cost = 0;
@@ -29,13 +30,13 @@ class Renderer {
 
   void append(Item item, std::uint64_t instructions, const std::shared_ptr<DecodedPiece>& piece);
   void submit_newest();
-  // Gives back the string, for its memory.
+  // Returns the string, so that its memory can be reused.
   std::string write_oldest();
 
   TaskPool& pool_;
   const Write& write_;
   std::vector<Flow::Format> formats_;  // by job
-  std::deque<Text> texts_;             // the last is being filled
+  std::deque<Portion> portions_;       // the last is being filled
 };
 
 }  // namespace ptsb::flow

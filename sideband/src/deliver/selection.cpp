@@ -32,33 +32,33 @@ Selection::Selection(const Timeline& timeline, const TraceConfig& config,
     : timeline_(timeline), config_(config), traces_(traces), options_(std::move(options)) {
   const bool by_thread =
       !options_.pids.empty() || !options_.tids.empty() || !options_.comms.empty();
-  std::vector<std::vector<Span>> spans;
+  std::vector<std::vector<PieceTimes>> all_times;
   for (const BufferTrace& trace : traces) {
     const bool wanted = wants(trace.schedule().buffer.cpu);
     const bool narrowed = by_thread || options_.from || options_.to || options_.last_bytes;
     pieces_.push_back(wanted && !narrowed ? trace.pieces() : std::vector<Piece>{});
-    spans.push_back(wanted && narrowed ? spans_of(trace) : std::vector<Span>{});
-    for (Span& span : spans.back()) {
-      if (!span.wanted || !by_thread) continue;
-      const auto slices = slices_during(trace.schedule(), span.earliest, span.until);
-      span.wanted = slices.empty() || std::any_of(slices.begin(), slices.end(), [&](auto& slice) {
-                      return slice.thread == nullptr || may_want(*slice.thread);
-                    });
+    all_times.push_back(wanted && narrowed ? times_of(trace) : std::vector<PieceTimes>{});
+    for (PieceTimes& times : all_times.back()) {
+      if (!times.wanted || !by_thread) continue;
+      const auto slices = slices_during(trace.schedule(), times.earliest, times.until);
+      times.wanted = slices.empty() || std::any_of(slices.begin(), slices.end(), [&](auto& slice) {
+                       return slice.thread == nullptr || may_want(*slice.thread);
+                     });
     }
   }
   // Without switch records, any piece may hold the end of a thread.
-  if (options_.last_bytes && !timeline.lacks_switches) keep_last_bytes(spans);
-  for (std::size_t buffer = 0; buffer < spans.size(); ++buffer) {
-    for (const Span& span : spans[buffer]) {
-      if (span.wanted) pieces_[buffer].push_back(span.piece);
+  if (options_.last_bytes && !timeline.lacks_switches) keep_last_bytes(all_times);
+  for (std::size_t buffer = 0; buffer < all_times.size(); ++buffer) {
+    for (const PieceTimes& times : all_times[buffer]) {
+      if (times.wanted) pieces_[buffer].push_back(times.piece);
     }
   }
 }
 
-// A piece starts at its own first PSB and ends at a later piece's.
-std::vector<Selection::Span> Selection::spans_of(const BufferTrace& trace) const {
+// Goes backwards, since a piece ends at a later piece's first PSB and so by that one's time.
+std::vector<Selection::PieceTimes> Selection::times_of(const BufferTrace& trace) const {
   const std::vector<Piece> pieces = trace.pieces();
-  std::vector<Span> spans(pieces.size());
+  std::vector<PieceTimes> all_times(pieces.size());
   Tick first_wanted = last_tick, last_wanted{};
   const auto& slices = trace.schedule().slices;
   for (const Slice& slice : slices) {
@@ -72,50 +72,52 @@ std::vector<Selection::Span> Selection::spans_of(const BufferTrace& trace) const
   for (std::size_t i = pieces.size(); i-- > 0;) {
     const Piece& piece = pieces[i];
     const Stretch& stretch = trace.stretches()[piece.stretch];
-    // Finding a piece's time reads half of it, so offsets first rule out what they can.
+    // Finding a piece's time means reading up to its PSB, so first rule out what AUX records alone
+    // can.
     const std::uint64_t reach = std::min(stretch.end, piece.end + BufferTrace::most_between_psbs);
     const Interval rough = interval_of(timeline_, config_, trace, stretch, piece.begin, reach);
     const bool among_slices = !slices.empty() && rough.earliest >= slices.front().begin &&
                               rough.latest_end <= slices.back().latest;
     if (among_slices && !stretch.after &&
         (rough.earliest > last_wanted || rough.latest_end < first_wanted)) {
-      spans[i] = {piece, rough.earliest, rough.earliest, rough.earliest, false};
+      all_times[i] = {piece, rough.earliest, rough.earliest, rough.earliest, false};
       continue;
     }
     const auto earliest = first_time(config_, trace, piece);
     const Interval when =
         interval_of(timeline_, config_, trace, stretch, piece.begin, std::min(end, stretch.end),
                     earliest.value_or(Time{}), latest, latest);
-    // Runs are never earlier than their thread's switch-in, which may lie past the next stamp.
+    // Runs are never earlier than their thread's switch-in, which may lie past the next timestamp.
     const Time last_run = std::max(latest, timeline_.time_of(when.latest_end));
     const bool before_loss = stretch.after && end >= stretch.end;
-    spans[i] = {piece, when.earliest, when.latest_end,
-                before_loss ? std::max(when.latest_end, resumes) : when.latest_end,
-                (!options_.from || last_run >= *options_.from) &&
-                    (!options_.to || earliest.value_or(Time{}) <= *options_.to)};
+    all_times[i] = {piece, when.earliest, when.latest_end,
+                    before_loss ? std::max(when.latest_end, resumes) : when.latest_end,
+                    (!options_.from || last_run >= *options_.from) &&
+                        (!options_.to || earliest.value_or(Time{}) <= *options_.to)};
     if (earliest) latest = *earliest;
     if (!earliest && !trace.start_of(piece)) continue;
     end = piece.end;
     resumes = earliest ? when.earliest : last_tick;
   }
   // Times that run backwards, as in a damaged trace, would confuse the search by time.
-  for (std::size_t i = 1; i < spans.size(); ++i) {
-    spans[i].latest = std::max(spans[i].latest, spans[i - 1].latest);
+  for (std::size_t i = 1; i < all_times.size(); ++i) {
+    all_times[i].latest = std::max(all_times[i].latest, all_times[i - 1].latest);
     // A piece with no PSB has no time of its own.
-    if (spans[i].earliest == Tick{0}) spans[i].earliest = spans[i - 1].earliest;
+    if (all_times[i].earliest == Tick{0}) all_times[i].earliest = all_times[i - 1].earliest;
   }
-  for (std::size_t i = spans.size(); i-- > 1;) {
-    spans[i - 1].earliest = std::min(spans[i].earliest, spans[i - 1].earliest);
+  for (std::size_t i = all_times.size(); i-- > 1;) {
+    all_times[i - 1].earliest = std::min(all_times[i].earliest, all_times[i - 1].earliest);
   }
-  return spans;
+  return all_times;
 }
 
-void Selection::keep_last_bytes(std::vector<std::vector<Span>>& spans) {
+// Goes back through each thread's slices, and keeps pieces until they hold enough of its trace.
+void Selection::keep_last_bytes(std::vector<std::vector<PieceTimes>>& all_times) {
   std::map<const Schedule*, std::size_t> buffers;
-  std::vector<std::vector<Span>> all = spans;
-  for (std::size_t buffer = 0; buffer < spans.size(); ++buffer) {
+  std::vector<std::vector<PieceTimes>> all = all_times;
+  for (std::size_t buffer = 0; buffer < all_times.size(); ++buffer) {
     buffers[&traces_[buffer].schedule()] = buffer;
-    for (Span& span : spans[buffer]) span.wanted = false;
+    for (PieceTimes& times : all_times[buffer]) times.wanted = false;
   }
   starts_.resize(timeline_.threads.size() + 1);
 
@@ -127,27 +129,28 @@ void Selection::keep_last_bytes(std::vector<std::vector<Span>>& spans) {
     for (auto slice = thread.slices.rbegin(); slice != thread.slices.rend() && !enough; ++slice) {
       const auto buffer = buffers.find((*slice)->schedule);
       if (buffer == buffers.end()) continue;
-      const std::vector<Span>& candidates = all[buffer->second];
+      const std::vector<PieceTimes>& candidates = all[buffer->second];
       const Tick end = std::min((*slice)->latest, (*slice)->user_end);
-      auto span = std::partition_point(candidates.begin(), candidates.end(), [&](const Span& s) {
-        return s.earliest <= (*slice)->latest;
-      });
-      while (span != candidates.begin() && (--span)->latest >= (*slice)->begin && !enough) {
-        if (!span->wanted) continue;
+      auto times =
+          std::partition_point(candidates.begin(), candidates.end(),
+                               [&](const PieceTimes& s) { return s.earliest <= (*slice)->latest; });
+      while (times != candidates.begin() && (--times)->latest >= (*slice)->begin && !enough) {
+        if (!times->wanted) continue;
         enough = kept >= *options_.last_bytes && kept != 0;
         if (enough) break;
-        spans[buffer->second][static_cast<std::size_t>(span - candidates.begin())].wanted = true;
-        start = {(*slice)->position, span->piece.begin};
+        all_times[buffer->second][static_cast<std::size_t>(times - candidates.begin())].wanted =
+            true;
+        start = {(*slice)->position, times->piece.begin};
         // The thread's share of the piece is taken to be its share of the time.
-        const Tick from = std::max(span->earliest, (*slice)->begin);
-        const Tick to = std::max(from, std::min(span->latest, end));
+        const Tick from = std::max(times->earliest, (*slice)->begin);
+        const Tick to = std::max(from, std::min(times->latest, end));
         const double share =
-            span->latest == last_tick && to != last_tick
+            times->latest == last_tick && to != last_tick
                 ? 0.0
                 : (static_cast<double>(raw(to) - raw(from)) + 1) /
-                      (static_cast<double>(raw(span->latest) - raw(span->earliest)) + 1);
+                      (static_cast<double>(raw(times->latest) - raw(times->earliest)) + 1);
         kept += static_cast<std::uint64_t>(
-            std::min(share, 1.0) * static_cast<double>(span->piece.end - span->piece.begin));
+            std::min(share, 1.0) * static_cast<double>(times->piece.end - times->piece.begin));
       }
     }
     if (enough) starts_[thread.thread.serial] = start;
@@ -160,7 +163,7 @@ std::size_t Selection::piece_count() const {
   return count;
 }
 
-bool Selection::is_late_enough(const Slice& slice, std::uint64_t offset) const {
+bool Selection::is_in_last_bytes(const Slice& slice, std::uint64_t offset) const {
   return starts_.empty() || slice.thread == nullptr ||
          Start{slice.position, offset} >= starts_[slice.thread->thread.serial];
 }

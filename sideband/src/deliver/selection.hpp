@@ -1,4 +1,5 @@
-// Which part of a recording the caller wants, and which pieces can hold any of it.
+// Applies the filters in FlowOptions. It says which items the caller wants, and which pieces can
+// hold any of them, so that the rest of the trace is not decoded.
 #pragma once
 
 #include "place/interval.hpp"
@@ -31,14 +32,16 @@ class Selection {
     return wants(place.cpu) && wants(place.time) &&
            ((is_gap && place.thread.serial == 0) || wants(place.thread));
   }
+  // Whether FlowOptions::last_bytes left out the start of this thread's trace.
   [[nodiscard]] bool skipped_start(const Thread& thread) const {
     return thread.serial < starts_.size() && starts_[thread.serial] != Start{};
   }
-  // For a segment at `offset` in a slice: whether last_bytes keeps it.
-  [[nodiscard]] bool is_late_enough(const Slice& slice, std::uint64_t offset) const;
+  // Whether FlowOptions::last_bytes keeps the trace at `offset` in this slice.
+  [[nodiscard]] bool is_in_last_bytes(const Slice& slice, std::uint64_t offset) const;
 
  private:
-  struct Span {
+  // When a piece's trace may have been written.
+  struct PieceTimes {
     Piece piece;
     Tick earliest{}, latest{};
     Tick until{};  // the same as `latest`, but past any trace that is lost after the piece
@@ -51,9 +54,9 @@ class Selection {
     auto operator<=>(const Start&) const = default;
   };
 
-  [[nodiscard]] std::vector<Span> spans_of(const BufferTrace& trace) const;
+  [[nodiscard]] std::vector<PieceTimes> times_of(const BufferTrace& trace) const;
   [[nodiscard]] bool may_want(const ThreadLife& thread) const;
-  void keep_last_bytes(std::vector<std::vector<Span>>& spans);
+  void keep_last_bytes(std::vector<std::vector<PieceTimes>>& all_times);
 
   const Timeline& timeline_;
   const TraceConfig& config_;

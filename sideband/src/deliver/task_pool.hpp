@@ -1,4 +1,4 @@
-// Runs tasks on a fixed number of jobs, of which the waiting thread is one.
+// A thread pool in which the thread that waits for a task works too. Each of its threads is a job.
 #pragma once
 
 #include <condition_variable>
@@ -12,8 +12,8 @@
 
 namespace ptsb::flow {
 
-// Tasks are told their job's number, since each job has caches of its own; general pools neither
-// do that nor let the caller work while it waits.
+// A task is told its job's number, since each job has caches of its own. General pools neither do
+// that nor let the caller work while it waits.
 class TaskPool {
  public:
   struct Task;

@@ -14,9 +14,9 @@ bool loses_trace(GapCause cause) {
 
 }  // namespace
 
-Holes::Holes(const Timeline& timeline, const TraceConfig& config,
-             std::span<const BufferTrace> traces, bool cut, const Selection& selection,
-             PauseHistory& pauses)
+ThreadGaps::ThreadGaps(const Timeline& timeline, const TraceConfig& config,
+                       std::span<const BufferTrace> traces, bool cut, const Selection& selection,
+                       PauseHistory& pauses)
     : timeline_(timeline),
       config_(config),
       traces_(traces),
@@ -36,80 +36,82 @@ Holes::Holes(const Timeline& timeline, const TraceConfig& config,
   }
   for (const auto& [schedule, cause] : before) {
     if (cause && selection.wants(schedule->buffer.cpu)) {
-      holes_[schedule].push_back({.cause = *cause, .schedule = schedule});
+      losses_[schedule].push_back({.cause = *cause, .schedule = schedule});
     }
   }
   if (cut) return;
   for (const auto& [schedule, span] : late_starts(timeline)) {
-    if (selection.wants(schedule->buffer.cpu) && !holes_.contains(schedule)) {
-      holes_[schedule].push_back({span.from, span.until, span.cause, schedule});
+    if (selection.wants(schedule->buffer.cpu) && !losses_.contains(schedule)) {
+      losses_[schedule].push_back({span.from, span.until, span.cause, schedule});
     }
   }
 }
 
-Gap Holes::Hole::gap_at(const Place& place) const {
+Gap ThreadGaps::Loss::gap_at(const Place& place) const {
   const Cpu cpu = schedule->buffer.cpu;
   return {.place = place,
           .cause = cause,
           .detail = cpu == no_cpu ? "" : "on CPU " + std::to_string(raw(cpu))};
 }
 
-std::size_t Holes::follow(const Entry& entry, bool opens) {
-  const Place& place = place_of(entry.item);
+std::size_t ThreadGaps::track_loss(const DecodedItem& decoded, bool begins_loss) {
+  const Place& place = place_of(decoded.item);
   const Schedule* schedule = &traces_[place.buffer].schedule();
-  const auto found = opens ? holes_.try_emplace(schedule).first : holes_.find(schedule);
-  if (found == holes_.end()) return 0;
-  std::vector<Hole>& holes = found->second;
-  if (!holes.empty() && holes.back().to == last_tick) {
-    if (opens) return holes.size();
-    holes.back().to = std::max(holes.back().from, entry.tick);
-  } else if (opens) {
-    holes.push_back({entry.tick, last_tick, std::get<Gap>(entry.item).cause, schedule, place.buffer,
-                     place.offset});
+  const auto found = begins_loss ? losses_.try_emplace(schedule).first : losses_.find(schedule);
+  if (found == losses_.end()) return 0;
+  std::vector<Loss>& losses = found->second;
+  if (!losses.empty() && losses.back().to == last_tick) {
+    if (begins_loss) return losses.size();
+    losses.back().to = std::max(losses.back().from, decoded.tick);
+  } else if (begins_loss) {
+    losses.push_back({decoded.tick, last_tick, std::get<Gap>(decoded.item).cause, schedule,
+                      place.buffer, place.offset});
   } else {
-    return holes.size();
+    return losses.size();
   }
-  if (holes.back().cause == GapCause::trace_paused) {
-    pauses_.note_pause(holes.back().to != last_tick ? holes.back().to : holes.back().from);
+  if (losses.back().cause == GapCause::trace_paused) {
+    pauses_.note_pause(losses.back().to != last_tick ? losses.back().to : losses.back().from);
   }
-  return holes.size();
+  return losses.size();
 }
 
-std::optional<Holes::Hit> Holes::first_hit(const ThreadLife& thread, const Seen& last,
-                                           std::size_t end) const {
+std::optional<ThreadGaps::Overlap> ThreadGaps::first_overlap(const ThreadLife& thread,
+                                                             const LastSeen& last,
+                                                             std::size_t end) const {
   for (std::size_t i = last.slice != nullptr ? last.slice->position : 0; i < end; ++i) {
     const Slice* slice = thread.slices[i];
-    const auto of_schedule = holes_.find(slice->schedule);
-    if (of_schedule == holes_.end() || (slice != last.slice && !timeline_.expects_trace(*slice)))
+    const auto of_schedule = losses_.find(slice->schedule);
+    if (of_schedule == losses_.end() || (slice != last.slice && !timeline_.expects_trace(*slice)))
       continue;
-    const auto holes =
-        std::span(of_schedule->second).subspan(slice == last.slice ? last.holes_behind : 0);
-    const auto hole = std::partition_point(
-        holes.begin(), holes.end(), [&](const Hole& h) { return h.to <= slice->user_begin; });
+    const auto losses =
+        std::span(of_schedule->second).subspan(slice == last.slice ? last.losses_passed : 0);
+    const auto loss = std::partition_point(
+        losses.begin(), losses.end(), [&](const Loss& h) { return h.to <= slice->user_begin; });
     // perf enables one CPU after another, so a thread that it found running can start late.
-    const bool starts_late = hole == holes.begin() && last.slice == nullptr &&
-                             thread.born == Tick{0} && hole != holes.end() &&
-                             hole->cause == GapCause::trace_paused && hole->offset == 0;
-    if (hole != holes.end() && hole->from < slice->user_end && !starts_late)
-      return Hit{slice->user_begin, &*hole};
+    const bool starts_late = loss == losses.begin() && last.slice == nullptr &&
+                             thread.born == Tick{0} && loss != losses.end() &&
+                             loss->cause == GapCause::trace_paused && loss->offset == 0;
+    if (loss != losses.end() && loss->from < slice->user_end && !starts_late)
+      return Overlap{slice->user_begin, &*loss};
   }
   return {};
 }
 
-std::optional<Holes::Hit> Holes::hit_since(const ThreadLife& thread, const Seen& last,
-                                           std::size_t end, Tick until) const {
-  if (!timeline_.lacks_switches) return first_hit(thread, last, end);
+std::optional<ThreadGaps::Overlap> ThreadGaps::overlap_since(const ThreadLife& thread,
+                                                             const LastSeen& last, std::size_t end,
+                                                             Tick until) const {
+  if (!timeline_.lacks_switches) return first_overlap(thread, last, end);
   const Tick since = std::max(last.tick, thread.born);
-  const Hole* hole = hole_between(since, until);
-  return hole != nullptr ? std::optional(Hit{since, hole}) : std::nullopt;
+  const Loss* loss = loss_between(since, until);
+  return loss != nullptr ? std::optional(Overlap{since, loss}) : std::nullopt;
 }
 
-const Holes::Hole* Holes::hole_between(Tick from, Tick until) const {
-  const Hole* latest = nullptr;
-  for (const auto& [schedule, holes] : holes_) {
-    const auto later = std::partition_point(holes.begin(), holes.end(),
-                                            [&](const Hole& hole) { return hole.from <= until; });
-    if (later == holes.begin() || later[-1].to < from) continue;
+const ThreadGaps::Loss* ThreadGaps::loss_between(Tick from, Tick until) const {
+  const Loss* latest = nullptr;
+  for (const auto& [schedule, losses] : losses_) {
+    const auto later = std::partition_point(losses.begin(), losses.end(),
+                                            [&](const Loss& loss) { return loss.from <= until; });
+    if (later == losses.begin() || later[-1].to < from) continue;
     if (latest == nullptr || schedule->buffer < latest->schedule->buffer) latest = &later[-1];
   }
   return latest;
@@ -117,93 +119,98 @@ const Holes::Hole* Holes::hole_between(Tick from, Tick until) const {
 
 // A thread that does not resume where it stopped has usually taken a signal. But some of its flow
 // may be missing, or come later, if records cannot tell where it ran.
-std::optional<Gap> Holes::explain_jump(const Entry& entry, const Seen& last) {
-  const auto* batch = std::get_if<Batch>(&entry.item);
-  if (batch == nullptr || batch->kernel || entry.program != last.program ||
-      !last.departure.address || last.departure.resumes_at(entry.begin) ||
-      !config_.filters.empty()) {
+std::optional<Gap> ThreadGaps::gap_for_unexplained_jump(const DecodedItem& decoded,
+                                                        const LastSeen& last) {
+  const auto* batch = std::get_if<Batch>(&decoded.item);
+  if (batch == nullptr || batch->kernel || decoded.program != last.program ||
+      !last.resume.address || last.resume.resumes_at(decoded.begin) || !config_.filters.empty()) {
     return {};
   }
-  if (pauses_.may_have_paused(last.user_slice, last.user_tick, entry)) {
+  if (pauses_.may_have_paused(last.user_slice, last.user_tick, decoded)) {
     pauses_.note_pause(last.user_tick);
     return Gap{
         .place = batch->place, .cause = GapCause::trace_paused, .detail = "or it took a signal"};
   }
   if (!timeline_.lacks_switches || batch->doubt != Doubt::none) return {};
-  if (const Hole* hole = hole_between(last.user_tick, entry.tick))
-    return hole->gap_at(batch->place);
-  if (last.user_slice == entry.slice) return {};
+  if (const Loss* loss = loss_between(last.user_tick, decoded.tick))
+    return loss->gap_at(batch->place);
+  if (last.user_slice == decoded.slice) return {};
   return Gap{.place = batch->place, .cause = GapCause::order_unknown};
 }
 
-// `goes_on`: the entry before it in its buffer was of the same slice, with no hole since.
-std::optional<Gap> Holes::gap_before(const Entry& entry, const Seen& last, bool goes_on) {
-  const Place& place = place_of(entry.item);
-  if (!goes_on && !holes_.empty()) {
-    const std::size_t end = entry.slice->position + 1;
-    if (const auto hit = hit_since(*entry.thread, last, end, entry.tick))
-      return hit->hole->gap_at(place);
+// `goes_on`: the item before it in its buffer was of the same slice, with no loss since.
+std::optional<Gap> ThreadGaps::gap_before(const DecodedItem& decoded, const LastSeen& last,
+                                          bool goes_on) {
+  const Place& place = place_of(decoded.item);
+  if (!goes_on && !losses_.empty()) {
+    const std::size_t end = decoded.slice->position + 1;
+    if (const auto overlap = overlap_since(*decoded.thread, last, end, decoded.tick))
+      return overlap->loss->gap_at(place);
   }
-  // A cut takes the records of the other CPUs too, so nothing says whether the thread ran there.
-  const auto* batch = std::get_if<Batch>(&entry.item);
-  const Tick since = std::max(last.tick, entry.thread->born);
-  if (cut_ && last.slice != entry.slice && batch != nullptr && batch->doubt == Doubt::none &&
-      timeline_.losses.touch(since, entry.tick)) {
+  // A recording that is cut short also lacks the last records of the other CPUs, so nothing says
+  // whether the thread ran there.
+  const auto* batch = std::get_if<Batch>(&decoded.item);
+  const Tick since = std::max(last.tick, decoded.thread->born);
+  if (cut_ && last.slice != decoded.slice && batch != nullptr && batch->doubt == Doubt::none &&
+      timeline_.losses.touch(since, decoded.tick)) {
     return Gap{.place = place, .cause = GapCause::trace_cut};
   }
-  return explain_jump(entry, last);
+  return gap_for_unexplained_jump(decoded, last);
 }
 
-void Holes::add_gaps_before(const Entry& entry, std::vector<Item>& gaps) {
-  const auto* gap = std::get_if<Gap>(&entry.item);
-  const auto* event = std::get_if<Event>(&entry.item);
-  const auto* batch = std::get_if<Batch>(&entry.item);
+void ThreadGaps::add_gaps_before(const DecodedItem& decoded, std::vector<Item>& gaps) {
+  const auto* gap = std::get_if<Gap>(&decoded.item);
+  const auto* event = std::get_if<Event>(&decoded.item);
+  const auto* batch = std::get_if<Batch>(&decoded.item);
   if (event != nullptr && event->kind != Event::Kind::enabled) return;
-  const bool opens = gap != nullptr && loses_trace(gap->cause);
-  const std::size_t holes = opens || !holes_.empty() ? follow(entry, opens) : 0;
+  const bool begins_loss = gap != nullptr && loses_trace(gap->cause);
+  const std::size_t losses = begins_loss || !losses_.empty() ? track_loss(decoded, begins_loss) : 0;
   // The gap goes before the thread's next flow, and not before an event that leads to none.
-  if (entry.thread == nullptr || event != nullptr) return;
+  if (decoded.thread == nullptr || event != nullptr) return;
 
-  const Place& place = place_of(entry.item);
-  Seen& seen = threads_[place.thread.serial];
-  if (seen.slice == nullptr) end_namesakes(*entry.thread, gaps);
-  const bool goes_on = std::exchange(running_[place.buffer], entry.thread) == entry.thread &&
-                       seen.slice == entry.slice && seen.holes_behind == holes;
-  auto missing = opens || seen.ends_in_gap ? std::nullopt : gap_before(entry, seen, goes_on);
-  if (gap != nullptr || missing) seen.departure = {};
-  if (missing && entry.wanted) gaps.emplace_back(std::move(*missing));
+  const Place& place = place_of(decoded.item);
+  LastSeen& seen = threads_[place.thread.serial];
+  if (seen.slice == nullptr) end_threads_with_same_tid(*decoded.thread, gaps);
+  const bool goes_on = std::exchange(running_[place.buffer], decoded.thread) == decoded.thread &&
+                       seen.slice == decoded.slice && seen.losses_passed == losses;
+  auto missing =
+      begins_loss || seen.ends_in_gap ? std::nullopt : gap_before(decoded, seen, goes_on);
+  if (gap != nullptr || missing) seen.resume = {};
+  if (missing && decoded.wanted) gaps.emplace_back(std::move(*missing));
 
-  seen.slice = entry.slice;
-  seen.holes_behind = holes;
+  seen.slice = decoded.slice;
+  seen.losses_passed = losses;
   seen.ends_in_gap = gap != nullptr && gap->cause != GapCause::uncounted_cycle;
   if (batch != nullptr && !batch->kernel) {
-    seen.user_slice = entry.slice;
-    seen.program = entry.program;
-    seen.departure = batch->doubt == Doubt::none ? entry.departure : Departure{};
-    seen.user_tick = entry.tick;
+    seen.user_slice = decoded.slice;
+    seen.program = decoded.program;
+    seen.resume = batch->doubt == Doubt::none ? decoded.resume : ResumePoint{};
+    seen.user_tick = decoded.tick;
   }
-  seen.tick = entry.tick;
+  seen.tick = decoded.tick;
 }
 
-void Holes::end_thread(const ThreadLife& thread, std::vector<Item>& gaps) {
-  Seen& last = threads_[thread.thread.serial];
-  if (std::exchange(last.ended, true) || last.ends_in_gap || holes_.empty()) return;
-  const auto hit = hit_since(thread, last, thread.slices.size(), thread.exited);
-  if (!hit) return;
-  const Hole* hole = hit->hole;
-  // Of the threads with no flow at all, leave out those that were not meant to have any.
+void ThreadGaps::end_thread(const ThreadLife& thread, std::vector<Item>& gaps) {
+  LastSeen& last = threads_[thread.thread.serial];
+  if (std::exchange(last.ended, true) || last.ends_in_gap || losses_.empty()) return;
+  const auto overlap = overlap_since(thread, last, thread.slices.size(), thread.exited);
+  if (!overlap) return;
+  const Loss* loss = overlap->loss;
+  // A thread with no flow at all gets no gap if it was idle, was not traced, or ran outside the
+  // snapshots.
   if (last.slice == nullptr &&
-      (hole->cause == GapCause::snapshot_edge || thread.thread.tid == Tid{0} || !thread.traced)) {
+      (loss->cause == GapCause::snapshot_edge || thread.thread.tid == Tid{0} || !thread.traced)) {
     return;
   }
-  const Tick tick = std::max(hole->from, hit->since);
-  const Place place{thread.at(tick), hole->schedule->buffer.cpu, timeline_.time_of(tick),
-                    hole->buffer, hole->offset};
-  if (selection_.wants(place, true)) gaps.emplace_back(hole->gap_at(place));
+  const Tick tick = std::max(loss->from, overlap->since);
+  const Place place{thread.at(tick), loss->schedule->buffer.cpu, timeline_.time_of(tick),
+                    loss->buffer, loss->offset};
+  if (selection_.wants(place, true)) gaps.emplace_back(loss->gap_at(place));
 }
 
-// The threads that had its tid before have ended.
-void Holes::end_namesakes(const ThreadLife& thread, std::vector<Item>& gaps) {
+// When a tid is reused, the earlier threads with that tid have ended, and their gaps must come
+// first.
+void ThreadGaps::end_threads_with_same_tid(const ThreadLife& thread, std::vector<Item>& gaps) {
   for (const ThreadLife* later = &thread; later->names[0].first != Tick{0};) {
     const ThreadLife* earlier =
         timeline_.thread_at(thread.thread.tid, Tick{raw(later->names[0].first) - 1});
@@ -214,7 +221,7 @@ void Holes::end_namesakes(const ThreadLife& thread, std::vector<Item>& gaps) {
   }
 }
 
-void Holes::add_last_gaps(std::vector<Item>& gaps) {
+void ThreadGaps::add_last_gaps(std::vector<Item>& gaps) {
   for (const ThreadLife& thread : timeline_.threads) end_thread(thread, gaps);
 }
 

@@ -1,5 +1,5 @@
-// Trace that is lost on one CPU takes flow from every thread that ran there meanwhile. This finds
-// those threads, so that none of their listings hides the loss.
+// Trace that is lost on one CPU takes flow from every thread that ran there meanwhile. This gives
+// each of those threads a gap of its own, so that no listing of one thread hides the loss.
 #pragma once
 
 #include "deliver/pauses.hpp"
@@ -7,18 +7,22 @@
 
 namespace ptsb::flow {
 
-class Holes {
+class ThreadGaps {
  public:
-  Holes(const Timeline& timeline, const TraceConfig& config, std::span<const BufferTrace> traces,
-        bool cut, const Selection& selection, PauseHistory& pauses);
+  // `cut`: the recording ends early. The pauses that the items show are noted in `pauses`.
+  ThreadGaps(const Timeline& timeline, const TraceConfig& config,
+             std::span<const BufferTrace> traces, bool cut, const Selection& selection,
+             PauseHistory& pauses);
 
-  // Takes the entries in merged order, and appends the gaps that must come before this one.
-  void add_gaps_before(const Entry& entry, std::vector<Item>& gaps);
-  // After the last entry: the gaps of the threads that never came back from a hole.
+  // Takes the items in merged order, and appends the gaps that must come before this one.
+  void add_gaps_before(const DecodedItem& decoded, std::vector<Item>& gaps);
+  // Call this after the last item. It appends the gaps of the threads that had no flow after a
+  // loss.
   void add_last_gaps(std::vector<Item>& gaps);
 
  private:
-  struct Hole {
+  // A span of time for which one buffer's trace is missing. `to` is last_tick until it has ended.
+  struct Loss {
     Tick from{}, to = last_tick;
     GapCause cause{};
     const Schedule* schedule = nullptr;
@@ -27,37 +31,42 @@ class Holes {
 
     [[nodiscard]] Gap gap_at(const Place& place) const;
   };
-  struct Seen {
+  // A thread's last item so far.
+  struct LastSeen {
     const Slice* slice = nullptr;
     Tick tick{};
     bool ends_in_gap = false;
     bool ended = false;
-    std::size_t holes_behind = 0;  // of that slice's schedule
+    std::size_t losses_passed = 0;  // how many losses that slice's buffer had by then
 
-    // Of its last user code.
+    // About its last user code.
     const Slice* user_slice = nullptr;
     Tick user_tick{};
     const Program* program = nullptr;
-    Departure departure;
+    ResumePoint resume;
   };
-  struct Hit {
-    Tick since;  // the thread may have run
-    const Hole* hole;
+  // A loss during which a thread may have run.
+  struct Overlap {
+    Tick since;  // the earliest tick at which it may have
+    const Loss* loss;
   };
 
-  [[nodiscard]] std::optional<Gap> gap_before(const Entry& entry, const Seen& last, bool goes_on);
+  [[nodiscard]] std::optional<Gap> gap_before(const DecodedItem& decoded, const LastSeen& last,
+                                              bool goes_on);
   void end_thread(const ThreadLife& thread, std::vector<Item>& gaps);
-  void end_namesakes(const ThreadLife& thread, std::vector<Item>& gaps);
-  // Opens or closes a hole. Gives the number of holes in the entry's buffer.
-  std::size_t follow(const Entry& entry, bool opens);
-  // The first hole that a thread ran into after it was last seen, in its slices before `end`.
-  [[nodiscard]] std::optional<Hit> first_hit(const ThreadLife& thread, const Seen& last,
-                                             std::size_t end) const;
-  // The same, or without switch records any hole from then to `until`.
-  [[nodiscard]] std::optional<Hit> hit_since(const ThreadLife& thread, const Seen& last,
-                                             std::size_t end, Tick until) const;
-  [[nodiscard]] const Hole* hole_between(Tick from, Tick until) const;
-  [[nodiscard]] std::optional<Gap> explain_jump(const Entry& entry, const Seen& last);
+  void end_threads_with_same_tid(const ThreadLife& thread, std::vector<Item>& gaps);
+  // Begins a loss in the item's buffer, or ends the open one. Returns how many that buffer has had.
+  std::size_t track_loss(const DecodedItem& decoded, bool begins_loss);
+  // The first loss that overlaps one of the thread's slices, from where it was last seen to the
+  // slice before `end`.
+  [[nodiscard]] std::optional<Overlap> first_overlap(const ThreadLife& thread, const LastSeen& last,
+                                                     std::size_t end) const;
+  // The same, but without switch records any loss between then and `until` counts.
+  [[nodiscard]] std::optional<Overlap> overlap_since(const ThreadLife& thread, const LastSeen& last,
+                                                     std::size_t end, Tick until) const;
+  [[nodiscard]] const Loss* loss_between(Tick from, Tick until) const;
+  [[nodiscard]] std::optional<Gap> gap_for_unexplained_jump(const DecodedItem& decoded,
+                                                            const LastSeen& last);
 
   const Timeline& timeline_;
   const TraceConfig& config_;
@@ -65,9 +74,9 @@ class Holes {
   bool cut_;
   const Selection& selection_;
   PauseHistory& pauses_;
-  std::map<const Schedule*, std::vector<Hole>> holes_;
-  std::vector<Seen> threads_;               // by serial
-  std::vector<const ThreadLife*> running_;  // by buffer
+  std::map<const Schedule*, std::vector<Loss>> losses_;
+  std::vector<LastSeen> threads_;           // by serial
+  std::vector<const ThreadLife*> running_;  // the last thread seen in each buffer
 };
 
 }  // namespace ptsb::flow

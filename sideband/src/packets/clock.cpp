@@ -10,7 +10,7 @@ std::optional<Time> Clock::on_tsc(std::uint64_t low_56_bits) {
   if (tsc > reference_ && tsc - reference_ > period / 2 && tsc >= period) tsc -= period;
   if (tsc < reference_ && reference_ - tsc > period / 2) tsc += period;
   mtc_.reset();
-  return stamp(tsc);
+  return set_tsc(tsc);
 }
 
 void Clock::on_tma(std::uint16_t crystal, std::uint16_t fast_counter) {
@@ -31,7 +31,7 @@ std::optional<Time> Clock::on_mtc(std::uint8_t payload) {
   mtc_mask_ = 0xff;
   crystal_ticks_ += std::int64_t{periods} << libipt.mtc_freq;
   const auto ticks = static_cast<std::uint64_t>(std::max<std::int64_t>(crystal_ticks_, 0));
-  return stamp(
+  return set_tsc(
       std::max(tsc_, crystal_origin_ + ticks * libipt.cpuid_0x15_ebx / libipt.cpuid_0x15_eax));
 }
 
@@ -47,7 +47,7 @@ std::optional<Time> Clock::on_cyc(std::uint64_t cycles) {
   return to_time(cycle_origin_ + cycles_ * config_.libipt.nom_freq / ratio_);
 }
 
-std::optional<Time> Clock::stamp(std::uint64_t tsc) {
+std::optional<Time> Clock::set_tsc(std::uint64_t tsc) {
   tsc_ = cycle_origin_ = tsc;
   cycles_ = 0;
   return to_time(tsc);

@@ -15,7 +15,8 @@ std::size_t find_psb(Bytes trace, std::size_t from) {
   const void* found = memmem(trace.data() + from, trace.size() - from, psb_pattern, psb_size);
   if (found == nullptr) return trace.size();
   auto at = static_cast<std::size_t>(static_cast<const std::uint8_t*>(found) - trace.data());
-  // The payload before a PSB can end in its pattern, for up to eight bytes.
+  // The payload of the packet before a PSB can end in up to eight bytes of the same pattern. The
+  // PSB is the last 16 bytes of the match.
   for (int pairs = 0; pairs < 4 && at + psb_size + 2 <= trace.size() &&
                       std::memcmp(&trace[at + psb_size], psb_pattern, 2) == 0;
        ++pairs) {

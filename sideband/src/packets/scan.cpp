@@ -1,4 +1,5 @@
-// Reads packets. The few that make up nearly all of a trace are read here, the rest by libipt.
+// Parses packets and passes them to the segmenter. For speed, the few kinds that make up nearly all
+// of a trace are parsed here, and the rest by libipt's packet decoder.
 #include "packets/scan.hpp"
 
 #include <bit>
@@ -12,8 +13,8 @@
 namespace ptsb::flow {
 namespace {
 
-// The low five bits of a packet that carries an address.
-enum AddressOpcode : std::uint8_t { tip_pgd = 0x01, tip = 0x0d, tip_pge = 0x11, fup = 0x1d };
+// The low five bits of the first byte of each packet that carries an IP.
+enum IpOpcode : std::uint8_t { tip_pgd = 0x01, tip = 0x0d, tip_pge = 0x11, fup = 0x1d };
 constexpr std::uint8_t mtc_opcode = 0x59;
 
 // Where a processor has one output region, the kernel fills up to 512 bytes of it with PAD packets.
@@ -35,35 +36,36 @@ class PacketReader {
     if (!decoder_) throw std::bad_alloc();
   }
 
+  // Reads one PSB period after another. After damage it goes on at the next PSB.
   bool read(std::size_t size) {
     while (at_ < size) {
       const std::size_t begin = at_;
-      const bool synced = starts_with_psb(trace_.subspan(at_));
-      end_ = std::min(size, find_psb(trace_, synced ? at_ + psb_size : at_ + 1));
-      if (!synced) {
+      const bool at_psb = starts_with_psb(trace_.subspan(at_));
+      end_ = std::min(size, find_psb(trace_, at_psb ? at_ + psb_size : at_ + 1));
+      if (!at_psb) {
         knows_ip_ = false;
         segmenter_.on_restart();
-        read_body();
-      } else if (read_header()) {
+        read_period();
+      } else if (read_psb_plus()) {
         segmenter_.at(begin);
-        segmenter_.on_sync(header_.address, header_.time);
-        if (header_.ratio) segmenter_.on_frequency(*header_.ratio);
-        read_body();
+        segmenter_.on_psb(psb_.address, psb_.time);
+        if (psb_.ratio) segmenter_.on_frequency(*psb_.ratio);
+        read_period();
       }
       // A packet that the end of the trace cuts off is no damage.
-      if (!fault_.empty() && !(cut_ && end_ == trace_.size())) {
+      if (!error_.empty() && !(cut_short_ && end_ == trace_.size())) {
         segmenter_.at(at_);
-        segmenter_.on_damage(fault_);
+        segmenter_.on_damage(error_);
       }
-      fault_ = {};
-      cut_ = false;
+      error_ = {};
+      cut_short_ = false;
       segmenter_.end_period(end_ - begin);
       at_ = end_;
     }
     end_ = trace_.size();
-    if (at_ < end_ && read_header()) {
+    if (at_ < end_ && read_psb_plus()) {
       segmenter_.at(size);
-      segmenter_.on_last_sync(header_.address, header_.time);
+      segmenter_.close_at_psb(psb_.address, psb_.time);
     }
     const bool still_tracing = segmenter_.finish();
     segmenter_.end_scan();
@@ -72,30 +74,30 @@ class PacketReader {
 
   Time first_time() {
     end_ = trace_.size();
-    read_header();
-    return header_.time.value_or(Time{});
+    read_psb_plus();
+    return psb_.time.value_or(Time{});
   }
 
  private:
-  struct Header {
+  struct PsbPlus {
     std::optional<Address> address;
     std::optional<Time> time;
     std::optional<std::uint8_t> ratio;
   };
 
   bool fail(std::string_view why) {
-    fault_ = why;
+    error_ = why;
     return false;
   }
 
   bool fail_cut() {
-    cut_ = true;
+    cut_short_ = true;
     return fail("a packet is cut short");
   }
 
   bool expect(bool in_order) { return in_order || fail("packets come in an impossible order"); }
 
-  // False if the packet names no address.
+  // Undoes IP compression. False if the IP is suppressed.
   bool update_ip(unsigned compression, std::uint64_t payload) {
     const auto replace = [&](std::uint64_t mask) { return (ip_ & ~mask) | (payload & mask); };
     switch (compression) {
@@ -119,7 +121,8 @@ class PacketReader {
     return true;
   }
 
-  // Leaves `at_` on the packet. libipt's packet decoder needs no PSB to start from.
+  // Parses the packet at `at_` without moving past it. libipt's packet decoder needs no PSB for
+  // that.
   bool peek(pt_packet& packet) {
     if (at_ >= end_) return fail_cut();
     int size = pt_pkt_sync_set(decoder_.get(), at_);
@@ -136,8 +139,8 @@ class PacketReader {
     return true;
   }
 
-  bool read_header() {
-    header_ = {};
+  bool read_psb_plus() {
+    psb_ = {};
     ip_ = 0;
     knows_ip_ = true;
     at_ += psb_size;
@@ -147,21 +150,21 @@ class PacketReader {
         case ppt_psbend:
           at_ += packet.size;
           return true;
-        case ppt_ovf:  // ends a PSB+ too, and makes what it said stale
-          header_.address.reset();
+        case ppt_ovf:  // an OVF also ends a PSB+, and makes its FUP stale
+          psb_.address.reset();
           return true;
         case ppt_fup:
-          if (update_ip(payload.ip.ipc, payload.ip.ip)) header_.address = Address{ip_};
+          if (update_ip(payload.ip.ipc, payload.ip.ip)) psb_.address = Address{ip_};
           break;
         case ppt_tsc:
-          header_.time = clock_.on_tsc(payload.tsc.tsc);
+          psb_.time = clock_.on_tsc(payload.tsc.tsc);
           break;
         case ppt_mtc:
           clock_.on_mtc(payload.mtc.ctc);
           break;
         case ppt_cbr:
           clock_.on_cbr(payload.cbr.ratio);
-          header_.ratio = payload.cbr.ratio;
+          psb_.ratio = payload.cbr.ratio;
           break;
         case ppt_mode:
           if (payload.mode.leaf == pt_mol_exec && !apply(packet)) return false;
@@ -185,7 +188,7 @@ class PacketReader {
     return false;
   }
 
-  void read_body() {
+  void read_period() {
     while (at_ < end_) {
       const std::uint8_t byte = trace_[at_];
       segmenter_.at(at_);
@@ -194,11 +197,11 @@ class PacketReader {
       } else if (byte == 0) {
         if (!skip_padding()) return;
       } else if (byte == mtc_opcode && at_ + 2 <= end_) {
-        segmenter_.on_time(Step::Kind::stamp, clock_.on_mtc(trace_[at_ + 1]));
+        segmenter_.on_time(Packet::Kind::timestamp, clock_.on_mtc(trace_[at_ + 1]));
         at_ += 2;
       } else if (const unsigned opcode = byte & 0x1fU;
                  opcode == tip || opcode == tip_pge || opcode == tip_pgd || opcode == fup) {
-        if (!read_address(opcode, byte >> 5)) return;
+        if (!read_ip_packet(opcode, byte >> 5)) return;
       } else {
         pt_packet packet;
         if (!peek(packet) || !apply(packet)) return;
@@ -207,7 +210,8 @@ class PacketReader {
     }
   }
 
-  // Most of a trace is runs of these. Up to eight are read at once, with no branch for each.
+  // Most of a trace is runs of short TNT packets. This reads up to eight at once, with no branch
+  // for each.
   bool read_short_tnts() {
     constexpr std::uint64_t each_byte = 0x0101'0101'0101'0101;
     std::uint64_t bytes = 0;
@@ -216,28 +220,29 @@ class PacketReader {
     } else {
       bytes = trace_[at_];
     }
-    // The low bit of each byte that is odd, or has no bit above the lowest two.
+    // `others` gets the low bit of each byte that is no short TNT: one that is odd, or below 4.
     const std::uint64_t large = ((bytes >> 2 & 0x3f * each_byte) + 0x3f * each_byte) >> 6;
     const std::uint64_t others = (bytes | ~large) & each_byte;
     const auto packets = static_cast<unsigned>(std::countr_zero(others)) / 8;
 
-    // A packet with fewer than six bits is flushed by another kind, and so is nearly always last.
+    // A short TNT with fewer than six bits was flushed by another packet, so it is nearly always
+    // the last. This takes the full ones and one more, and packs their TNT bits together.
     const std::uint64_t not_full = ~bytes >> 7 & each_byte;
     const unsigned full =
         std::min(packets - 1, static_cast<unsigned>(std::countr_zero(not_full)) / 8);
-    std::uint64_t bits = __builtin_bswap64(bytes) << 1 & 0xfc * each_byte;
-    bits = (bits & 0xfc00'fc00'fc00'fc00) | (bits & 0x00fc'00fc'00fc'00fc) << 2;
-    bits = (bits & 0xfff0'0000'fff0'0000) | (bits & 0x0000'fff0'0000'fff0) << 4;
-    bits = (bits & 0xffff'ff00'0000'0000) | (bits & 0x0000'0000'ffff'ff00) << 8;
+    std::uint64_t tnt = __builtin_bswap64(bytes) << 1 & 0xfc * each_byte;
+    tnt = (tnt & 0xfc00'fc00'fc00'fc00) | (tnt & 0x00fc'00fc'00fc'00fc) << 2;
+    tnt = (tnt & 0xfff0'0000'fff0'0000) | (tnt & 0x0000'fff0'0000'fff0) << 4;
+    tnt = (tnt & 0xffff'ff00'0000'0000) | (tnt & 0x0000'0000'ffff'ff00) << 8;
     const std::uint64_t last = bytes >> 8 * full & 0xff;
     const auto last_count = static_cast<unsigned>(std::bit_width(last)) - 2;
-    bits = (bits & ~(~0ULL >> 6 * full)) | last >> 1 << (64 - last_count) >> 6 * full;
-    if (!expect(segmenter_.on_bits(bits, 6 * full + last_count, last_count))) return false;
+    tnt = (tnt & ~(~0ULL >> 6 * full)) | last >> 1 << (64 - last_count) >> 6 * full;
+    if (!expect(segmenter_.on_tnt(tnt, 6 * full + last_count, last_count))) return false;
     at_ += full + 1;
     return true;
   }
 
-  bool read_address(unsigned opcode, unsigned compression) {
+  bool read_ip_packet(unsigned opcode, unsigned compression) {
     constexpr std::uint8_t reserved = 0xff;
     static constexpr std::uint8_t sizes[8] = {0, 2, 4, 6, 6, reserved, 8, reserved};
     const std::size_t size = sizes[compression];
@@ -251,14 +256,15 @@ class PacketReader {
     }
     const bool named = update_ip(compression, payload);
     if (!knows_ip_) [[unlikely]] {
-      // The address that others are relative to was lost. A FUP alone does not say what it is for.
+      // The last IP, which compressed IPs are relative to, was lost, so wait for a full one. A FUP
+      // is skipped even then, since the packet that it belongs to may be lost.
       knows_ip_ = compression == pt_ipc_sext_48 || compression == pt_ipc_full;
       if (!knows_ip_ || opcode == fup) {
         at_ += 1 + size;
         return true;
       }
     }
-    if (named && opcode == tip && segmenter_.on_near_tip(Address{ip_})) {
+    if (named && opcode == tip && segmenter_.on_tip_in_segment(Address{ip_})) {
       at_ += 1 + size;
       return true;
     }
@@ -279,7 +285,7 @@ class PacketReader {
       case ppt_tnt_64: {
         const unsigned count = payload.tnt.bit_size;
         return count == 0 ||
-               expect(segmenter_.on_bits(payload.tnt.payload << (64 - count), count, count));
+               expect(segmenter_.on_tnt(payload.tnt.payload << (64 - count), count, count));
       }
       case ppt_tsc:
         segmenter_.on_tsc(clock_.on_tsc(payload.tsc.tsc));
@@ -297,7 +303,7 @@ class PacketReader {
             trace_[at_ + 2] == 0xf3) {
           packet.size = 1;
         } else {
-          segmenter_.on_time(Step::Kind::estimate, clock_.on_cyc(payload.cyc.value));
+          segmenter_.on_time(Packet::Kind::cyc_time, clock_.on_cyc(payload.cyc.value));
         }
         return true;
       case ppt_mode:
@@ -316,7 +322,7 @@ class PacketReader {
   bool apply_rare(const pt_packet& packet) {
     using Kind = Event::Kind;
     const auto& payload = packet.payload;
-    segmenter_.set_unusual();
+    segmenter_.require_libipt();
     switch (packet.type) {
       case ppt_ovf:
         clock_.lose_crystal();
@@ -365,21 +371,21 @@ class PacketReader {
   std::size_t at_ = 0, end_ = 0;  // in the current PSB period
   std::uint64_t ip_ = 0;
   bool knows_ip_ = true;
-  Header header_;
-  std::string_view fault_;
-  bool cut_ = false;
+  PsbPlus psb_;
+  std::string_view error_;
+  bool cut_short_ = false;
 };
 
 }  // namespace
 
 bool scan_trace(const ScanInput& input, const TraceConfig& config, Scan& scan) {
   scan.base = input.base;
-  scan.steps.clear();
+  scan.packets.clear();
   scan.segments.clear();
-  scan.marks.clear();
-  scan.timestamps.clear();
-  scan.last_stamp = {};
-  scan.unusual_bytes = 0;
+  scan.events.clear();
+  scan.tsc_packets.clear();
+  scan.last_timestamp = {};
+  scan.libipt_bytes = 0;
   return input.size != 0 && PacketReader(input, config, scan).read(input.size);
 }
 

@@ -1,4 +1,6 @@
-// A stretch of trace, reduced to what walking needs and cut into segments. Needs no code.
+// The first stage of decoding. It reads trace bytes, keeps the packets that a walker needs, and
+// cuts them into segments. It needs no code and no sideband, and later stages never change its
+// result.
 #pragma once
 
 #include <optional>
@@ -10,12 +12,15 @@
 
 namespace ptsb::flow {
 
-struct Step {
+// A decoded TNT, TIP or timing packet. Up to eight short TNT packets in a row become one of these.
+struct Packet {
   enum class Kind : std::uint8_t {
-    bits,      // `count` taken/not-taken bits, the oldest in the top bit of `value`
-    target,    // of an indirect branch; up to `count` of the bits before it may come after it
-    stamp,     // a time that the processor stated
-    estimate,  // a time worked out from cycle counts
+    tnt,  // `count` TNT bits, the oldest in the top bit of `value`
+    // `value` is the target. A TIP can be deferred, so up to `count` of the TNT bits before it may
+    // belong to later branches.
+    tip,
+    timestamp,  // `value` is the time of a TSC or MTC packet
+    cyc_time,   // `value` is a time estimated from CYC packets
   };
 
   std::uint64_t value;
@@ -23,83 +28,89 @@ struct Step {
   Kind kind;
   std::uint8_t count;
 
-  [[nodiscard]] bool is_branch() const { return kind == Kind::bits || kind == Kind::target; }
+  [[nodiscard]] bool is_branch() const { return kind == Kind::tnt || kind == Kind::tip; }
 };
 
-// Trace with one privilege level and mode, and no event inside.
+// A run of trace in one privilege level and one execution mode, with no PSB and no event inside. It
+// is the unit that is given a thread and walked.
 struct Segment {
-  enum class Entry : std::uint8_t {
-    flows_on,  // straight from the segment before
-    enabled,   // from untraced code
-    fresh,     // after a loss, or at the start
+  enum class Start : std::uint8_t {
+    continues,  // flow goes straight on from the segment before
+    enabled,    // TIP.PGE
+    resync,     // at the first address after lost trace, or at the start of the scan
   };
-  enum class Exit : std::uint8_t {
-    last_step,    // nothing is known of what follows the last step
-    reaches,      // runs on up to `end`
-    interrupted,  // the same, and is then taken elsewhere
-    leaves,       // runs on to a branch out of traced code, to `end` if that is known
-    ptwrite,      // runs on through the next PTWRITE
+  enum class End : std::uint8_t {
+    at_last_packet,  // nothing is known of what ran after the last packet
+    at_address,      // flow runs on up to the address `end`, which a FUP names
+    interrupted,     // the same, and an interrupt or abort then takes it elsewhere
+    disabled,        // TIP.PGD: flow runs on to a branch out of traced code, to `end` if known
+    at_ptwrite,      // flow runs on through the next PTWRITE instruction
   };
 
-  std::span<const Step> steps;
+  std::span<const Packet> packets;
   std::uint64_t offset = 0, end_offset = 0;  // of the packets that open and close it
-  std::optional<Address> begin;              // missing: wherever the segment before it stopped
-  std::optional<Address> end;
-  // It began in [earliest, latest_begin] and ended by latest_end.
+  std::optional<Address> begin;  // its first IP; if missing, where the segment before stopped
+  std::optional<Address> end;    // see End
+  // It began between `earliest` and `latest_begin`, and had ended by `latest_end`.
   Time earliest{}, latest_begin = end_of_time, latest_end = end_of_time;
-  Time last_stamp{};  // before its end
-  Time time{};        // the best estimate of its start
-  Entry entry = Entry::fresh;
-  Exit exit = Exit::last_step;
+  Time last_timestamp{};  // the last one before its end
+  Time time{};            // the best estimate of its start
+  Start start_kind = Start::resync;
+  End end_kind = End::at_last_packet;
   Mode mode = Mode::bits64;
   bool kernel = false;
   bool after_loss = false;    // nothing is known of what ran just before it
   bool guesses_mode = false;  // no packet has stated the mode since tracing restarted
-  bool synced = false;        // the first after a PSB, which empties the return stack
-  bool unusual = false;       // lies in a PSB period with a rare packet, an erratum or an error
+  bool after_psb = false;     // the first after a PSB, which empties the return stack
+  bool needs_libipt = false;  // its PSB period has a rare packet, an erratum or an error
   bool aborted = false;       // ends in a transaction abort
-  bool damaged = false;       // damage follows, and may have begun inside it
+  bool damaged = false;       // damaged bytes follow, and may have begun inside it
 };
 
-// An event or a gap between two segments.
-struct Mark {
+// An event or a gap that the packets show between two segments.
+struct TraceEvent {
+  // Which of the two segments ran in the same thread as the event.
   enum class Owner : std::uint8_t { previous, next, unknown };
 
-  std::uint32_t position = 0;  // how many segments come before it
+  std::uint32_t segments_before = 0;
   Owner owner = Owner::unknown;
   std::variant<Event::Kind, GapCause> what;
   std::optional<Address> from, to;
   std::uint64_t value = 0;
   std::uint64_t offset = 0;
   Time time{};
-  std::string_view detail;  // a literal
+  std::string_view detail;  // points to a string literal
 };
 
-// A TSC packet. Each start of tracing writes one.
-struct Timestamp {
+// A TSC packet. The processor writes one whenever the kernel starts the trace, so they show pauses.
+struct TscPacket {
   std::uint64_t offset = 0;  // of the packet, or of its PSB
   Time time{};
-  Time before{};  // the stamp before it; 0 if there is none, or if this one is in a PSB+
+  Time before{};  // the timestamp before it; 0 if there is none, or if this one is in a PSB+
 };
 
+// The segments point into `packets`, so a Scan may be moved but must not be copied.
 struct Scan {
   std::uint64_t base = 0;  // the offset of the first byte in its buffer
-  std::vector<Step> steps;
+  std::vector<Packet> packets;
   std::vector<Segment> segments;
-  std::vector<Mark> marks;
-  std::vector<Timestamp> timestamps;
-  Time last_stamp{};
-  std::uint64_t unusual_bytes = 0;
+  std::vector<TraceEvent> events;
+  std::vector<TscPacket> tsc_packets;
+  Time last_timestamp{};
+  std::uint64_t libipt_bytes = 0;  // in the PSB periods that need libipt's walker
 };
 
 struct ScanInput {
-  Bytes trace;           // starts with a PSB, or where tracing was started after a loss
-  std::size_t size = 0;  // to scan; what follows is only the next PSB+, which says where flow ends
+  Bytes trace;  // starts with a PSB, or where tracing was started after a loss
+  // The bytes to scan. After them `trace` holds only the next PSB+, whose FUP says where the last
+  // segment ends.
+  std::size_t size = 0;
   std::uint64_t base = 0;
-  Tsc reference{};  // some time close by, for the top byte that TSC packets lack
+  Tsc reference{};  // a TSC value close by, for the top byte that TSC packets lack
 };
 
-// Whether tracing is still on at the end of an input that has no further PSB.
+// Fills `scan`. Returns whether tracing is still enabled at the end of an input that no PSB
+// follows.
 bool scan_trace(const ScanInput& input, const TraceConfig& config, Scan& scan);
 
 // The time in the PSB+ that `trace` starts with; 0 if there is no such time or PSB.

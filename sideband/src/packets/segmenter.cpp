@@ -6,62 +6,62 @@
 
 namespace ptsb::flow {
 
-using Exit = Segment::Exit;
+using End = Segment::End;
 
-void Segmenter::open(std::optional<Address> begin, Segment::Entry entry) {
-  first_step_ = scan_.steps.size();
+void Segmenter::open(std::optional<Address> begin, Segment::Start start_kind) {
+  first_packet_ = scan_.packets.size();
   open_ = {.offset = scan_.base + offset_,
            .begin = begin,
-           .earliest = stamp_,
+           .earliest = timestamp_,
            .time = time_,
-           .entry = entry,
+           .start_kind = start_kind,
            .mode = begin ? mode_ : open_.mode,
            .kernel = begin ? is_kernel(*begin) : open_.kernel,
            .after_loss = std::exchange(after_loss_, false),
            .guesses_mode = guesses_mode_,
-           .synced = std::exchange(synced_, false)};
+           .after_psb = std::exchange(after_psb_, false)};
   state_ = State::on;
-  provisional_ = false;
+  fup_may_be_false_ = false;
 }
 
-void Segmenter::close(Exit exit, std::optional<Address> end) {
-  step_ranges_.emplace_back(first_step_, scan_.steps.size());
+void Segmenter::close(End end_kind, std::optional<Address> end) {
+  packet_ranges_.emplace_back(first_packet_, scan_.packets.size());
   open_.end_offset = scan_.base + offset_;
-  open_.last_stamp = stamp_;
-  open_.exit = exit;
+  open_.last_timestamp = timestamp_;
+  open_.end_kind = end_kind;
   open_.end = end;
   scan_.segments.push_back(open_);
-  if (exit != Exit::last_step) last_bits_ = 0;
+  if (end_kind != End::at_last_packet) last_tnt_count_ = 0;
   state_ = State::off;
 }
 
-void Segmenter::add(Mark mark, Mark::Owner owner) {
-  mark.position = static_cast<std::uint32_t>(scan_.segments.size());
-  mark.owner = owner;
-  mark.offset = scan_.base + offset_;
-  mark.time = time_;
-  scan_.marks.push_back(mark);
+void Segmenter::add(TraceEvent event, TraceEvent::Owner owner) {
+  event.segments_before = static_cast<std::uint32_t>(scan_.segments.size());
+  event.owner = owner;
+  event.offset = scan_.base + offset_;
+  event.time = time_;
+  scan_.events.push_back(event);
 }
 
-void Segmenter::pause_for(const Mark& event) {
-  if (state_ != State::on) return add(event, Mark::Owner::unknown);
-  if (!has_branches()) return add(event, Mark::Owner::next);
-  // The code after the last branch may have run before the stamps that follow that branch.
-  const auto steps = std::span(scan_.steps).subspan(first_step_);
-  const auto stamp =
-      std::find_if(std::find_if(steps.rbegin(), steps.rend(), std::mem_fn(&Step::is_branch)),
-                   steps.rend(), [](const Step& step) { return step.kind == Step::Kind::stamp; });
-  const Time before_branch = stamp != steps.rend() ? Time{stamp->value} : open_.earliest;
-  close(Exit::last_step);
-  add(event, Mark::Owner::previous);
-  open({}, Segment::Entry::flows_on);
-  open_.earliest = scan_.segments.back().last_stamp = before_branch;
+void Segmenter::split_at(const TraceEvent& event) {
+  if (state_ != State::on) return add(event, TraceEvent::Owner::unknown);
+  if (!has_branches()) return add(event, TraceEvent::Owner::next);
+  // The code after the last branch may have run before the timestamps that follow that branch.
+  const auto packets = std::span(scan_.packets).subspan(first_packet_);
+  const auto timestamp = std::find_if(
+      std::find_if(packets.rbegin(), packets.rend(), std::mem_fn(&Packet::is_branch)),
+      packets.rend(), [](const Packet& packet) { return packet.kind == Packet::Kind::timestamp; });
+  const Time before_branch = timestamp != packets.rend() ? Time{timestamp->value} : open_.earliest;
+  close(End::at_last_packet);
+  add(event, TraceEvent::Owner::previous);
+  open({}, Segment::Start::continues);
+  open_.earliest = scan_.segments.back().last_timestamp = before_branch;
 }
 
 bool Segmenter::has_branches() {
-  for (timing_end_ = std::max(timing_end_, first_step_); timing_end_ < scan_.steps.size();
-       ++timing_end_) {
-    if (scan_.steps[timing_end_].is_branch()) return true;
+  for (no_branch_before_ = std::max(no_branch_before_, first_packet_);
+       no_branch_before_ < scan_.packets.size(); ++no_branch_before_) {
+    if (scan_.packets[no_branch_before_].is_branch()) return true;
   }
   return false;
 }
@@ -70,17 +70,17 @@ bool Segmenter::on_tip(std::optional<Address> target) {
   if (!target) return false;
   switch (state_) {
     case State::on:
-      add_step(Step::Kind::target, raw(*target), last_bits_);
-      close(Exit::last_step);
-      open(target, Segment::Entry::flows_on);
+      add_packet(Packet::Kind::tip, raw(*target), last_tnt_count_);
+      close(End::at_last_packet);
+      open(target, Segment::Start::continues);
       return true;
     case State::interrupted:
       pending_.to = target;
-      add(pending_, Mark::Owner::previous);
-      open(target, Segment::Entry::flows_on);
+      add(pending_, TraceEvent::Owner::previous);
+      open(target, Segment::Start::continues);
       return true;
     case State::lost:  // SKD010: the FUP after an overflow can be dropped
-      open(target, Segment::Entry::fresh);
+      open(target, Segment::Start::resync);
       return true;
     default:
       return false;
@@ -89,27 +89,27 @@ bool Segmenter::on_tip(std::optional<Address> target) {
 
 bool Segmenter::on_enable(std::optional<Address> target) {
   if (!target) return false;
-  if (state_ == State::on && provisional_ && !has_branches()) {
+  if (state_ == State::on && fup_may_be_false_ && !has_branches()) {
     // BDM70 and APL11: a FUP in PSB+ or after an overflow, though tracing was off.
-    set_unusual();
-    synced_ = open_.synced;
+    require_libipt();
+    after_psb_ = open_.after_psb;
     after_loss_ = open_.after_loss;
     state_ = State::off;
   }
   if (state_ != State::off && state_ != State::lost) return false;
-  add({.what = Event::Kind::enabled, .to = target}, Mark::Owner::next);
-  open(target, Segment::Entry::enabled);
+  add({.what = Event::Kind::enabled, .to = target}, TraceEvent::Owner::next);
+  open(target, Segment::Start::enabled);
   return true;
 }
 
 bool Segmenter::on_disable(std::optional<Address> target) {
   if (state_ == State::on) {
-    close(Exit::leaves, target);
-    add({.what = Event::Kind::disabled, .to = target}, Mark::Owner::previous);
+    close(End::disabled, target);
+    add({.what = Event::Kind::disabled, .to = target}, TraceEvent::Owner::previous);
   } else if (state_ == State::interrupted) {
     pending_.to = target;
-    add(pending_, Mark::Owner::previous);
-  } else if (state_ != State::lost) {  // APL12: a spare disable can follow an overflow
+    add(pending_, TraceEvent::Owner::previous);
+  } else if (state_ != State::lost) {  // APL12: an extra TIP.PGD can follow an overflow
     return false;
   }
   state_ = State::off;
@@ -120,8 +120,8 @@ bool Segmenter::on_fup(std::optional<Address> address) {
   if (std::exchange(skip_fup_, false)) return true;
   if (!address) return false;
   if (state_ == State::lost) {
-    open(address, Segment::Entry::fresh);
-    provisional_ = errata_.apl11;
+    open(address, Segment::Start::resync);
+    fup_may_be_false_ = errata_.apl11;
     return true;
   }
   if (!is_open()) return false;
@@ -130,40 +130,40 @@ bool Segmenter::on_fup(std::optional<Address> address) {
   const auto kind = std::get<Event::Kind>(pending_.what);
   if (kind == Event::Kind::interrupt || kind == Event::Kind::transaction_abort) {
     open_.aborted = kind == Event::Kind::transaction_abort;
-    close(Exit::interrupted, address);
+    close(End::interrupted, address);
     state_ = State::interrupted;
   } else {
     const bool ptwrite = kind == Event::Kind::ptwrite;
-    close(ptwrite ? Exit::ptwrite : Exit::reaches, address);
-    add(pending_, Mark::Owner::previous);
-    open(ptwrite ? std::nullopt : address, Segment::Entry::flows_on);
+    close(ptwrite ? End::at_ptwrite : End::at_address, address);
+    add(pending_, TraceEvent::Owner::previous);
+    open(ptwrite ? std::nullopt : address, Segment::Start::continues);
   }
   return true;
 }
 
-void Segmenter::on_time(Step::Kind kind, std::optional<Time> time) {
+void Segmenter::on_time(Packet::Kind kind, std::optional<Time> time) {
   if (!time) return;
-  if (kind == Step::Kind::stamp) {
-    scan_.last_stamp = stamp_ = *time;
-    for (; unbounded_ < scan_.segments.size(); ++unbounded_) {
-      Segment& segment = scan_.segments[unbounded_];
-      segment.latest_end = stamp_;
-      segment.latest_begin = std::min(segment.latest_begin, stamp_);
+  if (kind == Packet::Kind::timestamp) {
+    scan_.last_timestamp = timestamp_ = *time;
+    for (; first_unbounded_ < scan_.segments.size(); ++first_unbounded_) {
+      Segment& segment = scan_.segments[first_unbounded_];
+      segment.latest_end = timestamp_;
+      segment.latest_begin = std::min(segment.latest_begin, timestamp_);
     }
-    if (is_open()) open_.latest_begin = std::min(open_.latest_begin, stamp_);
+    if (is_open()) open_.latest_begin = std::min(open_.latest_begin, timestamp_);
   }
   time_ = *time;
-  if (is_open()) add_step(kind, raw(*time), 0);
+  if (is_open()) add_packet(kind, raw(*time), 0);
 }
 
 void Segmenter::on_tsc(std::optional<Time> time) {
-  if (time) scan_.timestamps.push_back({scan_.base + offset_, *time, stamp_});
-  on_time(Step::Kind::stamp, time);
+  if (time) scan_.tsc_packets.push_back({scan_.base + offset_, *time, timestamp_});
+  on_time(Packet::Kind::timestamp, time);
 }
 
 void Segmenter::on_frequency(std::uint8_t ratio) {
   if (std::exchange(ratio_, ratio) == ratio) return;
-  pause_for({.what = Event::Kind::frequency, .value = ratio});
+  split_at({.what = Event::Kind::frequency, .value = ratio});
 }
 
 bool Segmenter::on_transaction(bool inside, bool aborted) {
@@ -177,9 +177,9 @@ bool Segmenter::on_transaction(bool inside, bool aborted) {
 
 bool Segmenter::on_ptwrite(std::uint64_t value, bool has_fup) {
   if (has_fup || state_ != State::on) return on_event(Event::Kind::ptwrite, value, has_fup);
-  close(Exit::ptwrite);
-  add({.what = Event::Kind::ptwrite, .value = value}, Mark::Owner::previous);
-  open({}, Segment::Entry::flows_on);
+  close(End::at_ptwrite);
+  add({.what = Event::Kind::ptwrite, .value = value}, TraceEvent::Owner::previous);
+  open({}, Segment::Start::continues);
   return true;
 }
 
@@ -189,72 +189,73 @@ bool Segmenter::on_event(Event::Kind kind, std::uint64_t value, bool has_fup) {
     state_ = State::awaits_fup;
   } else {
     skip_fup_ = skip_fup_ || (has_fup && state_ != State::awaits_fup);
-    pause_for({.what = kind, .value = value});
+    split_at({.what = kind, .value = value});
   }
   return true;
 }
 
 void Segmenter::on_overflow() {
   const bool was_on = finish();
-  add({.what = GapCause::overflow}, was_on ? Mark::Owner::previous : Mark::Owner::unknown);
+  add({.what = GapCause::overflow},
+      was_on ? TraceEvent::Owner::previous : TraceEvent::Owner::unknown);
 }
 
 void Segmenter::on_damage(std::string_view detail) {
-  set_unusual();
+  require_libipt();
   const bool was_on = finish();
-  if (scan_.segments.size() > period_start_) scan_.segments.back().damaged = true;
+  if (scan_.segments.size() > first_of_period_) scan_.segments.back().damaged = true;
   add({.what = GapCause::trace_damaged, .detail = detail},
-      was_on ? Mark::Owner::previous : Mark::Owner::unknown);
+      was_on ? TraceEvent::Owner::previous : TraceEvent::Owner::unknown);
 }
 
-void Segmenter::on_last_sync(std::optional<Address> address, std::optional<Time> time) {
+void Segmenter::close_at_psb(std::optional<Address> address, std::optional<Time> time) {
   if (state_ == State::on && address) {
-    close(Exit::reaches, address);
-  } else if (state_ == State::on && provisional_ && !has_branches()) {
+    close(End::at_address, address);
+  } else if (state_ == State::on && fup_may_be_false_ && !has_branches()) {
     state_ = State::off;
   } else if (is_open() || state_ == State::interrupted) {
     on_damage("a PSB+ comes where flow is unaccounted for");
   }
-  on_time(Step::Kind::stamp, time);
+  on_time(Packet::Kind::timestamp, time);
 }
 
-void Segmenter::on_sync(std::optional<Address> address, std::optional<Time> time) {
+void Segmenter::on_psb(std::optional<Address> address, std::optional<Time> time) {
   const bool flows_on = state_ == State::on;
-  on_last_sync(address, time);
-  if (time) scan_.timestamps.push_back({scan_.base + offset_, *time});
-  period_start_ = scan_.segments.size();
+  close_at_psb(address, time);
+  if (time) scan_.tsc_packets.push_back({scan_.base + offset_, *time});
+  first_of_period_ = scan_.segments.size();
   state_ = State::off;
   skip_fup_ = false;
-  synced_ = true;
+  after_psb_ = true;
   if (!address) return;
-  open(address, flows_on ? Segment::Entry::flows_on : Segment::Entry::fresh);
-  if (time) open_.latest_begin = *time;  // a PSB+ states the address and the time of one moment
-  provisional_ = errata_.bdm70;
+  open(address, flows_on ? Segment::Start::continues : Segment::Start::resync);
+  if (time) open_.latest_begin = *time;  // a PSB+ has the IP and the time of one moment
+  fup_may_be_false_ = errata_.bdm70;
 }
 
 bool Segmenter::finish() {
   const bool was_on = is_open() || state_ == State::interrupted;
-  if (is_open()) close(Exit::last_step);
+  if (is_open()) close(End::at_last_packet);
   state_ = State::lost;
   after_loss_ = true;
   skip_fup_ = false;
-  last_bits_ = 0;
+  last_tnt_count_ = 0;
   return was_on;
 }
 
 void Segmenter::end_scan() {
-  for (std::size_t i = 0; i < step_ranges_.size(); ++i) {
-    const auto [first, end] = step_ranges_[i];
-    scan_.segments[i].steps = {scan_.steps.data() + first, end - first};
+  for (std::size_t i = 0; i < packet_ranges_.size(); ++i) {
+    const auto [first, end] = packet_ranges_[i];
+    scan_.segments[i].packets = {scan_.packets.data() + first, end - first};
   }
 }
 
 void Segmenter::end_period(std::size_t size) {
-  if (!std::exchange(unusual_, false)) return;
-  scan_.unusual_bytes += size;
-  open_.unusual = true;
-  for (std::size_t i = period_start_; i < scan_.segments.size(); ++i) {
-    scan_.segments[i].unusual = true;
+  if (!std::exchange(needs_libipt_, false)) return;
+  scan_.libipt_bytes += size;
+  open_.needs_libipt = true;
+  for (std::size_t i = first_of_period_; i < scan_.segments.size(); ++i) {
+    scan_.segments[i].needs_libipt = true;
   }
 }
 

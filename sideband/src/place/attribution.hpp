@@ -1,4 +1,5 @@
-// What placement finds out about a segment. Later stages only read it.
+// The result of placement: for each segment, the thread that ran it, its code, and how certain that
+// is. Only placement writes it, and later stages read it.
 #pragma once
 
 #include "packets/scan.hpp"
@@ -11,17 +12,18 @@ struct Attribution {
   const Slice* slice = nullptr;        // null if no record covers this trace
   const ThreadLife* thread = nullptr;  // null if none is known
   CodeView code;
-  Tick tick{};  // the sideband up to here has taken effect, whatever the clock says
+  Tick tick{};  // sideband records up to this tick took effect before the segment
   Doubt doubt = Doubt::none;
-  Rule rule = Rule::time;             // that settled it, or else why it stays open
-  const ThreadLife* rival = nullptr;  // the thread that came closest, if it is another
+  Rule rule = Rule::time;  // the rule that decided, or with a doubt the reason for it
+  const ThreadLife* runner_up = nullptr;  // the next best thread, if there was another
 
   // Trace with no known thread is uncertain, even if nothing else is in doubt.
   [[nodiscard]] Doubt doubt_or_unknown_thread() const {
     return doubt == Doubt::none && thread == nullptr ? Doubt::thread : doubt;
   }
 
-  // The first reason for a doubt stays, but a wrong thread says more than wrong code.
+  // Keeps the first doubt and its reason, except that doubt about the thread replaces doubt about
+  // the code.
   void put_in_doubt(Doubt kind, Rule why) {
     if (kind == Doubt::none ||
         (doubt != Doubt::none && (doubt != Doubt::code || kind != Doubt::thread)))
@@ -31,19 +33,20 @@ struct Attribution {
   }
 };
 
-// A scanned segment, or a part of one in which the thread or the code changes.
-struct Part {
+// A scanned segment with its attribution. If the thread or the code may change inside a scanned
+// segment, it is cut into several of these.
+struct PlacedSegment {
   Segment segment;
-  std::uint32_t scanned = 0;  // the index of the whole segment
+  std::uint32_t scan_index = 0;  // of the whole segment, in Scan::segments
   Attribution attribution;
 };
 
-// Owns packets that placement has copied or split. They stay where they are as it grows.
-using PacketStore = std::vector<std::vector<Step>>;
+// Owns the packets of the segments that placement has cut. They do not move as it grows.
+using PacketStore = std::vector<std::vector<Packet>>;
 
-// The output of placement for one scan. Its segments point into that scan or into `packets`.
+// The output of placement for one scan. The segments point to packets that they do not own.
 struct Placement {
-  std::vector<Part> parts;  // in order; one or more for each scanned segment
+  std::vector<PlacedSegment> segments;  // in order; one or more for each scanned segment
   PacketStore packets;
 };
 

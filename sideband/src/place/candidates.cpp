@@ -8,9 +8,9 @@ namespace ptsb::flow {
 namespace {
 
 constexpr std::size_t most_candidates = 1024;
-// With no switch order to narrow them down, each would need a state of the search.
+// The limit without switch records, where each live thread needs its own state in the search.
 constexpr std::size_t most_live_threads = 96;
-// With CPUs traced whole, a task runs on in the kernel after its EXIT record.
+// A CPU-wide trace shows a task running on in the kernel after its EXIT record.
 constexpr std::uint64_t longest_exit_ns = 1'000'000'000;
 
 // Erases the candidates that meet the test, unless all do.
@@ -48,9 +48,9 @@ const Candidates& CandidateFinder::find(const Segment& segment) {
   const Interval when = interval_of(timeline_, config_, *trace_, *stretch_, segment.offset,
                                     std::min(stretch_->end, segment.end_offset + 1),
                                     segment.earliest, segment.latest_begin, segment.latest_end);
-  const Tick stamp{timeline_.timed ? raw(segment.last_stamp) : 0};
+  const Tick timestamp{timeline_.timed ? raw(segment.last_timestamp) : 0};
   const Tick earliest_end =
-      stamp <= when.latest_end ? std::max(stamp, when.earliest) : when.earliest;
+      timestamp <= when.latest_end ? std::max(timestamp, when.earliest) : when.earliest;
   if (found_for_kernel_ == segment.kernel && when == found_.when &&
       earliest_end == found_.earliest_end)
     return found_;
@@ -58,19 +58,19 @@ const Candidates& CandidateFinder::find(const Segment& segment) {
   found_for_kernel_ = segment.kernel;
   found_.when = when;
   found_.all.clear();
-  found_.open = {};
+  found_.common = {};
   found_.spans_switch = found_.spans_exec = false;
   timeline_.lacks_switches ? find_live_threads(segment) : find_slices(segment);
   if (found_.all.empty()) add(nullptr, nullptr, segment.kernel);
-  if (found_.open.rule == Rule::time && !is_narrowed_by_time(segment))
-    found_.open.rule = Rule::aux_record;
+  if (found_.common.rule == Rule::time && !is_narrowed_by_time(segment))
+    found_.common.rule = Rule::aux_record;
   if (found_.all.size() > 1) drop_unlikely(segment);
   if (found_.all.size() > (timeline_.lacks_switches ? most_live_threads : most_candidates))
-    found_.open.put_in_doubt(Doubt::thread, Rule::too_many);
-  if (found_.open.rule == Rule::too_many) found_.all.resize(1);
+    found_.common.put_in_doubt(Doubt::thread, Rule::too_many);
+  if (found_.common.rule == Rule::too_many) found_.all.resize(1);
   if (found_.all.size() > 2 && !segment.kernel && !config_.traces_kernel &&
       !timeline_.lacks_switches)
-    find_twins();
+    find_equivalent_slices();
 
   const Candidate& first = found_.all[0];
   const CodeView code{first.program, &timeline_.kernel};
@@ -91,16 +91,17 @@ void CandidateFinder::find_slices(const Segment& segment) {
   const Schedule& schedule = trace_->schedule();
   const bool kernel = segment.kernel;
   const bool is_cpu = schedule.buffer.cpu != no_cpu;
-  if (!is_cpu) found_.open.rule = Rule::own_buffer;
+  if (!is_cpu) found_.common.rule = Rule::own_buffer;
   std::span<const Slice> near =
       slices_during(schedule, when.earliest, kernel ? when.latest_end : when.latest_begin);
   if (near.size() > 4 * most_candidates) {
     near = near.first(1);
-    found_.open.put_in_doubt(Doubt::thread, Rule::too_many);
+    found_.common.put_in_doubt(Doubt::thread, Rule::too_many);
   }
 
-  // The buffer's interrupt can also write an AUX record just after a switch-out. If the kernel's
-  // code shows the switch, there is no need to take the record for a stop.
+  // An AUX record after a switch-out usually means that the trace stopped, but the buffer's
+  // interrupt can write one there too. If walking will show __switch_to, the record need not end
+  // the slice.
   const bool sees_switches = kernel && is_cpu && switch_address();
   const auto begin = [&](const Slice& s) { return kernel ? s.earliest : s.user_begin; };
   const auto end = [&](const Slice& s) {
@@ -127,15 +128,15 @@ void CandidateFinder::find_slices(const Segment& segment) {
       collect([&](auto& s) { return end(s) >= when.earliest && begin(s) <= when.latest_begin; })) {
     return;
   }
-  // Between two slices nothing should run, so the clocks disagree.
+  // The segment falls between two slices, where nothing should run. So the clocks disagree.
   const bool between = !near.empty() && when.earliest > begin(schedule.slices.front()) &&
                        when.latest_begin < end(schedule.slices.back());
   if (between && collect([](auto&) { return true; })) {
-    found_.open.put_in_doubt(Doubt::thread, Rule::contradiction);
+    found_.common.put_in_doubt(Doubt::thread, Rule::contradiction);
   }
 }
 
-// Whether the AUX records alone would allow a slice of another traced thread.
+// Whether timestamps were needed: the AUX records alone would allow another traced thread.
 bool CandidateFinder::is_narrowed_by_time(const Segment& segment) const {
   if (!explains_) return true;
   const Interval rough =
@@ -147,6 +148,7 @@ bool CandidateFinder::is_narrowed_by_time(const Segment& segment) const {
   });
 }
 
+// Without switch records, every thread that was alive at the time is a candidate.
 void CandidateFinder::find_live_threads(const Segment& segment) {
   const Interval& when = found_.when;
   const auto end_of = [&](const ThreadLife& thread, bool kernel) {
@@ -167,7 +169,8 @@ void CandidateFinder::find_live_threads(const Segment& segment) {
   std::erase_if(live_,
                 [&](const ThreadLife* thread) { return end_of(*thread, true) < when.earliest; });
 
-  // Tracing stops at a switch to a task that is no relative.
+  // Per-task tracing runs on only through switches between tasks that inherited the same event. So
+  // the thread is related to the one in the next AUX record.
   const auto anchors = anchors_after(*trace_, *stretch_, segment.offset);
   const ThreadLife* last = timeline_.per_task && timeline_.lost.empty() && !anchors.empty()
                                ? anchors[0].thread
@@ -180,20 +183,20 @@ void CandidateFinder::find_live_threads(const Segment& segment) {
     return last == nullptr || thread.ancestor == last->ancestor || !last->process->announced ||
            !thread.process->announced;
   };
-  found_.open.rule = Rule::only_thread;
+  found_.common.rule = Rule::only_thread;
   for (const ThreadLife* thread : live_) {
     if (thread->born > when.latest_begin || end_of(*thread, segment.kernel) < when.earliest)
       continue;
     if (is_possible(*thread)) {
       add(schedule.slices.data(), thread, segment.kernel);
     } else if (thread->traced) {
-      found_.open.rule = Rule::aux_record;
+      found_.common.rule = Rule::aux_record;
     }
   }
-  // No record need name a task that never leaves the kernel.
+  // A task that never leaves the kernel may appear in no record, so add a candidate with no thread.
   if (segment.kernel && !timeline_.per_task) add(schedule.slices.data(), nullptr, true);
   if (segment.kernel && timeline_.losses.touch(Tick{0}, when.latest_end)) {
-    found_.open.put_in_doubt(Doubt::sideband_lost, Rule::lost_records);
+    found_.common.put_in_doubt(Doubt::sideband_lost, Rule::lost_records);
   }
   if (segment.kernel && found_.all.size() > 1) {
     found_.spans_switch = true;
@@ -205,8 +208,8 @@ void CandidateFinder::find_live_threads(const Segment& segment) {
   }
 }
 
-// With no switch records, only this keeps a thread's trace on several CPUs in order: it comes after
-// the thread was last seen elsewhere.
+// The tick at which the thread was last seen on another CPU before it came to this one. Without
+// switch records, only this keeps its trace on several CPUs in order.
 Tick CandidateFinder::arrival_on_cpu(const ThreadLife& thread) const {
   constexpr std::size_t most_compared = 1024;
   const auto& seen = thread.sightings;
@@ -245,7 +248,8 @@ void CandidateFinder::add(const Slice* slice, const ThreadLife* thread, bool ker
   const std::size_t first = process.program_at(earliest);
   for (std::size_t index = first; index < process.programs.size(); ++index) {
     const Program& program = *process.programs[index];
-    // An exec ends every other thread. Kernel code is the same under any program.
+    // A later program counts only if this thread made the exec, which ends all other threads.
+    // Kernel code is the same under any program.
     const Moment& exec = program.began();
     if (index != first && (kernel || exec.author != serial || exec.tick > within.latest_begin))
       break;
@@ -258,9 +262,9 @@ void CandidateFinder::add(const Slice* slice, const ThreadLife* thread, bool ker
     candidate.may_lack_records = latest > slice->doubtful_from ||
                                  (!kernel && (timeline_.losses.touch(program.loaded, latest) ||
                                               process.losses.touch(program.loaded, latest)));
-    // If the records may be wrong about one candidate, it proves nothing that another fits better.
+    // If one candidate's records may be lost, it proves nothing that another fits better.
     if (candidate.may_lack_records)
-      found_.open.put_in_doubt(Doubt::sideband_lost, Rule::lost_records);
+      found_.common.put_in_doubt(Doubt::sideband_lost, Rule::lost_records);
     found_.all.push_back(candidate);
   }
 }
@@ -278,11 +282,12 @@ void CandidateFinder::drop_unlikely(const Segment& segment) {
   drop_if(all, [](const Candidate& c) {
     return c.has_known_mappings() && c.program->mapped.last().space.identity() == nullptr;
   });
-  // The search would refute these too, but only by walking each.
+  // Drop those with no mapping at the first address. The search would too, but only by walking
+  // each.
   constexpr std::size_t few = 4;
   if (!timeline_.lacks_switches || all.size() <= few || !segment.begin) return;
   found_for_kernel_.reset();
-  found_.open.rule = found_.open.doubt == Doubt::none ? Rule::code : found_.open.rule;
+  found_.common.rule = found_.common.doubt == Doubt::none ? Rule::code : found_.common.rule;
   drop_if(all, [&](const Candidate& c) {
     const CodeView code{
         c.program, nullptr, {c.versions[mapped_layer].newest, c.versions[jit_layer].newest}};
@@ -290,9 +295,9 @@ void CandidateFinder::drop_unlikely(const Segment& segment) {
   });
 }
 
-// When user code alone is traced, two slices of a thread with the same code cannot be told apart.
-// The earlier one leaves more open for what follows.
-void CandidateFinder::find_twins() {
+// When only user code is traced, two slices of a thread with the same code cannot be told apart.
+// The search tries only the earlier one, which rules out less for the segments that follow.
+void CandidateFinder::find_equivalent_slices() {
   std::unordered_map<const ThreadLife*, const Candidate*> last_of;
   for (Candidate& candidate : found_.all) {
     const Candidate* last = std::exchange(last_of[candidate.thread], &candidate);
@@ -303,14 +308,14 @@ void CandidateFinder::find_twins() {
     };
     if (is_same(mapped_layer) && is_same(jit_layer) &&
         stayed_on_cpu(*last->slice, *candidate.slice)) {
-      candidate.twin = last->slice;
+      candidate.equivalent_slice = last->slice;
     }
   }
 }
 
 Attribution CandidateFinder::attribute(const Candidate& candidate,
                                        const VersionRanges& versions) const {
-  Attribution result = found_.open;
+  Attribution result = found_.common;
   result.slice = candidate.slice;
   result.thread = candidate.thread;
   result.code = {candidate.program, &timeline_.kernel};
@@ -327,7 +332,8 @@ Attribution CandidateFinder::attribute(const Candidate& candidate,
 }
 
 const Anchor* CandidateFinder::stop_after(const Segment& segment, std::uint64_t next_offset) const {
-  if (!segment.kernel || segment.exit != Segment::Exit::interrupted || !config_.filters.empty()) {
+  if (!segment.kernel || segment.end_kind != Segment::End::interrupted ||
+      !config_.filters.empty()) {
     return nullptr;
   }
   const auto anchors = anchors_after(*trace_, *stretch_, segment.end_offset);

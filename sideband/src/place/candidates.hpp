@@ -1,4 +1,5 @@
-// The threads and programs that the records and the time allow for a segment. Needs no code.
+// The first step of placement. It lists the threads, programs and versions of code that the records
+// and the timestamps allow for a segment, without walking it. Most segments get just one candidate.
 #pragma once
 
 #include "place/attribution.hpp"
@@ -11,15 +12,18 @@ using VersionRanges = ByLayer<VersionRange>;
 struct Candidate {
   const Slice* slice = nullptr;
   const ThreadLife* thread = nullptr;
-  const Program* program = nullptr;  // null with no thread
-  VersionRanges versions{};
-  Tick earliest{};
-  bool may_lack_records = false;  // so nothing that its code or its stops say counts against it
-  bool may_be_unordered = false;  // Program::unordered holds by then
-  // An earlier slice that serves as well, if a path can still take it.
-  const Slice* twin = nullptr;
+  const Program* program = nullptr;  // null if `thread` is
+  VersionRanges versions{};          // those that the segment may have run in
+  Tick earliest{};                   // at which the segment can have begun
+  // Records about it may be lost, so neither its code nor its last stop can rule it out.
+  bool may_lack_records = false;
+  bool may_be_unordered = false;  // its mappings may have been made in an unknown order
+  // An earlier slice of the same thread with the same code. A path that can take that one skips
+  // this.
+  const Slice* equivalent_slice = nullptr;
 
-  // A process that no record announces has mappings that no record lists. Idle tasks have none.
+  // Whether an address with no mapping rules this candidate out. A process with no FORK or COMM
+  // record has mappings that were not recorded. Idle tasks have no user mappings at all.
   [[nodiscard]] bool has_known_mappings() const {
     return thread != nullptr && !may_lack_records &&
            (thread->process->announced || thread->thread.tid == Tid{0});
@@ -28,35 +32,38 @@ struct Candidate {
 
 struct Candidates {
   Interval when;
-  Tick earliest_end{};
+  Tick earliest_end{};         // by the last timestamp inside the segment
   std::vector<Candidate> all;  // never empty; in the order of their slices
-  Attribution open;            // has a doubt if none of them may be right, and else the rule
-  bool spans_switch = false;   // the thread may change inside the segment
-  bool spans_exec = false;     // and do so with no switch, by taking its leader's tid
-  bool needs_search = false;
+  // What holds whichever is chosen: the rule that narrowed the list, or a doubt if the right
+  // candidate may be missing from it.
+  Attribution common;
+  bool spans_switch = false;  // the thread may change inside the segment
+  bool spans_exec = false;    // it may do so by an exec, in which a thread takes its leader's tid
+  bool needs_search = false;  // there is a choice of thread or of code
 };
 
 // Whether a thread ran on no other CPU between two of its slices.
 bool stayed_on_cpu(const Slice& earlier, const Slice& later);
 
-// One for each job.
+// Each job has its own.
 class CandidateFinder {
  public:
-  // `explains`: it is worth some time to name the very rule that leaves one candidate.
+  // With `explains`, it spends time on telling whether timestamps or AUX records narrowed the list.
   CandidateFinder(const Timeline& timeline, const TraceConfig& config, const code::CodeFinder& code,
                   bool explains)
       : timeline_(timeline), config_(config), code_(code), explains_(explains) {}
 
+  // Sets the trace that the following segments come from.
   void select(const BufferTrace& trace, const Stretch& stretch);
   // Valid until the next call.
   const Candidates& find(const Segment& segment);
-  // The attribution that follows from taking a candidate of the last segment, in the newest of
-  // these versions.
+  // The attribution for one candidate of the last find(), with the newest of these versions.
   [[nodiscard]] Attribution attribute(const Candidate& candidate,
                                       const VersionRanges& versions) const;
-  // The AUX record, if kernel trace stops between this segment and `next_offset`.
+  // The AUX record of the stop, if the kernel stopped the trace between this kernel segment and
+  // `next_offset`.
   [[nodiscard]] const Anchor* stop_after(const Segment& segment, std::uint64_t next_offset) const;
-  // Where the kernel changes threads, if the symbol is known.
+  // The address of __switch_to, where the kernel changes threads, if the symbol is known.
   std::optional<Address> switch_address();
 
  private:
@@ -65,7 +72,7 @@ class CandidateFinder {
   void find_live_threads(const Segment& segment);
   void add(const Slice* slice, const ThreadLife* thread, bool kernel);
   void drop_unlikely(const Segment& segment);
-  void find_twins();
+  void find_equivalent_slices();
   [[nodiscard]] Tick arrival_on_cpu(const ThreadLife& thread) const;
 
   const Timeline& timeline_;
@@ -74,12 +81,13 @@ class CandidateFinder {
   bool explains_;
   const BufferTrace* trace_ = nullptr;
   const Stretch* stretch_ = nullptr;
-  std::optional<std::optional<Address>> switch_address_;
+  std::optional<std::optional<Address>> switch_address_;  // empty until it is looked up
   Candidates found_;
-  std::optional<bool> found_for_kernel_;  // missing if `found_` cannot serve another segment
+  // Whether `found_` is for kernel code. Missing if it cannot be reused for the next segment.
+  std::optional<bool> found_for_kernel_;
 
-  // Without switch records: of the threads before `unborn_`, those that had not ended by
-  // `live_from_`.
+  // For recordings without switch records: all threads by their start, and of the first `unborn_`
+  // of them those that had not exited by `live_from_`.
   std::vector<const ThreadLife*> by_birth_, live_;
   std::size_t unborn_ = 0;
   Tick live_from_{};

@@ -1,4 +1,5 @@
-// Cuts a segment in which the thread or the code may change, so that each part is placed by itself.
+// Cuts a segment in two where the thread or the code may change inside it, so that each half is
+// placed by itself.
 #pragma once
 
 #include "place/attribution.hpp"
@@ -8,13 +9,14 @@ namespace ptsb::flow {
 
 using Halves = std::pair<Segment, Segment>;
 
-// Cuts near the middle: after a TIP, or after the last branch before a stamp. Nothing if the
-// segment has no such place.
+// Cuts near the middle: after a TIP, or after the last branch before a timestamp. Nothing if the
+// segment has no such point.
 std::optional<Halves> cut_in_half(const Scan& scan, const Segment& segment);
 
-// Cuts where a walk that has used so much of the trace comes to `address`. Appends the steps of
-// both parts to the scan. Nothing if TNT bits from before the segment are still unused there.
-std::optional<Halves> cut_at(const Scan& scan, const Segment& segment, Progress progress,
+// Cuts at `address`, which a walk reaches after using the packets up to `position`. That can split
+// a TNT packet, so the halves get a copy of the packets in `store`. Nothing if TNT bits from before
+// the segment are still unused there.
+std::optional<Halves> cut_at(const Scan& scan, const Segment& segment, PacketPosition position,
                              Address address, PacketStore& store);
 
 }  // namespace ptsb::flow

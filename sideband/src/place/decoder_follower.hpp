@@ -1,31 +1,34 @@
-// Keeps up with a libipt decoder that somebody else runs, and says whose code it comes to next.
+// Follows a libipt decoder that the caller runs, through its events and instruction counts, and
+// says which thread and code it needs next. This gives a plugin session the results of placement.
 #pragma once
 
 #include "place/expected_segments.hpp"
 
 namespace ptsb::flow {
 
-// What one of the decoder's events tells of its place.
+// What one of the decoder's events says about where it is in the trace.
 struct DecoderEvent {
   enum class Kind : std::uint8_t { other, tick, paging };
 
   StartEvent start_event = StartEvent::none;
-  Kind kind = Kind::other;  // if it is no herald
+  Kind kind = Kind::other;  // for events that start no segment
   std::optional<Address> address;
   std::optional<std::uint64_t> offset;  // as libipt had it before the event was read
   Time time{};                          // 0 if there is none
 };
 
-// A herald fixes the place exactly. From there on the instructions fix it, if they are counted.
-// Otherwise other events narrow it down, and each answer has to last until the next herald.
+// A start event says exactly which segment the decoder is in. If the caller counts instructions,
+// the count tells from there on. Otherwise other events only narrow it down, and each answer has to
+// serve for all segments up to the next start event.
 class DecoderFollower {
  public:
   DecoderFollower(const Timeline& timeline, const TraceConfig& config, const code::CodeFinder& code,
                   std::span<const BufferTrace> traces, std::uint32_t buffer)
-      : passages_(timeline, config, code, traces, buffer) {}
+      : segments_(timeline, config, code, traces, buffer) {}
 
-  // Without offsets, events must come in order. Nothing if no trace has been reached yet.
-  std::optional<ThreadAndCode> see(const DecoderEvent& sighting);
+  // Takes an event. Without offsets, events must come in order. Nothing if no trace has been
+  // reached yet.
+  std::optional<ThreadAndCode> see(const DecoderEvent& event);
   // The decoder has given `count` instructions, the first at `address`. Nothing if the last answer
   // still holds.
   std::optional<ThreadAndCode> advance(Address address, std::uint64_t count);
@@ -33,21 +36,22 @@ class DecoderFollower {
  private:
   using Index = ExpectedSegments::Index;
 
-  std::optional<Index> heralded_at(const DecoderEvent& sighting);
-  std::optional<Index> heralded_next(const DecoderEvent& sighting);
-  std::optional<Index> surely_reached(const DecoderEvent& sighting);
+  std::optional<Index> find_start_by_offset(const DecoderEvent& event);
+  std::optional<Index> find_start_by_time(const DecoderEvent& event);
+  std::optional<Index> surely_reached(const DecoderEvent& event);
   void enter(Index index);
   void use(std::optional<Address> address, std::uint64_t count);
   ThreadAndCode answer();
-  ThreadAndCode until_next_herald();
+  ThreadAndCode until_next_start_event();
   [[nodiscard]] bool event_precedes(const ExpectedSegment& user) const;
 
-  ExpectedSegments passages_;
+  ExpectedSegments segments_;
   std::optional<Index> index_;
-  ExpectedSegment passage_;            // at index_
-  std::optional<std::uint64_t> left_;  // of its instructions, if the place in it is known
+  ExpectedSegment current_;                         // the segment at `index_`
+  std::optional<std::uint64_t> instructions_left_;  // in `current_`, if that is known
   DecoderEvent last_;
-  bool astray_ = false;  // since the last herald
+  bool out_of_step_ = false;  // the counts have not fitted since the last start event
+  // What the caller and the trace have been seen to provide.
   bool counts_ = false, has_ticks_ = false, has_paging_ = false, has_kernel_ = false;
 };
 

@@ -8,19 +8,19 @@ namespace ptsb::flow {
 
 // The doubt about the segment's thread and code. `tnt_source` is the segment before it if that one
 // left TNT bits unused, and else null. Those bits are only as certain as the code that left them.
-inline Doubt placement_doubt(const Part& part, const Part* tnt_source) {
-  const Doubt own = part.attribution.doubt;
+inline Doubt placement_doubt(const PlacedSegment& placed, const PlacedSegment* tnt_source) {
+  const Doubt own = placed.attribution.doubt;
   return own == Doubt::none && tnt_source != nullptr ? tnt_source->attribution.doubt : own;
 }
 
 // Adds to a placement_doubt() whether the trace is damaged or `mismatched` the code. If records
 // were lost, they are the likelier cause of a mismatch, so that doubt stays.
-inline Doubt flow_doubt(const Part& part, Doubt from_placement, bool mismatched) {
-  if (part.segment.damaged || (mismatched && from_placement != Doubt::sideband_lost)) {
+inline Doubt flow_doubt(const PlacedSegment& placed, Doubt from_placement, bool mismatched) {
+  if (placed.segment.damaged || (mismatched && from_placement != Doubt::sideband_lost)) {
     return Doubt::mismatch;
   }
   return from_placement != Doubt::none ? from_placement
-                                       : part.attribution.doubt_or_unknown_thread();
+                                       : placed.attribution.doubt_or_unknown_thread();
 }
 
 }  // namespace ptsb::flow

@@ -5,20 +5,21 @@
 namespace ptsb::flow {
 namespace {
 
-bool continues_user_code(const Setting& setting) {
-  return setting.segment.entry == Segment::Entry::flows_on && setting.previous != nullptr &&
-         !setting.previous->kernel;
+bool continues_user_code(const SegmentContext& context) {
+  return context.segment.start_kind == Segment::Start::continues && context.previous != nullptr &&
+         !context.previous->kernel;
 }
 
-// Null if the path does not know where the thread was just before, as when it has since run on
-// another CPU.
-const ThreadStop* last_stop(const Setting& setting, const Path& path, const Candidate& candidate) {
-  const ThreadStop* stop = setting.segment.after_loss ? nullptr : path.stop_of(candidate.thread);
+// Where the candidate's thread stopped just before this segment. Null if the path cannot know that,
+// as when the thread has since run on another CPU.
+const ThreadStop* last_stop(const SegmentContext& context, const Path& path,
+                            const Candidate& candidate) {
+  const ThreadStop* stop = context.segment.after_loss ? nullptr : path.stop_of(candidate.thread);
   if (stop == nullptr || stop->code.program == nullptr || candidate.may_lack_records)
     return nullptr;
   const bool stayed =
-      setting.timeline.lacks_switches
-          ? continues_user_code(setting) || setting.elsewhere_until <= stop->tick
+      context.timeline.lacks_switches
+          ? continues_user_code(context) || context.other_cpus_traced_until <= stop->tick
           : stop->slice <= candidate.slice && stayed_on_cpu(*stop->slice, *candidate.slice);
   return stayed ? stop : nullptr;
 }
@@ -31,37 +32,41 @@ Cost switch_order(const Path& path, const Candidate& candidate) {
                                                                           : 0;
 }
 
-// Every context switch goes through __switch_to. Between relatives, or with a CPU traced whole, the
-// trace runs on through it. Otherwise tracing stops before it and starts again after it.
-Cost switch_to(const Setting& setting, const Path& path, const Candidate& candidate,
-               const Trial& trial) {
-  const Segment& segment = setting.segment;
-  const Segment* previous = setting.previous;
+// Every context switch goes through __switch_to. The trace runs on through it if it is CPU-wide, or
+// if both tasks inherited the same event. Otherwise tracing stops before it and starts again after
+// it.
+Cost switch_to(const SegmentContext& context, const Path& path, const Candidate& candidate,
+               const TrialWalk& trial) {
+  const Segment& segment = context.segment;
+  const Segment* previous = context.previous;
   if (previous == nullptr || path.slice == nullptr || candidate.slice == nullptr ||
       candidate.slice < path.slice || segment.after_loss || path.hides_switches) {
     return 0;
   }
   const bool only_user_code_between = segment.kernel && previous->kernel &&
-                                      previous->exit == Segment::Exit::leaves &&
-                                      setting.config.filters.empty();
-  // A stop that is not for a switch is the buffer's interrupt, unless the recording was paused.
-  const Anchor* stop = setting.stop_before;
+                                      previous->end_kind == Segment::End::disabled &&
+                                      context.config.filters.empty();
+  // If no switch stopped the trace, the buffer's interrupt did, and the thread stays the same. That
+  // is only likely, since the recording may have been paused.
+  const Anchor* stop = context.stop_before;
   const bool restarts =
-      stop != nullptr && (!setting.timeline.per_task ||
-                          (!setting.timeline.lacks_switches && stop->tick < path.slice->user_end));
-  if (segment.entry != Segment::Entry::flows_on && !only_user_code_between && !restarts) return 0;
-  const Cost broken = restarts ? cost::unusual : cost::impossible;
-  if (setting.timeline.lacks_switches) {
+      stop != nullptr && (!context.timeline.per_task ||
+                          (!context.timeline.lacks_switches && stop->tick < path.slice->user_end));
+  if (segment.start_kind != Segment::Start::continues && !only_user_code_between && !restarts)
+    return 0;
+  const Cost broken = restarts ? cost::unlikely : cost::impossible;
+  if (context.timeline.lacks_switches) {
     const bool changes = candidate.thread != path.thread;
     const bool by_exec = changes && previous->kernel && candidate.thread != nullptr &&
                          path.thread != nullptr && path.thread->exited == candidate.thread->born;
     return changes && !trial.switches && !by_exec ? broken : 0;
   }
   if (!previous->kernel && candidate.slice != path.slice) {
-    // The path may have taken the earlier of two twins.
-    const bool is_twin = !setting.config.traces_kernel && candidate.thread == path.thread &&
-                         path.thread != nullptr && stayed_on_cpu(*path.slice, *candidate.slice);
-    return is_twin ? 0 : cost::impossible;
+    // The path may have taken the earlier of two equivalent slices.
+    const bool is_equivalent = !context.config.traces_kernel && candidate.thread == path.thread &&
+                               path.thread != nullptr &&
+                               stayed_on_cpu(*path.slice, *candidate.slice);
+    return is_equivalent ? 0 : cost::impossible;
   }
   std::size_t switches = 0;
   for (const Slice* slice = candidate.slice; slice != path.slice && switches < 2; --slice) {
@@ -70,21 +75,22 @@ Cost switch_to(const Setting& setting, const Path& path, const Candidate& candid
   return switches != (trial.switches ? 1U : 0U) ? broken : 0;
 }
 
-// The kernel stops the trace and writes the record in one go. Only kernel trace shows that moment:
-// often the thread has run no user code. With CPUs traced whole, the record can also come from
-// inside __switch_to, where it names either thread.
-Cost aux_record(const Setting& setting, const Candidate& candidate, const Trial& trial) {
-  const Anchor* stop = setting.stop_after;
+// The kernel stops the trace and writes the AUX record in one go, so the record names the thread of
+// the last segment. That holds only for kernel trace, since the thread may have run no user code.
+// In a CPU-wide trace the record can also come from inside __switch_to, where it names either
+// thread.
+Cost aux_record(const SegmentContext& context, const Candidate& candidate, const TrialWalk& trial) {
+  const Anchor* stop = context.stop_after;
   if (stop == nullptr || stop->thread == nullptr || stop->thread == candidate.thread) return 0;
   const bool is_switching =
-      !setting.timeline.per_task && candidate.slice != nullptr &&
+      !context.timeline.per_task && candidate.slice != nullptr &&
       (stop->tick >= candidate.slice->user_end || stop->tick <= candidate.slice->user_begin);
   return trial.hides_switches || trial.later_switch || is_switching ? 0 : cost::impossible;
 }
 
-// fork and clone return twice, to the instruction after the system call. No signal handler is
-// there.
-bool is_child_start(const Path& path, const Candidate& candidate, const Trial& trial,
+// Whether this is a new thread's first user code. fork and clone return twice, both times to the
+// instruction after the system call, and no signal handler starts there.
+bool is_child_start(const Path& path, const Candidate& candidate, const TrialWalk& trial,
                     Address begin) {
   const ThreadLife& thread = *candidate.thread;
   const bool has_run = candidate.slice->position != 0 || path.stop_of(&thread) != nullptr ||
@@ -93,111 +99,114 @@ bool is_child_start(const Path& path, const Candidate& candidate, const Trial& t
     return false;
   }
   const ThreadStop* parent = path.stop_of(thread.parent);
-  return trial.begins_after_system_call ||
-         (parent != nullptr && parent->departure.address == begin);
+  return trial.begins_after_system_call || (parent != nullptr && parent->resume.address == begin);
 }
 
-// Threads share their signal handlers, and one can stop right at the start of a handler.
+// Whether a thread has stopped right at the start of a signal handler at `begin`. Threads share
+// their handlers, so another may start there too.
 bool is_known_handler(const Path& path, Address begin) {
   return std::any_of(path.stops.begin(), path.stops.end(), [&](const ThreadStop& stop) {
-    return stop.handler == begin && stop.departure.address == begin;
+    return stop.handler == begin && stop.resume.address == begin;
   });
 }
 
-// The kernel returns to where it was entered, but for signal handlers, sigreturn and exec.
-void judge_start(const Setting& setting, const Path& path, const Candidate& candidate,
-                 const Trial& trial, Objection& objection) {
-  const ThreadStop* stop = last_stop(setting, path, candidate);
+// The kernel returns to where it was entered, except for signal handlers, sigreturn and exec.
+void apply_start_rules(const SegmentContext& context, const Path& path, const Candidate& candidate,
+                       const TrialWalk& trial, Penalty& penalty) {
+  const ThreadStop* stop = last_stop(context, path, candidate);
   if (stop != nullptr && stop->code.program != candidate.program) {
     if (stop->code.program->began().tick > candidate.program->began().tick) {
-      return objection.add(Rule::version_order, cost::impossible);
+      return penalty.add(Rule::version_order, cost::impossible);
     }
-    if (!stop->departure.may_be_system_call) objection.add(Rule::system_call, cost::impossible);
-    return objection.add(Rule::resumption, cost::unknown_start);
+    if (!stop->resume.may_be_system_call) penalty.add(Rule::system_call, cost::impossible);
+    return penalty.add(Rule::resumption, cost::unknown_start);
   }
   // Outside the address filters a thread can go anywhere.
-  if (continues_user_code(setting) || !setting.segment.begin || !setting.config.filters.empty() ||
+  if (continues_user_code(context) || !context.segment.begin || !context.config.filters.empty() ||
       candidate.may_lack_records) {
     return;
   }
-  const Address begin = *setting.segment.begin;
+  const Address begin = *context.segment.begin;
   if (const ThreadStop* seen = path.stop_of(candidate.thread); seen != nullptr) {
     const bool returns =
-        seen->departure.may_be_sigreturn &&
-        (seen->signalled[0].resumes_at(begin) || seen->signalled[1].resumes_at(begin));
-    if (seen->code.program == nullptr || seen->departure.resumes_at(begin) || returns) return;
+        seen->resume.may_be_sigreturn &&
+        (seen->signal_returns[0].resumes_at(begin) || seen->signal_returns[1].resumes_at(begin));
+    if (seen->code.program == nullptr || seen->resume.resumes_at(begin) || returns) return;
   }
   if (is_child_start(path, candidate, trial, begin)) {
-    if (objection.cost < cost::unknown_start) objection.rule = Rule::child_start;
+    if (penalty.cost < cost::unknown_start) penalty.rule = Rule::child_start;
     return;
   }
-  const bool takes_signal = stop != nullptr && stop->departure.address &&
-                            !stop->departure.may_be_sigreturn && !is_known_handler(path, begin);
-  objection.add(Rule::resumption, takes_signal ? cost::unusual : cost::unknown_start);
+  const bool takes_signal = stop != nullptr && stop->resume.address &&
+                            !stop->resume.may_be_sigreturn && !is_known_handler(path, begin);
+  penalty.add(Rule::resumption, takes_signal ? cost::unlikely : cost::unknown_start);
 }
 
-// A coroutine or a longjmp can return anywhere, so this counts only if another thread fits better.
-Cost callers(const Setting& setting, const Path& path, const Candidate& candidate,
-             const Trial& trial) {
-  const ThreadStop* stop = last_stop(setting, path, candidate);
-  const std::optional<Address> begin = setting.segment.begin;
-  if (stop == nullptr || !begin || !stop->departure.resumes_at(*begin) ||
+// A thread returns to its own callers. A coroutine or a longjmp can return anywhere, so this costs
+// only if another thread's callers fit better.
+Cost callers(const SegmentContext& context, const Path& path, const Candidate& candidate,
+             const TrialWalk& trial) {
+  const ThreadStop* stop = last_stop(context, path, candidate);
+  const std::optional<Address> begin = context.segment.begin;
+  if (stop == nullptr || !begin || !stop->resume.resumes_at(*begin) ||
       !trial.calls.contradicts(stop->callers)) {
     return 0;
   }
   const bool is_anothers = std::ranges::any_of(path.stops, [&](const ThreadStop& other) {
-    return other.departure.resumes_at(*begin) && !trial.calls.contradicts(other.callers) &&
+    return other.resume.resumes_at(*begin) && !trial.calls.contradicts(other.callers) &&
            trial.calls.agreed_with(other.callers) > trial.calls.agreed_with(stop->callers);
   });
-  return is_anothers ? cost::unusual : 0;
+  return is_anothers ? cost::unlikely : 0;
 }
 
 // A program that unmaps code while a thread is running it would crash.
-Cost running_code(const Setting& setting, const Path& path, const Candidate& candidate,
-                  const Trial& trial) {
-  const ThreadStop* stop = last_stop(setting, path, candidate);
+Cost running_code(const SegmentContext& context, const Path& path, const Candidate& candidate,
+                  const TrialWalk& trial) {
+  const ThreadStop* stop = last_stop(context, path, candidate);
   if (stop == nullptr || stop->code.program != candidate.program || stop->code == trial.code ||
-      trial.reliance.replaced == ByLayer<std::uint32_t>{}) {
+      trial.dependence.replaced == ByLayer<std::uint32_t>{}) {
     return 0;
   }
-  const std::optional<Address> next = stop->departure.address, block = stop->departure.block;
-  if (!next || !block || setting.segment.begin.value_or(*next) != *next) return 0;
+  const std::optional<Address> next = stop->resume.address, block = stop->resume.block;
+  if (!next || !block || context.segment.begin.value_or(*next) != *next) return 0;
   const model::Mapping* old = stop->code.mapping_at(*next);
   const model::Mapping* now = trial.code.mapping_at(*next);
   const bool replaced = old != nullptr && now != nullptr && old == stop->code.mapping_at(*block) &&
                         !model::same_code(*old->origin, *now->origin);
-  return replaced ? cost::unusual : 0;
+  return replaced ? cost::unlikely : 0;
 }
 
-// Other code may decode too, so code that fits proves nothing by itself.
-Cost code(const Segment& segment, const Candidate& candidate, const Trial& trial) {
-  if (!trial.misfits && !trial.unmapped && !trial.lacks_code) return 0;
-  if (segment.kernel) return trial.misfits ? cost::misfit : cost::missing_code;
+// Code that contradicts the trace is ruled out. Code that fits proves nothing, since other code may
+// fit too.
+Cost code(const Segment& segment, const Candidate& candidate, const TrialWalk& trial) {
+  if (!trial.mismatched && !trial.unmapped && !trial.lacks_code) return 0;
+  if (segment.kernel) return trial.mismatched ? cost::mismatch : cost::missing_code;
   if (candidate.thread == nullptr || candidate.may_lack_records) return cost::missing_code;
   // A JIT compiler logs its code before it runs.
   const bool not_loaded_yet =
-      trial.lacking_load && candidate.program->jit[candidate.versions[jit_layer].newest].space.find(
-                                *trial.lacking_load) != nullptr;
+      trial.missing_jit_address &&
+      candidate.program->jit[candidate.versions[jit_layer].newest].space.find(
+          *trial.missing_jit_address) != nullptr;
   const bool unmapped = trial.unmapped && candidate.has_known_mappings();
-  return trial.misfits || unmapped || not_loaded_yet ? cost::misfit : cost::missing_code;
+  return trial.mismatched || unmapped || not_loaded_yet ? cost::mismatch : cost::missing_code;
 }
 
 }  // namespace
 
-VersionRanges versions_left(const Setting& setting, const Path& path, const Candidate& candidate,
-                            Objection& objection) {
+VersionRanges versions_left(const SegmentContext& context, const Path& path,
+                            const Candidate& candidate, Penalty& penalty) {
   VersionRanges left = candidate.versions;
   const auto narrow = [&](Layer layer, VersionRange to, Rule rule) {
     VersionRange& range = left[layer];
     if (to.oldest > range.newest || to.newest < range.oldest) {
-      return objection.add(rule, cost::impossible);
+      return penalty.add(rule, cost::impossible);
     }
     range = {std::max(range.oldest, to.oldest), std::min(range.newest, to.newest)};
   };
   const auto keep_order = [&](Layer layer) {
     narrow(layer, {path.oldest[layer], ~0U}, Rule::version_order);
   };
-  if (setting.segment.kernel) {
+  if (context.segment.kernel) {
     keep_order(kernel_layer);
     return left;
   }
@@ -207,9 +216,9 @@ VersionRanges versions_left(const Setting& setting, const Path& path, const Cand
     keep_order(jit_layer);
   }
   // mmap and mprotect are system calls.
-  const ThreadStop* stop = last_stop(setting, path, candidate);
+  const ThreadStop* stop = last_stop(context, path, candidate);
   if (stop != nullptr && stop->code.program == candidate.program &&
-      !stop->departure.may_be_system_call) {
+      !stop->resume.may_be_system_call) {
     const std::uint32_t newest = candidate.program->mapped.before_own_replacement(
         {stop->code.versions[mapped_layer], left[mapped_layer].newest},
         candidate.thread->thread.serial);
@@ -218,16 +227,16 @@ VersionRanges versions_left(const Setting& setting, const Path& path, const Cand
   return left;
 }
 
-void judge(const Setting& setting, const Path& path, const Candidate& candidate, const Trial& trial,
-           Objection& objection) {
-  objection.add(Rule::switch_order, switch_order(path, candidate));
-  objection.add(Rule::switch_to, switch_to(setting, path, candidate, trial));
-  objection.add(Rule::aux_record, aux_record(setting, candidate, trial));
-  objection.add(Rule::code, code(setting.segment, candidate, trial));
-  if (setting.segment.kernel || candidate.thread == nullptr) return;
-  judge_start(setting, path, candidate, trial, objection);
-  objection.add(Rule::callers, callers(setting, path, candidate, trial));
-  objection.add(Rule::running_code, running_code(setting, path, candidate, trial));
+void apply_rules(const SegmentContext& context, const Path& path, const Candidate& candidate,
+                 const TrialWalk& trial, Penalty& penalty) {
+  penalty.add(Rule::switch_order, switch_order(path, candidate));
+  penalty.add(Rule::switch_to, switch_to(context, path, candidate, trial));
+  penalty.add(Rule::aux_record, aux_record(context, candidate, trial));
+  penalty.add(Rule::code, code(context.segment, candidate, trial));
+  if (context.segment.kernel || candidate.thread == nullptr) return;
+  apply_start_rules(context, path, candidate, trial, penalty);
+  penalty.add(Rule::callers, callers(context, path, candidate, trial));
+  penalty.add(Rule::running_code, running_code(context, path, candidate, trial));
 }
 
 }  // namespace ptsb::flow

@@ -1,27 +1,31 @@
-// The rules that judge one step of a path: giving the next segment to a candidate.
+// The rules of placement. Each says how much it costs to extend a path by giving the next segment
+// to one candidate, and rests on something that Linux or the processor does.
 #pragma once
 
 #include "place/path.hpp"
 
 namespace ptsb::flow {
 
-// What is the same for all steps to one segment.
-struct Setting {
+// What the rules know about a segment, whichever path and candidate they are applied to.
+struct SegmentContext {
   const Timeline& timeline;
   const TraceConfig& config;
   const Segment* previous;  // null at the start
   const Segment& segment;
-  Tick elsewhere_until{};  // without switch records: other CPUs have trace up to here
-  // The AUX records of stops right before and after it. Only kernel trace shows where those are.
+  Tick other_cpus_traced_until{};  // used only without switch records
+  // The AUX records, if the kernel stopped the trace right before or right after the segment. Only
+  // a kernel trace shows where it did.
   const Anchor *stop_before = nullptr, *stop_after = nullptr;
 };
 
-// The candidate's versions that the path still allows.
-VersionRanges versions_left(const Setting& setting, const Path& path, const Candidate& candidate,
-                            Objection& objection);
+// The rules that need no walk. Returns those of the candidate's versions that the path still
+// allows, and adds to `penalty` if it allows none.
+VersionRanges versions_left(const SegmentContext& context, const Path& path,
+                            const Candidate& candidate, Penalty& penalty);
 
-// What speaks against the step, once the segment has been walked in the candidate's code.
-void judge(const Setting& setting, const Path& path, const Candidate& candidate, const Trial& trial,
-           Objection& objection);
+// The other rules, for after the segment has been walked in the candidate's code. Adds to
+// `penalty`.
+void apply_rules(const SegmentContext& context, const Path& path, const Candidate& candidate,
+                 const TrialWalk& trial, Penalty& penalty);
 
 }  // namespace ptsb::flow

@@ -8,20 +8,22 @@ namespace {
 constexpr std::size_t pieces_kept = 4;
 constexpr std::uint64_t most_packet_size = 16;
 
-StartEvent herald_of(const Segment& segment, const Part* before) {
-  if (segment.entry == Segment::Entry::enabled) return StartEvent::enabled;
-  if (segment.synced) return StartEvent::psb;
-  if (segment.entry == Segment::Entry::fresh) return StartEvent::overflow;
-  const bool interrupted = before != nullptr && before->segment.exit == Segment::Exit::interrupted;
+StartEvent start_event_of(const Segment& segment, const PlacedSegment* before) {
+  if (segment.start_kind == Segment::Start::enabled) return StartEvent::enabled;
+  if (segment.after_psb) return StartEvent::psb;
+  if (segment.start_kind == Segment::Start::resync) return StartEvent::overflow;
+  const bool interrupted =
+      before != nullptr && before->segment.end_kind == Segment::End::interrupted;
   return interrupted ? StartEvent::async_branch : StartEvent::none;
 }
 
-// The packet of bits that a cut lies in serves both sides, and libipt reads one more ahead.
+// How far libipt may have read before it passes the cut at this segment's start. The TNT packet
+// with the cut serves both sides, and libipt reads one more packet ahead.
 std::uint64_t read_before_cut(const Scan& scan, const Segment& segment) {
   int later = 0;
-  for (const Step& step : segment.steps) {
-    const std::uint64_t offset = scan.base + step.offset;
-    if (step.is_branch() && offset > segment.offset && ++later == 2) return offset + 1;
+  for (const Packet& packet : segment.packets) {
+    const std::uint64_t offset = scan.base + packet.offset;
+    if (packet.is_branch() && offset > segment.offset && ++later == 2) return offset + 1;
   }
   return segment.end_offset + most_packet_size;
 }
@@ -38,9 +40,9 @@ ExpectedSegments::ExpectedSegments(const Timeline& timeline, const TraceConfig& 
       placer_(timeline, config, code, traces, walker_) {}
 
 std::optional<ExpectedSegments::Index> ExpectedSegments::after(std::optional<Index> index) {
-  for (Index next = index ? Index{index->piece, index->passage + 1} : Index{};
+  for (Index next = index ? Index{index->piece, index->segment + 1} : Index{};
        next.piece < pieces_.size(); next = {next.piece + 1, 0}) {
-    if (next.passage < of(next.piece).size()) return next;
+    if (next.segment < of(next.piece).size()) return next;
   }
   return {};
 }
@@ -56,11 +58,11 @@ std::optional<ExpectedSegments::Index> ExpectedSegments::up_to(std::uint64_t off
 }
 
 std::optional<ExpectedSegments::Index> ExpectedSegments::before(Index index) {
-  while (index.passage == 0) {
+  while (index.segment == 0) {
     if (index.piece-- == 0) return {};
-    index.passage = of(index.piece).size();
+    index.segment = of(index.piece).size();
   }
-  return Index{index.piece, index.passage - 1};
+  return Index{index.piece, index.segment - 1};
 }
 
 std::span<const ExpectedSegment> ExpectedSegments::of(std::size_t piece) {
@@ -68,61 +70,62 @@ std::span<const ExpectedSegment> ExpectedSegments::of(std::size_t piece) {
   if (kept_.size() == pieces_kept) {
     kept_.erase(kept_.begin()->first < piece ? kept_.begin() : std::prev(kept_.end()));
   }
-  return kept_.emplace(piece, place(pieces_[piece])).first->second;
+  return kept_.emplace(piece, place_piece(pieces_[piece])).first->second;
 }
 
-std::vector<ExpectedSegment> ExpectedSegments::place(const Piece& piece) {
+std::vector<ExpectedSegment> ExpectedSegments::place_piece(const Piece& piece) {
   scanner_.scan(trace_, piece, scanned_);
   placer_.place(trace_, piece, scanned_, placement_);
   const Scan& scan = scanned_.scan;
-  std::vector<ExpectedSegment> passages;
-  Position at;
-  std::uint64_t stamp = 0;
-  const Part* before = nullptr;
-  for (const Part& part : placement_.parts) {
-    const auto& [segment, scanned, attribution] = part;
+  std::vector<ExpectedSegment> all;
+  WalkState at;
+  std::uint64_t timestamp = 0;
+  const PlacedSegment* before = nullptr;
+  for (const PlacedSegment& placed : placement_.segments) {
+    const auto& [segment, scan_index, attribution] = placed;
     Mode& mode = modes_.try_emplace(attribution.code.program, Mode::bits64).first->second;
     if (!segment.kernel) mode = segment.mode;
-    ExpectedSegment& passage = passages.emplace_back(
-        ExpectedSegment{.placement = {.code = {attribution.code, mode},
-                                      .doubt = attribution.doubt_or_unknown_thread()},
-                        .start_event = herald_of(segment, before),
+    ExpectedSegment& expected = all.emplace_back(
+        ExpectedSegment{.running = {.code = {attribution.code, mode},
+                                    .doubt = attribution.doubt_or_unknown_thread()},
+                        .start_event = start_event_of(segment, before),
                         .kernel = segment.kernel,
-                        .open_ended = segment.exit == Segment::Exit::last_step,
+                        .open_ended = segment.end_kind == Segment::End::at_last_packet,
                         .begin = segment.begin,
                         .latest_begin = segment.latest_begin,
                         .offset = segment.offset,
                         .first_branch = segment.end_offset,
-                        .stamp_before = stamp});
+                        .timestamp_before = timestamp});
     if (attribution.thread != nullptr) {
-      passage.placement.thread = attribution.thread->at(attribution.tick);
+      expected.running.thread = attribution.thread->at(attribution.tick);
     }
-    if (before != nullptr && before->scanned == scanned &&
-        before->segment.exit == Segment::Exit::reaches) {
-      passage.unsure_until = read_before_cut(scan, segment);
+    if (before != nullptr && before->scan_index == scan_index &&
+        before->segment.end_kind == Segment::End::at_address) {
+      expected.read_ahead_end = read_before_cut(scan, segment);
     }
-    before = &part;
-    for (const Step& step : segment.steps) {
-      const std::uint64_t offset = scan.base + step.offset;
-      if (step.is_branch()) passage.first_branch = std::min(passage.first_branch, offset);
-      if (step.kind == Step::Kind::stamp) stamp = offset;
+    before = &placed;
+    for (const Packet& packet : segment.packets) {
+      const std::uint64_t offset = scan.base + packet.offset;
+      if (packet.is_branch()) expected.first_branch = std::min(expected.first_branch, offset);
+      if (packet.kind == Packet::Kind::timestamp) timestamp = offset;
     }
-    walk(part, at, passage);
+    walk(placed, at, expected);
   }
-  return passages;
+  return all;
 }
 
-void ExpectedSegments::walk(const Part& part, Position& at, ExpectedSegment& passage) {
+void ExpectedSegments::walk(const PlacedSegment& placed, WalkState& at, ExpectedSegment& expected) {
   runs_.size = 0;
-  const Walked& walked = walker_.walk(scanned_.scan, part.segment, part.attribution.code,
-                                      Walker::graph, at, runs_, false);
-  passage.replaced = walker_.code().reliance().replaced;
-  if (!passage.begin && runs_.size != 0) passage.begin = runs_.data()->address;
-  if (walked.legs.size() == 1 && !walked.legs[0].fault) {
-    passage.instructions = walked.legs[0].instructions;
+  const WalkResult& walked = walker_.walk(scanned_.scan, placed.segment, placed.attribution.code,
+                                          Walker::graph, at, runs_, false);
+  expected.replaced = walker_.code().dependence().replaced;
+  if (!expected.begin && runs_.size != 0) expected.begin = runs_.data()->address;
+  if (walked.sequences.size() == 1 && !walked.sequences[0].error) {
+    expected.instructions = walked.sequences[0].instructions;
   }
-  Doubt& doubt = passage.placement.doubt;
-  if (doubt == Doubt::none && (walked.mismatched || part.segment.damaged)) doubt = Doubt::mismatch;
+  Doubt& doubt = expected.running.doubt;
+  if (doubt == Doubt::none && (walked.mismatched || placed.segment.damaged))
+    doubt = Doubt::mismatch;
 }
 
 }  // namespace ptsb::flow

@@ -1,19 +1,13 @@
-// The placed parts of one buffer, as a libipt decoder comes to them.
+// Places one buffer for a libipt decoder that the caller runs. Each placed segment is described by
+// what that decoder will report for it, so that DecoderFollower can recognise it.
 #pragma once
 
 #include <map>
 
+#include "place/image_code.hpp"
 #include "place/placer.hpp"
 
 namespace ptsb::flow {
-
-// All that an image is made from.
-struct ImageCode {
-  CodeView view;
-  Mode mode = Mode::bits64;  // of its user code, which picks the vdso
-
-  auto operator<=>(const ImageCode&) const = default;
-};
 
 struct ThreadAndCode {
   Thread thread;
@@ -21,29 +15,32 @@ struct ThreadAndCode {
   Doubt doubt = Doubt::none;
 };
 
-// The event that libipt reports where a passage begins.
+// The event that libipt reports where a segment begins. It has none for a system call or its
+// return, or where placement has cut a segment.
 enum class StartEvent : std::uint8_t { none, enabled, async_branch, psb, overflow };
 
-// Flow in one thread, one privilege level and one version of the code.
+// A placed segment, as a libipt decoder will see it.
 struct ExpectedSegment {
-  ThreadAndCode placement;
+  ThreadAndCode running;
   StartEvent start_event = StartEvent::none;
   bool kernel = false;
   bool open_ended = false;  // libipt may run on past its last instruction
   std::optional<Address> begin;
   std::optional<std::uint64_t> instructions;  // missing if flow is lost in it
-  ByLayer<std::uint32_t> replaced{};          // as in Reliance
+  ByLayer<std::uint32_t> replaced{};          // as in VersionDependence
   Time latest_begin{};
-  // Offsets of packets.
-  std::uint64_t offset = 0, first_branch = 0, stamp_before = 0;
-  std::uint64_t unsure_until = 0;  // libipt can report offsets below this before it begins
+  // The offsets of its first packet, its first TNT or TIP, and the last timestamp before it.
+  std::uint64_t offset = 0, first_branch = 0, timestamp_before = 0;
+  // After a cut, libipt reads ahead. While it reports an offset below this, it may still be in the
+  // segment before.
+  std::uint64_t read_ahead_end = 0;
 };
 
-// Places pieces as they are asked for, and keeps a few.
+// All segments of a buffer. It places pieces as they are asked for, and caches a few.
 class ExpectedSegments {
  public:
   struct Index {
-    std::size_t piece = 0, passage = 0;
+    std::size_t piece = 0, segment = 0;
     auto operator<=>(const Index&) const = default;
   };
 
@@ -51,23 +48,23 @@ class ExpectedSegments {
                    const code::CodeFinder& code, std::span<const BufferTrace> traces,
                    std::uint32_t buffer);
 
-  // This one and the rest of its piece, valid until the next call. The first passage of each piece
-  // has a herald.
+  // This segment and the rest of its piece, valid until the next call. The first segment of each
+  // piece has a start event.
   std::span<const ExpectedSegment> from(Index index) {
-    return of(index.piece).subspan(index.passage);
+    return of(index.piece).subspan(index.segment);
   }
   ExpectedSegment operator[](Index index) { return from(index).front(); }
 
-  // With no index, the first.
+  // The next segment, or with no index the first.
   std::optional<Index> after(std::optional<Index> index);
-  // The last whose first packet starts at `offset` or before.
+  // The last segment whose first packet starts at or before `offset`.
   std::optional<Index> up_to(std::uint64_t offset);
   std::optional<Index> before(Index index);
 
  private:
   std::span<const ExpectedSegment> of(std::size_t piece);
-  std::vector<ExpectedSegment> place(const Piece& piece);
-  void walk(const Part& part, Position& at, ExpectedSegment& passage);
+  std::vector<ExpectedSegment> place_piece(const Piece& piece);
+  void walk(const PlacedSegment& placed, WalkState& at, ExpectedSegment& expected);
 
   const BufferTrace& trace_;
   std::vector<Piece> pieces_;
@@ -78,7 +75,7 @@ class ExpectedSegments {
   Placement placement_;
   RunBuffer runs_;
   std::map<std::size_t, std::vector<ExpectedSegment>> kept_;
-  std::map<const Program*, Mode> modes_;  // that each ran in last
+  std::map<const Program*, Mode> modes_;  // the mode that each program last ran in
 };
 
 }  // namespace ptsb::flow

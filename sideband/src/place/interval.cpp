@@ -40,7 +40,7 @@ Interval interval_of(const Timeline& timeline, const TraceConfig& config, const 
   const Interval timed{std::max(when.earliest, Tick{raw(earliest)}),
                        std::min(when.latest_begin, Tick{raw(std::min(latest_begin, latest_end))}),
                        std::min(when.latest_end, Tick{raw(latest_end)})};
-  // Byte offsets are the stronger evidence.
+  // If the timestamps contradict the AUX records, trust the records.
   if (timed.earliest > timed.latest_begin) return when;
   return {timed.earliest, timed.latest_begin, std::max(timed.latest_begin, timed.latest_end)};
 }

@@ -1,21 +1,24 @@
-// When a range of trace was written, by byte offsets and by time.
+// Bounds the time in which a range of trace was written, from the AUX records around its bytes and
+// from its own timestamps. That says which slices it can belong to.
 #pragma once
 
 #include "recording/buffer_trace.hpp"
 
 namespace ptsb::flow {
 
-// The anchors after an offset. None in a snapshot, whose offsets count in its ring.
+// The anchors after an offset. A snapshot has none, since its buffer wraps and so its offsets say
+// nothing about time.
 std::span<const Anchor> anchors_after(const BufferTrace& trace, const Stretch& stretch,
                                       std::uint64_t offset);
 
-// For the trace in [begin, end), whose own times are `earliest` and so on.
+// When the bytes in [begin, end) were written. The three times are what their packets say, as in
+// Segment.
 Interval interval_of(const Timeline& timeline, const TraceConfig& config, const BufferTrace& trace,
                      const Stretch& stretch, std::uint64_t begin, std::uint64_t end,
                      Time earliest = {}, Time latest_begin = end_of_time,
                      Time latest_end = end_of_time);
 
-// Those in which a thread may have been on the CPU at some point of [earliest, latest].
+// The slices whose thread may have been on the CPU at some point of [earliest, latest].
 std::span<const Slice> slices_during(const Schedule& schedule, Tick earliest, Tick latest);
 
 }  // namespace ptsb::flow

@@ -7,16 +7,18 @@ namespace {
 
 constexpr std::size_t most_stops = 16;
 
+// A start at an unexpected address is taken for a signal handler, which may later return to where
+// the thread had stopped. Two levels of handlers are tracked.
 void follow_signals(Address begin, ThreadStop& stop) {
-  auto& [latest, older] = stop.signalled;
-  if (stop.departure.resumes_at(begin)) return;
+  auto& [latest, older] = stop.signal_returns;
+  if (stop.resume.resumes_at(begin)) return;
   if (latest.resumes_at(begin)) {
     latest = std::exchange(older, {});
   } else if (older.resumes_at(begin)) {
-    stop.signalled = {};
+    stop.signal_returns = {};
   } else {
     stop.handler = begin;
-    older = std::exchange(latest, {stop.departure.address, {}, stop.departure.may_be_system_call});
+    older = std::exchange(latest, {stop.resume.address, {}, stop.resume.may_be_system_call});
   }
 }
 
@@ -29,10 +31,10 @@ const ThreadStop* Path::stop_of(const ThreadLife* of) const {
 }
 
 void Path::add(const Segment& segment, const Candidate& candidate, const VersionRanges& versions,
-               const Trial& trial) {
+               const TrialWalk& trial) {
   if (segment.after_loss) stops.clear();
-  ran_unordered_code = (ran_unordered_code && !segment.synced) ||
-                       (trial.reliance.unordered && candidate.may_be_unordered);
+  ran_unordered_code = (ran_unordered_code && !segment.after_psb) ||
+                       (trial.dependence.unordered && candidate.may_be_unordered);
   slice = candidate.slice;
   thread = candidate.thread;
   hides_switches = trial.hides_switches || trial.later_switch;
@@ -54,21 +56,21 @@ void Path::add(const Segment& segment, const Candidate& candidate, const Version
   ThreadStop& stop = stops[0];
   const bool goes_on = stop.code.program == program && stop.slice <= slice &&
                        stayed_on_cpu(*stop.slice, *slice) &&
-                       (!segment.begin || stop.departure.resumes_at(*segment.begin));
+                       (!segment.begin || stop.resume.resumes_at(*segment.begin));
   stop.callers = trial.calls.applied_to(goes_on ? stop.callers : Callers{});
   if (stop.code.program != program) {
-    stop.signalled = {};
+    stop.signal_returns = {};
   } else if (segment.begin) {
     follow_signals(*segment.begin, stop);
   }
   // A segment that runs nothing leaves the thread in the block where it was.
   const std::optional<Address> block =
-      stop.departure.address == trial.departure.address ? stop.departure.block : std::nullopt;
+      stop.resume.address == trial.resume.address ? stop.resume.block : std::nullopt;
   stop.slice = slice;
   stop.tick = candidate.earliest;
   stop.code = trial.code;
-  stop.departure = trial.departure;
-  if (!stop.departure.block) stop.departure.block = block;
+  stop.resume = trial.resume;
+  if (!stop.resume.block) stop.resume.block = block;
 }
 
 void Path::merge(const Path& other) {

@@ -5,8 +5,8 @@
 namespace ptsb::flow {
 namespace {
 
-// A window is a block of this size with as much again on each side. Blocks are fixed, so that the
-// result does not depend on which job places which piece.
+// A window is an aligned range of this size, with as much again on each side. Its bounds are fixed,
+// so that the result does not depend on which job places which piece.
 constexpr std::uint64_t window_block = 128 << 10;
 constexpr std::size_t windows_kept = 4;
 
@@ -14,49 +14,54 @@ constexpr std::size_t windows_kept = 4;
 // that the window's scan cut differently keeps the placement that it has.
 void take_from_window(const Scan& window_scan, const Placement& window, const ScannedPiece& piece,
                       Placement& placement) {
-  const std::vector<Part> alone = std::exchange(placement.parts, {});
-  std::vector<Part>& parts = placement.parts;
-  auto wide = std::partition_point(window.parts.begin(), window.parts.end(), [&](const Part& part) {
-    return window_scan.segments[part.scanned].offset < piece.begin;
-  });
-  for (auto part = alone.begin(); part != alone.end();) {
-    const std::uint32_t index = part->scanned;
+  const std::vector<PlacedSegment> alone = std::exchange(placement.segments, {});
+  std::vector<PlacedSegment>& placed = placement.segments;
+  auto from_window = std::partition_point(
+      window.segments.begin(), window.segments.end(), [&](const PlacedSegment& one) {
+        return window_scan.segments[one.scan_index].offset < piece.begin;
+      });
+  for (auto one = alone.begin(); one != alone.end();) {
+    const std::uint32_t index = one->scan_index;
     const Segment& whole = piece.scan.segments[index];
-    const auto next = std::find_if(part, alone.end(), [&](auto& p) { return p.scanned != index; });
-    const auto in_window = [&]() -> const Segment& { return window_scan.segments[wide->scanned]; };
-    while (wide != window.parts.end() && in_window().offset < whole.offset) ++wide;
-    if (wide == window.parts.end() || in_window().offset != whole.offset ||
+    const auto next =
+        std::find_if(one, alone.end(), [&](auto& p) { return p.scan_index != index; });
+    const auto in_window = [&]() -> const Segment& {
+      return window_scan.segments[from_window->scan_index];
+    };
+    while (from_window != window.segments.end() && in_window().offset < whole.offset) ++from_window;
+    if (from_window == window.segments.end() || in_window().offset != whole.offset ||
         in_window().end_offset != whole.end_offset) {
-      parts.insert(parts.end(), part, next);
+      placed.insert(placed.end(), one, next);
     } else {
-      const std::size_t first = parts.size();
-      for (const std::uint32_t same = wide->scanned;
-           wide != window.parts.end() && wide->scanned == same; ++wide) {
-        parts.push_back({wide->segment, index, wide->attribution});
+      const std::size_t first = placed.size();
+      for (const std::uint32_t same = from_window->scan_index;
+           from_window != window.segments.end() && from_window->scan_index == same; ++from_window) {
+        placed.push_back({from_window->segment, index, from_window->attribution});
       }
-      parts[first].segment.entry = whole.entry;
+      placed[first].segment.start_kind = whole.start_kind;
     }
-    part = next;
+    one = next;
   }
 }
 
-// The kernel paused this trace at places that it does not mark.
-void doubt_partial_trace(std::span<const PartialTrace> partials, std::vector<Part>& parts) {
-  for (Part& part : parts) {
-    while (!partials.empty() && partials[0].end <= part.segment.offset)
+// An AUX record with the PARTIAL flag says that its trace has gaps, but not where.
+void doubt_partial_trace(std::span<const PartialTrace> partials,
+                         std::vector<PlacedSegment>& placed) {
+  for (PlacedSegment& one : placed) {
+    while (!partials.empty() && partials[0].end <= one.segment.offset)
       partials = partials.subspan(1);
     if (partials.empty()) return;
-    if (part.segment.end_offset >= partials[0].begin) {
-      part.attribution.put_in_doubt(Doubt::partial_trace, Rule::lost_records);
+    if (one.segment.end_offset >= partials[0].begin) {
+      one.attribution.put_in_doubt(Doubt::partial_trace, Rule::lost_records);
     }
   }
 }
 
-// What the sideband has done by one part of a slice, it has done by the next.
-void keep_ticks_in_order(std::vector<Part>& parts) {
-  for (std::size_t i = 1; i < parts.size(); ++i) {
-    const Attribution& before = parts[i - 1].attribution;
-    Attribution& now = parts[i].attribution;
+// A record that took effect before one segment of a slice also did before the next.
+void keep_ticks_in_order(std::vector<PlacedSegment>& placed) {
+  for (std::size_t i = 1; i < placed.size(); ++i) {
+    const Attribution& before = placed[i - 1].attribution;
+    Attribution& now = placed[i].attribution;
     if (now.slice == before.slice && now.thread == before.thread)
       now.tick = std::max(now.tick, before.tick);
   }
@@ -68,29 +73,30 @@ bool Placer::place_alone(const BufferTrace& trace, const Piece& piece, const Sca
                          bool searches_all, Placement& result) {
   finder_.select(trace, trace.stretches()[piece.stretch]);
   const auto& segments = scanned.scan.segments;
-  std::vector<Part>& parts = result.parts;
-  parts.clear();
+  std::vector<PlacedSegment>& placed = result.segments;
+  placed.clear();
   result.packets.clear();
   std::optional<std::uint32_t> first;
   std::uint32_t last = 0;
   for (std::uint32_t i = 0; i < segments.size(); ++i) {
     const Candidates& found = finder_.find(segments[i]);
-    parts.push_back({segments[i], i, finder_.attribute(found.all[0], found.all[0].versions)});
+    placed.push_back({segments[i], i, finder_.attribute(found.all[0], found.all[0].versions)});
     if (!found.needs_search) continue;
     first = first.value_or(i);
     last = i;
   }
   if (!first) return false;
 
-  // The segment before says where its thread stopped, and a PSB empties the return stack.
+  // Start one segment early, to learn where its thread stopped, and then go back to a PSB, where
+  // the return stack is known to be empty.
   std::uint32_t start = searches_all || *first == 0 ? 0 : *first - 1;
-  while (start > 0 && !segments[start].synced) --start;
-  unsearched_.assign(parts.begin() + last, parts.end());
-  parts.resize(start);
-  const bool open = search_.place(trace, scanned.scan, scanned.end, start, last, result);
-  parts.insert(parts.end(), unsearched_.begin() + (parts.back().scanned + 1 - last),
-               unsearched_.end());
-  return open;
+  while (start > 0 && !segments[start].after_psb) --start;
+  unsearched_.assign(placed.begin() + last, placed.end());
+  placed.resize(start);
+  const bool needs_window = search_.place(trace, scanned.scan, scanned.end, start, last, result);
+  placed.insert(placed.end(), unsearched_.begin() + (placed.back().scan_index + 1 - last),
+                unsearched_.end());
+  return needs_window;
 }
 
 const Placer::Window& Placer::window_around(const BufferTrace& trace, const Piece& piece) {
@@ -121,8 +127,8 @@ void Placer::place(const BufferTrace& trace, const Piece& piece, const ScannedPi
     const Window& window = window_around(trace, piece);
     take_from_window(window.scanned.scan, window.placement, scanned, result);
   }
-  keep_ticks_in_order(result.parts);
-  doubt_partial_trace(trace.partial_after(scanned.begin), result.parts);
+  keep_ticks_in_order(result.segments);
+  doubt_partial_trace(trace.partial_after(scanned.begin), result.segments);
 }
 
 }  // namespace ptsb::flow

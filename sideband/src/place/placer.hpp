@@ -1,4 +1,6 @@
-// Scans a piece and gives each of its segments a thread and its code.
+// The entry to placement, which gives each segment of a scanned piece its thread and its code. A
+// segment with one candidate needs nothing more, and the others go to the search. If that leaves a
+// tie, it is repeated on a wider window of trace.
 #pragma once
 
 #include <list>
@@ -8,7 +10,7 @@
 
 namespace ptsb::flow {
 
-// One for each job.
+// Each job has its own.
 class Placer {
  public:
   Placer(const Timeline& timeline, const TraceConfig& config, const code::CodeFinder& code,
@@ -22,7 +24,7 @@ class Placer {
              Placement& result);
 
  private:
-  // The pieces around one, placed as a whole. Its neighbours share it.
+  // The trace around a piece, scanned and placed as a whole. Neighbouring pieces share it.
   struct Window {
     const BufferTrace* trace = nullptr;
     Piece extent;
@@ -30,7 +32,8 @@ class Placer {
     Placement placement;
   };
 
-  // Whether more trace around it might change a verdict.
+  // Places the piece without looking beyond it. Returns whether a wider window might change the
+  // result.
   bool place_alone(const BufferTrace& trace, const Piece& piece, const ScannedPiece& scanned,
                    bool searches_all, Placement& result);
   const Window& window_around(const BufferTrace& trace, const Piece& piece);
@@ -38,8 +41,8 @@ class Placer {
   PieceScanner scanner_;  // for windows
   CandidateFinder finder_;
   Search search_;
-  std::vector<Part> unsearched_;
-  std::list<Window> windows_;  // the latest first
+  std::vector<PlacedSegment> unsearched_;  // the segments after the last that needs the search
+  std::list<Window> windows_;              // a cache, with the one used last at the front
 };
 
 }  // namespace ptsb::flow

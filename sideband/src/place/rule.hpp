@@ -1,4 +1,5 @@
-// The kinds of evidence for whose code a segment ran, and what going against each one costs.
+// Names the rules of placement, which `ptsb decode --explain` prints, and sets what it costs a path
+// to go against them.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +7,8 @@
 
 namespace ptsb::flow {
 
-// docs/architecture.md lists them. The last four only say why something stays open.
+// words_for() in rule.cpp says what each rests on. The last four are no rules, but reasons for a
+// doubt.
 enum class Rule : std::uint8_t {
   own_buffer,
   only_thread,
@@ -36,27 +38,29 @@ using Cost = std::int32_t;
 
 namespace cost {
 
-// Only breaks ties.
+// A change of thread with no switch record. It only breaks ties.
 inline constexpr Cost unrecorded_switch = 1;
-// Missing code refutes nothing. It loses to code that has fitted 30 segments in a row.
+// Code that cannot be found rules nothing out. It only loses to code that fits 30 segments in a
+// row.
 inline constexpr Cost missing_code = 3;
-// A thread starts somewhere, and where it had stopped is not known.
+// A thread starts at some address, and the path does not know where it had stopped.
 inline constexpr Cost unknown_start = 50;
-// A rival is ruled out if it costs this much more. So a known stop beats a signal, while an unknown
-// stop neither beats a signal nor loses to a known stop.
+// A path is ruled out if it costs this much more than the best. So resuming at a known stop rules
+// out a signal, while an unknown start neither rules out a signal nor is ruled out by a known stop.
 inline constexpr Cost margin = 90;
 // Possible, but it takes a signal or a program that is about to crash.
-inline constexpr Cost unusual = 100;
+inline constexpr Cost unlikely = 100;
 // The kernel does not work that way. Finite, so that odd sideband still gets the best answer.
 inline constexpr Cost impossible = 1000;
-inline constexpr Cost misfit = 3000;
+// The trace contradicts the code.
+inline constexpr Cost mismatch = 3000;
 
 }  // namespace cost
 
-// The sum of what speaks against one step of a path.
-struct Objection {
+// The sum of the costs of giving one segment to one candidate.
+struct Penalty {
   Cost cost = 0;
-  Rule rule = Rule::tie;  // that costs the most
+  Rule rule = Rule::tie;  // the rule that cost the most
 
   void add(Rule by, Cost more) {
     if (more > cost) rule = by;

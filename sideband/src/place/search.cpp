@@ -8,20 +8,21 @@
 namespace ptsb::flow {
 namespace {
 
-// A path this far behind the best is dropped. With the same thread and code, less is enough: only
-// where other threads stopped can still tell them apart.
-constexpr Cost hopeless = 4 * cost::unusual;
-constexpr Cost hopeless_when_alike = cost::unusual + cost::margin;
+// A path that costs this much more than the best is dropped. Less is enough against a path with the
+// same thread and code, since the two differ only in where other threads stopped.
+constexpr Cost prune_margin = 4 * cost::unlikely;
+constexpr Cost prune_margin_when_alike = cost::unlikely + cost::margin;
 
 constexpr std::size_t most_states = 96;
 // Of the states with the same thread and code, those past the first few are merged.
 constexpr std::size_t most_alike = 8, most_merged = 2;
 constexpr std::size_t most_trials = 128;
-constexpr std::size_t most_ways = 1 << 14;
+constexpr std::size_t most_transitions = 1 << 14;
 constexpr std::size_t most_edges = 1 << 17;
-constexpr unsigned most_cuts = 64;  // within each other
+constexpr unsigned most_cut_depth = 64;  // how often the halves of a segment are cut again
 
-// Each stop of the trace writes an AUX record, so another CPU has no trace after its last one.
+// For recordings without switch records: the tick up to which other CPUs have trace. Each stop of
+// the trace writes an AUX record, so a CPU has none after its last one.
 Tick last_trace_elsewhere(const Timeline& timeline, std::span<const BufferTrace> traces,
                           const BufferTrace& here) {
   if (!timeline.lacks_switches) return {};
@@ -40,212 +41,227 @@ bool Search::place(const BufferTrace& trace, const Scan& scan, std::uint64_t sca
                    std::uint32_t first, std::uint32_t last, Placement& placement) {
   scan_ = &scan;
   placement_ = &placement;
-  open_ = false;
-  elsewhere_until_ = last_trace_elsewhere(timeline_, traces_, trace);
+  needs_window_ = false;
+  other_cpus_traced_until_ = last_trace_elsewhere(timeline_, traces_, trace);
   restart({});
   const auto& segments = scan.segments;
-  for (scanned_ = first; scanned_ < segments.size() && (scanned_ <= last || states_.size() > 1 ||
-                                                        states_[0].path.ran_unordered_code);
-       ++scanned_) {
-    const Segment* next = scanned_ + 1 < segments.size() ? &segments[scanned_ + 1] : nullptr;
+  for (scan_index_ = first;
+       scan_index_ < segments.size() &&
+       (scan_index_ <= last || states_.size() > 1 || states_[0].path.ran_unordered_code);
+       ++scan_index_) {
+    const Segment* next = scan_index_ + 1 < segments.size() ? &segments[scan_index_ + 1] : nullptr;
     next_offset_ = next == nullptr    ? scan_end
-                   : next->after_loss ? segments[scanned_].end_offset
+                   : next->after_loss ? segments[scan_index_].end_offset
                                       : next->offset;
-    add(segments[scanned_], 0);
+    add(segments[scan_index_], 0);
   }
   decide();
-  return open_;
+  return needs_window_;
 }
 
-void Search::restart(const Position& at) {
+void Search::restart(const WalkState& at) {
   trials_.assign(1, {.after = at});
   states_.assign(1, {});
   previous_.reset();
   stop_before_ = nullptr;
-  lattice_.restart(std::array{Cost{0}});
+  graph_.restart(std::array{Cost{0}});
 }
 
 void Search::decide() {
-  open_ = lattice_.decide(placement_->parts) || open_;
+  needs_window_ = graph_.decide(placement_->segments) || needs_window_;
   std::vector<Cost> costs;
   costs.reserve(states_.size());
   for (const State& state : states_) costs.push_back(state.cost);
-  lattice_.restart(costs);
+  graph_.restart(costs);
 }
 
+// Extends all paths by one segment, or by its two halves if it has to be cut.
 void Search::add(const Segment& segment, unsigned depth) {
   const Candidates& found = finder_.find(segment);
-  const Setting setting{
-      timeline_,        config_,      previous_ ? &*previous_ : nullptr,        segment,
-      elsewhere_until_, stop_before_, finder_.stop_after(segment, next_offset_)};
+  const SegmentContext context{timeline_,
+                               config_,
+                               previous_ ? &*previous_ : nullptr,
+                               segment,
+                               other_cpus_traced_until_,
+                               stop_before_,
+                               finder_.stop_after(segment, next_offset_)};
   compares_flows_ = states_.size() > 1 || found.all.size() > 1 || found.spans_switch;
-  find_ways(setting, found);
-  if (const auto halves = depth < most_cuts ? cut(segment, found) : std::nullopt) {
+  find_transitions(context, found);
+  if (const auto halves = depth < most_cut_depth ? cut(segment, found) : std::nullopt) {
     add(halves->first, depth + 1);
     return add(halves->second, depth + 1);
   }
-  if (has_rival_versions_ && !std::exchange(compares_flows_, true)) find_ways(setting, found);
-  take_ways(segment, found);
+  if (versions_differ_ && !std::exchange(compares_flows_, true)) find_transitions(context, found);
+  take_transitions(segment, found);
   previous_ = segment;
-  stop_before_ = setting.stop_after;
+  stop_before_ = context.stop_after;
 
-  if (overwhelmed_ || found.open.rule == Rule::too_many) {
+  if (over_limit_ || found.common.rule == Rule::too_many) {
     // The true path may have been dropped, so nothing that the others know can be trusted.
     decide();
-    Position at = trials_[states_[0].trial].after;
+    WalkState at = trials_[states_[0].trial].after;
     at.stack.clear();
-    at.stack_is_whole = false;
+    at.stack_is_complete = false;
     restart(at);
-  } else if (lattice_.size() > most_edges) {
+  } else if (graph_.size() > most_edges) {
     decide();
   }
 }
 
-void Search::find_ways(const Setting& setting, const Candidates& found) {
+void Search::find_transitions(const SegmentContext& context, const Candidates& found) {
   next_trials_.clear();
-  ways_.clear();
-  has_rival_versions_ = may_change_inside_ = overwhelmed_ = false;
+  transitions_.clear();
+  versions_differ_ = may_change_inside_ = over_limit_ = false;
   for (std::uint32_t from = 0; from < states_.size(); ++from) {
     const Path& path = states_[from].path;
     // The switch order rules out the slices before the path's own, unless there is no other.
     auto candidate = std::partition_point(found.all.begin(), found.all.end() - 1,
                                           [&](const Candidate& c) { return c.slice < path.slice; });
-    // Unbroken flow goes no further than one switch, or an exec after it.
+    // Flow that continues from the segment before can cross at most one switch and an exec.
     const bool unbroken =
-        setting.config.traces_kernel && setting.segment.entry == Segment::Entry::flows_on &&
-        !path.hides_switches && !setting.timeline.lacks_switches && candidate->slice != nullptr;
+        context.config.traces_kernel && context.segment.start_kind == Segment::Start::continues &&
+        !path.hides_switches && !context.timeline.lacks_switches && candidate->slice != nullptr;
     const Slice* nearest = candidate->slice;
     for (; candidate != found.all.end() && !(unbroken && candidate->slice - nearest > 2);
          ++candidate) {
-      if (candidate->twin != nullptr && candidate->twin >= path.slice) continue;
-      Way way{.from = from, .candidate = &*candidate, .merged = states_[from].merged};
-      way.versions = versions_left(setting, path, *candidate, way.objection);
-      add_ways(setting, way);
+      if (candidate->equivalent_slice != nullptr && candidate->equivalent_slice >= path.slice)
+        continue;
+      Transition transition{.from = from, .candidate = &*candidate, .merged = states_[from].merged};
+      transition.versions = versions_left(context, path, *candidate, transition.penalty);
+      add_transitions(context, transition);
     }
   }
-  rank_ways();
+  sort_transitions();
 }
 
-// Puts the ways of single paths first, each kind by its cost.
-void Search::rank_ways() {
+// Sorts by cost, with the transitions from merged states after all others.
+void Search::sort_transitions() {
   const auto sort = [&] {
-    std::stable_sort(ways_.begin(), ways_.end(), [](const Way& a, const Way& b) {
-      return std::tie(a.merged, a.cost) < std::tie(b.merged, b.cost);
-    });
+    std::stable_sort(transitions_.begin(), transitions_.end(),
+                     [](const Transition& a, const Transition& b) {
+                       return std::tie(a.merged, a.cost) < std::tie(b.merged, b.cost);
+                     });
   };
   sort();
-  const auto merged = std::find_if(ways_.begin(), ways_.end(), std::mem_fn(&Way::merged));
-  if (merged != ways_.end() &&
-      (merged == ways_.begin() || merged->cost + hopeless < ways_[0].cost)) {
-    // No single path is left that can be right.
-    for (Way& way : ways_) way.merged = false;
+  const auto merged =
+      std::find_if(transitions_.begin(), transitions_.end(), std::mem_fn(&Transition::merged));
+  if (merged != transitions_.end() &&
+      (merged == transitions_.begin() || merged->cost + prune_margin < transitions_[0].cost)) {
+    // Only merged states can still be right, so they have to be allowed to win.
+    for (Transition& transition : transitions_) transition.merged = false;
     return sort();
   }
-  // Having forgotten much, a merged path would otherwise get ever further ahead.
-  for (Way& way : std::span(merged, ways_.end())) {
-    way.objection.cost += std::max(0, ways_[0].cost - way.cost);
-    way.cost = std::max(way.cost, ways_[0].cost);
+  // A merged path has forgotten much, and so is charged less. Keep it from getting ahead of the
+  // best.
+  for (Transition& transition : std::span(merged, transitions_.end())) {
+    transition.penalty.cost += std::max(0, transitions_[0].cost - transition.cost);
+    transition.cost = std::max(transition.cost, transitions_[0].cost);
   }
 }
 
-// Walks the newest of the versions. That answers for all versions with the same code at the
-// addresses that ran, and the older ones get a walk of their own.
-void Search::add_ways(const Setting& setting, Way way) {
-  if (next_trials_.size() >= most_trials || ways_.size() >= most_ways) {
-    overwhelmed_ = true;
+// Walks the newest of the transition's versions. That stands for all versions with the same code at
+// the addresses that ran. The older ones get a transition of their own.
+void Search::add_transitions(const SegmentContext& context, Transition transition) {
+  if (next_trials_.size() >= most_trials || transitions_.size() >= most_transitions) {
+    over_limit_ = true;
     return;
   }
-  const State& from = states_[way.from];
-  const Candidate& candidate = *way.candidate;
+  const State& from = states_[transition.from];
+  const Candidate& candidate = *transition.candidate;
   CodeView code{candidate.program, &timeline_.kernel};
-  for (const Layer layer : all_layers) code.versions[layer] = way.versions[layer].newest;
-  way.trial = trial_of(setting.segment, from, code.part(setting.segment.kernel));
+  for (const Layer layer : all_layers) code.versions[layer] = transition.versions[layer].newest;
+  transition.trial = trial_of(context.segment, from, code.for_privilege(context.segment.kernel));
 
-  const Reliance reliance = next_trials_[way.trial].reliance;
-  ByLayer<std::optional<Way>> older;
+  const VersionDependence dependence = next_trials_[transition.trial].dependence;
+  ByLayer<std::optional<Transition>> older;
   for (const Layer layer : all_layers) {
-    if (reliance.replaced[layer] <= way.versions[layer].oldest) continue;
-    older[layer] = way;
-    older[layer]->versions[layer].newest = reliance.replaced[layer] - 1;
-    way.versions[layer].oldest = reliance.replaced[layer];
-    has_rival_versions_ = true;
+    if (dependence.replaced[layer] <= transition.versions[layer].oldest) continue;
+    older[layer] = transition;
+    older[layer]->versions[layer].newest = dependence.replaced[layer] - 1;
+    transition.versions[layer].oldest = dependence.replaced[layer];
+    versions_differ_ = true;
     const std::uint32_t serial = candidate.thread != nullptr ? candidate.thread->thread.serial : 0;
     may_change_inside_ = may_change_inside_ || !code.history(layer)->is_replaced_only_by(serial);
   }
-  way.versions[jit_layer].oldest = std::max(way.versions[jit_layer].oldest, reliance.loaded);
-  judge(setting, from.path, candidate, next_trials_[way.trial], way.objection);
-  way.cost = from.cost + way.objection.cost;
-  ways_.push_back(way);
-  for (const std::optional<Way>& rest : older) {
-    if (rest) add_ways(setting, *rest);
+  transition.versions[jit_layer].oldest =
+      std::max(transition.versions[jit_layer].oldest, dependence.loaded);
+  apply_rules(context, from.path, candidate, next_trials_[transition.trial], transition.penalty);
+  transition.cost = from.cost + transition.penalty.cost;
+  transitions_.push_back(transition);
+  for (const std::optional<Transition>& rest : older) {
+    if (rest) add_transitions(context, *rest);
   }
 }
 
+// Transitions that walk the same code from the same state share one trial walk.
 std::size_t Search::trial_of(const Segment& segment, const State& from, const CodeView& code) {
-  const Trial& before = trials_[from.trial];
-  const std::uint64_t start = segment.synced ? 0 : before.end;
-  const auto same = std::find_if(next_trials_.begin(), next_trials_.end(), [&](const Trial& t) {
-    return t.start == start && t.code == code;
+  const TrialWalk& before = trials_[from.trial];
+  const std::uint64_t start = segment.after_psb ? 0 : before.end_hash;
+  const auto same = std::find_if(next_trials_.begin(), next_trials_.end(), [&](const TrialWalk& t) {
+    return t.start_hash == start && t.code == code;
   });
   if (same != next_trials_.end()) return static_cast<std::size_t>(same - next_trials_.begin());
-  Trial& trial =
-      next_trials_.emplace_back(Trial{.code = code, .after = before.after, .start = start});
+  TrialWalk& trial = next_trials_.emplace_back(
+      TrialWalk{.code = code, .after = before.after, .start_hash = start});
   walker_.walk(*scan_, segment, segment.kernel ? finder_.switch_address() : std::nullopt,
                compares_flows_, trial);
   return next_trials_.size() - 1;
 }
 
 std::optional<Halves> Search::cut(const Segment& segment, const Candidates& found) {
-  if (found.open.rule == Rule::too_many) return {};
-  const Way& best = ways_[0];
-  const Trial& trial = next_trials_[best.trial];
+  if (found.common.rule == Rule::too_many) return {};
+  const Transition& best = transitions_[0];
+  const TrialWalk& trial = next_trials_[best.trial];
   const bool thread_changes_unseen =
       found.spans_exec || (found.spans_switch && trial.hides_switches);
-  if (may_change_inside_ || trial.reliance.unordered || thread_changes_unseen) {
+  if (may_change_inside_ || trial.dependence.unordered || thread_changes_unseen) {
     if (auto halves = cut_in_half(*scan_, segment)) return halves;
   }
   if (trial.later_switch)
     return cut_before_run(segment, *trial.later_switch, *finder_.switch_address());
-  return has_rival_versions_ ? cut_where_flows_part(segment) : std::nullopt;
+  return versions_differ_ ? cut_where_flows_differ(segment) : std::nullopt;
 }
 
-const Position& Search::start_of(const Way& way) const {
-  return trials_[states_[way.from].trial].after;
+const WalkState& Search::start_of(const Transition& transition) const {
+  return trials_[states_[transition.from].trial].after;
 }
 
 std::optional<Halves> Search::cut_before_run(const Segment& segment, std::size_t run,
                                              Address address) {
-  const Way& best = ways_[0];
+  const Transition& best = transitions_[0];
   return cut_at(
       *scan_, segment,
-      walker_.progress_before(run, segment, start_of(best), next_trials_[best.trial].code), address,
+      walker_.position_before(run, segment, start_of(best), next_trials_[best.trial].code), address,
       placement_->packets);
 }
 
-// What all versions agree on need not share their doubt.
-std::optional<Halves> Search::cut_where_flows_part(const Segment& segment) {
-  const Way& best = ways_[0];
-  const auto runs_of = [&](const Way& way) {
-    return walker_.runs_of(*scan_, segment, start_of(way), next_trials_[way.trial].code);
+// Cuts where the versions first run different instructions, so that the flow before is not in
+// doubt.
+std::optional<Halves> Search::cut_where_flows_differ(const Segment& segment) {
+  const Transition& best = transitions_[0];
+  const auto runs_of = [&](const Transition& transition) {
+    return walker_.runs_of(*scan_, segment, start_of(transition),
+                           next_trials_[transition.trial].code);
   };
   const auto is_same = [](const Run& a, const Run& b) {
     return a.address == b.address &&
            std::ranges::equal(std::span(a.block->lengths, a.block->count),
                               std::span(b.block->lengths, b.block->count));
   };
-  std::optional<std::vector<Run>> shared;  // all but the last are the same, and it starts alike
+  // The runs that all versions share. Of the last one, only the start address is shared.
+  std::optional<std::vector<Run>> shared;
   std::bitset<most_trials> compared;
-  for (const Way& way : ways_) {
-    if (way.cost >= best.cost + hopeless || compared[way.trial] ||
-        next_trials_[way.trial].flow == next_trials_[best.trial].flow) {
+  for (const Transition& transition : transitions_) {
+    if (transition.cost >= best.cost + prune_margin || compared[transition.trial] ||
+        next_trials_[transition.trial].flow_hash == next_trials_[best.trial].flow_hash) {
       continue;
     }
-    compared.set(way.trial);
+    compared.set(transition.trial);
     if (!shared) {
       const auto runs = runs_of(best);
       shared.emplace(runs.begin(), runs.end());
     }
-    const auto theirs = runs_of(way);
+    const auto theirs = runs_of(transition);
     const auto [our, their] = std::ranges::mismatch(*shared, theirs, is_same);
     const bool starts_alike =
         our != shared->end() && their != theirs.end() && our->address == their->address;
@@ -255,34 +271,36 @@ std::optional<Halves> Search::cut_where_flows_part(const Segment& segment) {
   return cut_before_run(segment, shared->size() - 1, shared->back().address);
 }
 
-Lattice::Column Search::column_for(const Segment& segment, const Candidates& found) const {
-  Lattice::Column column{{segment, scanned_}};
-  const Way& best = ways_[0];
+PathGraph::Column Search::column_for(const Segment& segment, const Candidates& found) const {
+  PathGraph::Column column{{segment, scan_index_}};
+  const Transition& best = transitions_[0];
   const auto is_other_thread = [&](const Candidate& c) {
     return c.thread != best.candidate->thread;
   };
   const auto other = std::find_if(found.all.begin(), found.all.end(), is_other_thread);
   if (other != found.all.end()) {
-    column.rivals = Doubt::thread;
-    const auto nearest = std::find_if(ways_.begin(), ways_.end(), [&](const Way& way) {
-      return is_other_thread(*way.candidate);
-    });
-    Attribution& rival = column.part.attribution;
-    rival.rival = nearest != ways_.end() ? nearest->candidate->thread : other->thread;
-    rival.rule = nearest != ways_.end() ? nearest->objection.rule : Rule::switch_order;
-  } else if (has_rival_versions_ || found.all.front().program != found.all.back().program) {
-    column.rivals = Doubt::code;
+    column.candidates_differ_in = Doubt::thread;
+    const auto nearest = std::find_if(
+        transitions_.begin(), transitions_.end(),
+        [&](const Transition& transition) { return is_other_thread(*transition.candidate); });
+    Attribution& dropped = column.placed.attribution;
+    dropped.runner_up = nearest != transitions_.end() ? nearest->candidate->thread : other->thread;
+    dropped.rule = nearest != transitions_.end() ? nearest->penalty.rule : Rule::switch_order;
+  } else if (versions_differ_ || found.all.front().program != found.all.back().program) {
+    column.candidates_differ_in = Doubt::code;
   }
   return column;
 }
 
-Attribution Search::attribute(const Way& way, const Path& path, const Candidates& found) const {
-  const Trial& trial = next_trials_[way.trial];
-  Attribution attribution = finder_.attribute(*way.candidate, way.versions);
+Attribution Search::attribute(const Transition& transition, const Path& path,
+                              const Candidates& found) const {
+  const TrialWalk& trial = next_trials_[transition.trial];
+  Attribution attribution = finder_.attribute(*transition.candidate, transition.versions);
   if (path.ran_unordered_code) {
     attribution.put_in_doubt(Doubt::code, Rule::lost_records);
   }
-  // Code that was followed past a switch, or with no way to see one, is not all one thread's.
+  // A segment that could not be cut at its switch, or whose switch cannot be seen, may hold the
+  // flow of two threads.
   const bool is_followed = !trial.lacks_code && !trial.unmapped;
   if (trial.later_switch || found.spans_exec ||
       (found.spans_switch && !finder_.switch_address() && is_followed)) {
@@ -291,51 +309,53 @@ Attribution Search::attribute(const Way& way, const Path& path, const Candidates
   return attribution;
 }
 
-// Finds the state among those after the segment, adds it, or merges it into one. Null if it is
-// dropped.
+// Returns the equal state among those after the segment, or adds this one, or merges it into one.
+// Null if it is dropped.
 Search::State* Search::state_for(State next) {
-  std::size_t singles = 0, merged = 0;
+  std::size_t unmerged = 0, merged = 0;
   State* last_merged = nullptr;
   for (State& state : next_states_) {
     if (state.candidate != next.candidate || state.trial != next.trial) continue;
     if (state.path == next.path) return &state;
-    if (!state.merged && next.cost >= state.cost + hopeless_when_alike) return nullptr;
-    ++(state.merged ? merged : singles);
+    if (!state.merged && next.cost >= state.cost + prune_margin_when_alike) return nullptr;
+    ++(state.merged ? merged : unmerged);
     if (state.merged) last_merged = &state;
   }
-  next.merged = next.merged || singles == most_alike;
+  next.merged = next.merged || unmerged == most_alike;
   if (next.merged && merged == most_merged) {
     last_merged->path.merge(next.path);
     return last_merged;
   }
   if (next_states_.size() < most_states) return &next_states_.emplace_back(std::move(next));
-  overwhelmed_ = overwhelmed_ || next.cost < cost::margin;
+  over_limit_ = over_limit_ || next.cost < cost::margin;
   return nullptr;
 }
 
-void Search::take_ways(const Segment& segment, const Candidates& found) {
-  lattice_.add_column(column_for(segment, found));
-  const Cost cheapest = ways_[0].cost;
+// Makes the next states from the transitions, and records both in the path graph.
+void Search::take_transitions(const Segment& segment, const Candidates& found) {
+  graph_.add_column(column_for(segment, found));
+  const Cost cheapest = transitions_[0].cost;
   next_states_.clear();
-  for (const Way& way : ways_) {
-    if (way.cost >= cheapest + hopeless) {
-      lattice_.add_dead_end(way.from, way.objection.rule);
+  for (const Transition& transition : transitions_) {
+    if (transition.cost >= cheapest + prune_margin) {
+      graph_.add_dead_end(transition.from, transition.penalty.rule);
       continue;
     }
-    const Trial& trial = next_trials_[way.trial];
-    State next{states_[way.from].path, way.cost - cheapest, way.trial, way.candidate, way.merged};
-    next.path.add(segment, *way.candidate, way.versions, trial);
+    const TrialWalk& trial = next_trials_[transition.trial];
+    State next{states_[transition.from].path, transition.cost - cheapest, transition.trial,
+               transition.candidate, transition.merged};
+    next.path.add(segment, *transition.candidate, transition.versions, trial);
     const std::size_t known = next_states_.size();
     State* state = state_for(std::move(next));
     if (state == nullptr) continue;
     if (next_states_.size() != known)
-      lattice_.add_node({attribute(way, state->path, found), trial.flow});
-    const bool may_lead = state->merged || !way.merged;
-    if (may_lead) state->cost = std::min(state->cost, way.cost - cheapest);
-    lattice_.add_edge(way.from, static_cast<std::uint32_t>(state - next_states_.data()),
-                      way.objection, may_lead);
+      graph_.add_node({attribute(transition, state->path, found), trial.flow_hash});
+    const bool may_win = state->merged || !transition.merged;
+    if (may_win) state->cost = std::min(state->cost, transition.cost - cheapest);
+    graph_.add_edge(transition.from, static_cast<std::uint32_t>(state - next_states_.data()),
+                    transition.penalty, may_win);
   }
-  if (overwhelmed_) lattice_.give_up_column();
+  if (over_limit_) graph_.mark_column_incomplete();
   std::swap(states_, next_states_);
   std::swap(trials_, next_trials_);
 }

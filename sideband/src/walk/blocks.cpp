@@ -15,7 +15,7 @@ constexpr std::size_t most_instructions = 255;
 
 }  // namespace
 
-void Section::add(std::uint64_t position, Node* node) {
+void Section::add(std::uint64_t position, BlockNode* node) {
   if (2 * ++used_ > slots_.size()) {
     used_ = 1;
     for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(4 * slots_.size()))) {
@@ -32,8 +32,8 @@ Section& BlockCache::section(const CodeFile& file, std::uint64_t offset, std::ui
   return sections_.try_emplace({&file, offset, size, mode}, file, offset, size, mode).first->second;
 }
 
-Node* BlockCache::block(Section& section, std::uint64_t position) {
-  Node* node = section.find(position);
+BlockNode* BlockCache::block(Section& section, std::uint64_t position) {
+  BlockNode* node = section.find(position);
   if (node == nullptr) {
     node = analyse(section, position,
                    section.read(position, most_instructions * ZYDIS_MAX_INSTRUCTION_LENGTH),
@@ -43,7 +43,7 @@ Node* BlockCache::block(Section& section, std::uint64_t position) {
   return node;
 }
 
-Node* BlockCache::straddling(const Section& section, std::uint64_t position, Bytes rest) {
+BlockNode* BlockCache::straddling(const Section& section, std::uint64_t position, Bytes rest) {
   const Bytes start = section.read(position, ZYDIS_MAX_INSTRUCTION_LENGTH);
   if (start.size() >= ZYDIS_MAX_INSTRUCTION_LENGTH) return nullptr;
   rest = rest.first(std::min<std::size_t>(rest.size(), ZYDIS_MAX_INSTRUCTION_LENGTH));
@@ -54,28 +54,29 @@ Node* BlockCache::straddling(const Section& section, std::uint64_t position, Byt
   return entry->second;
 }
 
-const Node* BlockCache::prefix(const Node& node, std::uint64_t size) {
+const BlockNode* BlockCache::prefix(const BlockNode& node, std::uint64_t size) {
   static_assert(most_instructions * ZYDIS_MAX_INSTRUCTION_LENGTH < 1 << 12);
   const auto [entry, fresh] =
-      prefixes_.try_emplace(std::bit_cast<std::uintptr_t>(&node) / alignof(Node) << 12 | size);
+      prefixes_.try_emplace(std::bit_cast<std::uintptr_t>(&node) / alignof(BlockNode) << 12 | size);
   if (fresh) {
-    Node part{{node.file, node.offset, node.bytes, node.lengths, 0, 0, Ending::none, node.mode}};
-    while (part.size < size) {
-      part.size = static_cast<std::uint16_t>(part.size + node.lengths[part.count++]);
+    BlockNode start{
+        {node.file, node.offset, node.bytes, node.lengths, 0, 0, Ending::none, node.mode}};
+    while (start.size < size) {
+      start.size = static_cast<std::uint16_t>(start.size + node.lengths[start.count++]);
     }
-    part.distances[0] = part.distances[1] = part.size;
-    if (part.size == size) entry->second = store(part);
+    start.distances[0] = start.distances[1] = start.size;
+    if (start.size == size) entry->second = store(start);
   }
   return entry->second;
 }
 
-Node* BlockCache::analyse(const Section& section, std::uint64_t position, Bytes bytes,
-                          std::size_t most) {
+BlockNode* BlockCache::analyse(const Section& section, std::uint64_t position, Bytes bytes,
+                               std::size_t most) {
   const ZydisDecoder decoder = decoder_for(section.mode);
-  Node node{{.file = &section.file,
-             .offset = section.offset + position,
-             .bytes = bytes.data(),
-             .mode = section.mode}};
+  BlockNode node{{.file = &section.file,
+                  .offset = section.offset + position,
+                  .bytes = bytes.data(),
+                  .mode = section.mode}};
   std::array<std::uint8_t, most_instructions> lengths;
   std::int64_t displacement = 0;
   while (node.count < most && node.ending == Ending::none && !node.is_ptwrite) {
@@ -102,9 +103,9 @@ Node* BlockCache::analyse(const Section& section, std::uint64_t position, Bytes 
   node.distances[0] = node.distances[1] = static_cast<std::int32_t>(node.size + displacement);
   if (node.ending == Ending::conditional) {
     node.distances[0] = node.size;
-    node.bits_needed = 1;
+    node.tnt_needed = 1;
   } else if (node.is_direct() && !node.pushes()) {
-    node.bits_needed = 0;
+    node.tnt_needed = 0;
   }
   auto* kept = static_cast<std::uint8_t*>(lengths_.allocate(node.count, 1));
   std::copy_n(lengths.begin(), node.count, kept);
@@ -112,9 +113,9 @@ Node* BlockCache::analyse(const Section& section, std::uint64_t position, Bytes 
   return store(node);
 }
 
-Node* BlockCache::store(const Node& node) {
-  static_assert(sizeof(Node) == 64, "a node fills one cache line");
-  return new (nodes_.allocate(sizeof(Node), alignof(Node))) Node(node);
+BlockNode* BlockCache::store(const BlockNode& node) {
+  static_assert(sizeof(BlockNode) == 64, "a node fills one cache line");
+  return new (nodes_.allocate(sizeof(BlockNode), alignof(BlockNode))) BlockNode(node);
 }
 
 }  // namespace ptsb::flow

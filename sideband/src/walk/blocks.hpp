@@ -1,4 +1,5 @@
-// The graph of basic blocks, worked out once for each range of a file wherever it is loaded.
+// Decodes code into basic blocks and caches them. Blocks are kept by file and offset, so they serve
+// every process that maps the file, at any address.
 #pragma once
 
 #include <algorithm>
@@ -12,28 +13,31 @@
 
 namespace ptsb::flow {
 
-// Fills one cache line, and holds all that the graph walker needs for a step.
-struct alignas(64) Node : Block {
-  static constexpr std::uint8_t not_plain = 2;
+// A basic block with links to its successors. It fills one cache line, and holds all that the graph
+// walker needs to get to the next block.
+struct alignas(64) BlockNode : Block {
+  static constexpr std::uint8_t needs_stack_or_tip = 2;
 
-  // 1 for a conditional branch, 0 for another that needs neither the trace nor the return stack.
-  std::uint8_t bits_needed = not_plain;
+  // The TNT bits that its last instruction uses: 1 for a conditional branch, and 0 for one that
+  // needs neither the trace nor the return stack.
+  std::uint8_t tnt_needed = needs_stack_or_tip;
   bool is_ptwrite : 1 = false;
   bool enters_guest : 1 = false;
   bool is_transactional : 1 = false;  // it begins or ends a transaction, which takes a packet
   bool misread_by_libipt : 1 = false;
-  // Where flow goes if the branch is not taken and if it is, from the start of this block; the
-  // same twice for a branch that is always taken. It can overflow, but not where there is a link.
+  // The distance from the start of this block to the next, if the branch is not taken and if it is.
+  // Both are the same for an unconditional branch. A distance that overflows gets no link.
   std::int32_t distances[2] = {};
-  // The blocks there, once they have been looked up. A link never leaves the section, so it holds
-  // in every address space.
-  Node* links[2] = {};
+  // Those two blocks, once they have been looked up. A link never leaves its section, so it is
+  // valid in every address space.
+  BlockNode* links[2] = {};
 
-  // Of a direct branch's target, from the end of the block.
+  // The distance from the end of the block to the target of its direct branch.
   [[nodiscard]] std::int32_t displacement() const {
     return static_cast<std::int32_t>(static_cast<std::uint32_t>(distances[1]) - size);
   }
-  // A call to the next instruction only reads the address; the processor does not stack it.
+  // Whether it pushes on the return stack. The processor does not for a call to the next
+  // instruction, which only serves to read the IP.
   [[nodiscard]] bool pushes() const {
     return ending == Ending::indirect_call || (ending == Ending::call && displacement() != 0);
   }
@@ -47,64 +51,68 @@ struct alignas(64) Node : Block {
   }
 };
 
-// Bytes of one file that are mapped in one piece.
+// A contiguous mapped range of one file, with an index of its blocks by their position in it.
 class Section {
  public:
   Section(const CodeFile& file, std::uint64_t offset, std::uint64_t size, Mode mode)
       : file(file), offset(offset), bytes(file.bytes.subspan(offset, size)), mode(mode) {}
 
-  [[nodiscard]] Node* find(std::uint64_t position) const {
+  [[nodiscard]] BlockNode* find(std::uint64_t position) const {
     for (std::size_t slot = first_slot(position);; slot = (slot + 1) & (slots_.size() - 1)) {
       const Slot& entry = slots_[slot];
       if (entry.position == position || entry.node == nullptr) return entry.node;
     }
   }
-  void add(std::uint64_t position, Node* node);
-  // As many of these bytes as the section has.
+  void add(std::uint64_t position, BlockNode* node);
+  // Gives fewer bytes at the end of the section.
   [[nodiscard]] Bytes read(std::uint64_t position, std::uint64_t size) const {
     return file.read(offset + position, std::min(size, bytes.size() - position));
   }
 
   const CodeFile& file;
   const std::uint64_t offset;
-  const Bytes bytes;  // to be read through read()
+  const Bytes bytes;  // only its size is used; read() is safe if the file changes
   const Mode mode;
 
  private:
   struct Slot {
     std::uint64_t position = 0;
-    Node* node = nullptr;
+    BlockNode* node = nullptr;
   };
 
   [[nodiscard]] std::size_t first_slot(std::uint64_t position) const {
     return (position * 0x9e3779b97f4a7c15 >> 40) & (slots_.size() - 1);
   }
 
-  // Open addressing: each return and indirect branch looks here, and a probe is one cache line.
+  // A hash table with open addressing: returns and indirect branches look here, and a probe touches
+  // one cache line.
   std::vector<Slot> slots_ = std::vector<Slot>(8);
   std::size_t used_ = 0;
 };
 
-// One for each job. Other threads may read the Block part of its nodes.
+// Each job has its own. Other threads may read the Block part of its nodes.
 class BlockCache {
  public:
   Section& section(const CodeFile& file, std::uint64_t offset, std::uint64_t size, Mode mode);
 
-  // Null if no whole instruction starts there.
-  Node* block(Section& section, std::uint64_t position);
-  // The instruction that starts in a section's last bytes and ends in `rest`, or null.
-  Node* straddling(const Section& section, std::uint64_t position, Bytes rest);
-  // The first `size` bytes of a block; null if that is not a whole number of instructions.
-  const Node* prefix(const Node& node, std::uint64_t size);
+  // The block that starts at this position. Null if no whole instruction starts there.
+  BlockNode* block(Section& section, std::uint64_t position);
+  // A block of the one instruction that starts in a section's last bytes and ends in `rest`, or
+  // null.
+  BlockNode* straddling(const Section& section, std::uint64_t position, Bytes rest);
+  // A block cut short after `size` bytes, as by an interrupt. Null if that is inside an
+  // instruction.
+  const BlockNode* prefix(const BlockNode& node, std::uint64_t size);
 
  private:
-  Node* analyse(const Section& section, std::uint64_t position, Bytes bytes, std::size_t most);
-  Node* store(const Node& node);
+  BlockNode* analyse(const Section& section, std::uint64_t position, Bytes bytes, std::size_t most);
+  BlockNode* store(const BlockNode& node);
 
   std::pmr::monotonic_buffer_resource nodes_, lengths_;
   std::map<std::tuple<const CodeFile*, std::uint64_t, std::uint64_t, Mode>, Section> sections_;
-  std::map<std::tuple<const Section*, std::uint64_t, std::vector<std::uint8_t>>, Node*> straddling_;
-  std::unordered_map<std::uint64_t, const Node*> prefixes_;
+  std::map<std::tuple<const Section*, std::uint64_t, std::vector<std::uint8_t>>, BlockNode*>
+      straddling_;
+  std::unordered_map<std::uint64_t, const BlockNode*> prefixes_;
 };
 
 }  // namespace ptsb::flow

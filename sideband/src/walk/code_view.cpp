@@ -12,28 +12,29 @@ const code::Missing unmapped{GapCause::no_mapping, {}, {}};
 const code::Missing out_of_reach{GapCause::mismatch, {}, "only 64-bit code runs above 4 GiB"};
 const code::Missing no_instruction{GapCause::mismatch, {}, "flow leads to bytes that are no code"};
 
-// Short processes come and go, so what is known about their spaces is dropped now and then.
+// Short-lived processes come and go, so the cache of views is emptied at this size.
 constexpr std::size_t most_views = 1024;
 
 const model::Mapping* find_in(const model::AddressSpace* space, Address address) {
   return space != nullptr ? space->find(address) : nullptr;
 }
 
-// Narrows an answer to the hole in `space` that `address` lies in.
-code::Located between(const code::Located& found, const model::AddressSpace* space,
-                      Address address) {
+// Narrows an answer to the unmapped range of `space` that `address` lies in.
+code::Located clip_to_unmapped(const code::Located& found, const model::AddressSpace* space,
+                               Address address) {
   if (space == nullptr) return found;
   const auto [begin, end] = space->hole_around(address);
   return code::clip(found, begin, end);
 }
 
-// A JIT compiler's heap is announced anew whenever it grows or changes protection.
+// JIT code counts wherever no file is mapped. It cannot be tied to one mapping, since a JIT
+// compiler's heap gets a new MMAP record whenever it grows or changes protection.
 bool shows_jit_code(const model::Mapping* mapping) {
   return mapping == nullptr || mapping->origin->backing == model::Backing::anonymous;
 }
 
-Reliance reliance_of(const CodeView& view, Address begin, Address end) {
-  Reliance reliance;
+VersionDependence dependence_of(const CodeView& view, Address begin, Address end) {
+  VersionDependence dependence;
   const auto add = [&](Layer layer) -> const model::Mapping* {
     const History* history = view.history(layer);
     if (history == nullptr) return nullptr;
@@ -41,17 +42,17 @@ Reliance reliance_of(const CodeView& view, Address begin, Address end) {
     const model::Mapping* mapping = version.space.find(begin);
     const History::Arrival arrival = mapping != nullptr ? history->arrival_of(*mapping->origin)
                                                         : History::Arrival{0, version.last_removal};
-    reliance.replaced[layer] = arrival.replaced;
-    if (layer == jit_layer) reliance.loaded = arrival.added;
+    dependence.replaced[layer] = arrival.replaced;
+    if (layer == jit_layer) dependence.loaded = arrival.added;
     return mapping;
   };
   if (is_kernel(begin)) {
     add(kernel_layer);
   } else if (view.program != nullptr) {
     if (shows_jit_code(add(mapped_layer))) add(jit_layer);
-    reliance.unordered = view.program->unordered.any_of([](auto&) { return true; }, begin, end);
+    dependence.unordered = view.program->unordered.any_of([](auto&) { return true; }, begin, end);
   }
-  return reliance;
+  return dependence;
 }
 
 }  // namespace
@@ -64,7 +65,7 @@ const model::Mapping* CodeView::mapping_at(Address address) const {
   return load != nullptr ? load : mapping;
 }
 
-void Reliance::add(const Reliance& other) {
+void VersionDependence::add(const VersionDependence& other) {
   for (const Layer layer : all_layers) {
     replaced[layer] = std::max(replaced[layer], other.replaced[layer]);
   }
@@ -80,7 +81,7 @@ code::Located locate(const code::CodeFinder& finder, const CodeView& view, Addre
   };
   if (is_kernel(address)) {
     if (const auto* mapping = view.mapping_at(address)) return in(*mapping, true);
-    return between(finder.locate_in_kernel(address), view.space(kernel_layer), address);
+    return clip_to_unmapped(finder.locate_in_kernel(address), view.space(kernel_layer), address);
   }
 
   const model::AddressSpace* mapped = view.space(mapped_layer);
@@ -89,11 +90,11 @@ code::Located locate(const code::CodeFinder& finder, const CodeView& view, Addre
   const bool jit_shows = shows_jit_code(mapping);
   if (const auto* load = jit_shows ? find_in(jit, address) : nullptr) {
     return mapping != nullptr ? code::clip(in(*load, false), mapping->begin, mapping->end)
-                              : between(in(*load, false), mapped, address);
+                              : clip_to_unmapped(in(*load, false), mapped, address);
   }
   code::Located found;
   if (mapping != nullptr) {
-    // A core file knows nothing of the programs before the last exec.
+    // A core file shows only what was still mapped when the process's last program ended.
     const auto* at_end =
         view.program->is_last ? view.program->mapped.last().space.find(address) : nullptr;
     const auto is_anonymous = [](const model::Mapping* m) {
@@ -106,14 +107,14 @@ code::Located locate(const code::CodeFinder& finder, const CodeView& view, Addre
       found = code::clip(found, at_end->begin, at_end->end);
     }
   } else {
-    found = between({.end = Address{1ULL << 63}, .missing = &unmapped}, mapped, address);
+    found = clip_to_unmapped({.end = Address{1ULL << 63}, .missing = &unmapped}, mapped, address);
   }
-  return jit_shows ? between(found, jit, address) : found;
+  return jit_shows ? clip_to_unmapped(found, jit, address) : found;
 }
 
 void CodeCursor::select(const CodeView& view, Mode mode) {
   selection_ = ++serials_;
-  reliance_ = {};
+  dependence_ = {};
   if (current_ != nullptr && view == view_ && mode == mode_) return;
   if (views_.size() >= most_views) views_.clear();
   const auto [entry, fresh] = views_.try_emplace({view, mode});
@@ -125,62 +126,62 @@ void CodeCursor::select(const CodeView& view, Mode mode) {
   recent_ = {};
 }
 
-CodeCursor::Window CodeCursor::window_at(Address address) {
-  const Window window = recent_.holds(address) ? recent_ : find_window(address);
-  reliance_.add(window.reliance);
-  return window;
+CodeCursor::Range CodeCursor::range_at(Address address) {
+  const Range range = recent_.holds(address) ? recent_ : find_range(address);
+  dependence_.add(range.dependence);
+  return range;
 }
 
-CodeCursor::Window CodeCursor::find_window(Address address) {
+CodeCursor::Range CodeCursor::find_range(Address address) {
   auto& sorted = current_->sorted;
-  const auto after = std::partition_point(sorted.begin(), sorted.end(),
-                                          [&](const Window& w) { return w.begin <= address; });
+  const auto after = std::partition_point(
+      sorted.begin(), sorted.end(), [&](const Range& range) { return range.begin <= address; });
   if (after != sorted.begin() && after[-1].holds(address)) return after[-1];
 
   code::Located found = locate(finder_, view_, address, mode_);
   lookups_.add(found);
-  // Answers can be of different widths; what is known stays as it is.
+  // Trim the new range so that it does not overlap those in the cache.
   if (after != sorted.begin())
     found = code::clip(found, after[-1].begin + after[-1].size, found.end);
   if (after != sorted.end()) found.end = std::min(found.end, after->begin);
-  Window window{found.begin, found.end - found.begin, nullptr, found.missing};
+  Range range{found.begin, found.end - found.begin, nullptr, found.missing};
   // No half-open range holds the very last address.
   if (address < found.begin || address >= found.end) return {address, 1, nullptr, &unmapped};
-  window.reliance = reliance_of(view_, found.begin, found.end);
+  range.dependence = dependence_of(view_, found.begin, found.end);
   if (found.file != nullptr) {
-    window.section = &blocks_.section(*found.file, found.offset, window.size, mode_);
+    range.section = &blocks_.section(*found.file, found.offset, range.size, mode_);
   }
-  return *sorted.insert(after, window);
+  return *sorted.insert(after, range);
 }
 
-Node* CodeCursor::find_block(Address address) {
+BlockNode* CodeCursor::find_block(Address address) {
   if (mode_ != Mode::bits64 && raw(address) >> 32 != 0) {
     missing_ = &out_of_reach;
     return nullptr;
   }
-  const Window window = window_at(address);
-  missing_ = window.missing;
-  if (window.section == nullptr) return nullptr;
-  recent_ = window;
-  const std::uint64_t position = address - window.begin;
-  if (Node* node = blocks_.block(*window.section, position)) return node;
+  const Range range = range_at(address);
+  missing_ = range.missing;
+  if (range.section == nullptr) return nullptr;
+  recent_ = range;
+  const std::uint64_t position = address - range.begin;
+  if (BlockNode* node = blocks_.block(*range.section, position)) return node;
 
   missing_ = &no_instruction;
-  if (window.size - position >= pt_max_insn_size) return nullptr;
-  const Address end = window.begin + window.size;
-  const Window next = window_at(end);
+  if (range.size - position >= pt_max_insn_size) return nullptr;
+  const Address end = range.begin + range.size;
+  const Range next = range_at(end);
   if (next.section == nullptr) {
     missing_ = next.missing;
     return nullptr;
   }
-  recent_.reliance.add(next.reliance);
-  return blocks_.straddling(*window.section, position,
+  recent_.dependence.add(next.dependence);
+  return blocks_.straddling(*range.section, position,
                             next.section->read(end - next.begin, pt_max_insn_size));
 }
 
-Node* CodeCursor::link(Node& from, Address from_address, bool taken) {
+BlockNode* CodeCursor::link(BlockNode& from, Address from_address, bool taken) {
   const Address address = taken ? from.target(from_address) : from.end(from_address);
-  Node* node = find_block(address);
+  BlockNode* node = find_block(address);
   if (node == nullptr || !recent_.holds(from_address) || !recent_.holds(address)) return node;
   // A straddling instruction is not among its section's blocks: it depends on the next mapping.
   if (recent_.section->find(address - recent_.begin) == node &&

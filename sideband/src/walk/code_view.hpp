@@ -1,4 +1,5 @@
-// The code that a segment may run, and the way from an address to its block.
+// Finds the basic block at an address. A CodeView names one version of a program's and the kernel's
+// code, and a CodeCursor looks up addresses in it and caches the answers.
 #pragma once
 
 #include <array>
@@ -12,13 +13,14 @@
 
 namespace ptsb::flow {
 
-// The histories that code comes from.
+// Code comes from three histories, each with versions of its own: a program's mappings, the JIT
+// code in its anonymous memory, and the kernel.
 enum Layer : std::uint8_t { mapped_layer, jit_layer, kernel_layer };
 inline constexpr std::array all_layers{mapped_layer, jit_layer, kernel_layer};
 template <class T>
 using ByLayer = std::array<T, all_layers.size()>;
 
-// One version of the code. What it points to belongs to the timeline; either may be null.
+// One version of each layer. The pointers lead into the timeline, and either may be null.
 struct CodeView {
   const Program* program = nullptr;
   const History* kernel = nullptr;
@@ -35,8 +37,9 @@ struct CodeView {
   }
   // Null if nothing is mapped there.
   [[nodiscard]] const model::Mapping* mapping_at(Address address) const;
-  // Only what a segment of this privilege level runs, so that more segments share a view.
-  [[nodiscard]] CodeView part(bool in_kernel) const {
+  // Keeps only the kernel's layer or only the user's, so that more segments share a view and its
+  // cache.
+  [[nodiscard]] CodeView for_privilege(bool in_kernel) const {
     if (in_kernel) return {nullptr, kernel, {0, 0, versions[kernel_layer]}};
     return {program, nullptr, {versions[mapped_layer], versions[jit_layer], 0}};
   }
@@ -44,91 +47,100 @@ struct CodeView {
   auto operator<=>(const CodeView&) const = default;
 };
 
-// How the code that was looked up depends on the version.
-struct Reliance {
+// Which older versions would have given the same code at the addresses that were looked up. This
+// lets one walk stand for many versions.
+struct VersionDependence {
   ByLayer<std::uint32_t> replaced{};  // versions before these may have other code there
   std::uint32_t loaded = 0;           // JIT versions before this one lack some of it
-  bool unordered = false;             // some lies in Program::unordered
+  bool unordered = false;             // some of it was mapped by records whose order is not known
 
-  void add(const Reliance& other);
-  bool operator==(const Reliance&) const = default;
+  void add(const VersionDependence& other);
+  bool operator==(const VersionDependence&) const = default;
 };
 
-// The widest range around `address` that has the same answer.
+// The file behind `address` or the reason that there is none, for the widest range around it with
+// the same answer.
 code::Located locate(const code::CodeFinder& finder, const CodeView& view, Address address,
                      Mode mode);
 
-// One for each job.
+// Each job has its own.
 class CodeCursor {
  public:
-  struct Window {
+  // Addresses that all lie in one section, or all lack code for one reason.
+  struct Range {
     Address begin{};
     std::uint64_t size = 0;
     Section* section = nullptr;
     const code::Missing* missing = nullptr;
-    Reliance reliance;
+    VersionDependence dependence;
 
     [[nodiscard]] bool holds(Address address) const { return address - begin < size; }
   };
 
   explicit CodeCursor(const code::CodeFinder& finder) : finder_(finder) {}
 
+  // Sets the code that the following calls look in.
   void select(const CodeView& view, Mode mode);
-  // Of all the code that has been asked for since select().
-  [[nodiscard]] const Reliance& reliance() const { return reliance_; }
+  // Covers all the code that has been looked up since select().
+  [[nodiscard]] const VersionDependence& dependence() const { return dependence_; }
   [[nodiscard]] Mode mode() const { return mode_; }
-  // Changes whenever the code does.
+  // Identifies the selected view and mode, as a key for caches.
   [[nodiscard]] std::uint64_t serial() const { return serial_; }
 
   // Null if there is no code; missing() then says why.
-  Node* block_at(Address address) {
-    Target& target = targets_[(raw(address) ^ raw(address) >> 11) % targets_.size()];
-    if (target.address != address || (target.serial != serial_ && target.serial != selection_))
+  BlockNode* block_at(Address address) {
+    CachedBlock& cached =
+        cached_blocks_[(raw(address) ^ raw(address) >> 11) % cached_blocks_.size()];
+    if (cached.address != address || (cached.serial != serial_ && cached.serial != selection_))
         [[unlikely]] {
-      Node* node = find_block(address);
+      BlockNode* node = find_block(address);
       if (node == nullptr) return nullptr;
-      // Code that differs between versions is looked up again after each select(), to be noticed.
-      target = {address, recent_.reliance == Reliance{} ? serial_ : selection_, node};
+      // Code that differs between versions is cached only until the next select(), so that it is
+      // counted in dependence() again.
+      cached = {address, recent_.dependence == VersionDependence{} ? serial_ : selection_, node};
     }
-    return target.node;
+    return cached.node;
   }
-  // The same for the successor of a block, which remembers it if it holds everywhere.
-  Node* link(Node& from, Address from_address, bool taken);
+  // The same for the successor of a block. It is stored in `from.links` if both lie in one section.
+  BlockNode* link(BlockNode& from, Address from_address, bool taken);
   [[nodiscard]] const code::Missing& missing() const { return *missing_; }
 
   // What the finder has answered since the last call.
   code::Lookups take_lookups() { return std::exchange(lookups_, {}); }
 
-  Window window_at(Address address);
-  const Node* prefix(const Node& node, std::uint64_t size) { return blocks_.prefix(node, size); }
+  Range range_at(Address address);
+  const BlockNode* prefix(const BlockNode& node, std::uint64_t size) {
+    return blocks_.prefix(node, size);
+  }
 
  private:
-  struct Windows {
+  struct Ranges {
     std::uint64_t serial = 0;
-    std::vector<Window> sorted;
+    std::vector<Range> sorted;
   };
 
-  // Where returns and indirect branches have led lately, in whichever mapping.
-  struct Target {
+  // A recent answer of block_at(), which mostly serves returns and indirect branches.
+  struct CachedBlock {
     Address address{};
     std::uint64_t serial = 0;
-    Node* node = nullptr;
+    BlockNode* node = nullptr;
   };
 
-  Node* find_block(Address address);
-  Window find_window(Address address);
+  BlockNode* find_block(Address address);
+  Range find_range(Address address);
 
   const code::CodeFinder& finder_;
   code::Lookups lookups_;
   BlockCache blocks_;
-  std::map<std::pair<CodeView, Mode>, Windows> views_;
+  std::map<std::pair<CodeView, Mode>, Ranges> views_;
+  // Numbers from one counter: the last given out, that of the view, and that of this select().
   std::uint64_t serials_ = 0, serial_ = 0, selection_ = 0;
-  Reliance reliance_;
-  std::array<Target, 2048> targets_;
+  VersionDependence dependence_;
+  std::array<CachedBlock, 2048> cached_blocks_;
   CodeView view_;
   Mode mode_ = Mode::bits64;
-  Windows* current_ = nullptr;
-  Window recent_;  // has a section, or is empty
+  Ranges* current_ = nullptr;
+  Range recent_;  // that of the last block found, or empty
   const code::Missing* missing_ = nullptr;
 };
 

@@ -50,11 +50,11 @@ Ending ending_of(const ZydisDecodedInstruction& instruction) {
 
 bool libipt_misreads(const ZydisDecodedInstruction& instruction) {
   switch (instruction.mnemonic) {
-    case ZYDIS_MNEMONIC_INTO:  // libipt wants a target even if there is no overflow
-    case ZYDIS_MNEMONIC_UD0:   // it overlooks their operands
+    case ZYDIS_MNEMONIC_INTO:  // libipt wants a TIP even if there is no overflow
+    case ZYDIS_MNEMONIC_UD0:   // libipt overlooks their operands
     case ZYDIS_MNEMONIC_UD1:
       return true;
-    default:  // it does not know the instructions of processors that have no Intel PT
+    default:  // libipt does not know the instructions of processors that have no Intel PT
       return instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_XOP ||
              instruction.meta.isa_ext == ZYDIS_ISA_EXT_PADLOCK ||
              instruction.meta.isa_ext == ZYDIS_ISA_EXT_KNCV;

@@ -1,4 +1,4 @@
-// What single instructions are to a walker, as Zydis reads them.
+// Classifies single instructions, which Zydis decodes, by what they mean for the trace.
 #pragma once
 
 #include <Zydis/Zydis.h>
@@ -8,6 +8,7 @@
 namespace ptsb::flow {
 
 ZydisDecoder decoder_for(Mode mode);
+// The kind of branch, or Ending::none.
 Ending ending_of(const ZydisDecodedInstruction& instruction);
 // Whether libipt gives the instruction another length, or another kind of ending.
 bool libipt_misreads(const ZydisDecodedInstruction& instruction);

@@ -5,14 +5,14 @@
 
 namespace ptsb::flow {
 
-bool Walk::loops_for_ever(Address address, unsigned bits_left) {
-  if (const std::pair now{step, bits_left}; std::exchange(asked_at, now) != now) {
+bool Walk::loops_for_ever(Address address, unsigned tnt_left) {
+  if (const std::pair now{packet, tnt_left}; std::exchange(asked_at, now) != now) {
     looked_ahead = false;
     return false;
   }
   if (std::exchange(looked_ahead, true)) return false;
-  for (LoopWatch watch; !watch.goes_round(address);) {
-    const Node* node = code.block_at(address);
+  for (CycleDetector watch; !watch.repeats(address);) {
+    const BlockNode* node = code.block_at(address);
     if (node == nullptr || !node->is_direct()) return false;
     address = node->target(address);
   }

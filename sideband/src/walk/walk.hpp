@@ -1,4 +1,5 @@
-// The narrow interface of a walker: follow branch packets through code. It knows no sideband.
+// What the two walkers share. A walker follows a segment's TNT and TIP packets through its code,
+// and writes a run for each basic block that ran. It knows nothing of threads or sideband.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +10,7 @@
 
 #include "packets/scan.hpp"
 #include "walk/code_view.hpp"
-#include "walk/leaps.hpp"
+#include "walk/tnt_table.hpp"
 
 namespace ptsb::flow {
 
@@ -35,29 +36,31 @@ class ReturnStack {
   std::size_t bottom_ = 0;
 };
 
-// What one segment leaves to the next.
-struct Position {
-  std::optional<Address> address;  // missing while flow is lost
-  std::uint64_t bits = 0;          // not yet used, the oldest on top
-  unsigned bit_count = 0;
+// The state that a walk carries from one segment to the next.
+struct WalkState {
+  std::optional<Address> address;  // the next IP; missing while flow is lost
+  std::uint64_t tnt = 0;           // TNT bits that are not yet used, the oldest in the top bit
+  unsigned tnt_count = 0;
   Time time{};
   ReturnStack stack;
-  bool stack_is_whole = false;  // no call since the last PSB has been missed
+  bool stack_is_complete = false;  // no call since the last PSB has been missed
 
-  std::optional<Address> user_stop;       // where user code was last left
-  std::optional<ReturnStack> user_stack;  // set aside while the kernel cannot be followed
+  std::optional<Address> user_resume;     // where the last user code will resume
+  std::optional<ReturnStack> user_stack;  // saved while the kernel's code cannot be followed
 };
 
-// Growable storage that is not initialized, so that a walker can write straight into it.
+// A vector of runs whose spare room is not initialized, so that a walker can write straight into
+// it.
 class RunBuffer {
  public:
-  // A chain of direct jumps this long is a loop that never needs the trace again.
-  static constexpr std::size_t stride = 1 << 16;
+  // A chain of direct branches this long is taken to be an endless loop.
+  static constexpr std::size_t most_direct_branches = 1 << 16;
   static constexpr std::size_t most = 1 << 24;
-  // Small, since each of thousands of trace buffers can hold one of these.
+  // The least that it grows by. Small, since each of thousands of trace buffers can hold a
+  // RunBuffer.
   static constexpr std::size_t room = 256;
 
-  // Makes `room` for more; false past the limit.
+  // Makes sure that `room` more runs fit. False if it already holds `most`.
   bool reserve();
   [[nodiscard]] Run* data() const { return runs_.get(); }
   [[nodiscard]] std::span<const Run> from(std::size_t first) const {
@@ -81,84 +84,89 @@ class RunBuffer {
 
 std::uint64_t instructions_in(std::span<const Run> runs);
 
-// Is shown each address in a chain of direct branches, and notices when it goes round.
-class LoopWatch {
+// Is given each address in a chain of direct branches, and notices when the chain repeats (Brent's
+// algorithm).
+class CycleDetector {
  public:
-  bool goes_round(Address address) {
-    if ((seen_ != 0 && address == mark_) || seen_ == RunBuffer::stride) return true;
-    if (std::has_single_bit(++seen_)) mark_ = address;
+  bool repeats(Address address) {
+    if ((seen_ != 0 && address == checkpoint_) || seen_ == RunBuffer::most_direct_branches)
+      return true;
+    if (std::has_single_bit(++seen_)) checkpoint_ = address;
     return false;
   }
 
  private:
-  Address mark_{};
+  Address checkpoint_{};
   std::size_t seen_ = 0;
 };
 
-enum class Stop : std::uint8_t {
+enum class WalkStatus : std::uint8_t {
   done,
   no_code,
   mismatch,
   endless_loop,
   empty_stack,
   over_limit,
-  paused,  // at Walk::most_runs
+  run_limit,  // Walk::most_runs is reached
 };
 
-// A walker appends runs from `at.address`, and stops right after the branch that uses the last
-// step. If it stops earlier, `step` is the first that it has not begun to use.
+// The input and output of one call of a walker. It appends runs from `at.address` on, and stops
+// right after the branch that uses the last packet. If it stops earlier, `packet` is the first that
+// it has not begun to use.
 struct Walk {
-  const Step* step;
-  const Step* end;
-  Position& at;
+  const Packet* packet;
+  const Packet* end;
+  WalkState& at;
   CodeCursor& code;
   RunBuffer& runs;
   std::uint64_t instructions = 0;
-  std::size_t confirmed = 0;  // runs before this one led to an address that the trace names
+  std::size_t confirmed_runs = 0;  // the runs before this index led to a TIP
   // A time in the trace holds only from the next branch on; code before that may have run earlier.
-  Time due{};
+  Time pending_time{};
 
-  // To be asked every so many runs. If no trace was used since the last time, it looks ahead once.
-  bool loops_for_ever(Address address, unsigned bits_left);
-  std::pair<const Step*, unsigned> asked_at{};
+  // Call this every so many runs. If no packet was used since the last call, it looks ahead once
+  // for a cycle of direct branches.
+  bool loops_for_ever(Address address, unsigned tnt_left);
+  std::pair<const Packet*, unsigned> asked_at{};
   bool looked_ahead = false;
 
-  // Skips timing steps. Whether a branch step follows.
+  // Skips timing packets. Returns whether a TNT or TIP follows.
   bool at_branch() {
-    for (; step != end; ++step) {
-      if (step->is_branch()) return true;
-      due = std::max(due, Time{step->value});
+    for (; packet != end; ++packet) {
+      if (packet->is_branch()) return true;
+      pending_time = std::max(pending_time, Time{packet->value});
     }
     return false;
   }
-  void load_bits() {
-    at.bits = step->value;
-    at.bit_count = step->count;
-    ++step;
+  void load_tnt() {
+    at.tnt = packet->value;
+    at.tnt_count = packet->count;
+    ++packet;
   }
-  // Some processors hold a target back until the packet of bits that follow it is full.
-  [[nodiscard]] bool has_target(unsigned bits_left) const {
-    return step != end && step->kind == Step::Kind::target && bits_left <= step->count;
+  // Whether the next packet is a TIP that an indirect branch can use now. Some processors defer a
+  // TIP until the TNT packet for the branches after it is full.
+  [[nodiscard]] bool has_tip(unsigned tnt_left) const {
+    return packet != end && packet->kind == Packet::Kind::tip && tnt_left <= packet->count;
   }
-  // Bits that are left when a segment ends at a target belong to the next segment.
-  [[nodiscard]] bool leaves_segment(const Step& target) const {
-    return &target + 1 == end && ends_at_target;
+  // Whether the segment ends with this TIP. TNT bits that are then left belong to the next segment.
+  [[nodiscard]] bool leaves_segment(const Packet& tip) const {
+    return &tip + 1 == end && ends_at_tip;
   }
-  bool ends_at_target = false;
-  // With these, a walker may leave out runs other than the first and those that use a target, and
-  // only count them. Nothing can then be taken back after a mismatch.
-  Leaps* leaps = nullptr;
-  std::size_t most_runs = ~std::size_t{0};  // in `runs`; only the graph walker heeds it
+  bool ends_at_tip = false;
+  // If this is set, a walker may count blocks without writing their runs, except for the first and
+  // those that use a TIP. Runs cannot then be taken back after a mismatch.
+  TntTable* tnt_table = nullptr;
+  std::size_t most_runs = ~std::size_t{0};  // stop at this size of `runs`; graph walker only
 };
 
-Stop walk_graph(Walk& walk);
+WalkStatus walk_graph(Walk& walk);
 
-// Keeps a libipt decoder and its images. One for each job.
+// Keeps a libipt decoder and its images. Each job has its own.
 class LibiptWalker {
  public:
   explicit LibiptWalker(const pt_config& config);
   ~LibiptWalker();
-  Stop walk(Walk& walk);
+  WalkStatus walk(Walk& walk);
 
  private:
   class Decoder;

@@ -1,6 +1,4 @@
-#include "place/libipt_setup.hpp"
-
-#include "place/expected_segments.hpp"
+#include "place/image_code.hpp"
 
 namespace ptsb::flow {
 

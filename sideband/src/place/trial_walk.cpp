@@ -1,0 +1,168 @@
+#include "place/trial_walk.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+namespace ptsb::flow {
+namespace {
+
+constexpr std::uint8_t int_opcode = 0xcd;
+
+std::uint64_t mixed(std::uint64_t hash, std::uint64_t value) {
+  hash = (hash ^ value) * 0x9e3779b97f4a7c15;
+  return hash ^ (hash >> 29);
+}
+
+std::uint64_t hash_of(const WalkState& at) {
+  std::uint64_t hash =
+      mixed(mixed(raw(at.address.value_or(Address{})), at.tnt_count), at.stack_is_complete);
+  const auto add = [&](ReturnStack stack) {
+    while (const auto caller = stack.pop()) hash = mixed(hash, raw(*caller));
+  };
+  add(at.stack);
+  if (at.user_stack) add(*at.user_stack);
+  return hash;
+}
+
+std::uint64_t hash_of(const WalkResult& walked, std::span<const Run> runs) {
+  std::uint64_t hash = walked.cycle.size();
+  for (const RunSequence& sequence : walked.sequences) {
+    if (sequence.error) hash = mixed(hash, 1);
+    for (const Run& run : runs.subspan(sequence.first_run, sequence.end_run - sequence.first_run)) {
+      for_each_instruction(run,
+                           [&](Address address, Bytes) { hash = hash * 1'000'003 + raw(address); });
+    }
+  }
+  return hash;
+}
+
+// Whether the runs have more indirect branches and returns than the segment has TIPs.
+bool needs_compressed_return(std::span<const Run> runs, const Segment& segment) {
+  const auto indirect = std::count_if(runs.begin(), runs.end(), [](const Run& run) {
+    return run.block->ending >= Ending::indirect_jump;
+  });
+  const auto tips = std::ranges::count(segment.packets, Packet::Kind::tip, &Packet::kind);
+  return indirect > tips + (segment.end_kind == Segment::End::disabled ? 1 : 0);
+}
+
+// Whether the last of the block's first `instructions` may load the number of sigreturn. Every C
+// library does that right before the system call.
+bool may_load_sigreturn(const Block& block, std::size_t instructions) {
+  constexpr std::uint32_t numbers[] = {15, 119, 173, 0x4000'0201};  // x86-64, two of i386, and x32
+  if (instructions == 0) return true;
+  const std::size_t end =
+      std::accumulate(block.lengths, block.lengths + instructions, std::size_t{0});
+  std::uint32_t operand = 0;
+  if (block.lengths[instructions - 1] <= sizeof operand) return false;
+  std::memcpy(&operand, block.bytes + end - sizeof operand, sizeof operand);
+  return std::ranges::find(numbers, operand) != std::end(numbers);
+}
+
+void note_errors(const Segment& segment, const WalkResult& walked, TrialWalk& trial) {
+  trial.mismatched = walked.mismatched;
+  for (const RunSequence& sequence : walked.sequences) {
+    if (!sequence.error || sequence.error->cause == GapCause::return_lost) continue;
+    if (is_kernel(sequence.error->address) != segment.kernel) trial.mismatched = true;
+    (sequence.error->cause == GapCause::no_mapping ? trial.unmapped : trial.lacks_code) = true;
+    if (sequence.error->cause == GapCause::anonymous_code && !trial.missing_jit_address) {
+      trial.missing_jit_address = sequence.error->address;
+    }
+  }
+}
+
+void note_switches(const WalkResult& walked, std::span<const Run> runs, Address switch_address,
+                   TrialWalk& trial) {
+  if (walked.sequences.empty()) return;
+  std::vector<std::size_t> later;
+  for (std::size_t i = 1; i < walked.sequences[0].end_run; ++i) {
+    if (runs[i].address == switch_address) later.push_back(i);
+  }
+  trial.switches = walked.sequences[0].end_run != 0 && runs[0].address == switch_address;
+  if (!later.empty()) trial.later_switch = later[later.size() / 2];
+}
+
+}  // namespace
+
+void TrialWalker::walk(const Scan& scan, const Segment& segment,
+                       std::optional<Address> switch_address, bool has_alternatives,
+                       TrialWalk& trial) {
+  const bool keep_runs = has_alternatives || !segment.kernel;
+  runs_.size = 0;
+  const bool starts_lost = !segment.begin && !trial.after.address;
+  const WalkResult& walked =
+      walker_.walk(scan, segment, trial.code, Walker::graph, trial.after, runs_, keep_runs);
+  const std::span<const Run> runs = runs_.from(0);
+  trial.dependence = walker_.code().dependence();
+  trial.end_hash = hash_of(trial.after);
+  note_errors(segment, walked, trial);
+  if (has_alternatives) trial.flow_hash = hash_of(walked, runs);
+  if (keep_runs && !config_.compresses_returns && needs_compressed_return(runs, segment)) {
+    trial.mismatched = true;
+  }
+  if (!segment.kernel) {
+    trial.resume = resume_point_of(segment, walked, trial.after);
+    if (walked.sequences.size() == 1 && !walked.sequences[0].error && walked.cycle.empty() &&
+        !starts_lost) {
+      trial.calls = CallEffect::of(runs, walked.sequences[0].next);
+    }
+    trial.begins_after_system_call =
+        !runs.empty() && segment.begin && follows_system_call(*segment.begin);
+    return;
+  }
+  trial.hides_switches =
+      !switch_address || starts_lost || walked.sequences.size() != 1 || walked.sequences[0].error;
+  if (switch_address && keep_runs && !starts_lost)
+    note_switches(walked, runs, *switch_address, trial);
+}
+
+ResumePoint TrialWalker::resume_point_of(const Segment& segment, const WalkResult& walked,
+                                         const WalkState& at) {
+  using End = Segment::End;
+  const bool followed = !walked.sequences.empty() && !walked.sequences.back().error;
+  const Run* last =
+      followed && runs_.size > walked.sequences.back().first_run ? &runs_.from(0).back() : nullptr;
+  ResumePoint resume{.address = at.address, .may_be_system_call = false, .may_be_sigreturn = false};
+  if (last != nullptr) resume.block = last->address;
+  if (segment.end_kind == End::interrupted) {
+    // `int n` looks like an interrupt before it.
+    const BlockNode* next = walker_.code().block_at(*segment.end);
+    resume.address = segment.end;
+    resume.may_be_system_call = next == nullptr || next->bytes[0] == int_opcode;
+    resume.may_be_sigreturn =
+        resume.may_be_system_call &&
+        (last == nullptr || may_load_sigreturn(*last->block, last->block->count));
+  } else if (last != nullptr && last->block->ending == Ending::far_call) {
+    resume.address = last->address + last->block->size;
+    resume.may_be_system_call = true;
+    resume.may_be_sigreturn = may_load_sigreturn(*last->block, last->block->count - 1U);
+  } else if (segment.end_kind == End::disabled ||
+             (!followed && segment.end_kind == End::at_last_packet)) {
+    return {};
+  }
+  return resume;
+}
+
+bool TrialWalker::follows_system_call(Address address) {
+  const CodeCursor::Range range = walker_.code().range_at(address);
+  const std::uint64_t position = address - range.begin;
+  if (range.section == nullptr || position < 2) return false;
+  const Bytes before = range.section->read(position - 2, 2);
+  return (before[0] == 0x0f && before[1] == 0x05) || (before[0] == int_opcode && before[1] == 0x80);
+}
+
+PacketPosition TrialWalker::position_before(std::size_t run, const Segment& segment,
+                                            const WalkState& start, const CodeView& code) {
+  return walker_.position_after(run, segment, code, start, runs_);
+}
+
+std::span<const Run> TrialWalker::runs_of(const Scan& scan, const Segment& segment, WalkState start,
+                                          const CodeView& code) {
+  runs_.size = 0;
+  const bool starts_lost = !segment.begin && !start.address;
+  const WalkResult& walked = walker_.walk(scan, segment, code, Walker::graph, start, runs_, true);
+  return runs_.from(0).first(starts_lost || walked.sequences.empty() ? 0
+                                                                     : walked.sequences[0].end_run);
+}
+
+}  // namespace ptsb::flow
