@@ -26,8 +26,8 @@ struct pev_config {
   uint32_t time_mult;
   uint64_t time_zero;
 
-  /* If not null, a record's identifier selects its sample type. One that is not listed gets
-   * `sample_type`. */
+  /* If not null, a record's identifier selects its sample type. One that is not listed, and
+   * a record with no trailer, gets `sample_type`. */
   struct pev_sample_config* sample_config;
 };
 

@@ -259,6 +259,17 @@ BOOST_AUTO_TEST_CASE(the_identifier_selects_the_sample_type) {
   BOOST_TEST(written(event, config) == failure(pte_bad_config));
 }
 
+BOOST_AUTO_TEST_CASE(a_record_with_no_trailer_has_no_identifier) {
+  constexpr std::uint64_t switch_header = 0x0008'0000'0000'000e;
+  SampleTypes types{{1, PERF_SAMPLE_IDENTIFIER}, {2, PERF_SAMPLE_CPU}, {switch_header, 0}};
+  pev_config config = config_of(0);
+  config.sample_config = types.get();
+  BOOST_TEST(read_status("0d000000 0000 1000 01_7", config) == 16);     // one lost sample
+  BOOST_TEST(read_status("0d000000 0000 1000 02_7", config) == 16);     // two
+  BOOST_TEST(read_status("03000000 0000 1800 _8 01_7", config) == 24);  // a name of one byte
+  BOOST_TEST(read_status("0e000000 0000 0800", config) == 8);
+}
+
 // Under AddressSanitizer, a look past `size` is a look past the block.
 BOOST_AUTO_TEST_CASE(a_config_of_every_size_at_the_end_of_a_heap_block) {
   SampleTypes types{{1, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_CPU}};

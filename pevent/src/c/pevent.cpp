@@ -123,7 +123,9 @@ int read_event(pev_event& event, Bytes buffer, const pev_config* config) {
     if (terminator == std::string_view::npos) return -pte_bad_packet;
     body_end = padded(terminator + 1);
   }
-  const auto sample_type = sample_type_of(config, record.last(8).data());
+  // An identifier is the last word of a trailer, so a record that ends with its body has none.
+  const bool has_trailer = body_end + sizeof(u64) <= record.size();
+  const auto sample_type = sample_type_of(config, has_trailer ? record.last(8).data() : nullptr);
   if (!sample_type) return -pte_bad_config;
   const bool timed = (*sample_type & sample_bit::time) != 0;
   if (timed && !can_convert(config)) return -pte_bad_config;
