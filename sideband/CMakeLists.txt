@@ -1,7 +1,7 @@
 ptsb_component(ptsb_model FOLDERS src/model USES ptsb_pevent)
 ptsb_component(ptsb_plugin FOLDERS src/plugin USES ptsb_model LINKS ptsb_dep::ipt)
 ptsb_component(ptsb_code FOLDERS src/code USES ptsb_model
-  LINKS ptsb_dep::elf ptsb_dep::fmt ptsb_dep::boost)
+  LINKS ptsb_dep::dw ptsb_dep::elf ptsb_dep::fmt ptsb_dep::boost)
 ptsb_component(ptsb_flow
   FOLDERS src/timeline src/packets src/recording src/perf src/walk src/place src/deliver USES ptsb_code
   LINKS ptsb_dep::ipt ptsb_dep::zydis Threads::Threads)
@@ -12,7 +12,8 @@ ptsb_component(ptsb_stacks FOLDERS src/symbols src/stacks USES ptsb_flow
   LINKS ptsb_dep::dw ptsb_dep::iberty)
 ptsb_component(ptsb_pack FOLDERS src/pack USES ptsb_stacks)
 ptsb_component(ptsb_c FOLDERS src/c USES ptsb_stacks ptsb_plugin)
-ptsb_component(ptsb_synth FOLDERS src/synth USES ptsb_pevent LINKS ptsb_dep::ipt ptsb_dep::zydis)
+ptsb_component(ptsb_synth FOLDERS src/synth USES ptsb_pevent
+  LINKS ptsb_dep::ipt ptsb_dep::zydis ptsb_dep::dw ptsb_dep::elf)
 
 # Its version is that of the interface it stands in for.
 ptsb_library(ipt-sb FILE ipt-sb VERSION 2.1.0 C_ONLY
@@ -26,4 +27,4 @@ ptsb_library(sideband FILE ptsb
 ptsb_library(synth FILE ptsb-synth
   DESCRIPTION "Builds synthetic Intel PT recordings"
   HOLDS ptsb_synth BORROWS ptsb_support
-  USES pevent LINKS zydis NAMESPACE ptsb)
+  USES pevent LINKS dw elf zydis NAMESPACE ptsb)

@@ -2,29 +2,12 @@
 
 #include <algorithm>
 #include <boost/crc.hpp>
-#include <cstring>
 #include <vector>
 
 #include "support/location.hpp"
 
 namespace ptsb::code {
 namespace {
-
-struct DebugLink {
-  std::string name;
-  std::uint32_t checksum = 0;
-};
-
-std::optional<DebugLink> debug_link_of(const ElfFile& elf) {
-  const ElfFile::Section* section = elf.section(".gnu_debuglink");
-  DebugLink link;
-  if (section == nullptr || section->bytes.size() <= sizeof link.checksum) return {};
-  const std::string_view text = as_text(elf.load(section->bytes));
-  link.name = text.substr(0, text.find('\0'));
-  std::memcpy(&link.checksum, section->bytes.last(sizeof link.checksum).data(),
-              sizeof link.checksum);
-  return link;
-}
 
 std::uint32_t checksum_of(const File& file) {
   boost::crc_32_type crc;
@@ -53,7 +36,7 @@ const File* find_debug_file(Search& search, const Use& use) {
   std::vector<Location> locations = debug_files_by_id(paths, code.build_id());
   const std::string path(model::without_deleted_mark(use.code.name));
   const std::string folder(pevent::support::folder_name(path));
-  const auto link = debug_link_of(*code.elf);
+  const auto link = code.elf->debug_link();
   if (link) {
     for (const std::string& where : {folder, folder + "/.debug", "/usr/lib/debug" + folder}) {
       locations.push_back(below(paths.at_path(where), link->name));
@@ -77,6 +60,7 @@ const File& dwarf_holder(const File& code, const File* debug) {
   return debug != nullptr && code.elf->section(".debug_info") == nullptr ? *debug : code;
 }
 
+// The section holds a name and then a build id. libdwelf would read all of the DWARF to get at it.
 const File* find_shared_debug_file(Search& search, const File& dwarf) {
   const ElfFile::Section* section = dwarf.elf ? dwarf.elf->section(".gnu_debugaltlink") : nullptr;
   const std::string_view link = section != nullptr ? as_text(dwarf.elf->load(section->bytes)) : "";

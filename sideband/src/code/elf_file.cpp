@@ -1,5 +1,6 @@
 #include "code/elf_file.hpp"
 
+#include <elfutils/libdwelf.h>
 #include <gelf.h>
 
 #include <algorithm>
@@ -14,24 +15,27 @@ namespace {
 
 using ElfHandle = std::unique_ptr<Elf, decltype(&elf_end)>;
 
-// libelf gives null for a damaged file and for a lack of memory alike.
+bool is_found(const void* result) { return result != nullptr; }
+bool is_found(ssize_t size) { return size > 0; }
+
+// libelf fails in the same way for a damaged file and for a lack of memory. errno tells them apart.
 template <class Result, class... Parameters>
-Result* allocating(Result* (*function)(Parameters...),
-                   std::type_identity_t<Parameters>... arguments) {
+Result allocating(Result (*function)(Parameters...),
+                  std::type_identity_t<Parameters>... arguments) {
   errno = 0;
-  Result* result = function(arguments...);
-  if (result == nullptr && errno == ENOMEM) throw std::bad_alloc();
+  const Result result = function(arguments...);
+  if (!is_found(result) && errno == ENOMEM) throw std::bad_alloc();
   return result;
 }
 
 ElfHandle open_elf(pevent::Bytes bytes) {
   [[maybe_unused]] static const unsigned version = elf_version(EV_CURRENT);
-  // libelf only reads an image whose byte order is the host's.
+  // libelf does not write to an image in the host's byte order.
   char* image = const_cast<char*>(as_text(bytes).data());
   return {allocating(elf_memory, image, bytes.size()), &elf_end};
 }
 
-// As much of the range as there is.
+// The part of the range that lies inside `bytes`.
 pevent::Bytes clipped(pevent::Bytes bytes, std::uint64_t offset, std::uint64_t size) {
   if (offset >= bytes.size()) return {};
   return bytes.subspan(offset, std::min<std::uint64_t>(size, bytes.size() - offset));
@@ -44,7 +48,8 @@ std::string_view string_at(pevent::Bytes table, std::uint64_t offset) {
   return rest.substr(0, rest.find('\0'));
 }
 
-// Loads what libelf reads unasked. Counts that are too large for the header are in section 0.
+// Loads the tables of segments and sections, which libelf reads straight from memory. A count that
+// is too large for the ELF header is in section 0.
 template <class Header, class ProgramHeader, class SectionHeader>
 void load_tables(const ElfFile& file, pevent::Bytes bytes) {
   const auto read = [&]<class Struct>(Struct value, std::uint64_t offset) {
@@ -74,7 +79,10 @@ class ElfFile::Reader {
     for (std::size_t i = 0;
          i < count && allocating(gelf_getphdr, elf_, static_cast<int>(i), &header); ++i) {
       const pevent::Bytes bytes = clipped(file_.bytes_, header.p_offset, header.p_filesz);
-      if (header.p_type == PT_NOTE) read_notes(bytes, header.p_align);
+      if (header.p_type == PT_NOTE && !bytes.empty() && load_notes(bytes) &&
+          file_.type_ == Type::core) {
+        read_core_notes(bytes);
+      }
       if (header.p_type != PT_LOAD) continue;
       const bool executable = (header.p_flags & PF_X) != 0;
       if (executable) {
@@ -98,56 +106,61 @@ class ElfFile::Reader {
     }
     bool any_code = false;
     bool any_code_bytes = false;
-    // Sections do not overlap, so their sum bounds all work on them. One may claim too much.
+    // Real sections do not overlap. One that would take the total past twice the file's size is
+    // treated as empty, which bounds all work on them.
     std::uint64_t unclaimed = 2 * file_.bytes_.size();
-    const bool notes_read = !file_.notes_.empty() && find_build_id();
     for (std::size_t i = 0; allocating(gelf_getshdr, elf_getscn(elf_, i), &header) != nullptr;
          ++i) {
       const bool in_file = header.sh_type != SHT_NOBITS;
       auto bytes = clipped(file_.bytes_, header.sh_offset, in_file ? header.sh_size : 0);
+      if (header.sh_type == SHT_NOTE) load_notes(bytes);
       if (bytes.size() > unclaimed) bytes = {};
       unclaimed -= bytes.size();
       file_.sections_.push_back({string_at(names, header.sh_name), header.sh_type, header.sh_info,
                                  header.sh_flags, header.sh_addr, header.sh_addralign,
                                  header.sh_size, bytes});
-      if (header.sh_type == SHT_NOTE && !notes_read) read_notes(bytes, header.sh_addralign);
       if ((header.sh_flags & SHF_EXECINSTR) != 0 && header.sh_size != 0) {
         any_code = true;
         any_code_bytes |= in_file;
       }
     }
-    find_build_id();
     // eu-strip leaves the program headers of a debug file as they were, so sections decide.
     file_.debug_only_ = any_code ? !any_code_bytes : describes_code_ && !holds_code_;
   }
 
- private:
-  void read_notes(pevent::Bytes rest, std::uint64_t alignment) {
-    const std::uint64_t mask = alignment == 8 ? 7 : 3;
-    GElf_Nhdr header;
-    // Headers can name the same bytes many times; a file cannot hold more notes than this.
-    const std::size_t most_notes = file_.bytes_.size() / sizeof header;
-    while (rest.size() >= sizeof header && file_.notes_.size() < most_notes) {
-      std::memcpy(&header, file_.load(rest.first(sizeof header)).data(), sizeof header);
-      const std::uint64_t start = (sizeof header + header.n_namesz + mask) & ~mask;
-      if (start + header.n_descsz > rest.size()) return;
-      file_.load(rest.first(start + header.n_descsz));
-      file_.notes_.push_back({string_at(rest.subspan(sizeof header, header.n_namesz), 0),
-                              header.n_type, rest.subspan(start, header.n_descsz)});
-      rest = clipped(rest, (start + header.n_descsz + mask) & ~mask, rest.size());
-    }
+  // After the other two, which load the notes that libdwelf reads.
+  void read_build_id() {
+    const void* id = nullptr;
+    const ssize_t size = are_notes_sane() ? allocating(dwelf_elf_gnu_build_id, elf_, &id) : 0;
+    if (size > 0)
+      file_.build_id_.assign(static_cast<const char*>(id), static_cast<std::size_t>(size));
   }
 
-  bool find_build_id() {
-    const auto note = std::ranges::find_if(file_.notes_, [](const Note& candidate) {
-      return candidate.type == NT_GNU_BUILD_ID && candidate.owner == "GNU";
-    });
-    if (note != file_.notes_.end()) file_.build_id_ = as_text(note->bytes);
-    return !file_.build_id_.empty();
+ private:
+  // Headers can name the same bytes many times, which would make the work on them quadratic.
+  bool load_notes(pevent::Bytes notes) {
+    note_bytes_ += notes.size();
+    if (!are_notes_sane()) return false;
+    file_.load(notes);
+    return true;
+  }
+  // A segment and a section may each name a note once.
+  [[nodiscard]] bool are_notes_sane() const { return note_bytes_ <= 2 * file_.bytes_.size(); }
+
+  void read_core_notes(pevent::Bytes notes) {
+    Elf_Data* data = allocating(elf_getdata_rawchunk, elf_, notes.data() - file_.bytes_.data(),
+                                notes.size(), ELF_T_NHDR);
+    GElf_Nhdr header;
+    std::size_t owner = 0, content = 0;
+    for (std::size_t at = 0; (at = gelf_getnote(data, at, &header, &owner, &content)) != 0;) {
+      if (string_at(clipped(notes, owner, header.n_namesz), 0) != "CORE") continue;
+      file_.core_notes_.push_back({header.n_type, clipped(notes, content, header.n_descsz)});
+    }
   }
 
   Elf* elf_;
   ElfFile& file_;
+  std::uint64_t note_bytes_ = 0;
   bool describes_code_ = false, holds_code_ = false;
 };
 
@@ -175,6 +188,7 @@ std::optional<ElfFile> ElfFile::read(pevent::Bytes bytes,
   Reader reader(elf.get(), file);
   reader.read_segments();
   reader.read_sections();
+  reader.read_build_id();
   return file;
 }
 
@@ -187,12 +201,23 @@ const ElfFile::Section* ElfFile::section(std::string_view name) const {
   return found == sections_.end() ? nullptr : &*found;
 }
 
+std::optional<ElfFile::DebugLink> ElfFile::debug_link() const {
+  const Section* link = section(".gnu_debuglink");
+  if (link == nullptr || link->bytes.size() != link->size) return {};
+  load(link->bytes);
+  const ElfHandle elf = open_elf(bytes_);
+  GElf_Word checksum = 0;
+  const char* name = allocating(dwelf_elf_gnu_debuglink, elf.get(), &checksum);
+  if (name == nullptr) return {};
+  return DebugLink{name, checksum};
+}
+
 std::vector<pevent::Pid> ElfFile::core_owners() const {
   std::vector<pevent::Pid> pids;
   const auto collect = [&](std::uint32_t type, std::size_t pid_offset) {
-    for (const Note& note : notes_) {
+    for (const CoreNote& note : core_notes_) {
       const pevent::Bytes pid = clipped(note.bytes, pid_offset, sizeof(pevent::Pid));
-      if (note.type != type || note.owner != "CORE" || pid.size() < sizeof(pevent::Pid)) continue;
+      if (note.type != type || pid.size() < sizeof(pevent::Pid)) continue;
       std::memcpy(&pids.emplace_back(), pid.data(), pid.size());
     }
   };
@@ -203,11 +228,9 @@ std::vector<pevent::Pid> ElfFile::core_owners() const {
 
 // NT_FILE has a count, the page size, three words for each mapping, and then their names.
 std::vector<ElfFile::CoreFile> ElfFile::core_files() const {
-  const auto note = std::ranges::find_if(
-      notes_, [](const Note& n) { return n.type == NT_FILE && n.owner == "CORE"; });
+  const auto note = std::ranges::find(core_notes_, std::uint32_t{NT_FILE}, &CoreNote::type);
   const std::size_t word_size = is_64_bit_ ? 8 : 4;
-  if (note == notes_.end() || note->bytes.size() < 2 * word_size) return {};
-  load(note->bytes);
+  if (note == core_notes_.end() || note->bytes.size() < 2 * word_size) return {};
   const auto word = [&](std::size_t index) {
     std::uint64_t value = 0;
     std::memcpy(&value, note->bytes.data() + index * word_size, word_size);

@@ -46,6 +46,11 @@ class ElfFile {
     std::string_view name;
   };
 
+  struct DebugLink {
+    std::string name;
+    std::uint32_t checksum = 0;  // the CRC-32 of the debug file
+  };
+
   // Nothing unless the bytes start a little-endian ELF file. `mapping` is where they lie, unless
   // all of them can be read as they are.
   static std::optional<ElfFile> read(pevent::Bytes bytes,
@@ -61,6 +66,7 @@ class ElfFile {
   [[nodiscard]] const std::vector<Segment>& segments() const { return segments_; }  // by address
   [[nodiscard]] const std::vector<Section>& sections() const { return sections_; }  // by index
   [[nodiscard]] const Section* section(std::string_view name) const;
+  [[nodiscard]] std::optional<DebugLink> debug_link() const;
 
   // The process that a core file is of; or its threads, one of which has the process's id.
   [[nodiscard]] std::vector<pevent::Pid> core_owners() const;
@@ -82,8 +88,7 @@ class ElfFile {
 
  private:
   class Reader;
-  struct Note {
-    std::string_view owner;
+  struct CoreNote {
     std::uint32_t type = 0;
     pevent::Bytes bytes;
   };
@@ -95,7 +100,7 @@ class ElfFile {
   std::string build_id_;
   std::vector<Segment> segments_;
   std::vector<Section> sections_;
-  std::vector<Note> notes_;
+  std::vector<CoreNote> core_notes_;
 };
 
 }  // namespace ptsb::code

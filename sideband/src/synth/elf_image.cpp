@@ -1,9 +1,10 @@
 #include "synth/elf_image.hpp"
 
-#include <elf.h>
+#include <elfutils/libdwelf.h>
 
 #include <algorithm>
 #include <cstring>
+#include <memory>
 
 namespace ptsb::synth {
 namespace {
@@ -36,13 +37,6 @@ template <class T>
 void append_struct(Code& file, const T& value) {
   file.resize(file.size() + sizeof value);
   std::memcpy(file.data() + file.size() - sizeof value, &value, sizeof value);
-}
-
-template <class T>
-bool load_struct(pevent::Bytes file, std::uint64_t offset, T& value) {
-  if (offset > file.size() || file.size() - offset < sizeof value) return false;
-  std::memcpy(&value, file.data() + offset, sizeof value);
-  return true;
 }
 
 template <class Elf>
@@ -141,36 +135,6 @@ Code wrap_as(const Mapping& mapping) {
   return file;
 }
 
-Code build_id_in_notes(pevent::Bytes notes) {
-  Elf64_Nhdr note{};
-  for (std::uint64_t offset = 0; load_struct(notes, offset, note);) {
-    const std::uint64_t owner = offset + sizeof note;
-    const std::uint64_t value = owner + note_padded(note.n_namesz);
-    if (value + note.n_descsz > notes.size()) break;
-    if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == gnu_owner.size() &&
-        std::memcmp(notes.data() + owner, gnu_owner.data(), gnu_owner.size()) == 0) {
-      return {notes.data() + value, notes.data() + value + note.n_descsz};
-    }
-    offset = value + note_padded(note.n_descsz);
-  }
-  return {};
-}
-
-template <class Elf>
-Code build_id_of(pevent::Bytes file) {
-  typename Elf::Header header{};
-  typename Elf::Segment segment{};
-  if (!load_struct(file, 0, header)) return {};
-  for (std::uint64_t index = 0; index < header.e_phnum; ++index) {
-    if (!load_struct(file, header.e_phoff + index * sizeof segment, segment)) break;
-    if (segment.p_type != PT_NOTE || segment.p_offset > file.size()) continue;
-    const pevent::Bytes rest = file.subspan(segment.p_offset);
-    Code id = build_id_in_notes(rest.first(std::min<std::size_t>(rest.size(), segment.p_filesz)));
-    if (!id.empty()) return id;
-  }
-  return {};
-}
-
 }  // namespace
 
 bool is_elf(pevent::Bytes file) {
@@ -179,7 +143,14 @@ bool is_elf(pevent::Bytes file) {
 
 Code read_build_id(pevent::Bytes file) {
   if (!is_elf(file)) return {};
-  return file[EI_CLASS] == ELFCLASS32 ? build_id_of<Elf32>(file) : build_id_of<Elf64>(file);
+  [[maybe_unused]] static const unsigned version = elf_version(EV_CURRENT);
+  // libelf only reads the image.
+  const std::unique_ptr<::Elf, decltype(&elf_end)> elf(
+      elf_memory(const_cast<char*>(pevent::as_text(file).data()), file.size()), &elf_end);
+  const void* id = nullptr;
+  const ssize_t size = elf ? dwelf_elf_gnu_build_id(elf.get(), &id) : 0;
+  const auto* begin = static_cast<const std::uint8_t*>(id);
+  return size > 0 ? Code(begin, begin + size) : Code();
 }
 
 Code wrap_in_elf(const Mapping& mapping) {
