@@ -1,6 +1,7 @@
 #include "support/output_file.hpp"
 
 #include <fcntl.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include <cstdio>
@@ -13,17 +14,26 @@ namespace pevent::support {
 namespace {
 
 constexpr std::size_t output_buffer_size = std::size_t{64} * 1024;
-constexpr mode_t private_file = S_IRUSR | S_IWUSR;
 
+// Gives the pattern that mkostemp() completes. The file is its owner's alone.
+std::string hidden_name_in(const std::string& folder) { return folder + "/.ptsb-XXXXXX"; }
+
+// Not O_TMPFILE, which NFS lacks, and so does a container's overlay before Linux 6.10.
 Descriptor open_nameless(const std::string& folder) {
-  Descriptor file(::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, private_file));
-  if (file || errno != EOPNOTSUPP) return file;
-  // NFS and FAT have no O_TMPFILE.
   const SignalsHeld held;
-  std::string name = folder + "/.ptsb-XXXXXX";
-  file = Descriptor(::mkostemp(name.data(), O_CLOEXEC));
+  std::string name = hidden_name_in(folder);
+  Descriptor file(::mkostemp(name.data(), O_CLOEXEC));
   if (file) ::unlink(name.c_str());
   return file;
+}
+
+bool copy_whole(const Descriptor& from, std::uint64_t size, const Descriptor& to) {
+  for (off_t at = 0; static_cast<std::uint64_t>(at) < size;) {
+    const std::uint64_t left = size - static_cast<std::uint64_t>(at);
+    if (::sendfile(to.get(), from.get(), &at, left) <= 0) return false;
+  }
+  // NFS reports a full disk only when a descriptor is closed.
+  return ::close(::dup(to.get())) == 0;
 }
 
 std::string folder_of(const std::string& path) {
@@ -75,6 +85,12 @@ Result<OutputFile> OutputFile::create(const std::string& path) {
   return OutputFile(std::move(file), path, std::move(target), false);
 }
 
+Result<OutputFile> OutputFile::create_directly(const std::string& path) {
+  Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  if (!file) return system_error(path, "create");
+  return OutputFile(std::move(file), path, "", false);
+}
+
 Result<OutputFile> OutputFile::temporary() {
   const std::string name = "temporary file in " + temporary_folder();
   Descriptor file = open_temporary();
@@ -100,7 +116,7 @@ void OutputFile::write_through(Bytes bytes) {
     if (written >= 0) {
       bytes = bytes.subspan(static_cast<std::size_t>(written));
     } else if (errno == EFAULT) {
-      // The kernel's word for what would be SIGBUS if we read the bytes ourselves.
+      // The bytes lie in a mapping whose file was cut short. Reading them here would raise SIGBUS.
       error_ = {ErrorCode::io, name_, {}, "cannot write: an input was truncated while being read"};
     } else if (errno != EINTR) {
       error_ = system_error(name_, "write");
@@ -128,36 +144,23 @@ Result<MappedFile> OutputFile::map() {
   return MappedFile::map(file_.get(), name_);
 }
 
-Result<void> OutputFile::copy_to(const std::string& path) {
-  const auto content = map();
-  if (!content) return content.error();
-  Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, private_file));
-  if (!file) return system_error(name_, "create");
-  OutputFile copy(std::move(file), name_, "", true);
-  copy.write(content->bytes());
-  if (auto flushed = copy.flush(); !flushed) return flushed;
-  if (::fsync(copy.file_.get()) != 0) return system_error(name_, "write");
-  return {};
-}
-
 Result<void> OutputFile::commit() {
   if (auto flushed = flush(); !flushed || target_.empty()) return flushed;
 
-  // A link cannot replace a file, so link under another name and rename that.
+  // A file that has lost its name cannot get another, so its bytes are copied to a new one.
   const SignalsHeld held;
-  const std::string number = std::to_string(file_.get());
-  const std::string provisional =
-      folder_of(target_) + "/.ptsb-" + std::to_string(::getpid()) + "-" + number;
-  Result<void> result;
-  if (::linkat(AT_FDCWD, ("/proc/self/fd/" + number).c_str(), AT_FDCWD, provisional.c_str(),
-               AT_SYMLINK_FOLLOW) != 0) {
-    result = copy_to(provisional);
+  std::string name = hidden_name_in(folder_of(target_));
+  const Descriptor copy(::mkostemp(name.data(), O_CLOEXEC));
+  if (!copy) return system_error(name_, "create");
+  const bool copied = copy_whole(file_, size_, copy);
+  if (copied && std::rename(name.c_str(), target_.c_str()) == 0) {
+    file_ = Descriptor();  // frees its space on the disk
+    return {};
   }
-  if (result && std::rename(provisional.c_str(), target_.c_str()) != 0) {
-    result = system_error(name_, "create");
-  }
-  if (!result) ::unlink(provisional.c_str());
-  return result;
+  const int cause = errno;
+  ::unlink(name.c_str());
+  errno = cause;
+  return system_error(name_, copied ? "create" : "write");
 }
 
 }  // namespace pevent::support

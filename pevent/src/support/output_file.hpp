@@ -22,6 +22,8 @@ class OutputFile {
   // "-" is standard output. It, a FIFO and a device are streams: they get bytes as they come.
   // A read-only file is refused.
   static Result<OutputFile> create(const std::string& path);
+  // A new file that has its name from the start, for a folder that itself appears only when whole.
+  static Result<OutputFile> create_directly(const std::string& path);
   // Scratch space in $TMPDIR that never gets a name. Read it back with map().
   static Result<OutputFile> temporary();
 
@@ -34,8 +36,9 @@ class OutputFile {
   [[nodiscard]] bool is_stream() const { return stream_; }
   [[nodiscard]] bool failed() const { return error_.has_value(); }
 
-  // Shows a full disk before any of several files is committed.
+  // Writes what is buffered, and gives the first failure so far.
   Result<void> flush();
+  // Ends the file and gives it its name. Meanwhile it takes twice its size on the disk.
   Result<void> commit();
   Result<MappedFile> map();
 
@@ -43,7 +46,6 @@ class OutputFile {
   OutputFile(Descriptor file, std::string name, std::string target, bool stream);
   void drain();
   void write_through(Bytes bytes);
-  Result<void> copy_to(const std::string& path);
 
   Descriptor file_;
   std::string name_;    // for messages

@@ -72,7 +72,7 @@ bool OutputFolder::write(std::string_view name, Bytes content) {
   const std::filesystem::path path = path_of(name);
   add_folder(path.lexically_relative(provisional_).parent_path().string());
   if (std::error_code error; std::filesystem::exists(path, error)) return false;
-  auto file = OutputFile::create(path);
+  auto file = OutputFile::create_directly(path);
   if (!file) fail(name, file.error().cause);
   file->write(content);
   if (const auto committed = file->commit(); !committed) fail(name, committed.error().cause);

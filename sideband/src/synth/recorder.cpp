@@ -151,8 +151,9 @@ Output Recorder::finish(bool has_live_threads) {
   flush_flow();
   if (expected_) expected_->flush().value();
   if (folder_) write_tree(*folder_, output_.files);
-  writer_.finish().value();
+  // perf.data comes last, so that a folder which has it is whole.
   if (expected_) expected_->commit().value();
+  writer_.finish().value();
   for (const auto& ring : rings_) ring->tracer.abandon_flow();
   sort_by_time(output_.executed);
   sort_by_time(output_.unseen);
