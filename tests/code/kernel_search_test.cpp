@@ -217,6 +217,16 @@ BOOST_AUTO_TEST_CASE(kallsyms_is_read_as_people_save_it) {
   BOOST_TEST(symbols.function_at(Address{1}) == nullptr);
 }
 
+BOOST_AUTO_TEST_CASE(lines_may_end_with_a_bare_cr) {
+  for (const std::string last : {"", "\r"}) {
+    const std::string text = "1000 T first\r2000 T second\r3000 T third" + last;
+    const auto symbols = code::Kallsyms::parse(text);
+    BOOST_TEST_REQUIRE(symbols.all().size() == 3U);
+    BOOST_TEST(symbols.all()[0].module == "");
+    BOOST_TEST(symbols.all()[2].name == "third");
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace ptsb::test

@@ -16,7 +16,10 @@ std::string_view take_until(std::string_view& text, std::size_t end) {
 
 std::string_view take_line(std::string_view& text) {
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  std::string_view line = take_until(text, text.find('\n'));
+  // A name can hold a CR, so a CR alone ends a line only in a text that does not end with LF.
+  std::size_t end = text.ends_with('\n') ? text.find('\n') : text.find_first_of("\r\n");
+  if (end < text.size() && text.substr(end, 2) == "\r\n") ++end;
+  std::string_view line = take_until(text, end);
   if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
   if (line.ends_with('\r')) line.remove_suffix(1);
   return line;

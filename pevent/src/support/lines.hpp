@@ -7,7 +7,7 @@
 
 namespace pevent::support {
 
-// Removes the first line, and returns it without its byte order mark or line ending.
+// Removes the first line, and returns it without its byte order mark or its LF, CRLF or CR.
 std::string_view take_line(std::string_view& text);
 // Removes and returns the first word after any blanks.
 std::string_view take_word(std::string_view& text);
