@@ -134,7 +134,8 @@ struct pt_sb_pevent_config {
   struct pev_sample_config* sample_config; /* may be null */
 };
 
-/* Copies all that `config` points to. Fails with -pte_bad_file if the file cannot be read. */
+/* Copies all that `config` points to. Fails with -pte_bad_file if the file cannot be read, and
+ * with -pte_not_supported if there is a sysroot and the system lacks openat2 or /proc. */
 pt_sb_export int pt_sb_alloc_pevent_decoder(struct pt_sb_session* session,
                                             const struct pt_sb_pevent_config* config);
 

@@ -82,8 +82,7 @@ BOOST_AUTO_TEST_CASE(a_context_that_the_caller_removed_is_made_again_with_its_co
   BOOST_REQUIRE_EQUAL(ptsb_recording_session(recording.get(), 0, nullptr, &session), 0);
   for (const synth::Executed& step : output.executed) {
     if (step.cpu != pevent::Cpu{0}) continue;
-    pt_event event{.type = ptev_enabled, .has_tsc = 1, .tsc = output.tsc(step.time)};
-    event.variant.enabled.ip = raw(step.address);
+    const pt_event event = enable_event(output, step);
     pt_image* image = nullptr;
     ptsb_mapping code{sizeof code};
     pt_sb_context* shell = nullptr;

@@ -37,6 +37,13 @@ inline synth::Output shell_story(const synth::Options& options = {}, bool save_c
   return story.finish();
 }
 
+// The event of tracing being enabled at an instruction of the story.
+inline pt_event enable_event(const synth::Output& output, const synth::Executed& step) {
+  pt_event event{.type = ptev_enabled, .has_tsc = 1, .tsc = output.tsc(step.time)};
+  event.variant.enabled.ip = raw(step.address);
+  return event;
+}
+
 // As the examples print them.
 inline std::string addresses_on(const synth::Output& output, pevent::Cpu cpu,
                                 bool with_tid = false) {

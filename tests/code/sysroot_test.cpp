@@ -7,6 +7,8 @@
 #include "code/elf_file.hpp"
 #include "code/module_image.hpp"
 #include "machine.hpp"
+#include "support/location.hpp"
+#include "support/system_calls.hpp"
 
 namespace ptsb::test {
 
@@ -57,23 +59,23 @@ BOOST_AUTO_TEST_CASE(a_link_that_resolves_is_not_blamed_for_a_missing_file) {
   BOOST_TEST(mentions(detail, "/opt links to"));
 }
 
-BOOST_AUTO_TEST_CASE(no_other_place_in_a_sysroot_is_a_way_out_or_a_hang) {
+BOOST_AUTO_TEST_CASE(no_other_path_in_a_sysroot_is_a_way_out_or_a_hang) {
   const std::string id_path = "/.build-id/aa/" + std::string(38, 'a');
   const std::string outside = scratch.write("outside", ElfBuilder::library(build_a).bytes());
   const std::string link_section("../../outside\0\0\0\0\0\0\0", 20);
   kernel = {Address{0x1000}, Address{0x2000}, 0x1000, "[kernel.kallsyms]_text",
             model::Backing::kernel};
-  const std::string for_each_place =
-      "cd " + search.sysroot + " && for place in .debug" + id_path + "/elf .debug" + id_path +
+  const std::string for_each_path =
+      "cd " + search.sysroot + " && for path in .debug" + id_path + "/elf .debug" + id_path +
       "/debug usr/lib/debug" + id_path + ".debug usr/lib" + id_path +
       " vdso/vdso-x64.so tmp/jit-7.dump tmp/perf-7.map proc/kcore proc/kallsyms proc/core vmlinux"
-      "; do mkdir -p $(dirname $place) && ";
+      "; do mkdir -p $(dirname $path) && ";
   for (const std::string& make :
        {"ln -s " + outside, std::string("mkfifo"), std::string("mkdir")}) {
     BOOST_TEST_INFO_SCOPE(make);
     std::filesystem::remove_all(search.sysroot);
     put("/lib/x.so", ElfBuilder::library(build_a).data(".gnu_debuglink", link_section).bytes());
-    const Outcome made = shell(for_each_place + make + " $place; done");
+    const Outcome made = shell(for_each_path + make + " $path; done");
     BOOST_REQUIRE_EQUAL(made.err, "");
     BOOST_TEST(found(user_mapping("/gone", build_a)) == "file_missing");
     BOOST_TEST(found(user_mapping("[vdso]", "", 0x7fff00000000)) == "file_missing");
@@ -84,10 +86,25 @@ BOOST_AUTO_TEST_CASE(no_other_place_in_a_sysroot_is_a_way_out_or_a_hang) {
     BOOST_TEST(finder->kernel_symbols().all().empty());
     std::string warnings;
     for (const std::string& warning : finder->warnings()) warnings += warning + '\n';
-    for (const char* place : {"/proc/core ", "/proc/kcore ", "/proc/kallsyms ", "/perf-7.map "}) {
-      BOOST_TEST(mentions(warnings, place), place << "is not in " << warnings);
+    for (const char* path : {"/proc/core ", "/proc/kcore ", "/proc/kallsyms ", "/perf-7.map "}) {
+      BOOST_TEST(mentions(warnings, path), path << "is not in " << warnings);
     }
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_system_without_openat2_is_named_as_the_cause) {
+  const std::string file = put("/x.so", some_code);
+  Outcome outcome;
+  pevent::support::Resolved inside, on_this_machine;
+  without_system_call(SYS_openat2, ENOSYS, [&] {
+    outcome = shell("ptsb decode " PTSB_SOURCE_DIR "/examples/hello");
+    inside = pevent::support::resolve({search.sysroot, "/x.so"});
+    on_this_machine = pevent::support::resolve({.name = file});
+  });
+  BOOST_TEST(outcome.status == 1);
+  BOOST_TEST(mentions(outcome.err, "needs openat2, from Linux 5.6 on"), outcome.err);
+  BOOST_TEST(mentions(inside.problem, "needs openat2"));
+  BOOST_TEST(on_this_machine.path == file);
 }
 
 BOOST_AUTO_TEST_CASE(a_relative_sysroot_stays_where_it_was) {
@@ -170,6 +187,15 @@ BOOST_AUTO_TEST_CASE(sections_that_name_the_same_bytes_do_not_multiply_them) {
   for (const auto& section : elf.value().sections()) total += section.bytes.size();
   BOOST_TEST(elf.value().sections().size() == 103U);
   BOOST_TEST(total <= 2 * file.size());
+}
+
+BOOST_AUTO_TEST_CASE(notes_that_many_sections_name_are_not_searched) {
+  std::string file = ElfBuilder::library(build_a).note("big", 1, some_code).bytes();
+  BOOST_TEST(code::ElfFile::read(pevent::as_bytes(file)).value().build_id() == build_a);
+  const std::string notes = file.substr(file.size() - 2 * sizeof(Elf64_Shdr), sizeof(Elf64_Shdr));
+  for (int copy = 0; copy < 100; ++copy) file += notes;
+  file.replace(offsetof(Elf64_Ehdr, e_shnum), 2, little_endian(104, 2));
+  BOOST_TEST(code::ElfFile::read(pevent::as_bytes(file)).value().build_id() == "");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -72,8 +72,7 @@ void offer_events(Calls& calls, pt_sb_session* session, const synth::Output& out
   std::rewind(stream);
   for (const synth::Executed& step : output.executed) {
     if (step.cpu != pevent::Cpu{0}) continue;
-    pt_event event{.type = ptev_enabled, .has_tsc = 1, .tsc = output.tsc(step.time)};
-    event.variant.enabled.ip = raw(step.address);
+    const pt_event event = enable_event(output, step);
     pt_image* image = nullptr;
     ptsb_mapping code{sizeof code};
     if (!calls(pt_sb_event(session, &image, &event, sizeof event, stream, ptsbp_verbose))) return;

@@ -1,10 +1,13 @@
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cmath>
 #include <csignal>
 
 #include "builders.hpp"
 #include "support/json.hpp"
+#include "support/lines.hpp"
+#include "support/location.hpp"
 #include "support/output_file.hpp"
 #include "support/output_folder.hpp"
 #include "support/scratch.hpp"
@@ -41,6 +44,27 @@ BOOST_AUTO_TEST_CASE(json_lines) {
                      "\n"
                      R"([18446744073709551615,true,"61","\u0000"])"
                      "\n");
+}
+
+BOOST_AUTO_TEST_CASE(a_cr_inside_a_line_that_ends_with_lf_is_kept) {
+  std::string_view text = "a\rb\r\nc\n";
+  BOOST_TEST(support::take_line(text) == "a\rb");
+  BOOST_TEST(support::take_line(text) == "c");
+  BOOST_TEST(text == "");
+}
+
+BOOST_AUTO_TEST_CASE(another_users_link_is_refused_behind_a_link_of_ones_own,
+                     *boost::unit_test::precondition([](auto) { return ::geteuid() == 0; })) {
+  namespace fs = std::filesystem;
+  const ptsb::test::Scratch scratch;
+  const std::string file = scratch.write("shared/file", "");
+  fs::permissions(scratch / "shared", fs::perms::all);
+  fs::create_symlink("file", scratch / "shared/second");
+  fs::create_symlink("shared/second", scratch / "first");
+  const support::Location first{scratch.path(), "/first", true};
+  BOOST_TEST(support::resolve(first).path == file);
+  BOOST_TEST_REQUIRE(::lchown((scratch / "shared/second").c_str(), 4242, 4242) == 0);
+  BOOST_TEST(contains(support::resolve(first).problem, "second is in a shared folder"));
 }
 
 BOOST_AUTO_TEST_CASE(only_regular_files_are_mapped) {

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "rig.hpp"
+#include "support/system_calls.hpp"
 
 namespace ptsb::test {
 namespace {
@@ -84,6 +85,19 @@ BOOST_AUTO_TEST_CASE(a_name_cannot_leave_the_sysroot_or_open_a_fifo) {
   enable_at(1);
   BOOST_TEST(tag_in(1, 0x1000) == 1);
   BOOST_TEST(codes() == std::vector<int>(5, -pte_bad_file));
+}
+
+BOOST_AUTO_TEST_CASE(a_sysroot_is_refused_on_a_system_without_openat2) {
+  stage(Records().starts(1));
+  ptsb_feed* feed = nullptr;
+  std::vector<int> results;
+  without_system_call(SYS_openat2, ENOSYS, [&] {
+    results.push_back(pt_sb_alloc_pevent_decoder(session, &config));
+    config.sysroot = scratch.path().c_str();
+    results.push_back(pt_sb_alloc_pevent_decoder(session, &config));
+    results.push_back(ptsb_feed_alloc(&feed, session, &config));
+  });
+  BOOST_TEST(results == (std::vector<int>{0, -pte_not_supported, -pte_not_supported}));
 }
 
 BOOST_AUTO_TEST_CASE(a_relative_sysroot_and_vdso_stay_where_they_were) {

@@ -1,14 +1,9 @@
 // ptsb synth, on real programs.
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-
 #include <algorithm>
 #include <filesystem>
-#include <thread>
 
 #include "listings.hpp"
+#include "support/system_calls.hpp"
 
 namespace ptsb::synth {
 namespace {
@@ -35,17 +30,6 @@ struct Recorded {
 
 std::uint64_t label(const std::string& name) {
   return std::stoull(test::shell("nm " STATIC_SUBJECT " | grep -w " + name).out, nullptr, 16);
-}
-
-// For the calling thread and its children.
-void forbid_ptrace() {
-  sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-                         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ptrace, 0, 1),
-                         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-                         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
-  const sock_fprog program{std::size(rules), rules};
-  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-  prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
 }
 
 }  // namespace
@@ -147,10 +131,8 @@ BOOST_AUTO_TEST_CASE(failure_is_explained_and_leaves_nothing) {
   BOOST_TEST(Recorded("--rename x -- " STATIC_SUBJECT).outcome.status == 2);
 
   test::Outcome refused;
-  std::thread([&refused] {
-    forbid_ptrace();
-    refused = Recorded("-- " STATIC_SUBJECT).outcome;
-  }).join();
+  test::without_system_call(SYS_ptrace, EPERM,
+                            [&] { refused = Recorded("-- " STATIC_SUBJECT).outcome; });
   BOOST_TEST(refused.err.starts_with("ptsb: ptrace is not allowed here (Operation not permitted)"));
 }
 

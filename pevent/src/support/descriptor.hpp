@@ -1,4 +1,4 @@
-// Owns a file descriptor, and words the system's errors.
+// Owns a file descriptor, and turns errno into an Error.
 #pragma once
 
 #include <unistd.h>
@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <new>
 #include <string>
+#include <string_view>
 #include <system_error>
 #include <utility>
 
@@ -34,10 +35,10 @@ class Descriptor {
 
 // "FILE: cannot open: No such file or directory", from errno. A lack of memory is no fault of the
 // file, and is thrown.
-inline Error system_error(const std::string& file, const char* action) {
+inline Error system_error(const std::string& file, std::string_view action) {
   if (errno == ENOMEM) throw std::bad_alloc();
   const std::string reason = std::generic_category().message(errno);
-  return {ErrorCode::io, file, {}, std::string("cannot ") + action + ": " + reason};
+  return {ErrorCode::io, file, {}, "cannot " + std::string(action) + ": " + reason};
 }
 
 }  // namespace pevent::support

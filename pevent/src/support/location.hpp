@@ -10,9 +10,9 @@
 namespace pevent::support {
 
 struct Location {
-  std::string root;  // absolute, with no links and no trailing slash; empty for this machine's
+  std::string root;  // absolute, with no links or trailing slash; empty means "/"
   std::string name;  // links and ".." in it resolve as if `root` were "/"
-  // Refuses what another user than this one or root has put in a folder that all may write to.
+  // If set, refuses what another user (other than root) has put in a folder that all may write to.
   bool checks_owner = false;
 };
 
@@ -21,15 +21,22 @@ struct Resolved {
   std::string problem;  // why not; empty if the name simply does not exist
 };
 
+// An absolute path with no links in it. An error reads "PATH: cannot ACTION: cause".
+Result<std::string> real_path(const std::string& path, std::string_view action = "open");
+// The real path of a folder, as Location::root wants it.
+std::string as_root(const std::string& real_folder);
+// Fails if this system cannot resolve names inside a root. The error names `root`.
+Result<void> check_openat2(const std::string& root);
+
 Resolved resolve(const Location& location);
-// The entries of a folder, sorted. libstdc++'s directory_iterator, and so is_empty and remove_all,
-// end the program if an allocation fails.
+// The sorted entries of a folder. It avoids libstdc++'s directory_iterator, which ends the program
+// if an allocation fails.
 Result<std::vector<std::string>> read_folder(const std::string& path);
-// None if it cannot be read.
+// The same for a folder below a root. Empty if it cannot be read.
 std::vector<std::string> list_folder(const Location& location);
 
-// For a name that ptsb looks up by itself in a recording's folder. Fails, and advises `remedy`, if
-// opening it would give something else than it resolves to with the folder as the root.
+// For a file that ptsb finds in a recording's folder without the user naming it. Fails, and advises
+// `remedy`, if `name` is behind a link that is absolute or leads out of the folder.
 Result<void> check_inside(const std::string& folder, const std::string& name,
                           std::string_view remedy);
 

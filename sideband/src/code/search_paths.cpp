@@ -9,22 +9,17 @@
 namespace ptsb::code {
 
 Location given_location(const std::string& path, std::string_view what) {
-  std::error_code error;
-  const auto real = std::filesystem::canonical(path, error);
-  if (error == std::errc::not_enough_memory) throw std::bad_alloc();
-  if (error) {
-    throw std::runtime_error(path + ": cannot open the " + std::string(what) + ": " +
-                             error.message());
-  }
-  return {.name = real};
+  const auto real = pevent::support::real_path(path, "open the " + std::string(what));
+  if (!real) throw std::runtime_error(path + ": " + real.error().cause);
+  return {.name = *real};
 }
 
 std::string given_folder(const std::string& path, std::string_view what) {
-  std::string folder = given_location(path, what).name;
+  const std::string folder = given_location(path, what).name;
   if (!std::filesystem::is_directory(folder)) {
     throw std::runtime_error(path + ": the " + std::string(what) + " is not a folder");
   }
-  return folder == "/" ? std::string() : folder;
+  return pevent::support::as_root(folder);
 }
 
 Location below(Location folder, std::string_view name) {
@@ -36,6 +31,7 @@ SearchPaths::SearchPaths(const CodeSearch& search)
     : given_sysroot_(search.sysroot), forced_(search.ignore_build_ids) {
   if (has_sysroot()) {
     root_ = given_folder(search.sysroot, "sysroot");
+    if (!root_.empty()) pevent::support::check_openat2(root_).value();
     caches_.push_back(at_path(cache_in_sysroot));
   }
   if (!search.build_id_dir.empty()) {

@@ -27,11 +27,10 @@ std::string confined_path(const std::string& sysroot, const std::string& name) {
   // A relative name goes on from the sysroot's last part, and so leaves a folder of that name.
   const std::size_t cut = name.starts_with('/') ? sysroot.size() : sysroot.rfind('/') + 1;
   if (cut < sysroot.size() && std::filesystem::is_directory(sysroot, error)) return {};
-  std::string root = std::filesystem::canonical(joined.substr(0, cut), error);
-  if (error == std::errc::not_enough_memory) throw std::bad_alloc();
-  if (error) return {};
-  if (root == "/") root.clear();
-  std::string inside = pevent::support::resolve({root, joined.substr(cut)}).path;
+  const auto root = pevent::support::real_path(joined.substr(0, cut));
+  if (!root) return {};
+  std::string inside =
+      pevent::support::resolve({pevent::support::as_root(*root), joined.substr(cut)}).path;
   // Callers know a section by the joined name, so keep it where it opens the same file.
   if (std::filesystem::equivalent(inside, joined, error)) return joined;
   return inside;

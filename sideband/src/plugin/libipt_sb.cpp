@@ -108,6 +108,7 @@ int pt_sb_alloc_pevent_decoder(pt_sb_session* session, const pt_sb_pevent_config
   if (session == nullptr || !ours || ours->filename == nullptr) return -pte_invalid;
   if (ours->end != 0 && ours->end <= ours->begin) return -pte_invalid;
   return guarded([&]() -> int {
+    if (!ptsb::plugin::can_use_sysroot(*ours)) return -pte_not_supported;
     const auto file = pevent::support::MappedFile::open(ours->filename);
     if (!file || ours->begin > file->bytes().size()) return -pte_bad_file;
     pevent::Bytes bytes = file->bytes();

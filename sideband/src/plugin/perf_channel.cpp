@@ -2,6 +2,7 @@
 
 #include "model/interpret.hpp"
 #include "ptsb-session.h"
+#include "support/location.hpp"
 
 namespace ptsb::plugin {
 
@@ -9,6 +10,11 @@ std::optional<pt_sb_pevent_config> read_config(const pt_sb_pevent_config* config
   const pt_sb_pevent_config ours = read_gated(config);
   if (ours.size < offsetof(pt_sb_pevent_config, sample_config)) return {};
   return ours;
+}
+
+bool can_use_sysroot(const pt_sb_pevent_config& config) {
+  const std::string sysroot = or_empty(config.sysroot);
+  return sysroot.empty() || pevent::support::check_openat2(sysroot);
 }
 
 PerfChannel::PerfChannel(Session& session, const pt_sb_pevent_config& config)

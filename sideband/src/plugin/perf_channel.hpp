@@ -47,5 +47,7 @@ class PerfChannel : public Channel {
 
 // Our copy of the caller's config, or nothing if it is null or older than any known layout.
 std::optional<pt_sb_pevent_config> read_config(const pt_sb_pevent_config* config);
+// False if the config has a sysroot, and this system cannot keep names inside one.
+bool can_use_sysroot(const pt_sb_pevent_config& config);
 
 }  // namespace ptsb::plugin

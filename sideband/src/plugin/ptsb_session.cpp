@@ -64,7 +64,8 @@ int ptsb_session_advance(pt_sb_session* session, pt_image** image, uint64_t addr
 int ptsb_feed_alloc(ptsb_feed** feed, pt_sb_session* session, const pt_sb_pevent_config* config) {
   const auto ours = ptsb::plugin::read_config(config);
   if (feed == nullptr || session == nullptr || !ours) return -pte_invalid;
-  return session->exclusively([&] {
+  return session->exclusively([&]() -> int {
+    if (!ptsb::plugin::can_use_sysroot(*ours)) return -pte_not_supported;
     session->schedule.make_room();
     auto fresh = std::make_unique<ptsb_feed>(*session, *ours);
     *feed = fresh.get();
