@@ -23,7 +23,7 @@ BOOST_AUTO_TEST_CASE(a_jitdump_is_read_from_literal_bytes) {
   const auto dump = code::Jitdump::read(pevent::as_bytes(bytes));
   BOOST_TEST(dump.fault.empty());
   BOOST_TEST(dump.clock_is_tsc);
-  const auto& placed = dump.placements.at(0);
+  const auto& placed = dump.loads.at(0);
   BOOST_TEST(raw(placed.address) == 0x5000U);
   BOOST_TEST(placed.timestamp == 100U);
   BOOST_TEST(bytes.substr(placed.offset, placed.size) == "\x90\xc3");
@@ -76,7 +76,7 @@ BOOST_AUTO_TEST_CASE(a_jitdump_cut_anywhere_gives_its_whole_records) {
   const std::string whole = builder.load(20, 0x5100, "g", "BB").bytes();
   for (std::size_t size = 0; size < whole.size(); ++size) {
     const auto dump = code::Jitdump::read(pevent::as_bytes(whole).first(size));
-    BOOST_TEST(dump.placements.size() == (size < first_end ? 0U : 1U));
+    BOOST_TEST(dump.loads.size() == (size < first_end ? 0U : 1U));
     BOOST_TEST(dump.fault.empty() == (size == 40 || size == first_end));
   }
   put(announcement.name, whole.substr(0, whole.size() - 1));

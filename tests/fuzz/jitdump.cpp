@@ -5,7 +5,7 @@
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const auto dump = ptsb::code::Jitdump::read({data, size});
-  for (const auto& placed : dump.placements) {
+  for (const auto& placed : dump.loads) {
     if (placed.offset > size || placed.size > size - placed.offset ||
         placed.address + placed.size <= placed.address ||
         dump.function_at(placed.offset + placed.size - 1) == nullptr) {

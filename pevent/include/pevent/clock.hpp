@@ -21,7 +21,7 @@ struct PEVENT_EXPORT TscClock {
 
   // Puts the record's bytes in `target` with their times converted: that of a sample or a trailer,
   // and that in the body of FORK, EXIT, the THROTTLEs and the like. `target` has the size of
-  // record.bytes, and is either those very bytes or a copy's place. On failure it is as it was.
+  // record.bytes, and is either those very bytes or room for a copy. On failure it is as it was.
   Result<void> rewrite(const Record& record, std::span<std::uint8_t> target) const;
 
   // What a TIME_CONV record says once its recording has been rewritten.

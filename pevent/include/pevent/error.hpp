@@ -33,12 +33,12 @@ struct Error {
 
   // "FILE: offset 0x68: cause", without the parts that are not known.
   [[nodiscard]] std::string message() const {
-    char place[32] = "";
+    char where[32] = "";
     if (offset) {
-      std::snprintf(place, sizeof place,
+      std::snprintf(where, sizeof where,
                     "offset 0x%llx: ", static_cast<unsigned long long>(*offset));
     }
-    return (file.empty() ? file : file + ": ") + place + cause;
+    return (file.empty() ? file : file + ": ") + where + cause;
   }
   bool operator==(const Error&) const = default;
 };

@@ -46,7 +46,7 @@ class PEVENT_EXPORT RecordStream {
   // Null at the end. The next call reuses the Record; a copy of it lasts as Views says. Throws an
   // Exception if the file has been cut short or overwritten.
   const Record* next();
-  // Turns a view into the last record's `bytes` into one for Reader::copy().
+  // For a part of the last record's `bytes`: where it is stored, to be given to Reader::copy().
   [[nodiscard]] Bytes stored(Bytes part) const;
 
   struct Iterator {

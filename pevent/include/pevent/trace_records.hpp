@@ -61,7 +61,7 @@ struct Auxtrace {
   static constexpr RecordType type = RecordType::auxtrace;
   // As the record claims, with the padding to 8. Writing ignores it and pads the payload.
   std::uint64_t size = 0;
-  std::uint64_t offset = 0;  // in the buffer's stream, which has no padding
+  std::uint64_t offset = 0;  // in all of the buffer's trace, not counting padding
   std::uint64_t reference = 0;
   std::uint32_t idx = 0;
   Tid tid = no_tid;

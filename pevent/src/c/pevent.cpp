@@ -1,5 +1,5 @@
-// The C interface hands out pointers rather than values, so its visitors only work out where the
-// described fields lie.
+// pevent.h gives pointers into a record rather than values. So the visitors here use each record's
+// describe() only to find the offsets of its fields.
 #include "pevent.h"
 
 #include <array>
@@ -22,7 +22,7 @@ struct BodyShape {
   constexpr void operator()(const char* /*name*/, const auto& field) { fixed += u32{sizeof field}; }
   constexpr void hex(const char* name, const auto& field) { (*this)(name, field); }
   constexpr void text(const char* /*name*/, std::string_view /*text*/) { named = true; }
-  // For MMAP2's build id, which takes the place of fields of the same size.
+  // MMAP2's describe() needs these for its build id, which overlays fields of the same size.
   static u64 count(const char* /*name*/, u8 /*stored*/, u64 actual) { return actual; }
   static void require(bool /*holds*/, const char* /*name*/, const char* /*otherwise*/) {}
   static void reserved(u64 /*size*/) {}
@@ -110,7 +110,8 @@ int read_event(pev_event& event, Bytes buffer, const pev_config* config) {
   if (header.size < header_size) return -pte_nosync;
   if (header.type == 0 || header.size > buffer.size()) return -pte_eos;
   const Bytes record = buffer.first(header.size);
-  // Each record is found through the one before, so the processor cannot look ahead by itself.
+  // A record's address depends on the size of the one before, so the processor cannot prefetch by
+  // itself.
   __builtin_prefetch(&buffer[std::min<std::size_t>(1024, buffer.size() - 1)]);
   const RecordType type{header.type};
   event = {header.type, header.misc};
@@ -203,7 +204,7 @@ int pev_time_from_tsc(uint64_t* time, uint64_t tsc, const pev_config* config) {
   return 0;
 }
 
-// Flattened, the trailer's description folds into a few tests.
+// Flattening reduces the trailer's describe() to a few bit tests.
 [[gnu::flatten]] int pev_read(pev_event* event, const uint8_t* begin, const uint8_t* end,
                               const pev_config* config) {
   if (event == nullptr || begin == nullptr || end < begin || config == nullptr)

@@ -34,7 +34,7 @@ class Container {
     return {code, part_.name, offset, std::move(cause)};
   }
 
-  // As much of it as there is.
+  // Loads as much of the extent as the file has.
   Bytes load_part(Extent extent) {
     const Bytes rest = file_.subspan(std::min<u64>(extent.offset, file_.size()));
     return part_.mapping.load(rest.first(std::min<u64>(extent.size, rest.size())));
@@ -52,7 +52,8 @@ class Container {
         header_.size < file_header_size) {
       return error(ErrorCode::malformed, 8, "the header has an impossible size");
     }
-    // A 32-bit big-endian machine wrote the bits in words of 32. perf always sets HOSTNAME.
+    // A 32-bit big-endian machine writes the feature bits in 32-bit words. That shows in HOSTNAME,
+    // which perf always sets.
     FileHeader narrow = header_;
     for (u64& word : narrow.features) word = std::rotl(word, 32);
     if (state_.order == ByteOrder::big && !header_.has(Feature::hostname) &&
@@ -91,8 +92,8 @@ class Container {
       return error(ErrorCode::malformed, offset, "event attribute: " + attribute.cause());
 
     Extent ids;
-    Decoder place(entry.last(Extent::stored_size), layout_);
-    describe(place, ids);
+    Decoder extent(entry.last(Extent::stored_size), layout_);
+    describe(extent, ids);
     if (ids.size == 0) return {};
     if (!ids.inside(file_)) {
       if (!std::exchange(ids_lost_, true)) {
@@ -101,7 +102,7 @@ class Container {
       }
       return {};
     }
-    // Events could all claim the same bytes.
+    // The total is limited, as all events could point to the same list of ids.
     id_count_ += ids.size / 8;
     if (id_count_ > std::min<u64>(limit::event_ids, file_.size() / 8)) {
       return error(ErrorCode::limit, offset,
@@ -112,7 +113,9 @@ class Container {
     return {};
   }
 
-  // With no data, the feature table comes at once. No record header looks like its first offset.
+  // A data size of 0 means no records, or that perf was killed. In the first case the feature table
+  // comes at once, and starts with an offset into the rest of the file, which no record header
+  // resembles.
   [[nodiscard]] bool is_whole_but_empty() {
     const u64 start = header_.data.offset;
     if (header_.features == FileHeader{}.features) return start == file_.size();

@@ -15,15 +15,16 @@
 namespace pevent {
 namespace {
 
-// Whether a pipe's record says what a file says in its header.
+// Whether this record of a pipe holds what a file keeps in its header.
 bool stands_for_header(const Record& record) {
   return record.type == RecordType::header_attr || record.type == RecordType::header_feature ||
          record.type == RecordType::header_build_id ||
          (record.type == RecordType::header_tracing_data && record.bytes.size() <= 16);
 }
 
-// An old perf left a section empty when it had nothing to say. Today's reads no feature after it.
-bool is_void(const Section& section) {
+// An old perf left a section empty when it had nothing to say. A current perf stops reading
+// features at such a section, so it is not copied.
+bool is_empty_placeholder(const Section& section) {
   return section.bytes.empty() && section.feature < Feature::branch_stack;
 }
 
@@ -61,13 +62,14 @@ class Conversion {
   void copy_header() {
     for (const Event& event : input_.events()) output_.add_event(event);
     for (const Section& section : input_.sections()) {
-      if (is_void(section) || output_.set_section(section.feature, section.bytes)) continue;
+      if (is_empty_placeholder(section) || output_.set_section(section.feature, section.bytes))
+        continue;
       left_out_.push_back({ErrorCode::limit, input_.name(), section.offset,
                            "the " + std::string(name(section.feature)) +
                                " section is too large for a pipe, and was left out"});
     }
-    // A pipe has its build ids in records. A file's section may be damaged, which would stop a
-    // pipe.
+    // A pipe has its build ids in records, so they are encoded anew. Copying a damaged section into
+    // a pipe would make its later records unreadable.
     if (input_.form() == Form::pipe || form_ == Form::pipe) {
       output_.set_section(Feature::build_id, {});
       output_.set_features({.build_ids = input_.features().build_ids});
@@ -88,7 +90,8 @@ class Conversion {
     return first && last ? Features::TimeSpan{*first, *last} : Features::TimeSpan{};
   }
 
-  // The trace keeps its TSC, so whatever relates it to time must say the new relation.
+  // The TSC values in the trace do not change, so the records that convert between TSC and time are
+  // rewritten.
   Result<void> copy_with_new_clock(const Record& record) {
     const TimeConv conversion = clock_->new_conversion();
     if (record.type == RecordType::time_conv) {
@@ -123,7 +126,7 @@ class Conversion {
   std::vector<Error> left_out_;
 };
 
-// Only a pipe is checked for this, so a copy in another form needs a mark.
+// An early end is detected only in pipe form, so a copy in another form needs a damage mark.
 std::optional<DamagedEnd> damaged_end_of(const Reader& input) {
   if (input.form() != Form::pipe || input.lacks_records() || !input.intel_pt()) return {};
   PipeEnd end;
@@ -158,10 +161,12 @@ bool holds_input(const std::string& path, const Reader& input) {
 Result<std::vector<Error>> convert(const Reader& input, const std::string& path,
                                    const ConvertOptions& options) {
   if (auto free = check_replaceable(path, Replaces::recording); !free) return free.error();
-  const bool in_place = holds_input(path, input);
+  const bool replaces_input = holds_input(path, input);
   const std::optional<DamagedEnd> end = damaged_end_of(input);
-  if (in_place && (end || !input.damage().empty())) return not_replaced(path, "the damaged input");
-  if (in_place && input.form() == Form::directory) return not_replaced(path, "part of the input");
+  if (replaces_input && (end || !input.damage().empty()))
+    return not_replaced(path, "the damaged input");
+  if (replaces_input && input.form() == Form::directory)
+    return not_replaced(path, "part of the input");
   std::optional<TscClock> clock;
   if (options.tsc_offset) {
     const auto conversion = input.time_conv();
@@ -176,7 +181,7 @@ Result<std::vector<Error>> convert(const Reader& input, const std::string& path,
   if (!output) return output.error();
   auto left_out = Conversion(input, *output, form, clock).run();
   if (!left_out) return left_out;
-  if (in_place && !left_out->empty()) {
+  if (replaces_input && !left_out->empty()) {
     return not_replaced(path, "an input that holds more than the output would");
   }
   if (end) {

@@ -1,6 +1,6 @@
-// Keeps the damage of a recording known in a copy, whose own framing is whole.
-// A mark is an AUXTRACE_ERROR record, since perf refuses a pipe with a record or a feature that it
-// does not know.
+// A converted copy of a damaged recording would look whole, so it gets a record that describes the
+// damage. That "mark" is an AUXTRACE_ERROR record, since perf refuses a pipe with a record type or
+// a feature that it does not know.
 #pragma once
 
 #include <string>
@@ -13,7 +13,7 @@ namespace pevent {
 class PEVENT_EXPORT DamageMark {
  public:
   DamageMark(const Error& damage, bool lacks_records);
-  // It points into this mark.
+  // The result points into this object.
   [[nodiscard]] AuxtraceError body() const;
 
  private:

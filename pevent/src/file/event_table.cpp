@@ -47,7 +47,8 @@ const Event* EventTable::find(u64 id) const {
   return id == 0 && !events_.empty() ? events_.data() : nullptr;
 }
 
-// An id counts only if the event that it names keeps its id in that same place.
+// The id is read where the first event has it, and counts only if the event that it names has it
+// there too.
 const Event* EventTable::event_of_sample(const Record& record) const {
   const std::size_t offset = id_offset_in_sample(common_.sample_type);
   if (offset == 0 || record.bytes.size() < offset + 8) return nullptr;
@@ -68,8 +69,8 @@ const Event* EventTable::event_of(const Record& record) const {
   if (events_.size() < 2) return events_.empty() ? nullptr : events_.data();
   if (record.type == RecordType::sample) return event_of_sample(record);
   if (const std::size_t body = end_of_oversized_body(record); body != 0) {
-    // The trailer follows the body, and only its event knows how long it is. Any zero would
-    // pass for the first event's id, so that event comes last.
+    // The trailer follows the body, but its length depends on the event, so try each length. Id 0
+    // also means the first event and any zero would match, so that event is the last choice.
     const Event* first = nullptr;
     for (std::size_t size = 8; size <= 48 && body + size <= record.bytes.size(); size += 8) {
       const Event* event = event_of_trailer(record, body + size);

@@ -142,7 +142,8 @@ std::size_t read_build_id(Bytes bytes, u64 offset, ByteOrder order, BuildId& id)
   if (raw(entry.type) != 0 && entry.type != BuildId::type) return 0;
   entry.type = BuildId::type;
   if (!parse(entry, id)) return 0;
-  // Read a few zeros too early, an entry has no cpumode, and a size that does not go with its name.
+  // Zero padding can pass for the start of an entry. Such a false entry has no cpumode, and a size
+  // that does not fit its name.
   const bool fits_name = !id.filename.empty() && entry.size() % 4 == 0 &&
                          entry.size() <= before_name + padded(id.filename.size() + 1, name_unit);
   return fits_name || (entry.misc & misc_bit::cpumode_mask) != 0 ? entry.size() : 0;

@@ -12,24 +12,24 @@ RecordLoader::RecordLoader(const Reader::State& state, Views views) : state_(sta
   for (const Part& part : state.parts) windows_.emplace_back(part);
 }
 
-const Record* RecordLoader::load(const Place& place) {
-  const Part& part = state_.parts[place.part];
-  const bool wrapped = place.inner != Place::not_wrapped;
+const Record* RecordLoader::load(const RecordPosition& position) {
+  const Part& part = state_.parts[position.part];
+  const bool wrapped = position.inner != RecordPosition::not_wrapped;
   const Bytes bytes = wrapped ? state_.unwrapped.bytes() : part.bytes.first(part.end);
-  const u64 offset = wrapped ? place.inner : place.offset;
+  const u64 offset = wrapped ? position.inner : position.offset;
   if (offset >= bytes.size()) return nullptr;
   const Framing framing = wrapped ? frame_at(bytes, offset, state_.order, record_)
-                                  : windows_[place.part].frame(offset, state_.order, record_);
+                                  : windows_[position.part].frame(offset, state_.order, record_);
   if (framing != Framing::whole && framing != Framing::cut_payload) return nullptr;
   part_ = wrapped ? nullptr : &part;
   if (views_ == Views::lasting && !is_wrapper(record_.type)) {
     keep();
   } else if (!wrapped) {
-    windows_[place.part].fill(record_, views_ == Views::fleeting);
+    windows_[position.part].fill(record_, views_ == Views::fleeting);
   }
-  (wrapped ? trimmers_.back() : trimmers_[place.part]).passed(offset, record_.size());
+  (wrapped ? trimmers_.back() : trimmers_[position.part]).passed(offset, record_.size());
   record_.wrapped = wrapped;
-  record_.offset = place.offset;
+  record_.offset = position.offset;
   record_.file = part.name;
   state_.table.resolve(record_);
   return &record_;
@@ -48,27 +48,27 @@ Bytes RecordLoader::stored(Bytes part) const {
   return part_->bytes.subspan(record_.offset + into_record, part.size());
 }
 
-u64 RecordLoader::text_at(const Place& place) {
-  return windows_[place.part].text_at(place.offset, state_.order);
+u64 RecordLoader::text_at(const RecordPosition& position) {
+  return windows_[position.part].text_at(position.offset, state_.order);
 }
 
 const Record* FileOrder::next() {
-  while (place_.part < state_.parts.size()) {
+  while (position_.part < state_.parts.size()) {
     if (in_wrapper_) {
-      place_.inner = next_inner_;
-      const Record* record = loader_.load(place_);
+      position_.inner = next_inner_;
+      const Record* record = loader_.load(position_);
       next_inner_ += record != nullptr ? record->size() : header_size;
       if (record != nullptr) return record;
       in_wrapper_ = false;
     }
-    if (state_.form == Form::pipe) next_offset_ += loader_.text_at({place_.part, next_offset_});
-    place_ = {place_.part, next_offset_};
-    if (const Record* record = loader_.load(place_)) {
+    if (state_.form == Form::pipe) next_offset_ += loader_.text_at({position_.part, next_offset_});
+    position_ = {position_.part, next_offset_};
+    if (const Record* record = loader_.load(position_)) {
       next_offset_ += record->size();
       in_wrapper_ = is_wrapper(record->type);
       if (!in_wrapper_) return record;
-    } else if (++place_.part < state_.parts.size()) {
-      next_offset_ = state_.parts[place_.part].begin;
+    } else if (++position_.part < state_.parts.size()) {
+      next_offset_ = state_.parts[position_.part].begin;
     }
   }
   return nullptr;

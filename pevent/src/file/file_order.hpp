@@ -14,26 +14,26 @@ class RecordStream::Source {
   [[nodiscard]] virtual Bytes stored(Bytes part) const = 0;
 };
 
-// Where a record is.
-struct Place {
+// Where a record is stored.
+struct RecordPosition {
   static constexpr std::uint64_t not_wrapped = ~std::uint64_t{0};
-  std::uint64_t part = 0;
-  std::uint64_t offset = 0;           // its own or its wrapper's
-  std::uint64_t inner = not_wrapped;  // among the unwrapped records
+  std::uint64_t part = 0;             // which file of the recording
+  std::uint64_t offset = 0;           // in that file, of the record or of its wrapper
+  std::uint64_t inner = not_wrapped;  // of a wrapped record, in State::unwrapped
 };
 
-// Frames the record at a place, and gives the pages behind it back.
+// Reads the record at a position, and releases the memory of the records that it has passed.
 class RecordLoader {
  public:
   RecordLoader(const Reader::State& state, Views views);
 
-  // Null if there is no record: after a wrapper's last, or a part's.
-  const Record* load(const Place& place);
-  // Gives the last record lasting views.
+  // Null after the last record of a wrapper or of a file.
+  const Record* load(const RecordPosition& position);
+  // Makes the bytes of the last record stay readable for as long as the Reader.
   void keep();
   [[nodiscard]] Bytes stored(Bytes part) const;
-  // The size of the text that lies there in a pipe recording.
-  u64 text_at(const Place& place);
+  // The size of any stray text at this position in a pipe recording.
+  u64 text_at(const RecordPosition& position);
 
  private:
   const Reader::State& state_;
@@ -53,12 +53,12 @@ class FileOrder final : public RecordStream::Source {
   [[nodiscard]] Bytes stored(Bytes part) const override { return loader_.stored(part); }
   void keep() { loader_.keep(); }
   // Of the record that next() gave last.
-  [[nodiscard]] const Place& place() const { return place_; }
+  [[nodiscard]] const RecordPosition& position() const { return position_; }
 
  private:
   const Reader::State& state_;
   RecordLoader loader_;
-  Place place_;
+  RecordPosition position_;
   std::uint64_t next_offset_, next_inner_ = 0;
   bool in_wrapper_ = false;
 };

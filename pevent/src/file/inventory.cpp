@@ -6,9 +6,9 @@
 namespace pevent {
 namespace {
 
-class Stocktaker {
+class InventoryBuilder {
  public:
-  explicit Stocktaker(const Reader& reader) : events_(reader.events()) {
+  explicit InventoryBuilder(const Reader& reader) : events_(reader.events()) {
     result.samples.resize(events_.size());
     for (const BuildId& entry : reader.features().build_ids)
       build_ids_.emplace(entry.filename, as_text(entry.id));
@@ -69,10 +69,10 @@ class Stocktaker {
 }  // namespace
 
 Inventory take_inventory(const Reader& reader) {
-  Stocktaker stock(reader);
+  InventoryBuilder builder(reader);
   for (const Record& record : reader.records(Order::file, Views::fleeting_without_trace).value())
-    stock.take(record);
-  return std::move(stock.result);
+    builder.take(record);
+  return std::move(builder.result);
 }
 
 }  // namespace pevent

@@ -9,7 +9,7 @@ namespace pevent {
 
 class PageTrimmer {
  public:
-  // `budget` is how much may be passed before it is given back.
+  // Pages are released each time that `budget` bytes have been passed.
   explicit PageTrimmer(const support::MappedFile& file, std::uint64_t budget = 4 << 20)
       : file_(&file), budget_(budget) {}
 

@@ -42,7 +42,8 @@ void PartWindow::fill(Record& record, bool with_trace) {
 }
 
 u64 PartWindow::text_at(u64 offset, ByteOrder order) {
-  // Each step starts in text that the last has seen, so that its end is judged as a long text's.
+  // The windows overlap, so the end of a long text is never judged by the stricter rule for a short
+  // one.
   constexpr u64 step = 64;
   for (u64 passed = 0;; passed += step) {
     const u64 size = text_before_record(read(offset + passed, 2 * step), order);

@@ -1,4 +1,5 @@
-// Reads the records of one file through a buffer, so that passing over them keeps nothing.
+// Reads the records of one file through a small buffer, so that a pass over them needs constant
+// memory.
 #pragma once
 
 #include <vector>
@@ -8,16 +9,17 @@
 
 namespace pevent {
 
-// Each call ends the life of the views that the one before it gave.
+// Each call invalidates the bytes that the previous one gave.
 class PartWindow {
  public:
   explicit PartWindow(const Part& part) : part_(&part) {}
 
-  // As frame_at(). The record's views are of the bytes as they are stored, and not yet to be read.
+  // Finds the record's extent, as frame_at() does. Its spans point into the mapping, and must not
+  // be read yet.
   Framing frame(u64 offset, ByteOrder order, Record& record);
-  // Points them at copies. The trace of an AUXTRACE stays as it is, unless it is asked for.
+  // Points the spans at copies in the buffer. The trace of an AUXTRACE is copied only `with_trace`.
   void fill(Record& record, bool with_trace);
-  // As text_before_record().
+  // The size of any stray text at the offset.
   u64 text_at(u64 offset, ByteOrder order);
 
  private:

@@ -40,15 +40,15 @@ void PipeEnd::see(const Record& record) {
 void PipeEnd::see_kernel_record(const Record& record) {
   const auto id = sample_id(record);
   if (!id) return;
-  Last& last = id->has(sample_bit::cpu) ? last_[{id->cpu, no_tid}] : last_[{no_cpu, id->tid}];
+  LastRecord& last = id->has(sample_bit::cpu) ? last_[{id->cpu, no_tid}] : last_[{no_cpu, id->tid}];
   if (record.type != RecordType::aux) {
     const bool leaves =
         record.type == RecordType::exit ||
         (record.type != RecordType::itrace_start && (record.misc & misc_bit::switch_out) != 0);
-    last = leaves ? Last::switch_out : Last::other;
+    last = leaves ? LastRecord::switch_out : LastRecord::other;
     return;
   }
-  if (last != Last::switch_out) last = Last::stop_under_thread;
+  if (last != LastRecord::switch_out) last = LastRecord::trace_stopped_while_running;
   if (const auto aux = parse<Aux>(record); aux && (aux->flags & aux_flag::overwrite) == 0) {
     announced_ += aux->aux_size;
   }
@@ -94,7 +94,7 @@ std::optional<Error> PipeEnd::early_end() const {
   // A thread that runs on after its trace has stopped shows that the recording was ended in order.
   const bool was_stopped =
       ends_with_empty_round_ || std::ranges::any_of(last_, [](const auto& buffer) {
-        return buffer.second == Last::stop_under_thread;
+        return buffer.second == LastRecord::trace_stopped_while_running;
       });
   if (command_ && (has_command_started_ || command_ == target_) && !was_stopped) {
     return cut_at(end_,

@@ -15,14 +15,14 @@ class PEVENT_EXPORT PipeEnd {
  public:
   // In file order.
   void see(const Record& record);
-  // Nothing if it has seen no record.
+  // An error if the last round is unfinished, or announced trace is missing.
   [[nodiscard]] std::optional<Error> cut() const;
-  // All rounds are whole, but more should follow. The builder ends with an empty round, which perf
-  // never writes, to say that none does.
+  // An error if all rounds are whole, but the recorded command has not exited. ptsb's synthetic
+  // recordings end with an empty round, which perf never writes, to say that this is intended.
   [[nodiscard]] std::optional<Error> early_end() const;
 
  private:
-  enum class Last : std::uint8_t { other, switch_out, stop_under_thread };
+  enum class LastRecord : std::uint8_t { other, switch_out, trace_stopped_while_running };
 
   void see_kernel_record(const Record& record);
   void follow_command(const Record& record);
@@ -30,7 +30,7 @@ class PEVENT_EXPORT PipeEnd {
 
   std::string file_;
   std::uint64_t end_ = 0;
-  std::optional<std::uint64_t> open_round_;  // its offset
+  std::optional<std::uint64_t> open_round_;  // the offset of a round that has not been finished
   bool has_rounds_ = false, is_by_perf_ = false;
   bool follows_round_ = false, ends_with_empty_round_ = false;
   std::uint64_t announced_ = 0, delivered_ = 0;  // bytes of trace
@@ -38,7 +38,7 @@ class PEVENT_EXPORT PipeEnd {
   std::optional<Pid> command_;  // until it exits
   std::optional<Pid> target_;   // of perf's events
   bool has_command_started_ = false;
-  std::map<std::pair<Cpu, Tid>, Last> last_;  // by buffer
+  std::map<std::pair<Cpu, Tid>, LastRecord> last_;  // by buffer
 };
 
 }  // namespace pevent

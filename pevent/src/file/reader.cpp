@@ -72,7 +72,7 @@ Result<Reader> Reader::open(const std::string& path) try {
   const bool folder = path != "-" && is_folder(path);
   const std::string file = folder ? (fs::path(path) / "data").string() : path;
   if (std::error_code ignored; folder && !fs::is_regular_file(file, ignored)) {
-    // Unlike a FIFO that is named outright, one in a stranger's folder has no writer to wait for.
+    // Only a regular file counts here: a FIFO in a stranger's folder would block for ever.
     const fs::path inside = fs::path(path) / "perf.data";
     if (fs::is_regular_file(inside, ignored) || is_folder(inside)) return open(inside);
     return Error{ErrorCode::not_a_recording,

@@ -23,7 +23,8 @@ struct Reader::State {
   ByteOrder order = host_order;
   std::string kcore_dir;
   std::deque<Part> parts;
-  // What the wrappers held: for each wrapper, the records that it completed and then 8 zero bytes.
+  // A "wrapper" is a COMPRESSED or Split record. This holds, for each, the records that it
+  // completed and then 8 zero bytes.
   support::MappedFile unwrapped;
   bool compressed = false;
 
@@ -59,7 +60,8 @@ Result<void> open_data_files(const std::string& folder, bool expected, Reader::S
 Result<void> read_container(Reader::State& state);
 // Finds how far each part's records can be read, and unwraps what is wrapped.
 Result<void> survey_records(Reader::State& state);
-// Takes in the records that describe the recording, and decodes the features.
+// Reads the records that describe the recording, such as a pipe's attributes, and decodes the
+// features.
 Result<void> gather_description(Reader::State& state);
 
 }  // namespace pevent

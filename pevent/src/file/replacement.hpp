@@ -1,4 +1,4 @@
-// Which files an output may take the place of.
+// Which existing files an output may overwrite.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,5 @@
-// The first pass, after which every later one can trust the framing.
+// The first pass over the records. It finds where each file's readable records end, so later passes
+// need not check sizes.
 #include "file/page_trimmer.hpp"
 #include "file/part_window.hpp"
 #include "file/reader_state.hpp"
@@ -25,7 +26,7 @@ class Survey {
   }
 
  private:
-  // A cut that the header has already given away is not reported twice.
+  // A cut that was already reported from the header is not reported again.
   void report(const Part& part, Error error) {
     const bool known =
         error.code == ErrorCode::truncated && part.end == part.bytes.size() &&
@@ -38,12 +39,12 @@ class Survey {
     state_.lose_records(std::move(error));
   }
 
-  // Gives its size.
+  // Notes any stray text at the offset, and gives its size.
   u64 pass_text(const Part& part, PartWindow& window, u64 offset, RecordType previous) {
     const u64 size = window.text_at(offset, state_.order);
     if (size == 0) return 0;
     state_.ignore_text(offset);
-    // It may be the end of the trace, pushed out by text that went in ahead of it.
+    // If text landed inside the trace, these bytes are really the end of that trace.
     if (previous == RecordType::auxtrace && offset + size < part.end && state_.damage.empty()) {
       state_.damage.push_back({ErrorCode::malformed, part.name, offset,
                                "text follows a chunk of trace, and more may be inside it; record "

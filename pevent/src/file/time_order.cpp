@@ -1,5 +1,6 @@
-// Records in time order, by an external merge sort of their places. FINISHED_ROUND would spare the
-// temporary file, but directories and simpleperf have none, and stragglers break its promise.
+// Records in time order, by an external merge sort of their positions. Sorting by FINISHED_ROUND
+// would need no temporary file, but directories and simpleperf have no rounds, and some records
+// arrive later than the rounds promise.
 #include <algorithm>
 #include <cstring>
 #include <functional>
@@ -18,10 +19,10 @@ constexpr std::size_t keys_in_a_run = std::size_t{128} * 1024;
 // Equal times stay in file order.
 struct SortKey {
   Time time;
-  Place place;
+  RecordPosition position;
   bool operator<(const SortKey& other) const {
-    return std::tie(time, place.part, place.offset, place.inner) <
-           std::tie(other.time, other.place.part, other.place.offset, other.place.inner);
+    return std::tie(time, position.part, position.offset, position.inner) <
+           std::tie(other.time, other.position.part, other.position.offset, other.position.inner);
   }
 };
 
@@ -49,7 +50,7 @@ class TimeOrder final : public RecordStream::Source {
     };
     FileOrder all(state, Views::fleeting_without_trace);
     while (const Record* record = all.next()) {
-      if (const auto time = time_of(*record)) keys.push_back({*time, all.place()});
+      if (const auto time = time_of(*record)) keys.push_back({*time, all.position()});
       if (keys.size() == keys_in_a_run) write_run();
     }
     write_run();
@@ -66,13 +67,13 @@ class TimeOrder final : public RecordStream::Source {
 
   const Record* next() override {
     while (const Record* record = untimed_.next()) {
-      if (!time_of(*record)) return loader_.load(untimed_.place());
+      if (!time_of(*record)) return loader_.load(untimed_.position());
     }
     if (heads_.empty()) return nullptr;
     const auto [key, run] = heads_.top();
     heads_.pop();
     advance(run);
-    return loader_.load(key.place);
+    return loader_.load(key.position);
   }
 
   [[nodiscard]] Bytes stored(Bytes part) const override { return loader_.stored(part); }

@@ -19,7 +19,7 @@ constexpr bool is_split(RecordType type) {
 }
 constexpr bool is_wrapper(RecordType type) { return is_compressed(type) || is_split(type); }
 
-// One for each file of a recording, since each has a stream of its own.
+// One for each file of a recording, since each file is a zstd stream of its own.
 class Unwrapper {
  public:
   // `allowance` is how much more may be decompressed, for the whole recording.

@@ -53,7 +53,7 @@ struct Writer::State {
     for (const Event& event : events) largest = std::max(largest, stored_size(event.attr));
     header.attr_size = largest + Extent::stored_size;
     for (const Event& event : events) {
-      // perf finds the ids' place by the attribute's own size.
+      // perf finds the ids' offset by the attribute's own size.
       Attribute attr = event.attr;
       if (stored_size(attr) != largest) attr.size = largest;
       encode(attrs, attr);
@@ -162,7 +162,7 @@ struct Writer::State {
   WriterOptions options;
   Layout layout;  // of what belongs to no event
   std::string name;
-  std::optional<support::OutputFile> stream;  // gets a file that the sink has staged
+  std::optional<support::OutputFile> stream;  // for output that cannot seek; gets the finished file
   std::vector<Event> events;
   EncodedSections sections;
   FileHeader header;

@@ -37,7 +37,7 @@ void describe(V& v, ReadValues& r) {
     times();
     return v.list("counters", r.counters, count);
   }
-  // A lone counter has the times in its middle.
+  // Without a group, the times come between the counter's value and its id.
   if constexpr (V::reading) r.counters.resize(1);
   v.require(r.counters.size() == 1, "counters", "must be exactly one without a group");
   if (r.counters.size() != 1) return;

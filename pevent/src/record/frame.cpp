@@ -79,7 +79,7 @@ Result<std::size_t> trailer_offset(const Record& record) {
   return after_body != 0 ? std::min(after_body, at_end) : at_end;
 }
 
-// Flattened, the cursor stays in registers.
+// Flattening lets the compiler keep the Decoder in registers.
 [[gnu::flatten]] Result<SampleId> sample_id(const Record& record) {
   SampleId id;
   if (!from_kernel(record.type)) return id;

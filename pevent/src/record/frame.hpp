@@ -52,11 +52,12 @@ inline Framing frame_at(Bytes bytes, u64 offset, ByteOrder order, Record& record
 bool store_header(u8* at, RecordType type, u16 misc, std::size_t size, ByteOrder order);
 
 Error framing_error(Framing framing, const Record& record);
-// "COMM record: " and the cause, at the record's place.
+// An error at the record's file and offset, which reads "COMM record: CAUSE".
 Error record_error(const Record& record, ErrorCode code, const std::string& cause);
 Error unknown_event_error(const Record& record);
 
-// Where the trailer would start in a record that the kernel may have made too large, or 0.
+// For KSYMBOL, BPF_EVENT and TEXT_POKE, which some kernels make too large: where the body ends. 0
+// for other types.
 std::size_t end_of_oversized_body(const Record& record);
 // Where the trailer starts. The record has one, and its layout is known.
 Result<std::size_t> trailer_offset(const Record& record);

@@ -14,9 +14,10 @@ inline constexpr std::uint64_t wrapped_record_bytes = 256 << 20;
 // Decompressed bytes: an allowance, and so many more for each compressed byte.
 inline constexpr std::uint64_t decompressed_allowance = 256 << 20, expansion = 2'000;
 inline constexpr std::uint64_t tracepoint_fields = 1'024;
-// Of an event, a tracepoint's system or its field. Such names are repeated many times.
+// The longest name of an event, or of a tracepoint's system or field. Output repeats such names
+// many times.
 inline constexpr std::uint64_t name_bytes = 1'024;
-// Of damage that can repeat, so much is listed.
+// The most errors that are listed for damage that can repeat.
 inline constexpr std::uint64_t reported_errors = 100;
 
 }  // namespace pevent::limit

@@ -7,7 +7,7 @@
 namespace pevent {
 namespace {
 
-// The record without its trailer, if it can be what the caller takes it for.
+// The record without its trailer. Fails if it is not of the expected type.
 Result<Bytes> body_bytes(const Record& record, RecordType expected) {
   if (record.type != expected) {
     return record_error(record, ErrorCode::invalid, "parsed as " + std::string(name(expected)));

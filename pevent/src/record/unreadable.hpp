@@ -14,7 +14,7 @@ class UnreadableRecords {
     if (count_++ == 0) first_ = error;
   }
 
-  // The first stands for them all.
+  // Adds one error, which describes the first such record.
   void append_to(std::vector<Error>& errors) const {
     if (count_ == 0) return;
     Error& error = errors.emplace_back(first_);

@@ -34,7 +34,7 @@ struct Json::State {
 
   // RapidJSON writes a character at a time. So it gets only the comma or colon before a value that
   // needs no escapes, and the value is appended in one piece.
-  std::string& place_for(rapidjson::Type type) {
+  std::string& begin_value(rapidjson::Type type) {
     writer.RawValue("", 0, type);
     return sink.out;
   }
@@ -42,11 +42,11 @@ struct Json::State {
   void number(auto value) {
     char digits[24];
     const char* end = std::to_chars(digits, digits + sizeof digits, value).ptr;
-    place_for(rapidjson::kNumberType).append(digits, static_cast<std::size_t>(end - digits));
+    begin_value(rapidjson::kNumberType).append(digits, static_cast<std::size_t>(end - digits));
   }
 
   void plain_string(std::string_view plain) {
-    std::string& out = place_for(rapidjson::kStringType);
+    std::string& out = begin_value(rapidjson::kStringType);
     out += '"';
     out += plain;
     out += '"';
@@ -95,7 +95,7 @@ Json& Json::hex(std::uint64_t number) {
 }
 
 Json& Json::hex(Bytes bytes) {
-  std::string& out = state_->place_for(rapidjson::kStringType);
+  std::string& out = state_->begin_value(rapidjson::kStringType);
   out += '"';
   append_hex(out, bytes);
   out += '"';

@@ -18,7 +18,7 @@
 namespace pevent::support {
 namespace {
 
-// What is loaded at once. No system has larger pages.
+// The unit of loading. It is a multiple of every page size.
 constexpr std::size_t granule_size = 64 << 10;
 constexpr std::size_t most_before_temporary_file = 4 << 20;
 
@@ -41,7 +41,8 @@ bool may_write_file_of(std::size_t size) {
 
 }  // namespace
 
-// Each copy takes the place of the file's pages in one step, so other threads may go on reading.
+// Replaces pages of the mapping with private copies. mremap or mmap does that in one step, so other
+// threads may go on reading.
 class MappedFile::Copies {
  public:
   Copies(const Descriptor& file, const std::string& name, const struct stat& status, Bytes mapping,
@@ -49,14 +50,14 @@ class MappedFile::Copies {
       : original(file, name, status, mapping),
         mapping_(mapping),
         may_spill_(store == Store::temporary_file),
-        places_((mapping.size() + granule_size - 1) / granule_size) {}
+        held_in_((mapping.size() + granule_size - 1) / granule_size) {}
 
-  // Gives bytes that are not loaded yet to `missing`, and the others to `loaded`.
+  // Calls `missing` for each run of bytes that is not loaded yet, and `loaded` for the others.
   void split(Bytes part, auto missing, auto loaded) const {
     while (!part.empty()) {
-      const bool is_loaded = place_of(part.data()) != Place::original;
+      const bool is_loaded = held_in(part.data()) != HeldIn::original;
       std::size_t size = granule_size - offset_of(part.data()) % granule_size;
-      while (size < part.size() && (place_of(&part[size]) != Place::original) == is_loaded) {
+      while (size < part.size() && (held_in(&part[size]) != HeldIn::original) == is_loaded) {
         size += granule_size;
       }
       size = std::min(size, part.size());
@@ -80,7 +81,7 @@ class MappedFile::Copies {
   void release(Bytes part) const {
     for (std::size_t at = first_granule(part), begin = at, end = end_granule(part); at <= end;
          ++at) {
-      if (at != end && places_[at] == Place::temporary_file) continue;
+      if (at != end && held_in_[at] == HeldIn::temporary_file) continue;
       if (begin != at) drop_pages(granules(begin, at));
       begin = at + 1;
     }
@@ -93,10 +94,10 @@ class MappedFile::Copies {
   OriginalFile original;
 
  private:
-  enum class Place : std::uint8_t { original, memory, temporary_file };
+  enum class HeldIn : std::uint8_t { original, memory, temporary_file };
 
-  [[nodiscard]] Place place_of(const std::uint8_t* at) const {
-    return places_[offset_of(at) / granule_size];
+  [[nodiscard]] HeldIn held_in(const std::uint8_t* at) const {
+    return held_in_[offset_of(at) / granule_size];
   }
   [[nodiscard]] std::size_t first_granule(Bytes part) const {
     return offset_of(part.data()) / granule_size;
@@ -116,7 +117,7 @@ class MappedFile::Copies {
         may_spill_ && in_memory_ + pages.size() > most_before_temporary_file && spill(pages);
     if (!spilled) copy_to_memory(pages);
     for (std::size_t at = first; at < end; ++at) {
-      places_[at] = spilled ? Place::temporary_file : Place::memory;
+      held_in_[at] = spilled ? HeldIn::temporary_file : HeldIn::memory;
     }
   }
 
@@ -160,7 +161,7 @@ class MappedFile::Copies {
   bool may_spill_;
   std::size_t in_memory_ = 0;
   Descriptor spill_file_;
-  std::vector<std::atomic<Place>> places_;  // by granule
+  std::vector<std::atomic<HeldIn>> held_in_;  // by granule
 };
 
 Result<MappedFile> MappedFile::open(const std::string& path, Store store) {

@@ -1,5 +1,6 @@
-// A regular file at a fixed place in memory. Reading a mapping raises SIGBUS once another program
-// has cut the file short, so each part is replaced by a copy of our own before it is read.
+// A regular file at a fixed address in memory. Reading a mapping raises SIGBUS once another program
+// has cut the file short, so each part is "loaded", which replaces it with a private copy, before
+// it is read.
 #pragma once
 
 #include <cstdint>
@@ -34,7 +35,7 @@ class MappedFile {
   MappedFile& operator=(MappedFile&& other) noexcept;
   ~MappedFile();
 
-  // Tells where the bytes are. To read some, give them to load() or copy().
+  // Do not read these directly: give a part of them to load() or copy().
   [[nodiscard]] Bytes bytes() const { return bytes_; }
   [[nodiscard]] bool holds(Bytes part) const;
   // Makes a part of bytes() safe to read for the life of this object, and gives it back.

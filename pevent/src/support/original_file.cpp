@@ -33,7 +33,8 @@ bool OriginalFile::lend_descriptor(std::uint64_t offset,
   const Descriptor& file = kept_ ? kept_ : reopened;
   if (!file) return false;
   use(file.get());
-  // A write sets the time before it changes a byte, so this speaks for all that was read.
+  // A write updates the mtime before it changes a byte, so checking afterwards covers all that was
+  // read.
   check_unchanged(file.get(), offset);
   return true;
 }
@@ -81,8 +82,8 @@ void OriginalFile::read_from(int file, std::uint64_t offset, std::size_t size,
   }
 }
 
-// Only the mapping still leads to a file that has lost its name. Where we would get SIGBUS, the
-// kernel gets an error, so it does the copying, through a pipe.
+// A file that was renamed or deleted can be read only through the mapping. The bytes go through a
+// pipe, since write() fails with EFAULT where a direct read would raise SIGBUS.
 void OriginalFile::read_from_mapping(std::uint64_t offset, std::size_t size,
                                      std::uint8_t* out) const {
   int ends[2] = {};

@@ -23,7 +23,8 @@ class OriginalFile {
   // `mapping` is all of `file`, and `status` is from before it was made.
   OriginalFile(const Descriptor& file, std::string name, const struct stat& status, Bytes mapping);
 
-  // Without one, the name is a path, and is opened again for each read.
+  // Keeps a descriptor to read from. Without one, the file is opened again by its path for each
+  // read.
   void keep(Descriptor file) { kept_ = std::move(file); }
 
   void read(std::uint64_t offset, std::size_t size, std::uint8_t* out) const;

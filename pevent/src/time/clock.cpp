@@ -18,11 +18,11 @@ class TimeFinder : public Decoder {
 
   template <class T>
   void operator()(const char* name, T& value) {
-    if constexpr (std::is_same_v<T, Time>) place = position();
+    if constexpr (std::is_same_v<T, Time>) time_offset = position();
     Decoder::operator()(name, value);
   }
 
-  std::size_t place = 0;
+  std::size_t time_offset = 0;
 };
 
 template <class... Bodies>
@@ -32,7 +32,7 @@ void find_in_body(TimeFinder& finder, RecordType type) {
 }
 
 // The offsets of the time in the body and of that in the trailer; 0 where there is none.
-Result<std::array<std::size_t, 2>> time_places(const Record& record) {
+Result<std::array<std::size_t, 2>> time_offsets(const Record& record) {
   if (const auto id = sample_id(record); !id) return id.error();
   SampleId id;
   Address address{};
@@ -44,7 +44,7 @@ Result<std::array<std::size_t, 2>> time_places(const Record& record) {
 
   TimeFinder trailer(record.bytes, record.layout, *trailer_offset(record));
   if (trailer_size(record.type, record.layout) != 0) describe(trailer, id);
-  return std::array{body.place, trailer.place};
+  return std::array{body.time_offset, trailer.time_offset};
 }
 
 Error clock_error(ErrorCode code, const char* cause) { return {code, "", {}, cause}; }
@@ -90,21 +90,21 @@ Result<Time> TscClock::convert(Time time) const {
 
 Result<void> TscClock::rewrite(const Record& record, std::span<u8> target) const {
   if (target.size() != record.bytes.size()) {
-    return record_error(record, ErrorCode::invalid, "the place for its copy has another size");
+    return record_error(record, ErrorCode::invalid, "the buffer for its copy has another size");
   }
-  const auto places = time_places(record);
-  if (!places) return places.error();
+  const auto offsets = time_offsets(record);
+  if (!offsets) return offsets.error();
   std::array<Time, 2> times{};
   for (std::size_t i = 0; i < times.size(); ++i) {
-    const std::size_t place = (*places)[i];
-    const auto time =
-        convert(place != 0 ? load<Time>(&record.bytes[place], record.layout.order) : Time{});
+    const std::size_t time_offset = (*offsets)[i];
+    const auto time = convert(
+        time_offset != 0 ? load<Time>(&record.bytes[time_offset], record.layout.order) : Time{});
     if (!time) return record_error(record, time.error().code, time.error().cause);
     times[i] = *time;
   }
   std::memmove(target.data(), record.bytes.data(), target.size());
   for (std::size_t i = 0; i < times.size(); ++i) {
-    if ((*places)[i] != 0) store(&target[(*places)[i]], times[i], record.layout.order);
+    if ((*offsets)[i] != 0) store(&target[(*offsets)[i]], times[i], record.layout.order);
   }
   return {};
 }

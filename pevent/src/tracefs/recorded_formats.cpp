@@ -11,7 +11,7 @@ TracingData recorded_formats(const Reader& reader) {
   for (Error& error : data.damage) {
     error.file = reader.name();
     error.offset = start + error.offset.value_or(0);
-    // What came out of a wrapper has no place in the file.
+    // Bytes that came out of a compressed record have no offset in the file.
     if (start >= reader.bytes().size()) error.offset.reset();
   }
   return data;

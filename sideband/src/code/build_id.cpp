@@ -40,7 +40,7 @@ std::vector<std::string> build_id_paths(std::string_view id) {
 void RecordedIds::add(const std::string& name, const std::string& id) {
   if (!is_build_id(id)) return;
   auto& known = ids_[name];
-  // Two tell that the name is ambiguous; a few more are worth naming.
+  // Two ids already make the name ambiguous. A few more are kept for the message.
   constexpr std::size_t most_kept = 8;
   const auto same = [&](const std::string& other) { return same_build(id, other); };
   if (known.size() < most_kept && std::ranges::none_of(known, same)) known.push_back(id);

@@ -1,4 +1,5 @@
-// Build ids, as raw bytes, and what a recording says about them.
+// Compares build ids, which are kept as raw bytes, and lists those that a recording has for each
+// file.
 #pragma once
 
 #include <map>

@@ -7,7 +7,7 @@ namespace ptsb::code {
 
 // By build id, then by .gnu_debuglink. Null if there is none that belongs to this very build.
 const File* find_debug_file(Search& search, const Use& use);
-// The one of the two to read DWARF from. `debug` may be null.
+// The file to read DWARF from: `code` if it has any or `debug` is null, and else `debug`.
 const File& dwarf_holder(const File& code, const File* debug);
 // The file to which dwz moved the entries that `dwarf` shares with others, or null.
 const File* find_shared_debug_file(Search& search, const File& dwarf);

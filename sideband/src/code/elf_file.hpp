@@ -51,12 +51,13 @@ class ElfFile {
     std::uint32_t checksum = 0;  // the CRC-32 of the debug file
   };
 
-  // Nothing unless the bytes start a little-endian ELF file. `mapping` is where they lie, unless
-  // all of them can be read as they are.
+  // Nothing unless the bytes start a little-endian ELF file. Give `mapping` if they lie in a mapped
+  // file, so that each part is loaded before it is read.
   static std::optional<ElfFile> read(pevent::Bytes bytes,
                                      const pevent::support::MappedFile* mapping = nullptr);
 
-  // Makes a part of the file safe to read; see MappedFile.
+  // Makes a part of the file safe to read even if another program cuts the file short, and returns
+  // it.
   pevent::Bytes load(pevent::Bytes part) const;  // NOLINT(modernize-use-nodiscard)
 
   [[nodiscard]] Type type() const { return type_; }
@@ -68,15 +69,16 @@ class ElfFile {
   [[nodiscard]] const Section* section(std::string_view name) const;
   [[nodiscard]] std::optional<DebugLink> debug_link() const;
 
-  // The process that a core file is of; or its threads, one of which has the process's id.
+  // The pid of a core file's process. If the file does not say, the ids of its threads, one of
+  // which is the pid.
   [[nodiscard]] std::vector<pevent::Pid> core_owners() const;
 
   // The files that a core file's process had mapped; none if it does not say.
   [[nodiscard]] std::vector<CoreFile> core_files() const;
 
-  // It describes code but holds none.
+  // A separate debug file: it has the headers of code, but not the bytes.
   [[nodiscard]] bool is_debug_only() const { return debug_only_; }
-  // It ends before its code does.
+  // The file ends inside an executable segment.
   [[nodiscard]] bool is_cut() const { return cut_; }
 
   // Addresses are the ones that the file was linked for.

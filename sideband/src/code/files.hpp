@@ -17,8 +17,8 @@ namespace ptsb::code {
 using pevent::support::Location;
 
 struct File {
-  std::string path;     // opens `bytes` on this machine
-  pevent::Bytes bytes;  // only their start is loaded; see MappedFile
+  std::string path;     // at which libipt can open it
+  pevent::Bytes bytes;  // read them through `mapping`, which makes that safe
   std::optional<ElfFile> elf;
   const pevent::support::MappedFile* mapping = nullptr;
 
@@ -42,7 +42,8 @@ struct Opened {
 class Files {
  public:
   Opened open(const Location& location);
-  // Gives bytes a path, which libipt needs. This alone costs a descriptor.
+  // Copies bytes into a memfd, because libipt reads code only from a path. Such a file keeps a
+  // descriptor open.
   const File& hold(pevent::Bytes bytes);
 
  private:

@@ -47,13 +47,13 @@ std::vector<JitLoad> JitCode::loads(const model::Origin& announcement) {
   // Each announcement of the same file would cost the memory for all of its loads again.
   constexpr std::size_t most_repeated_loads = 1 << 18;
   if (!announced_.insert(found.content).second &&
-      (repeated_loads_ += found.content->placements.size()) > most_repeated_loads) {
+      (repeated_loads_ += found.content->loads.size()) > most_repeated_loads) {
     shortfalls_[announcement.pid] = &search_.keep(
         Missing{GapCause::anonymous_code, announcement.name, "too many processes share a jitdump"});
     return all;
   }
-  all.reserve(found.content->placements.size());
-  for (const Jitdump::Placement& placed : found.content->placements) {
+  all.reserve(found.content->loads.size());
+  for (const Jitdump::Load& placed : found.content->loads) {
     JitLoad& load = all.emplace_back();
     load.origin = std::make_shared<const model::Origin>(
         model::Origin{.begin = placed.address,

@@ -66,12 +66,13 @@ class JitdumpReader {
         text.substr(0, name_end)};
     dump_.functions.push_back(function);
     by_index_[field(48, 8)] = function;
-    return place(field(32, 8), function);
+    return add_load(field(32, 8), function);
   }
 
   std::string_view read_move() {
     if (size_ < jit_move_size) return "a move is too short";
-    // The old address is the better witness: some writers give every function the same index.
+    // Find the function by its old address first, as some writers give every function the same
+    // index.
     const auto at_address = by_address_.find(field(32, 8));
     const auto with_index = by_index_.find(field(56, 8));
     Jitdump::Function function;
@@ -82,15 +83,14 @@ class JitdumpReader {
       function = with_index->second;
     }
     function.size = std::min(function.size, field(48, 8));
-    return place(field(40, 8), function);
+    return add_load(field(40, 8), function);
   }
 
-  std::string_view place(std::uint64_t address, const Jitdump::Function& function) {
+  std::string_view add_load(std::uint64_t address, const Jitdump::Function& function) {
     if (function.size > ~address) return "code runs past the end of the address space";
     if (function.size == 0) return {};
     by_address_[address] = function;
-    dump_.placements.push_back(
-        {pevent::Address{address}, function.offset, function.size, field(8, 8)});
+    dump_.loads.push_back({pevent::Address{address}, function.offset, function.size, field(8, 8)});
     return {};
   }
 

@@ -17,7 +17,7 @@ struct Jitdump {
   };
 
   // A function is loaded at an address, or moved there.
-  struct Placement {
+  struct Load {
     pevent::Address address{};
     std::uint64_t offset = 0, size = 0;
     std::uint64_t timestamp = 0;
@@ -29,9 +29,9 @@ struct Jitdump {
   [[nodiscard]] const Function* function_at(std::uint64_t offset) const;
 
   bool clock_is_tsc = false;
-  std::vector<Function> functions;    // in file order
-  std::vector<Placement> placements;  // in file order
-  std::string fault;                  // with its offset; empty if the file is whole
+  std::vector<Function> functions;  // in file order
+  std::vector<Load> loads;          // in file order
+  std::string fault;                // with its offset; empty if the file is whole
 };
 
 // Whether mapping a file of this name announces a jitdump: .../jit-PID.dump.

@@ -72,8 +72,8 @@ Kallsyms Kallsyms::moved_by(std::uint64_t distance) const {
 const Kallsyms::Symbol* Kallsyms::function_at(pevent::Address address) const {
   auto after = std::ranges::upper_bound(symbols_, address, {}, &Symbol::address);
   if (after == symbols_.begin()) return nullptr;
-  // A later symbol of any type ends a function. Of several at one address the last is the most
-  // telling, as _text and _stext come first.
+  // A later symbol of any type ends a function. Of several at one address the last is taken, as
+  // markers such as _text and _stext come first.
   const pevent::Address start = std::prev(after)->address;
   while (after != symbols_.begin() && (--after)->address == start) {
     if (is_function(*after)) return &*after;

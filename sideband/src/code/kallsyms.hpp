@@ -25,11 +25,12 @@ class Kallsyms {
   explicit Kallsyms(std::vector<Symbol> symbols);
   // Skips lines that are no symbols, and symbols whose address was hidden.
   static Kallsyms parse(std::string_view text);
-  // Of a text in which parse() finds no symbol, as the end of a sentence.
+  // Why parse() found no symbol in a text, as the end of a sentence that starts with "it".
   static std::string_view why_empty(std::string_view text);
   static Kallsyms of_vmlinux(const ElfFile& vmlinux);
 
-  // For a boot that put the kernel `distance` further. Modules move on their own, and are dropped.
+  // The symbols for a boot whose kernel lies `distance` higher (KASLR). Those of modules are
+  // dropped, as modules move separately.
   [[nodiscard]] Kallsyms moved_by(std::uint64_t distance) const;
 
   [[nodiscard]] const std::vector<Symbol>& all() const { return symbols_; }  // by address

@@ -51,20 +51,22 @@ KernelSources::KernelSources(Search& search, const CodeSearch& options, const Re
 
 KernelImage::KernelImage(Search& search, const KernelSources& sources, const model::Origin& text)
     : search_(search), sources_(sources), ids_(search.ids_of(kernel_name, text.build_id)) {
-  anchor_ = text.name.substr(text.name.find(']') + 1);
-  if (anchor_.empty() || text.name.find(']') == std::string::npos) anchor_ = "_text";
-  // The offset is 0 where the kernel hid its addresses, and then so is the start.
+  reference_symbol_ = text.name.substr(text.name.find(']') + 1);
+  if (reference_symbol_.empty() || text.name.find(']') == std::string::npos)
+    reference_symbol_ = "_text";
+  // perf records the symbol's address as the mapping's offset. It is 0 if the kernel hid its
+  // addresses.
   if (text.offset != 0) {
-    anchor_address_ = Address{text.offset};
+    reference_address_ = Address{text.offset};
   } else if (text.begin != Address{0}) {
-    anchor_address_ = text.begin;
+    reference_address_ = text.begin;
   }
 }
 
 std::optional<std::uint64_t> KernelImage::distance_from(const Kallsyms& symbols) const {
-  const auto theirs = symbols.address_of(anchor_);
-  if (!theirs || !anchor_address_) return {};
-  return *anchor_address_ - *theirs;
+  const auto theirs = symbols.address_of(reference_symbol_);
+  if (!theirs || !reference_address_) return {};
+  return *reference_address_ - *theirs;
 }
 
 std::vector<Location> KernelImage::cached_kcores() const {
@@ -101,9 +103,9 @@ bool KernelImage::accept_kcore(const Location& location) {
   }
   Kallsyms symbols = read_kallsyms(beside(location, "kallsyms"));
   if (const std::uint64_t distance = distance_from(symbols).value_or(0); distance != 0) {
-    const std::uint64_t recorded = raw(anchor_address_.value_or(Address{}));
-    kcore_refusal_ = file->path + " is from another boot: " + anchor_ + " was recorded at " +
-                     pevent::support::hex(recorded) + ", and it has " +
+    const std::uint64_t recorded = raw(reference_address_.value_or(Address{}));
+    kcore_refusal_ = file->path + " is from another boot: " + reference_symbol_ +
+                     " was recorded at " + pevent::support::hex(recorded) + ", and it has " +
                      pevent::support::hex(recorded - distance);
     if (!search_.is_forced()) return false;
     search_.warn(kcore_refusal_ + "; it is used all the same, so kernel flow may be wrong");
@@ -128,7 +130,8 @@ Wanted KernelImage::wanted_vmlinux() const {
   const auto add = [&](const std::string& name, Candidate::Trust trust) {
     wanted.candidates.push_back({paths.at_path(name), trust});
   };
-  // Any kernel can be called vmlinux. In a sysroot it is the recorded machine's.
+  // On this machine a plain "vmlinux" may be any kernel, so it needs the build id. In a sysroot it
+  // is the recorded one.
   const auto plain = paths.has_sysroot() ? Candidate::Trust::by_name : Candidate::Trust::by_id;
   add(vmlinux_in_sysroot, plain);
   add("/boot/vmlinux", plain);
@@ -150,20 +153,20 @@ Vmlinux KernelImage::find_vmlinux() {
   if (!found.choice) return found;
   const File& file = *found.choice.use.source;
   std::optional<std::uint64_t> distance;
-  if (file.elf && anchor_address_) {
+  if (file.elf && reference_address_) {
     distance = distance_from(Kallsyms::of_vmlinux(*file.elf));
-    // A stripped vmlinux: its code starts with the anchor.
+    // In a stripped vmlinux, take the start of the code for the reference symbol.
     const auto text = std::ranges::find(file.elf->segments(), true, &ElfFile::Segment::executable);
     if (!distance && text != file.elf->segments().end()) {
-      distance = raw(*anchor_address_) - text->address;
+      distance = raw(*reference_address_) - text->address;
     }
   }
   found.distance = distance.value_or(0);
   if (!distance) {
     const std::string reason =
-        anchor_address_ ? " is not a kernel in ELF form"
-                        : " cannot be placed, since the recording hides the kernel's address; "
-                          "record as root or with kernel.kptr_restrict=0";
+        reference_address_ ? " is not a kernel in ELF form"
+                           : " cannot be placed, since the recording hides the kernel's address; "
+                             "record as root or with kernel.kptr_restrict=0";
     found.choice = {.missing = {GapCause::kernel_missing, kernel_name, file.path + reason}};
   }
   return found;

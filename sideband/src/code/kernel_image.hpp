@@ -10,7 +10,8 @@
 
 namespace ptsb::code {
 
-// Where the user and the recording say that the kernel is. Throws if the user is wrong.
+// The kernel files that the options, the recording and the sysroot offer. Throws if a file that the
+// user named is unfit.
 struct KernelSources {
   KernelSources(Search& search, const CodeSearch& options, const RecordedFacts& facts);
 
@@ -27,7 +28,7 @@ struct Kcore {
 
 struct Vmlinux {
   Choice choice;
-  std::uint64_t distance = 0;  // from the addresses that it was linked for
+  std::uint64_t distance = 0;  // how far KASLR moved it from the addresses that it was linked for
 };
 
 // Each part is looked for when it is first asked for.
@@ -52,14 +53,14 @@ class KernelImage {
   Vmlinux find_vmlinux();
   [[nodiscard]] std::vector<Location> kallsyms_locations() const;
   std::optional<Kallsyms> find_kallsyms();
-  // How far this boot lies from the one that the symbols describe, if both are known.
+  // How much higher the recorded kernel lay than these symbols say, if that is known.
   [[nodiscard]] std::optional<std::uint64_t> distance_from(const Kallsyms& symbols) const;
 
   Search& search_;
   const KernelSources& sources_;
   std::vector<std::string> ids_;
-  std::string anchor_;                     // a symbol, such as _text,
-  std::optional<Address> anchor_address_;  // and where it was
+  std::string reference_symbol_;  // the symbol that the kernel's MMAP names, such as _text
+  std::optional<Address> reference_address_;  // its recorded address
   std::optional<Kcore> kcore_;
   std::string kcore_refusal_;
   std::optional<Vmlinux> vmlinux_;

@@ -23,7 +23,7 @@ class ModuleLinker {
     }
   }
 
-  // Code sections follow one another in file order. Those for init and their like go elsewhere.
+  // The loader puts code sections one after another in file order, but .init sections elsewhere.
   bool lay_out(std::uint64_t room) {
     constexpr std::uint64_t code_flags = SHF_ALLOC | SHF_EXECINSTR;
     constexpr std::uint64_t most_padding = 1U << 20U;

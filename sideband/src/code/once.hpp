@@ -1,4 +1,4 @@
-// Keeps answers that are costly to find.
+// Caches the result of a costly lookup in a map.
 #pragma once
 
 namespace ptsb::code {

@@ -1,4 +1,4 @@
-// Works out for which addresses an answer holds.
+// Works out the range of addresses for which a file has the code, or for which code is missing.
 #pragma once
 
 #include "code/search.hpp"
@@ -10,12 +10,13 @@ inline constexpr Address last_address{~0ULL};
 // Cuts off what lies outside [begin, end).
 Located clip(Located located, Address begin, Address end);
 
-// An origin whose bytes lie at their offset in one file. What the file does not reach is missing.
+// The range around `address` in a mapping of one file. The part of the mapping past the file's end
+// is missing code.
 Located locate_in_file(Search& search, const Answer& answer, const model::Origin& origin,
                        Address address);
 
-// The part of a memory image that holds an address, or else the hole around it. The image is
-// `distance` higher than its segments say. `file` and `missing` are left to the caller.
+// The segment of a core, kcore or vmlinux that holds an address, or else the hole around it. The
+// image lies `distance` higher than its segments say. The caller fills in `file` and `missing`.
 struct ImagePart {
   Located range;
   bool held = false;

@@ -57,7 +57,7 @@ bool Rebuilds::has_other_layout(const ElfFile& elf, const std::string& name) con
          std::ranges::none_of(elf.segments(), is_mapped);
 }
 
-std::string Rebuilds::change_in_place(const File& file, const model::Inode& inode) const {
+std::string Rebuilds::change_since_recording(const File& file, const model::Inode& inode) const {
   struct stat status {};
   if (::stat(file.path.c_str(), &status) != 0) return {};
   if (facts_.written && change_time(status) > *facts_.written) {
@@ -75,11 +75,11 @@ std::string Rebuilds::change_in_place(const File& file, const model::Inode& inod
 }
 
 std::string Rebuilds::objection(const File& file, const model::Origin& origin,
-                                bool is_in_place) const {
+                                bool is_original) const {
   if (file.elf && has_other_layout(*file.elf, origin.name)) {
     return file.path + " has code of another size than was mapped";
   }
-  const std::string change = is_in_place ? change_in_place(file, origin.inode) : "";
+  const std::string change = is_original ? change_since_recording(file, origin.inode) : "";
   return change.empty() ? change : file.path + change;
 }
 

@@ -12,14 +12,15 @@ class Rebuilds {
  public:
   explicit Rebuilds(const RecordedFacts& facts) : facts_(facts) {}
 
-  // What speaks against the file; empty if nothing does. A copy in a sysroot has its own inode and
-  // times, so those count only for a file that `is_in_place`.
+  // Why the file is probably another build; empty if nothing suggests so. Inode and times count
+  // only if it `is_original`, since a copy in a sysroot has its own.
   [[nodiscard]] std::string objection(const File& file, const model::Origin& origin,
-                                      bool is_in_place) const;
+                                      bool is_original) const;
 
  private:
   [[nodiscard]] bool has_other_layout(const ElfFile& elf, const std::string& name) const;
-  [[nodiscard]] std::string change_in_place(const File& file, const model::Inode& inode) const;
+  [[nodiscard]] std::string change_since_recording(const File& file,
+                                                   const model::Inode& inode) const;
 
   RecordedFacts facts_;
 };

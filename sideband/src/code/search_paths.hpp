@@ -1,4 +1,5 @@
-// The layout of a sysroot and of perf's build-id cache.
+// The paths at which code is looked for: in a sysroot, in perf's build-id caches, and on this
+// machine.
 #pragma once
 
 #include <string>
@@ -13,7 +14,6 @@ namespace ptsb::code {
 
 using pevent::support::Location;
 
-// In a sysroot.
 inline constexpr const char* cache_in_sysroot = "/.debug";
 inline constexpr const char* kcore_in_sysroot = "/proc/kcore";
 inline constexpr const char* core_in_sysroot = "/proc/core";
@@ -22,7 +22,8 @@ inline std::string perf_map_in_sysroot(Pid pid) {
   return "/tmp/perf-" + std::to_string(raw(pid)) + ".map";
 }
 
-// A path that the user gave. Throws if nothing is there.
+// A path that the user gave, with its links resolved. Throws if nothing is there; `what` names it
+// in the message.
 Location given_location(const std::string& path, std::string_view what);
 // The same for a folder, in the form of a Location's root.
 std::string given_folder(const std::string& path, std::string_view what);
@@ -37,21 +38,23 @@ class SearchPaths {
   [[nodiscard]] bool is_this_machine() const { return root_.empty(); }
   // A path of the recorded machine: in the sysroot, or with none, on this machine.
   [[nodiscard]] Location at_path(std::string_view name) const { return {root_, std::string(name)}; }
-  // The same for a file that a process leaves behind and no build id vouches for, such as a perf
-  // map. Anyone could have put that in /tmp, so as in perf it counts by its owner, unless forced.
+  // The same for a file that no build id can verify, such as a perf map. Anyone can put one in
+  // /tmp, so outside a sysroot its owner is checked, as perf does, unless --force was given.
   [[nodiscard]] Location left_at(std::string_view name) const {
     return {root_, std::string(name), root_.empty() && !forced_};
   }
-  // The same for such files in any folder.
+  // A folder in which to look for such files, with the same check.
   [[nodiscard]] Location left_in(std::string folder) const {
     return {.root = std::move(folder), .name = {}, .checks_owner = !forced_};
   }
-  // What a file that was found at `path` means by `name`. One in the sysroot stays in it.
+  // Resolves `name` relative to the file at `path`. If that file is in the sysroot, so is the
+  // result.
   [[nodiscard]] Location named_by(const std::string& path, std::string_view name) const;
   [[nodiscard]] const std::vector<Location>& caches() const { return caches_; }
-  // The caches' entries for a build: each a folder, or in an old cache the file itself.
+  // Each cache's entry for a build id: a folder, or in an old cache the file itself.
   [[nodiscard]] std::vector<Location> cache_entries(std::string_view id) const;
-  // Where packages link a build's file; with the suffix ".debug", its debug file.
+  // The links by build id that distributions install to a file; with the suffix ".debug", to its
+  // debug file.
   [[nodiscard]] std::vector<Location> package_links(std::string_view id,
                                                     std::string_view suffix) const;
 

@@ -8,7 +8,8 @@
 
 namespace ptsb::model {
 
-// A copy costs a pointer, and a change O(log n): versions share all the rest.
+// A copy shares the whole tree, and a change makes O(log n) new nodes, so old versions are cheap to
+// keep.
 class AddressSpace {
  public:
   AddressSpace() = default;
@@ -17,18 +18,18 @@ class AddressSpace {
   [[nodiscard]] AddressSpace with(std::shared_ptr<const Origin> origin) const;
   [[nodiscard]] AddressSpace without(Address begin, Address end) const;
 
-  // The result lives as long as any space that holds it.
+  // Null if nothing is mapped there. The result is valid while this space or a copy of it exists.
   [[nodiscard]] const Mapping* find(Address address) const;
   // The widest unmapped range around an address that find() does not know.
   [[nodiscard]] std::pair<Address, Address> hole_around(Address address) const;
   // In address order, the mappings that overlap [begin, end).
   void for_each(const std::function<void(const Mapping&)>& visit, Address begin = Address{0},
                 Address end = Address{~0ULL}) const;
-  // The same, until `test` gives true.
+  // Whether `test` holds for one of the mappings that overlap [begin, end).
   [[nodiscard]] bool any_of(const std::function<bool(const Mapping&)>& test, Address begin,
                             Address end) const;
 
-  // Equal for copies of one version, while one of them lives.
+  // Equal for copies of one address space. It is meaningful only while one of them exists.
   [[nodiscard]] const void* identity() const { return root_.get(); }
 
   struct Node;

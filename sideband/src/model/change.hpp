@@ -1,4 +1,4 @@
-// What sideband records mean, apart from how they are spelled.
+// What a sideband record says has happened, independent of the record's layout.
 #pragma once
 
 #include <memory>
@@ -29,6 +29,7 @@ struct KernelUnmapped {
   Address begin{}, end{};
 };
 
+// A TEXT_POKE record, with the old and the new bytes.
 struct KernelPatched {
   Address address{};
   pevent::Bytes before, after;
@@ -36,10 +37,11 @@ struct KernelPatched {
 
 struct Forked {
   Task child, parent;
-  bool inherits = true;  // not so when perf made the record up for a task that already ran
+  bool inherits = true;  // false if perf made the record up for a task that was already running
   pevent::Time time{};
 };
 
+// A COMM record: a thread gets a name, perhaps by an exec.
 struct Named {
   Task task;
   std::string_view comm;
@@ -52,16 +54,18 @@ struct Exited {
   Pid parent = pevent::no_pid;
 };
 
+// An ITRACE_START record.
 struct TraceStarted {
   Task task;
 };
 
-// A side is missing where the record does not name it.
+// A context switch. `previous` or `next` is empty if the record does not name that task.
 struct Switched {
-  bool out = false;
+  bool out = false;  // the record was written at the switch-out, not the switch-in
   std::optional<Task> previous, next;
 };
 
+// An AUX record: the kernel has written this range of the trace buffer.
 struct TraceWritten {
   std::uint64_t offset = 0, size = 0;
   bool truncated = false, partial = false, overwrite = false;

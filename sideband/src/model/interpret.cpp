@@ -13,9 +13,10 @@ Address saturated_end(Address begin, std::uint64_t size) {
   return begin + std::min(size, Address{~0ULL} - begin);
 }
 
-class Meaning {
+class Interpreter {
  public:
-  Meaning(const pevent::Record& record, const pevent::SampleId& id) : record_(record), id_(id) {}
+  Interpreter(const pevent::Record& record, const pevent::SampleId& id)
+      : record_(record), id_(id) {}
 
   template <class Body>
   [[nodiscard]] pevent::Result<Change> of() const {
@@ -105,32 +106,32 @@ class Meaning {
 
 pevent::Result<Change> interpret(const pevent::Record& record, const pevent::SampleId& id) {
   using enum pevent::RecordType;
-  const Meaning meaning(record, id);
+  const Interpreter interpreter(record, id);
   switch (record.type) {
     case mmap:
-      return meaning.of<pevent::Mmap>();
+      return interpreter.of<pevent::Mmap>();
     case mmap2:
-      return meaning.of<pevent::Mmap2>();
+      return interpreter.of<pevent::Mmap2>();
     case lost:
-      return meaning.of<pevent::Lost>();
+      return interpreter.of<pevent::Lost>();
     case comm:
-      return meaning.of<pevent::Comm>();
+      return interpreter.of<pevent::Comm>();
     case exit:
-      return meaning.of<pevent::Exit>();
+      return interpreter.of<pevent::Exit>();
     case fork:
-      return meaning.of<pevent::Fork>();
+      return interpreter.of<pevent::Fork>();
     case aux:
-      return meaning.of<pevent::Aux>();
+      return interpreter.of<pevent::Aux>();
     case itrace_start:
-      return meaning.of<pevent::ItraceStart>();
+      return interpreter.of<pevent::ItraceStart>();
     case context_switch:
-      return meaning.of<pevent::Switch>();
+      return interpreter.of<pevent::Switch>();
     case switch_cpu_wide:
-      return meaning.of<pevent::SwitchCpuWide>();
+      return interpreter.of<pevent::SwitchCpuWide>();
     case ksymbol:
-      return meaning.of<pevent::Ksymbol>();
+      return interpreter.of<pevent::Ksymbol>();
     case text_poke:
-      return meaning.of<pevent::TextPoke>();
+      return interpreter.of<pevent::TextPoke>();
     default:
       return Change{};
   }

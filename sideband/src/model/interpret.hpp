@@ -1,4 +1,4 @@
-// From a perf record to its meaning.
+// Turns a perf record into a Change.
 #pragma once
 
 #include "model/change.hpp"

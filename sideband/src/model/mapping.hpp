@@ -1,4 +1,4 @@
-// What a range of addresses holds.
+// Mappings: what is at a range of addresses, and which record said so.
 #pragma once
 
 #include <compare>
@@ -40,7 +40,8 @@ struct Inode {
   auto operator<=>(const Inode&) const = default;
 };
 
-// A mapping as it was announced. Its fragments share it, in every process that inherits them.
+// A mapping as its record announced it. When later mappings split it, or a fork copies it, all the
+// resulting Mappings share this one Origin.
 struct Origin {
   Address begin{}, end{};
   std::uint64_t offset = 0;  // the record's pgoff
@@ -54,10 +55,11 @@ struct Origin {
   std::uint64_t record_offset = 0;
 };
 
-// Whether they hold the same at any address that both cover, as when mprotect announces one again.
+// Whether both have the same bytes at every address that they share, as when mprotect announces a
+// mapping again.
 bool same_code(const Origin& one, const Origin& other);
 
-// The part of an origin that later mappings have left.
+// A range of an Origin that no later mapping has replaced.
 struct Mapping {
   Address begin{}, end{};
   std::shared_ptr<const Origin> origin;

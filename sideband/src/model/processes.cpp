@@ -35,7 +35,8 @@ void Processes::apply(const Mapped& mapped) {
 }
 
 bool Processes::apply(const Forked& forked) {
-  // perf names the leader as the parent of the threads that it finds running.
+  // A new process has its pid as its tid. The parent's pid alone does not tell, as perf also makes
+  // up FORK records for threads that it finds running.
   const bool is_process =
       forked.child.pid != forked.parent.pid && raw(forked.child.pid) == raw(forked.child.tid);
   const ThreadState* parent_thread = find(forked.parent.tid);
@@ -61,7 +62,8 @@ void Processes::apply(const Named& named) {
     thread(named.task).comm = named.comm;
     return;
   }
-  // The other threads have exited by now. If the leader is one of them, the survivor takes its tid.
+  // An exec ends all other threads. If a thread other than the leader calls it, that thread takes
+  // over the leader's tid.
   const auto old = process(named.task.pid);
   const ThreadState* leader = find(named.task.tid);
   const bool leader_exited = leader != nullptr && leader->exited;

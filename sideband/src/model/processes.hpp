@@ -11,7 +11,7 @@
 
 namespace ptsb::model {
 
-// One program in one process: fork and exec each make a new one.
+// A process from one fork or exec to the next exec, which replaces this object with a new one.
 struct Process {
   Pid pid{};
   AddressSpace space;
@@ -28,7 +28,7 @@ struct ThreadState {
 
 class Processes {
  public:
-  // These two make up what the sideband never announced.
+  // Both create the process or thread if no record has announced it.
   const std::shared_ptr<Process>& process(Pid pid);
   ThreadState& thread(Task task);
 
@@ -39,7 +39,8 @@ class Processes {
   // Whether the child is a process rather than a thread.
   bool apply(const Forked& forked);
   void apply(const Named& named);
-  // Whether that was the last thread. The process stays: its task still runs in the kernel.
+  // Whether that was the last thread. The process is kept, as its task runs on in the kernel for a
+  // while.
   bool apply(const Exited& exited);
 
   // Drops a process and its threads.

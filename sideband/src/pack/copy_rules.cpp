@@ -25,7 +25,7 @@ std::string CopyRules::objection(const code::Use& use) const {
   const code::File& file = *use.source;
   if (in_sysroot(file)) return {};
   if (use.code.kind == CodeFile::Kind::jit) {
-    return code::Jitdump::read(file.load_all()).placements.empty() ? "it is no jitdump" : "";
+    return code::Jitdump::read(file.load_all()).loads.empty() ? "it is no jitdump" : "";
   }
   if (!file.elf || file.elf->type() == code::ElfFile::Type::core) return "it is no ELF program";
   if (use.proof != code::Proof::unverified) return {};

@@ -1,4 +1,5 @@
-// What every function of the C interfaces does at its edge.
+// What the functions of the C interfaces share: exceptions become error codes, and structs are
+// copied by the size that the caller states.
 #pragma once
 
 #include <intel-pt.h>
@@ -28,7 +29,8 @@ int guarded(Body&& body) noexcept {
   }
 }
 
-// Gated structs grow by whole words, so a part of a word is a part of a member.
+// A "gated" struct starts with its own size, so that later releases can add members. It grows by
+// whole words, so a size that ends inside a word is rounded down.
 template <class Struct>
 std::size_t shared_size(std::size_t callers_size) {
   return std::min(callers_size - callers_size % sizeof(std::size_t), sizeof(Struct));

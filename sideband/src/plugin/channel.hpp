@@ -1,4 +1,6 @@
-// One stream of sideband, as a session sees it. Results are zero or a negated pt_error_code.
+// A channel is one time-ordered sequence of sideband records, such as one CPU's perf records, with
+// the plugin that reads them. It is "primary" if it was recorded beside the trace being decoded.
+// Functions return zero or a negated pt_error_code.
 #pragma once
 
 #include "libipt-sb.h"
@@ -12,23 +14,25 @@ class Channel {
   Channel& operator=(const Channel&) = delete;
   virtual ~Channel() = default;
 
-  // Moves on to the next record, or returns -pte_eos.
+  // Reads the next record and gives the TSC at which it is due, or returns -pte_eos.
   virtual int fetch(std::uint64_t& tsc) = 0;
   virtual int print(FILE* stream, std::uint32_t flags) = 0;
+  // Applies the fetched record. `image` is null unless the channel is primary.
   virtual int apply(pt_image** image, const pt_event& event) = 0;
-  // Carries out what apply() put off. Called for each event while unsettled().
-  virtual int settle(pt_image** image, const pt_event& event) = 0;
-  [[nodiscard]] virtual bool unsettled() const = 0;
+  // Does what apply() had to defer, such as a context switch. Called at each event while
+  // has_deferred_work() is true.
+  virtual int apply_deferred(pt_image** image, const pt_event& event) = 0;
+  [[nodiscard]] virtual bool has_deferred_work() const = 0;
 
  private:
-  friend class Schedule;
-  enum class State : std::uint8_t { fresh, queued, drained, failed };
+  friend class ChannelQueue;
+  enum class State : std::uint8_t { not_started, queued, drained, failed };
 
   bool primary_;
-  State state_ = State::fresh;
-  bool listed_ = false;  // as unsettled
-  std::uint64_t tsc_ = 0;
-  std::uint64_t turn_ = 0;  // higher if it has fetched more recently
+  State state_ = State::not_started;
+  bool is_listed_as_deferring_ = false;
+  std::uint64_t tsc_ = 0;           // of the fetched record
+  std::uint64_t fetch_number_ = 0;  // higher if it has fetched more recently; breaks ties
 };
 
 }  // namespace ptsb::plugin

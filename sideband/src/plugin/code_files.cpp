@@ -24,21 +24,22 @@ std::string confined_path(const std::string& sysroot, const std::string& name) {
   std::string joined = sysroot + name;
   if (sysroot.empty()) return joined;
   std::error_code error;
-  // A relative name goes on from the sysroot's last part, and so leaves a folder of that name.
+  // The two are joined as text, so "/root" and "2/a" give "/root2/a". That is outside a sysroot
+  // that is a folder, and is refused.
   const std::size_t cut = name.starts_with('/') ? sysroot.size() : sysroot.rfind('/') + 1;
   if (cut < sysroot.size() && std::filesystem::is_directory(sysroot, error)) return {};
   const auto root = pevent::support::real_path(joined.substr(0, cut));
   if (!root) return {};
   std::string inside =
       pevent::support::resolve({pevent::support::as_root(*root), joined.substr(cut)}).path;
-  // Callers know a section by the joined name, so keep it where it opens the same file.
+  // Callers look libipt's sections up by the joined name, so prefer it if it opens the same file.
   if (std::filesystem::equivalent(inside, joined, error)) return joined;
   return inside;
 }
 
 }  // namespace
 
-std::shared_ptr<const File> examine(const std::string& path) {
+std::shared_ptr<const File> examine_file(const std::string& path) {
   std::error_code error;
   const std::uint64_t size = std::filesystem::file_size(path, error);  // only of regular files
   if (error) return nullptr;
@@ -53,7 +54,7 @@ std::shared_ptr<const File> CodeFiles::find(const std::string& sysroot, const st
   constexpr std::size_t most_known = 16384;
   std::string key = sysroot + '\0' + name;
   if (const auto found = known_.find(key); found != known_.end()) return found->second;
-  auto file = examine(confined_path(sysroot, name));
+  auto file = examine_file(confined_path(sysroot, name));
   if (known_.size() == most_known) known_.clear();
   if (file) known_.emplace(std::move(key), file);
   return file;

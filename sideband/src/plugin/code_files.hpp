@@ -1,4 +1,4 @@
-// The files that mappings name.
+// Finds the files that mapping records name, with their size and ABI.
 #pragma once
 
 #include <cstdint>
@@ -13,11 +13,11 @@ enum class Abi : std::uint8_t { unknown, x64, x32, ia32 };
 struct File {
   std::string path;
   std::uint64_t size = 0;
-  Abi abi = Abi::unknown;  // unless it is an ELF file
+  Abi abi = Abi::unknown;  // known only for an ELF file
 };
 
 // Null unless `path` is a regular file that can be read.
-std::shared_ptr<const File> examine(const std::string& path);
+std::shared_ptr<const File> examine_file(const std::string& path);
 
 // Remembers the files found, as most processes map the same ones.
 class CodeFiles {

@@ -4,7 +4,7 @@ namespace ptsb::plugin {
 
 std::shared_ptr<Context> Contexts::get(Pid pid) {
   if (const auto found = by_pid_.find(pid); found != by_pid_.end()) return found->second;
-  auto context = std::make_shared<Context>(commons_, processes_.process(pid));
+  auto context = std::make_shared<Context>(shared_, processes_.process(pid));
   by_pid_.emplace(pid, context);
   return context;
 }
@@ -38,8 +38,8 @@ void Contexts::apply(const model::Named& named) {
 
 void Contexts::apply(const model::Exited& exited) {
   if (!processes_.apply(exited)) return;
-  dead_.emplace_back(processes_.find(exited.task.pid));
-  free_the_dead();
+  exited_.emplace_back(processes_.find(exited.task.pid));
+  free_exited_contexts();
 }
 
 void Contexts::saw(Task task) {
@@ -54,20 +54,20 @@ const char* Contexts::comm(Task task) const {
   return "";
 }
 
-// No record says when a task has left the kernel for good, so the latest deaths stay. One that
-// comes back even later gets a new context, which has the kernel's code as well.
-void Contexts::free_the_dead() {
-  constexpr std::size_t recent_deaths = 64;
-  for (std::size_t left = dead_.size(); left > recent_deaths; --left) {
-    const auto process = dead_.front().lock();
-    dead_.pop_front();
+// A task still runs in the kernel after its EXIT record, so the contexts of the latest exits are
+// kept. A task that runs even later gets a new context, which also has the kernel's code.
+void Contexts::free_exited_contexts() {
+  constexpr std::size_t recent_exits = 64;
+  for (std::size_t left = exited_.size(); left > recent_exits; --left) {
+    const auto process = exited_.front().lock();
+    exited_.pop_front();
     if (!process || process != processes_.find(process->pid) || process->live_threads > 0) continue;
     // Threads that no record has named may live on until their leader exits.
     if (processes_.find(Tid{raw(process->pid)}) == nullptr) continue;
     if (const auto found = by_pid_.find(process->pid); found != by_pid_.end()) {
       if (found->second->looked_up()) continue;
       if (found->second.use_count() > 1) {
-        dead_.emplace_back(process);
+        exited_.emplace_back(process);
         continue;
       }
       by_pid_.erase(found);

@@ -1,4 +1,4 @@
-// A session's contexts, one for each process of the model that has needed one.
+// A session's contexts by pid, and what forks, execs and exits do to them.
 #pragma once
 
 #include <deque>
@@ -10,11 +10,11 @@ namespace ptsb::plugin {
 
 class Contexts {
  public:
-  explicit Contexts(std::shared_ptr<Commons> commons) : commons_(std::move(commons)) {}
+  explicit Contexts(std::shared_ptr<SharedState> shared) : shared_(std::move(shared)) {}
 
   std::shared_ptr<Context> get(Pid pid);
   [[nodiscard]] Context* find(Pid pid) const;
-  // False if it is not the context of its pid.
+  // False if the pid now has another context, or none.
   bool remove(const Context& context);
 
   void apply(const model::Forked& forked);
@@ -23,16 +23,16 @@ class Contexts {
   // Notes a thread that runs, so that its process does not count as dead.
   void saw(Task task);
 
-  // Of the thread, or failing that of the process.
+  // The thread's name, or else its process's.
   [[nodiscard]] const char* comm(Task task) const;
 
  private:
-  void free_the_dead();
+  void free_exited_contexts();
 
-  std::shared_ptr<Commons> commons_;
+  std::shared_ptr<SharedState> shared_;
   model::Processes processes_;
   std::unordered_map<Pid, std::shared_ptr<Context>> by_pid_;
-  std::deque<std::weak_ptr<model::Process>> dead_;  // in order of death
+  std::deque<std::weak_ptr<model::Process>> exited_;  // oldest first
 };
 
 }  // namespace ptsb::plugin

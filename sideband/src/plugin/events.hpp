@@ -1,5 +1,5 @@
-// Reads the events of any libipt 2.x. They share a soname, so the one that runs may be later than
-// the header that this was built with.
+// Reads the events of any libipt 2.x. All have one soname, so the library at run time may be newer
+// than the header at build time.
 #pragma once
 
 #include <intel-pt.h>
@@ -11,7 +11,7 @@
 
 namespace ptsb::plugin {
 
-// The number may lie outside the header's enum.
+// Read as a number, as a newer libipt's type may lie outside this header's enum.
 inline std::uint32_t type_of(const pt_event& event) {
   std::uint32_t type = 0;
   static_assert(offsetof(pt_event, type) == 0 && sizeof event.type == sizeof type);
@@ -22,7 +22,7 @@ inline std::uint32_t type_of(const pt_event& event) {
 // Whether libipt 2.0 lacks this type.
 inline bool is_later_type(std::uint32_t type) { return type > ptev_mnt; }
 
-// Where the address lies in the variant of a later type, if it is known to have one.
+// For an event type of libipt 2.1 or 2.2: the offset of its IP in pt_event::variant, if it has one.
 inline std::optional<std::size_t> later_address_offset(std::uint32_t type) {
   struct Small {  // flags and a vector, padded up to a word
     std::uint32_t fields;
@@ -54,8 +54,8 @@ inline std::optional<std::size_t> later_address_offset(std::uint32_t type) {
   }
 }
 
-// Where the event says that execution is, or goes on. `size` is how many bytes the event has, which
-// may be more than the header's struct, but no fewer.
+// The IP at which execution is or continues, if the event has one. `size` is the size of the event
+// in memory, at least that of this header's struct.
 inline std::optional<std::uint64_t> address_of(const pt_event& event,
                                                std::size_t size = sizeof(pt_event)) {
   if (event.ip_suppressed != 0) return {};
@@ -83,12 +83,12 @@ inline std::optional<std::uint64_t> address_of(const pt_event& event,
   if (!offset || offsetof(pt_event, variant) + *offset + sizeof address > size) return {};
   const auto* bytes = reinterpret_cast<const unsigned char*>(&event);
   std::memcpy(&address, bytes + offsetof(pt_event, variant) + *offset, sizeof address);
-  // A trigger may leave it at zero, and so does a caller whose struct ends before it.
+  // Zero means no IP: a trigger event may have none, and WideEvent pads a short struct with zeros.
   return address != 0 ? std::optional(address) : std::nullopt;
 }
 
-// A caller's event with zeros after it, so that a plugin built for a later libipt can read all of
-// its own struct.
+// The caller's event, padded with zeros, so that a plugin built for a newer libipt can read all of
+// its larger struct.
 class WideEvent {
  public:
   WideEvent(const pt_event* callers, std::size_t size) : event_(callers), size_(size) {

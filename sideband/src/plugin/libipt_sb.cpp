@@ -25,8 +25,10 @@ class CallersPlugin final : public Channel {
   int apply(pt_image** image, const pt_event& event) override {
     return config_.apply != nullptr ? config_.apply(&session_, image, &event, config_.priv) : 0;
   }
-  int settle(pt_image** image, const pt_event& event) override { return apply(image, event); }
-  [[nodiscard]] bool unsettled() const override { return true; }
+  int apply_deferred(pt_image** image, const pt_event& event) override {
+    return apply(image, event);
+  }
+  [[nodiscard]] bool has_deferred_work() const override { return true; }
 
  private:
   Session& session_;
@@ -44,7 +46,7 @@ pt_sb_decoder_config read_plugin_config(const pt_sb_decoder_config* config) {
   return ours;
 }
 
-// The interface calls a context const whose image is made on demand.
+// The C interface passes a const context where its image may still have to be filled.
 Context& unconst(const Context* context) { return *const_cast<Context*>(context); }
 
 }  // namespace
@@ -71,18 +73,18 @@ pt_sb_session* pt_sb_alloc(pt_image_section_cache* iscache) {
 void pt_sb_free(pt_sb_session* session) { delete session; }
 
 pt_image_section_cache* pt_sb_iscache(pt_sb_session* session) {
-  return session != nullptr ? session->commons->sections.callers() : nullptr;
+  return session != nullptr ? session->shared->sections.callers() : nullptr;
 }
 
 pt_image* pt_sb_kernel_image(pt_sb_session* session) {
-  return session != nullptr ? session->commons->kernel.get() : nullptr;
+  return session != nullptr ? session->shared->kernel.get() : nullptr;
 }
 
 pt_sb_error_notifier_t* pt_sb_notify_error(pt_sb_session* session, pt_sb_error_notifier_t* notifier,
                                            void* priv) {
   if (session == nullptr) return nullptr;
-  session->commons->notifier_data = priv;
-  return std::exchange(session->commons->notifier, notifier);
+  session->shared->notifier_data = priv;
+  return std::exchange(session->shared->notifier, notifier);
 }
 
 pt_sb_ctx_switch_notifier_t* pt_sb_notify_switch(pt_sb_session* session,
@@ -96,8 +98,8 @@ pt_sb_ctx_switch_notifier_t* pt_sb_notify_switch(pt_sb_session* session,
 int pt_sb_alloc_decoder(pt_sb_session* session, const pt_sb_decoder_config* config) {
   if (session == nullptr || config == nullptr) return -pte_invalid;
   return guarded([&] {
-    session->schedule.make_room();  // first, as a failure must not run the caller's dtor
-    session->schedule.add(std::make_unique<ptsb::plugin::CallersPlugin>(
+    session->channels.make_room();  // first, as a failure must not run the caller's dtor
+    session->channels.add(std::make_unique<ptsb::plugin::CallersPlugin>(
         *session, ptsb::plugin::read_plugin_config(config)));
     return 0;
   });
@@ -118,12 +120,12 @@ int pt_sb_alloc_pevent_decoder(pt_sb_session* session, const pt_sb_pevent_config
     for (bytes = bytes.subspan(ours->begin); !bytes.empty();) {
       const std::size_t size = std::min(bytes.size(), buffer.size());
       file->copy(bytes.first(size), buffer.data());
-      channel->stream().append({buffer.data(), size});
+      channel->records().append({buffer.data(), size});
       bytes = bytes.subspan(size);
     }
-    channel->stream().close();
-    session->schedule.make_room();
-    session->schedule.add(std::move(channel));
+    channel->records().close();
+    session->channels.make_room();
+    session->channels.add(std::move(channel));
     return 0;
   });
 }
@@ -131,7 +133,7 @@ int pt_sb_alloc_pevent_decoder(pt_sb_session* session, const pt_sb_pevent_config
 int pt_sb_init_decoders(pt_sb_session* session) {
   if (session == nullptr) return -pte_invalid;
   return guarded([&] {
-    session->schedule.start_fresh();
+    session->channels.start_new();
     return 0;
   });
 }
@@ -144,7 +146,7 @@ int pt_sb_event(pt_sb_session* session, pt_image** image, const pt_event* event,
 int pt_sb_dump(pt_sb_session* session, FILE* stream, uint32_t flags, uint64_t tsc) {
   if (session == nullptr || stream == nullptr) return -pte_invalid;
   return session->exclusively([&] {
-    session->schedule.advance(tsc, nullptr, nullptr, stream, flags);
+    session->channels.advance(tsc, nullptr, nullptr, stream, flags);
     return 0;
   });
 }
@@ -194,25 +196,25 @@ pt_image* pt_sb_ctx_image(const pt_sb_context* context) {
   return image;
 }
 
-// The context knows its session's cache.
+// The session argument is not needed, as the context knows its own session's cache.
 int pt_sb_ctx_mmap(pt_sb_session*, pt_sb_context* context, const char* filename, uint64_t offset,
                    uint64_t size, uint64_t vaddr) {
   if (context == nullptr) return -pte_internal;
   if (filename == nullptr) return -pte_invalid;
   return guarded([&] {
-    auto source = std::make_shared<ptsb::plugin::Source>();
-    source->name = filename;
-    source->offset = offset;
-    source->file = ptsb::plugin::examine(filename);
-    const int trouble = ptsb::plugin::check_bytes(*source);
+    auto origin = std::make_shared<ptsb::plugin::FileOrigin>();
+    origin->name = filename;
+    origin->offset = offset;
+    origin->file = ptsb::plugin::examine_file(filename);
+    const int problem = ptsb::plugin::check_bytes(*origin);
     // As in libipt, a size past the end of the file means the rest of it.
-    if (trouble == 0) size = std::min({size, source->file->size - offset, ~vaddr});
-    source->begin = pevent::Address{vaddr};
-    source->end = source->begin + size;
+    if (problem == 0) size = std::min({size, origin->file->size - offset, ~vaddr});
+    origin->begin = pevent::Address{vaddr};
+    origin->end = origin->begin + size;
     // The caller may look for the section in its cache at once.
-    if (context->commons().sections.callers() != nullptr) context->image();
-    const int status = context->map(std::move(source));
-    return trouble != 0 ? trouble : status;
+    if (context->shared().sections.callers() != nullptr) context->image();
+    const int status = context->map(std::move(origin));
+    return problem != 0 ? problem : status;
   });
 }
 

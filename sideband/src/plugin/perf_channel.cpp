@@ -20,36 +20,36 @@ bool can_use_sysroot(const pt_sb_pevent_config& config) {
 PerfChannel::PerfChannel(Session& session, const pt_sb_pevent_config& config)
     : Channel(config.primary != 0),
       session_(session),
-      stream_(config),
+      records_(config),
       mapper_(session, config),
       kernel_start_(config.kernel_start) {}
 
 int PerfChannel::fetch(std::uint64_t& tsc) {
-  if (!events_missed_) events_missed_ = session_.now.serial;
-  const int status = stream_.next();
+  if (!events_missed_) events_missed_ = session_.now.number;
+  const int status = records_.next();
   if (status == 0) {
-    tsc = stream_.event().sample.tsc;
+    tsc = records_.event().sample.tsc;
   } else if (status != -pte_eos) {
-    report(status, stream_.offset());
-  } else if (stream_.cut_short()) {
-    // Callers take pte_eos for good news. What came before the cut still counts.
-    stream_.close();
-    if (report(-pte_bad_packet, stream_.offset()) < 0) return -pte_bad_packet;
+    report(status, records_.offset());
+  } else if (records_.cut_short()) {
+    // A bare pte_eos would hide the cut, so report it. The records before it stay applied.
+    records_.close();
+    if (report(-pte_bad_packet, records_.offset()) < 0) return -pte_bad_packet;
   }
   return status;
 }
 
 int PerfChannel::print(FILE* stream, std::uint32_t flags) {
-  const int status = ptsb_print_record(stream, flags, &stream_.event(), mapper_.channel().c_str(),
-                                       stream_.offset());
+  const int status = ptsb_print_record(stream, flags, &records_.event(), mapper_.channel().c_str(),
+                                       records_.offset());
   if (status == -pte_nomem) throw std::bad_alloc();
   return status;
 }
 
 int PerfChannel::apply(pt_image** image, const pt_event&) {
-  // pev_read knows no later type, so the place of their trailers is unknown. They only describe
-  // the kernel's code, which is the caller's to supply.
-  const pevent::Record record = stream_.record();
+  // pev_read does not find the trailer of newer record types. They only describe the kernel's code,
+  // which the caller supplies.
+  const pevent::Record record = records_.record();
   if (record.type > pevent::RecordType::switch_cpu_wide) return 0;
   const auto id = pevent::sample_id(record);
   if (!id) return report(-pte_bad_packet, record.offset);
@@ -57,11 +57,12 @@ int PerfChannel::apply(pt_image** image, const pt_event&) {
   return report(change ? take(*change, image) : -pte_bad_packet, record.offset);
 }
 
-int PerfChannel::settle(pt_image** image, const pt_event&) {
-  const auto is_user = [&](const Place& place) {
-    return place.is_user(kernel_start_, events_missed_.value_or(0));
+// Linux switches tasks in the kernel, so a switch waits while the trace stays in user mode.
+int PerfChannel::apply_deferred(pt_image** image, const pt_event&) {
+  const auto is_user = [&](const Privilege& privilege) {
+    return privilege.is_user(kernel_start_, events_missed_.value_or(0));
   };
-  if (!unsettled() || image == nullptr) return 0;
+  if (!has_deferred_work() || image == nullptr) return 0;
   if (is_user(session_.now.before) && is_user(session_.now.after)) return 0;
   const std::uint64_t offset = pending_.record_offset;
   return report(carry_out_switch(image), offset);
@@ -79,7 +80,7 @@ int PerfChannel::take(const model::Change& change, pt_image** image) {
   if (const auto* started = std::get_if<model::TraceStarted>(&change)) {
     contexts.saw(started->task);
     if (!primary) return 0;
-    put_off_switch(started->task);
+    defer_switch(started->task);
     return carry_out_switch(image);
   }
   if (const auto* written = std::get_if<model::TraceWritten>(&change)) {
@@ -87,7 +88,7 @@ int PerfChannel::take(const model::Change& change, pt_image** image) {
   }
   if (const auto* named = std::get_if<model::Named>(&change)) {
     contexts.apply(*named);
-    if (primary && named->exec) put_off_switch(named->task);
+    if (primary && named->exec) defer_switch(named->task);
   }
   if (const auto* forked = std::get_if<model::Forked>(&change)) contexts.apply(*forked);
   if (const auto* exited = std::get_if<model::Exited>(&change)) contexts.apply(*exited);
@@ -96,16 +97,16 @@ int PerfChannel::take(const model::Change& change, pt_image** image) {
 
 int PerfChannel::take_switch(const model::Switched& switched, bool primary) {
   if (!switched.next) {
-    const bool should_name_next = !switched.out && stream_.event().type == PERF_RECORD_SWITCH;
+    const bool should_name_next = !switched.out && records_.event().type == PERF_RECORD_SWITCH;
     return primary && should_name_next ? -pte_bad_config : 0;
   }
   session_.contexts.saw(*switched.next);
-  if (primary) put_off_switch(*switched.next);
+  if (primary) defer_switch(*switched.next);
   return 0;
 }
 
-void PerfChannel::put_off_switch(Task task) {
-  pending_ = {session_.contexts.get(task.pid), task, stream_.offset()};
+void PerfChannel::defer_switch(Task task) {
+  pending_ = {session_.contexts.get(task.pid), task, records_.offset()};
 }
 
 // Between threads of one process, only the task changes.
@@ -118,9 +119,9 @@ int PerfChannel::carry_out_switch(pt_image** image) {
   return 0;
 }
 
-int PerfChannel::report(int trouble, std::uint64_t offset) {
-  if (trouble == 0) return 0;
-  return std::min(session_.commons->report(trouble, mapper_.channel().c_str(), offset), 0);
+int PerfChannel::report(int problem, std::uint64_t offset) {
+  if (problem == 0) return 0;
+  return std::min(session_.shared->report(problem, mapper_.channel().c_str(), offset), 0);
 }
 
 }  // namespace ptsb::plugin

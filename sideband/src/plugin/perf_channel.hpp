@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plugin/perf_mapper.hpp"
-#include "plugin/perf_stream.hpp"
+#include "plugin/perf_records.hpp"
 
 namespace ptsb::plugin {
 
@@ -11,14 +11,14 @@ class PerfChannel : public Channel {
   PerfChannel(Session& session, const pt_sb_pevent_config& config);
 
   Session& session() { return session_; }
-  PerfStream& stream() { return stream_; }
+  PerfRecords& records() { return records_; }
   PerfMapper& mapper() { return mapper_; }
 
   int fetch(std::uint64_t& tsc) override;
   int print(FILE* stream, std::uint32_t flags) override;
   int apply(pt_image** image, const pt_event& event) override;
-  int settle(pt_image** image, const pt_event& event) override;
-  [[nodiscard]] bool unsettled() const override { return pending_.context != nullptr; }
+  int apply_deferred(pt_image** image, const pt_event& event) override;
+  [[nodiscard]] bool has_deferred_work() const override { return pending_.context != nullptr; }
 
  private:
   struct Switch {
@@ -32,17 +32,17 @@ class PerfChannel : public Channel {
   int take_switch(const model::Switched& switched, bool primary);
   int carry_out_switch(pt_image** image);
 
-  void put_off_switch(Task task);
+  void defer_switch(Task task);
   // Negative if the notifier wants the channel to end.
-  int report(int trouble, std::uint64_t offset);
+  int report(int problem, std::uint64_t offset);
 
   Session& session_;
-  PerfStream stream_;
+  PerfRecords records_;
   PerfMapper mapper_;
   std::uint64_t kernel_start_;
-  std::optional<std::uint64_t> events_missed_;
+  std::optional<std::uint64_t> events_missed_;  // by the time of its first fetch
   std::weak_ptr<Context> current_;
-  Switch pending_;
+  Switch pending_;  // deferred; none if its context is null
 };
 
 // Our copy of the caller's config, or nothing if it is null or older than any known layout.

@@ -32,7 +32,7 @@ std::optional<model::Origin> parse_maps_line(const std::string& line) {
 }
 
 // Files are opened much later, and by then the host may have changed its working folder.
-std::optional<std::string> anchored(const char* path) {
+std::optional<std::string> absolute_path(const char* path) {
   if (path == nullptr) return {};
   std::error_code error;
   const std::string absolute = std::filesystem::absolute(path, error);
@@ -44,25 +44,25 @@ std::optional<std::string> anchored(const char* path) {
 PerfMapper::PerfMapper(Session& session, const pt_sb_pevent_config& config)
     : session_(session),
       channel_(std::make_shared<const std::string>(or_empty(config.filename))),
-      sysroot_(anchored(config.sysroot).value_or("")),
-      vdsos_{std::nullopt, anchored(config.vdso_x64), anchored(config.vdso_x32),
-             anchored(config.vdso_ia32)} {}
+      sysroot_(absolute_path(config.sysroot).value_or("")),
+      vdsos_{std::nullopt, absolute_path(config.vdso_x64), absolute_path(config.vdso_x32),
+             absolute_path(config.vdso_ia32)} {}
 
 int PerfMapper::map(Pid pid, const model::Origin& origin) {
   const std::shared_ptr<Context> context = session_.contexts.get(pid);
-  auto source = std::make_shared<Source>(Source{origin, nullptr, channel_});
-  CodeFiles& files = session_.commons->files;
-  int trouble = ptse_section_lost;
+  auto mapped = std::make_shared<FileOrigin>(FileOrigin{origin, nullptr, channel_});
+  CodeFiles& files = session_.shared->files;
+  int problem = ptse_section_lost;
   if (origin.backing == model::Backing::file) {
-    source->file = files.find(sysroot_, origin.name);
-    trouble = check_bytes(*source);
+    mapped->file = files.find(sysroot_, origin.name);
+    problem = check_bytes(*mapped);
   } else if (origin.backing == model::Backing::vdso) {
     const std::optional<std::string>& path = vdso(context->abi);
-    if (path) source->file = files.find({}, *path);
-    trouble = path ? check_bytes(*source) : -pte_bad_config;
+    if (path) mapped->file = files.find({}, *path);
+    problem = path ? check_bytes(*mapped) : -pte_bad_config;
   }
-  const int status = context->map(std::move(source));
-  return trouble != 0 ? trouble : status;
+  const int status = context->map(std::move(mapped));
+  return problem != 0 ? problem : status;
 }
 
 int PerfMapper::map_all(Pid pid, std::string_view maps) {
@@ -72,15 +72,15 @@ int PerfMapper::map_all(Pid pid, std::string_view maps) {
     const std::size_t at = maps.size() - rest.size();
     const std::string line(pevent::support::take_line(rest));
     if (line.find_first_not_of(" \t") == std::string::npos) continue;
-    int trouble = 0;
+    int problem = 0;
     if (const auto origin = parse_maps_line(line); !origin) {
-      trouble = result = -pte_bad_packet;
+      problem = result = -pte_bad_packet;
     } else if (origin->executable) {
-      trouble = map(pid, *origin);
+      problem = map(pid, *origin);
     }
-    if (trouble == 0) continue;
-    if (const int verdict = session_.commons->report(trouble, label.c_str(), at); verdict < 0) {
-      return verdict;
+    if (problem == 0) continue;
+    if (const int answer = session_.shared->report(problem, label.c_str(), at); answer < 0) {
+      return answer;
     }
   }
   return result;

@@ -16,7 +16,7 @@ class PerfMapper {
 
   // Zero, or the warning or error to report.
   int map(Pid pid, const model::Origin& origin);
-  // The executable ranges in the text of /proc/PID/maps. Reports its own troubles.
+  // The executable ranges in the text of /proc/PID/maps. Reports its own problems.
   int map_all(Pid pid, std::string_view maps);
 
  private:

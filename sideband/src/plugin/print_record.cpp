@@ -1,4 +1,4 @@
-// The printed forms of libipt-sb. Its clients' tests compare them to the byte.
+// Prints records exactly as Intel's libipt-sb does, since its clients' tests compare the text.
 #include <unistd.h>
 
 #include <cinttypes>
@@ -16,7 +16,7 @@ namespace {
 
 std::string digits(std::uint64_t number) { return pevent::support::hex(number).substr(2); }
 
-// Both forms of some fields.
+// Collects fields as text, in both the compact and the verbose form.
 struct Fields {
   const char* separator;
   std::string compact{}, verbose{};
@@ -48,14 +48,15 @@ struct Fields {
   }
 };
 
-// Files get a name's own bytes, but a terminal would obey them.
+// A name is printed as it is, but escaped for a terminal, which would obey control characters.
 std::string shown(const char* name, FILE* stream) {
   std::string escaped = pevent::support::escape(name);
   if (escaped != name && ::isatty(::fileno(stream)) == 0) return name;
   return escaped;
 }
 
-// Returns what follows the type in the record's name, or null for an unknown type.
+// Fills `out`, and returns the suffix of the record's name, such as ".EXEC"; null for an unknown
+// type.
 const char* describe(const pev_event& event, FILE* stream, Fields& out) {
   const auto& is = event.record;
   const bool is_out = (event.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;

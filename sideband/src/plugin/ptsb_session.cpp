@@ -6,13 +6,13 @@
 struct ptsb_feed final : ptsb::plugin::PerfChannel {
   using PerfChannel::PerfChannel;
 
-  // Lets `change` add to the stream or close it.
+  // Lets `change` append records or close them, and then fetches again.
   template <class Change>
   int update(Change&& change) {
     return session().exclusively([&]() -> int {
-      if (stream().closed() || ptsb::plugin::Schedule::failed(*this)) return -pte_eos;
-      change(stream());
-      session().schedule.wake(*this);
+      if (records().closed() || ptsb::plugin::ChannelQueue::failed(*this)) return -pte_eos;
+      change(records());
+      session().channels.wake(*this);
       return 0;
     });
   }
@@ -36,13 +36,13 @@ int ptsb_session_mapping(pt_sb_session* session, uint64_t address, ptsb_mapping*
   if (!session->running.context) return -pte_nosync;
   const auto* found = session->running.context->process().space.find(pevent::Address{address});
   if (found == nullptr) return -pte_nomap;
-  const ptsb::plugin::Source& source = ptsb::plugin::source_of(*found);
+  const ptsb::plugin::FileOrigin& origin = ptsb::plugin::origin_of(*found);
   return ptsb::plugin::write_gated(mapping,
                                    {.begin = pevent::raw(found->begin),
                                     .end = pevent::raw(found->end),
                                     .offset = found->offset_of(found->begin),
-                                    .name = source.name.c_str(),
-                                    .path = source.file ? source.file->path.c_str() : nullptr});
+                                    .name = origin.name.c_str(),
+                                    .path = origin.file ? origin.file->path.c_str() : nullptr});
 }
 
 int ptsb_session_event(pt_sb_session* session, pt_image** image, const pt_event* event, size_t size,
@@ -66,25 +66,25 @@ int ptsb_feed_alloc(ptsb_feed** feed, pt_sb_session* session, const pt_sb_pevent
   if (feed == nullptr || session == nullptr || !ours) return -pte_invalid;
   return session->exclusively([&]() -> int {
     if (!ptsb::plugin::can_use_sysroot(*ours)) return -pte_not_supported;
-    session->schedule.make_room();
+    session->channels.make_room();
     auto fresh = std::make_unique<ptsb_feed>(*session, *ours);
     *feed = fresh.get();
-    session->schedule.add(std::move(fresh));
-    session->schedule.wake(**feed);
+    session->channels.add(std::move(fresh));
+    session->channels.wake(**feed);
     return 0;
   });
 }
 
 int ptsb_feed_records(ptsb_feed* feed, const void* bytes, size_t size) {
   if (feed == nullptr || (bytes == nullptr && size != 0)) return -pte_invalid;
-  return feed->update([&](ptsb::plugin::PerfStream& stream) {
-    stream.append({static_cast<const std::uint8_t*>(bytes), size});
+  return feed->update([&](ptsb::plugin::PerfRecords& records) {
+    records.append({static_cast<const std::uint8_t*>(bytes), size});
   });
 }
 
 int ptsb_feed_end(ptsb_feed* feed) {
   if (feed == nullptr) return -pte_invalid;
-  return feed->update([](ptsb::plugin::PerfStream& stream) { stream.close(); });
+  return feed->update([](ptsb::plugin::PerfRecords& records) { records.close(); });
 }
 
 int ptsb_feed_maps(ptsb_feed* feed, uint32_t pid, const char* text, size_t size) {
@@ -125,25 +125,25 @@ int ptsb_session_set_task(pt_sb_session* session, const ptsb_task* task) {
 
 int ptsb_session_report(pt_sb_session* session, int errcode, const char* filename,
                         uint64_t offset) {
-  return session != nullptr ? session->commons->report(errcode, filename, offset) : -pte_invalid;
+  return session != nullptr ? session->shared->report(errcode, filename, offset) : -pte_invalid;
 }
 
 int ptsb_context_map(pt_sb_context* context, const ptsb_mapping* mapping) {
   const ptsb_mapping ours = ptsb::plugin::read_gated(mapping);
   if (context == nullptr || mapping == nullptr || ours.end < ours.begin) return -pte_invalid;
   return guarded([&] {
-    auto source = std::make_shared<ptsb::plugin::Source>();
-    source->begin = pevent::Address{ours.begin};
-    source->end = pevent::Address{ours.end};
+    auto origin = std::make_shared<ptsb::plugin::FileOrigin>();
+    origin->begin = pevent::Address{ours.begin};
+    origin->end = pevent::Address{ours.end};
     if (ours.name == nullptr && ours.path == nullptr) {
-      context->unmap(source->begin, source->end);
+      context->unmap(origin->begin, origin->end);
       return 0;
     }
-    source->offset = ours.offset;
-    source->name = ours.name != nullptr ? ours.name : ours.path;
-    if (ours.path != nullptr) source->file = context->commons().files.find({}, ours.path);
-    const int trouble = ours.path != nullptr ? ptsb::plugin::check_bytes(*source) : 0;
-    const int status = context->map(std::move(source));
-    return trouble != 0 ? trouble : status;
+    origin->offset = ours.offset;
+    origin->name = ours.name != nullptr ? ours.name : ours.path;
+    if (ours.path != nullptr) origin->file = context->shared().files.find({}, ours.path);
+    const int problem = ours.path != nullptr ? ptsb::plugin::check_bytes(*origin) : 0;
+    const int status = context->map(std::move(origin));
+    return problem != 0 ? problem : status;
   });
 }

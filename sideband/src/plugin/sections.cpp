@@ -7,8 +7,9 @@ namespace {
 
 constexpr int entries_per_cache = 256;
 constexpr int uses_per_cache = 1 << 14;  // a section's use count has 16 bits
-constexpr std::size_t warm_caches = 32;
-constexpr std::uint64_t warm_bytes = std::uint64_t{1} << 31;  // of address space, mostly untouched
+constexpr std::size_t most_mapped_caches = 32;
+constexpr std::uint64_t most_mapped_bytes = std::uint64_t{1}
+                                            << 31;  // of address space, mostly untouched
 
 }  // namespace
 
@@ -19,8 +20,9 @@ Image make_image(const char* name) {
 }
 
 void remove_section(pt_image& image, const Section& section) {
-  // Cover the range with the same bytes under another name, and remove that name. If the file is
-  // gone, none of its sections can be read any more.
+  // libipt removes sections only by file name. So cover the range with the same file under another
+  // name, and remove that name. If the file is gone, remove all of its sections, as none can be
+  // read.
   const std::string alias =
       (section.path[0] == '/' ? "/./././." : "././././") + std::string(section.path);
   const bool covered = pt_image_add_file(&image, alias.c_str(), section.offset, section.size,
@@ -28,16 +30,16 @@ void remove_section(pt_image& image, const Section& section) {
   pt_image_remove_by_filename(&image, covered ? alias.c_str() : section.path, nullptr);
 }
 
-int Sections::add(pt_image& image, Leases& leases, const Section& section) {
+int Sections::add(pt_image& image, UsedCaches& used_caches, const Section& section) {
   if (callers_ == nullptr) {
     if (!newest_ || entries_ >= entries_per_cache || uses_ >= uses_per_cache) {
       Cache fresh(pt_iscache_alloc(nullptr), pt_iscache_free);
       if (!fresh) throw std::bad_alloc();
-      pt_iscache_set_limit(fresh.get(), warm_bytes);
+      pt_iscache_set_limit(fresh.get(), most_mapped_bytes);
       newest_ = std::move(fresh);
       entries_ = uses_ = 0;
     }
-    if (leases.empty() || leases.back() != newest_) leases.push_back(newest_);
+    if (used_caches.empty() || used_caches.back() != newest_) used_caches.push_back(newest_);
     ++uses_;
   }
   const int id =
@@ -52,20 +54,20 @@ int Sections::read(int id, std::uint8_t* buffer, std::size_t size, std::uint64_t
   return pt_iscache_read(cache(), buffer, size, id, address);
 }
 
-void Sections::warm(const Leases& leases) {
-  for (const Cache& cache : leases) {
-    const auto known = std::ranges::find_if(warm_, [&](const auto& other) {
+void Sections::keep_mapped(const UsedCaches& used_caches) {
+  for (const Cache& cache : used_caches) {
+    const auto known = std::ranges::find_if(mapped_, [&](const auto& other) {
       return !other.owner_before(cache) && !cache.owner_before(other);
     });
-    if (known != warm_.end()) {
-      std::rotate(warm_.begin(), known, std::next(known));
+    if (known != mapped_.end()) {
+      std::rotate(mapped_.begin(), known, std::next(known));
     } else {
-      warm_.emplace_front(cache);
-      pt_iscache_set_limit(cache.get(), warm_bytes);
+      mapped_.emplace_front(cache);
+      pt_iscache_set_limit(cache.get(), most_mapped_bytes);
     }
   }
-  for (; warm_.size() > std::max(warm_caches, leases.size()); warm_.pop_back()) {
-    if (const Cache cold = warm_.back().lock()) pt_iscache_set_limit(cold.get(), 0);
+  for (; mapped_.size() > std::max(most_mapped_caches, used_caches.size()); mapped_.pop_back()) {
+    if (const Cache oldest = mapped_.back().lock()) pt_iscache_set_limit(oldest.get(), 0);
   }
 }
 

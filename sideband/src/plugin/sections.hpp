@@ -21,27 +21,31 @@ struct Section {
   std::uint64_t offset = 0, size = 0, address = 0;
 };
 
-// libipt cannot unmap a range. `section` must be one that the image shows.
+// Removes part of a section from the image, for which libipt has no call. The image must have these
+// very bytes at these addresses.
 void remove_section(pt_image& image, const Section& section);
 
-// A libipt cache never forgets an entry, and searches them all for each new one. Without a cache of
-// the caller's we therefore use many small ones, each of which lives as long as its images.
+// A libipt section cache never forgets an entry, and searches them all for each new one. So if the
+// caller gives no cache, many small ones are used, and each is freed with the last image that uses
+// it.
 class Sections {
  public:
   using Cache = std::shared_ptr<pt_image_section_cache>;
-  using Leases = std::vector<Cache>;
+  using UsedCaches = std::vector<Cache>;
 
   explicit Sections(pt_image_section_cache* callers) : callers_(callers) {}
 
   [[nodiscard]] pt_image_section_cache* callers() const { return callers_; }
   void forget_callers() { callers_ = nullptr; }
 
-  // The section's id, or an error. `leases` gets the cache if it is ours.
-  int add(pt_image& image, Leases& leases, const Section& section);
+  // Gives the section's id, or an error. If the cache is one of ours, it is added to `used_caches`,
+  // which keeps it alive.
+  int add(pt_image& image, UsedCaches& used_caches, const Section& section);
   // Reads from the section that was added last.
   int read(int id, std::uint8_t* buffer, std::size_t size, std::uint64_t address);
-  // Lets these caches keep their code mapped, at the expense of those unused for the longest.
-  void warm(const Leases& leases);
+  // Lets these caches keep their files mapped. Those that have been unused for the longest unmap
+  // theirs.
+  void keep_mapped(const UsedCaches& used_caches);
 
  private:
   [[nodiscard]] pt_image_section_cache* cache() const;
@@ -49,7 +53,7 @@ class Sections {
   pt_image_section_cache* callers_;
   Cache newest_;
   int entries_ = 0, uses_ = 0;  // of newest_
-  std::deque<std::weak_ptr<pt_image_section_cache>> warm_;
+  std::deque<std::weak_ptr<pt_image_section_cache>> mapped_;
 };
 
 }  // namespace ptsb::plugin

@@ -2,9 +2,9 @@
 
 pt_sb_session::~pt_sb_session() {
   advance_notifier = nullptr;
-  schedule.clear();  // a plugin's dtor may still use the session
-  commons->sections.forget_callers();
-  commons->notifier = nullptr;
+  channels.clear();  // a plugin's dtor may still use the session
+  shared->sections.forget_callers();
+  shared->notifier = nullptr;
 }
 
 int pt_sb_session::event(pt_image** image, const pt_event* event, std::size_t size,
@@ -14,10 +14,10 @@ int pt_sb_session::event(pt_image** image, const pt_event* event, std::size_t si
   const ptsb::plugin::WideEvent wide(event, size);
   return exclusively([&] {
     now.before = now.after;
-    now.after = now.before.after(wide, ++now.serial);
+    now.after = now.before.after_event(wide, ++now.number);
     now.trace_offset = trace_offset;
-    schedule.advance(wide.get().tsc, image, &wide.get(), stream, flags);
-    schedule.settle(image, wide.get());
+    channels.advance(wide.get().tsc, image, &wide.get(), stream, flags);
+    channels.apply_deferred(image, wide.get());
     return 0;
   });
 }

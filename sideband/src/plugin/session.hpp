@@ -1,27 +1,27 @@
-// Channels, contexts, and which of them the trace is in.
+// A libipt-sb session: its channels, its contexts, and the task that is running in the trace.
 #pragma once
 
 #include <optional>
 #include <utility>
 
 #include "plugin/boundary.hpp"
+#include "plugin/channel_queue.hpp"
 #include "plugin/contexts.hpp"
-#include "plugin/place.hpp"
-#include "plugin/schedule.hpp"
+#include "plugin/privilege.hpp"
 #include "ptsb-session.h"
 
 namespace ptsb::plugin {
 
 struct Running {
-  std::shared_ptr<Context> context;  // keeps the image valid that was handed out last
+  std::shared_ptr<Context> context;  // keeps alive the image that the caller got last
   std::optional<Task> task;
   std::optional<std::string> comm, doubt;  // if a plugin has stated them
 };
 
 // The event being handled, or else the last one.
-struct Moment {
-  std::uint64_t serial = 0;
-  Place before, after;
+struct CurrentEvent {
+  std::uint64_t number = 0;  // from 1
+  Privilege before, after;
   std::optional<std::uint64_t> trace_offset;
 };
 
@@ -30,7 +30,7 @@ struct Moment {
 struct pt_sb_session {
  public:
   explicit pt_sb_session(pt_image_section_cache* cache)
-      : commons(std::make_shared<ptsb::plugin::Commons>(cache)), contexts(commons) {}
+      : shared(std::make_shared<ptsb::plugin::SharedState>(cache)), contexts(shared) {}
   pt_sb_session(const pt_sb_session&) = delete;
   pt_sb_session& operator=(const pt_sb_session&) = delete;
   ~pt_sb_session();
@@ -39,7 +39,8 @@ struct pt_sb_session {
             std::optional<std::uint64_t> trace_offset, FILE* stream, std::uint32_t flags);
   int switch_to(pt_image** image, ptsb::plugin::Context& context);
 
-  // For work that moves channels on, which their own callbacks must not start again.
+  // Runs work that fetches or applies records. A callback that starts such work again gets
+  // -pte_bad_context.
   template <class Work>
   int exclusively(Work&& work) {
     if (std::exchange(busy_, true)) return -pte_bad_context;
@@ -48,11 +49,11 @@ struct pt_sb_session {
     return status;
   }
 
-  const std::shared_ptr<ptsb::plugin::Commons> commons;
+  const std::shared_ptr<ptsb::plugin::SharedState> shared;
   ptsb::plugin::Contexts contexts;
-  ptsb::plugin::Schedule schedule;
+  ptsb::plugin::ChannelQueue channels;
   ptsb::plugin::Running running;
-  ptsb::plugin::Moment now;
+  ptsb::plugin::CurrentEvent now;
   pt_sb_ctx_switch_notifier_t* switch_notifier = nullptr;
   void* switch_notifier_data = nullptr;
   ptsb_advance_notifier_t* advance_notifier = nullptr;

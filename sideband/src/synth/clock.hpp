@@ -29,7 +29,7 @@ class Clock {
     if (!held_) now_ += nanoseconds;
     used_ = true;
   }
-  // Moves a held clock too, to order two things that nothing else would.
+  // Adds a nanosecond even to a held clock, so that two records get different times.
   void nudge() { ++now_; }
 
  private:

@@ -7,8 +7,8 @@ namespace ptsb::synth {
 namespace {
 
 // A thread other than the leader has given up its ids by the time of its last switch.
-Author last_author(const Task& task) {
-  if (!task.exited || raw(task.pid) == raw(task.tid)) return task.author();
+TaskOnCpu ids_at_last_switch(const Task& task) {
+  if (!task.exited || raw(task.pid) == raw(task.tid)) return task.ids();
   return {pevent::no_pid, pevent::no_tid, task.cpu};
 }
 
@@ -24,21 +24,23 @@ Cores::Cores(const Options& options, Clock& clock, Recorder& recorder)
                                           .cpu = cpu,
                                           .frames = {{}, {}}})};
     core.current = core.idle.get();
-    if (options.mode != Mode::per_thread) core.ring = recorder.add_ring(cpu, pevent::no_tid);
+    if (options.mode != Mode::per_thread) core.buffer = recorder.add_buffer(cpu, pevent::no_tid);
     cores_.push_back(std::move(core));
   }
 }
 
-Ring& Cores::ring(const Task& task) {
-  Ring* found = options_.mode == Mode::per_thread ? task.ring.get() : core(task.cpu).ring.get();
+Buffer& Cores::buffer(const Task& task) {
+  Buffer* found =
+      options_.mode == Mode::per_thread ? task.buffer.get() : core(task.cpu).buffer.get();
   if (found == nullptr) throw Impossible("the idle task has no buffer of its own");
   return *found;
 }
 
 void Cores::switch_in(Task& task, bool announced) {
   Core& target = core(task.cpu);
-  // A CPU-wide tracer is on from the start; it is told so when the CPU is first used.
-  if (options_.mode == Mode::cpu_wide && !target.ring->tracer.started())
+  // A CPU-wide trace is on from the start. To keep unused CPUs out of the recording, it starts at
+  // the first use.
+  if (options_.mode == Mode::cpu_wide && !target.buffer->tracer.started())
     start_tracing(*target.idle);
   if (target.current != &task) switch_to(target, task, true, announced);
 }
@@ -74,25 +76,25 @@ void Cores::detach(Task& task) {
 
 void Cores::drain(Task& task) {
   stop_tracing(task);
-  recorder_.read_rings();
+  recorder_.read_buffers();
   clock_.pass_unless_held(options_.kernel_delay);
-  ring(task).tracer.start(false);
+  buffer(task).tracer.start(false);
 }
 
 void Cores::sample(Task& task) {
   const Address ip = resume(task);
-  if (is_disabled(ring(task))) throw Impossible("the trace event is disabled");
-  ring(task).tracer.stop(ip);
-  recorder_.write_sample(ring(task), task.author(), ip, task.in_kernel());
+  if (is_disabled(buffer(task))) throw Impossible("the trace event is disabled");
+  buffer(task).tracer.stop(ip);
+  recorder_.write_sample(buffer(task), task.ids(), ip, task.in_kernel());
   clock_.pass_unless_held(options_.kernel_delay);
-  if (is_traced(task)) ring(task).tracer.start(false);
+  if (is_traced(task)) buffer(task).tracer.start(false);
 }
 
 std::vector<Task*> Cores::stop_all() {
   std::vector<Task*> stopped;
   for (Core& each : cores_) {
     Task& task = *each.current;
-    if (is_traced(task) && ring(task).tracer.started()) stopped.push_back(&task);
+    if (is_traced(task) && buffer(task).tracer.started()) stopped.push_back(&task);
     stop_tracing(task);
   }
   clock_.pass_unless_held(options_.kernel_delay);
@@ -126,8 +128,8 @@ void Cores::switch_to(Core& core, Task& next, bool preempted, bool announced) {
     enter_switch_function(previous);
     // The CPU runs on in the same code; only the stack changes.
     next.frame().ip = previous.frame().ip;
-    core.ring->tracer.confirm();
-    recorder_.collect(*core.ring);
+    core.buffer->tracer.confirm();
+    recorder_.collect(*core.buffer);
     if (swaps) std::swap(previous.events, next.events);
     core.current = &next;
   } else {
@@ -142,7 +144,8 @@ void Cores::switch_to(Core& core, Task& next, bool preempted, bool announced) {
   if (options_.kernel) clock_.pass_unless_held(options_.kernel_delay);
 }
 
-// Relatives exchange their events, which is cheaper than stopping one and starting the other.
+// Between tasks that inherited their events from one original, Linux swaps the perf contexts, and
+// the trace runs on.
 bool Cores::swaps_events(const Task& previous, const Task& next) const {
   return is_traced(previous) && is_traced(next) && previous.events.is_related_to(next.events);
 }
@@ -154,8 +157,8 @@ void Cores::announce_switch_out(const Task& previous, const Task& next, bool pre
   const pevent::SwitchSource switches = recorder_.session().switches();
   if (switches == pevent::SwitchSource::cpu_wide) {
     const auto source = recorder_.session().switch_source();
-    Ring& target = ring(previous);
-    recorder_.write(target, recorder_.stamp(target, last_author(previous), source),
+    Buffer& target = buffer(previous);
+    recorder_.write(target, recorder_.stamp(target, ids_at_last_switch(previous), source),
                     pevent::SwitchCpuWide{next.pid, next.tid, out}, source);
   } else if (switches == pevent::SwitchSource::per_task && !previous.idle() && !previous.exited) {
     record(previous, pevent::Switch{out});
@@ -164,18 +167,18 @@ void Cores::announce_switch_out(const Task& previous, const Task& next, bool pre
     const Code fields =
         sched_switch_data({previous.tid, previous.comm}, {next.tid, next.comm}, preempted);
     const pevent::Sample sample{
-        .id = recorder_.stamp(ring(previous), last_author(previous), source),
+        .id = recorder_.stamp(buffer(previous), ids_at_last_switch(previous), source),
         .period = 1,
         .raw = fields,
         .misc = misc::kernel};
-    recorder_.write(ring(previous), sample.id, sample, source);
+    recorder_.write(buffer(previous), sample.id, sample, source);
   }
 }
 
 void Cores::announce_switch_in(const Task& previous, const Task& next) {
   const pevent::SwitchSource switches = recorder_.session().switches();
   if (switches == pevent::SwitchSource::cpu_wide) {
-    const Author other = last_author(previous);
+    const TaskOnCpu other = ids_at_last_switch(previous);
     record(next, pevent::SwitchCpuWide{other.pid, other.tid}, recorder_.session().switch_source());
   } else if (switches == pevent::SwitchSource::per_task && !next.idle()) {
     record(next, pevent::Switch{});
@@ -188,9 +191,9 @@ bool Cores::is_traced(const Task& task) const {
 
 void Cores::start_tracing(Task& task) {
   if (!is_traced(task)) return;
-  Ring& target = ring(task);
+  Buffer& target = buffer(task);
   if (is_disabled(target)) {
-    // The tracer only follows along, to learn what the trace misses.
+    // Nothing is written, but the tracer runs muted to list the instructions that the trace misses.
     target.tracer.lose();
     return target.tracer.start(false);
   }
@@ -206,9 +209,9 @@ void Cores::start_tracing(Task& task) {
 }
 
 void Cores::stop_tracing(Task& task) {
-  if (!is_traced(task) || !ring(task).tracer.started()) return;
-  ring(task).tracer.stop(task.frame().ip.value_or(Address{}));
-  if (!is_disabled(ring(task))) recorder_.announce_trace(ring(task), task.author());
+  if (!is_traced(task) || !buffer(task).tracer.started()) return;
+  buffer(task).tracer.stop(task.frame().ip.value_or(Address{}));
+  if (!is_disabled(buffer(task))) recorder_.announce_trace(buffer(task), task.ids());
 }
 
 }  // namespace ptsb::synth

@@ -18,7 +18,7 @@ class Cores {
   void set_kernel_entry(Address entry) { kernel_entry_ = entry; }
   void set_switch_function(Address address) { switch_function_ = address; }
   [[nodiscard]] const std::shared_ptr<Task>& idle_task(Cpu cpu) { return core(cpu).idle; }
-  [[nodiscard]] Ring& ring(const Task& task);
+  [[nodiscard]] Buffer& buffer(const Task& task);
 
   // cores.cpp: scheduling.
   // `announced` is false for a task whose events are enabled while it already runs.
@@ -26,7 +26,7 @@ class Cores {
   void switch_out(Task& task, bool preempted);
   void move(Task& task, Cpu cpu);
   void hand_over(Task& task, Task& next);
-  // Per-task tracing ends before a task's last record.
+  // Stops a per-task trace, which Linux does before it writes the task's EXIT record.
   void detach(Task& task);
   // A buffer interrupt: the task's tracer stops, with an AUX record, while perf reads.
   void drain(Task& task);
@@ -43,8 +43,8 @@ class Cores {
   template <class Body>
   void record(const Task& task, const Body& body,
               Recorder::Source source = Recorder::Source::tracking) {
-    Ring& target = ring(task);
-    recorder_.write(target, recorder_.stamp(target, task.author(), source), body, source);
+    Buffer& target = buffer(task);
+    recorder_.write(target, recorder_.stamp(target, task.ids(), source), body, source);
   }
 
   // execution.cpp.
@@ -58,14 +58,14 @@ class Cores {
   void execute(Task& task, const Instruction& instruction, Address destination,
                std::optional<std::uint64_t> written = {});
   void abort_transaction(Task& task);
-  // The tracer, for a packet at the task's next instruction.
+  // The task's tracer, after any PSB or TIP.PGE that is due before the next instruction.
   Tracer& tracer_at_work(Task& task);
 
  private:
   struct Core {
     std::shared_ptr<Task> idle;
     Task* current = nullptr;
-    std::shared_ptr<Ring> ring{};
+    std::shared_ptr<Buffer> buffer{};
   };
 
   Core& core(Cpu cpu);
@@ -77,18 +77,19 @@ class Cores {
   void start_tracing(Task& task);
   void stop_tracing(Task& task);
 
-  [[nodiscard]] bool is_disabled(const Ring& ring) const;
+  [[nodiscard]] bool is_disabled(const Buffer& buffer) const;
   void pause(Loss loss);
   void end_pause();
 
-  [[nodiscard]] Spot spot(const Task& task, Address address) const;
-  [[nodiscard]] Spot::Sight filtered_sight(const Task& task, Address address) const;
+  [[nodiscard]] CodeAddress code_address(const Task& task, Address address) const;
+  [[nodiscard]] CodeAddress::Visibility filtered_visibility(const Task& task,
+                                                            Address address) const;
   [[nodiscard]] Address kernel_entry() const;
   [[nodiscard]] std::optional<Instruction> kernel_instruction(const Task& task) const;
   [[nodiscard]] bool is_about_to_switch(const Task& task) const;
   void enter_switch_function(Task& task);
   void skip_switch_function_entry(Task& task);
-  Spot push_kernel_frame(Task& task, std::optional<Address> handler);
+  CodeAddress push_kernel_frame(Task& task, std::optional<Address> handler);
   void follow_transaction(Task& task, const Instruction& instruction);
 
   const Options& options_;
@@ -99,7 +100,7 @@ class Cores {
   std::optional<Address> kernel_entry_, switch_function_;
   EventContext cpu_wide_events_;
   bool paused_ = false;
-  std::uint32_t losing_rings_ = 0;
+  std::uint32_t losing_buffers_ = 0;
 };
 
 }  // namespace ptsb::synth

@@ -23,8 +23,8 @@ class EventContext {
     return original_ == other.original_;
   }
 
-  // The kernel marks the event that starts, but asks the original whether to write ITRACE_START.
-  // It forces a PSB only at an event's first start.
+  // Linux writes ITRACE_START until the original event has started once, whichever copy is
+  // starting. It forces a PSB only at the first start of each copy.
   Start start(std::size_t event) {
     const Start start{!has(*original_, event), !has(*started_, event)};
     if (event >= started_->size()) started_->resize(event + 1);

@@ -53,8 +53,8 @@ Instruction Cores::fetch(Task& task) {
     throw Impossible(to_text(ip) + (task.in_kernel() ? " is not" : " is") + " in the kernel");
   }
   const Memory& memory = memory_at(task, ip);
-  std::uint8_t buffer[max_instruction_size];
-  const pevent::Bytes bytes = memory.read(ip, buffer);
+  std::uint8_t code[max_instruction_size];
+  const pevent::Bytes bytes = memory.read(ip, code);
   if (bytes.empty()) throw Impossible("there is no code at " + to_text(ip));
   const auto instruction = decode_instruction(bytes, ip, memory.bits_at(ip));
   if (!instruction) {
@@ -89,7 +89,7 @@ void Cores::execute(Task& task, const Instruction& instruction, Address destinat
     clock_.pass(options_.kernel_delay);
   }
   task.frame().ip = destination;
-  Spot to = spot(task, destination);
+  CodeAddress to = code_address(task, destination);
   if (instruction.kind == Kind::system_call) {
     const bool names_handler = is_kernel_address(destination) && destination != instruction.next;
     if (names_handler) task.frame().ip = instruction.next;
@@ -103,8 +103,8 @@ void Cores::execute(Task& task, const Instruction& instruction, Address destinat
   if (instruction.kind == Kind::system_call) clock_.pass(options_.kernel_delay);
 
   if (!is_traced(task)) return;
-  recorder_.collect(ring(task));
-  if (recorder_.is_full(ring(task)) && task.transactions == 0) drain(task);
+  recorder_.collect(buffer(task));
+  if (recorder_.is_full(buffer(task)) && task.transactions == 0) drain(task);
 }
 
 void Cores::abort_transaction(Task& task) {
@@ -114,22 +114,22 @@ void Cores::abort_transaction(Task& task) {
   task.frame() = *task.fallback;
   task.fallback.reset();
   task.transactions = 0;
-  tracer.abort_transaction(from, spot(task, resume(task)));
+  tracer.abort_transaction(from, code_address(task, resume(task)));
 }
 
 Tracer& Cores::tracer_at_work(Task& task) {
   const Address ip = resume(task);
-  Tracer& tracer = ring(task).tracer;
-  tracer.arrive(spot(task, ip));
+  Tracer& tracer = buffer(task).tracer;
+  tracer.arrive(code_address(task, ip));
   return tracer;
 }
 
-Spot Cores::spot(const Task& task, Address address) const {
+CodeAddress Cores::code_address(const Task& task, Address address) const {
   if (task.in_kernel() && !options_.kernel) return {};
-  return {address, filtered_sight(task, address), task.process->memory->bits_at(address)};
+  return {address, filtered_visibility(task, address), task.process->memory->bits_at(address)};
 }
 
-Spot::Sight Cores::filtered_sight(const Task& task, Address address) const {
+CodeAddress::Visibility Cores::filtered_visibility(const Task& task, Address address) const {
   bool limited = false;
   bool inside = false;
   for (std::size_t index = 0; index < options_.filters.size(); ++index) {
@@ -139,11 +139,11 @@ Spot::Sight Cores::filtered_sight(const Task& task, Address address) const {
             ? Process::Range{Address{filter.start}, Address{filter.start + filter.size}}
             : task.process->filters[index];
     const bool covered = range.begin <= address && address < range.end;
-    if (covered && filter.stops) return Spot::Sight::stopping;
+    if (covered && filter.stops) return CodeAddress::Visibility::stopping;
     limited |= !filter.stops;
     inside |= covered;
   }
-  return limited && !inside ? Spot::Sight::filtered : Spot::Sight::traced;
+  return limited && !inside ? CodeAddress::Visibility::filtered : CodeAddress::Visibility::traced;
 }
 
 Address Cores::kernel_entry() const {
@@ -154,8 +154,8 @@ Address Cores::kernel_entry() const {
 std::optional<Instruction> Cores::kernel_instruction(const Task& task) const {
   const std::optional<Address> ip = task.frames.back().ip ? task.frames.back().ip : kernel_entry_;
   if (!options_.kernel || !ip) return {};
-  std::uint8_t buffer[max_instruction_size];
-  return decode_instruction(kernel_memory_.read(*ip, buffer), *ip, 64);
+  std::uint8_t code[max_instruction_size];
+  return decode_instruction(kernel_memory_.read(*ip, code), *ip, 64);
 }
 
 // At a jump to __switch_to, or at its first instruction.
@@ -182,28 +182,28 @@ void Cores::skip_switch_function_entry(Task& task) {
   if (first && first->kind == Instruction::Kind::plain) task.frame().ip = first->next;
 }
 
-Spot Cores::push_kernel_frame(Task& task, std::optional<Address> handler) {
+CodeAddress Cores::push_kernel_frame(Task& task, std::optional<Address> handler) {
   if (!options_.kernel) {
     task.frames.emplace_back();
     return {};
   }
   const Address entry = handler ? *handler : kernel_entry();
   task.frames.push_back({entry});
-  return spot(task, entry);
+  return code_address(task, entry);
 }
 
 // Only the outermost transaction shows in the trace.
 void Cores::follow_transaction(Task& task, const Instruction& instruction) {
   if (instruction.kind == Instruction::Kind::transaction_begin && task.transactions++ == 0) {
     task.fallback = Frame{instruction.target, task.frame().calls};
-    ring(task).tracer.set_transaction(instruction.address, true);
+    buffer(task).tracer.set_transaction(instruction.address, true);
   } else if (instruction.kind == Instruction::Kind::transaction_end) {
     if (task.transactions == 0) {
       throw Impossible("the XEND at " + to_text(instruction.address) + " ends no transaction");
     }
     if (--task.transactions != 0) return;
     task.fallback.reset();
-    ring(task).tracer.set_transaction(instruction.address, false);
+    buffer(task).tracer.set_transaction(instruction.address, false);
   }
 }
 

@@ -18,7 +18,8 @@ bool is_taken(const std::string& path) {
   return exists(std::filesystem::symlink_status(path, ignored));
 }
 
-// A recording that was cut has lost its version, so expected.txt must speak for it.
+// A recording that was cut short has no version left. Then expected.txt alone marks it as
+// synthetic.
 bool holds_synthetic_recording(const std::string& folder) {
   const std::string recording = folder + perf_data_name;
   std::error_code ignored;
@@ -56,12 +57,12 @@ void write_file(const std::string& path, pevent::Bytes content) {
 
 void write_tree(const std::string& folder, const FileTree& tree) {
   const std::string prefix = folder + '/';
-  // A link in an earlier sysroot could lead to the very program that ran.
+  // Never write through a link: one in an earlier sysroot could lead to the very program that ran.
   const std::filesystem::path real =
       std::filesystem::weakly_canonical(std::filesystem::absolute(folder));
   for (const auto& [path, content] : tree) {
-    const std::filesystem::path place = (real / path).lexically_normal();
-    if (std::error_code error; weakly_canonical(place, error) != place && !error) {
+    const std::filesystem::path target = (real / path).lexically_normal();
+    if (std::error_code error; weakly_canonical(target, error) != target && !error) {
       throw pevent::Exception(pevent::not_replaced(prefix + path, "behind a link"));
     }
   }

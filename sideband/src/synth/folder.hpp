@@ -10,7 +10,8 @@ namespace ptsb::synth {
 
 // Makes the folder. Refuses one with a perf.data that is not from an earlier synthetic recording.
 void claim_folder(const std::string& folder);
-// For a program's run, which brings files of any name: also refuses another's sysroot.
+// The same, but it also refuses a sysroot or an expected.txt that is not from a synthetic
+// recording.
 void claim_folder_and_sysroot(const std::string& folder);
 
 void write_file(const std::string& path, pevent::Bytes content);

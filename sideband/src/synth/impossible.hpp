@@ -1,4 +1,4 @@
-// Why a step cannot happen. The step that catches it adds its own name.
+// Thrown when a step of a story cannot happen. Machine::step() adds which step it was.
 #pragma once
 
 #include <stdexcept>

@@ -125,7 +125,7 @@ void Machine::exit(Task& task) {
   std::erase(task.process->threads, &task);
   if (task.process->threads.empty()) parents_.erase(task.pid);
   task.process.reset();
-  task.ring.reset();
+  task.buffer.reset();
   const Tid tid = task.tid;
   tasks_.erase(tid);
 }
@@ -146,8 +146,8 @@ void Machine::remap(Task& task, Address from, std::uint64_t size, Address to,
 void Machine::poke(Task& task, Address address, const Code& code) {
   if (!is_kernel_address(address)) throw Impossible(to_text(address) + " is not in the kernel");
   cores_.enter_kernel(task);
-  Code buffer(code.size());
-  const pevent::Bytes old = cores_.kernel_memory().read(address, buffer);
+  Code old_code(code.size());
+  const pevent::Bytes old = cores_.kernel_memory().read(address, old_code);
   cores_.record(task, pevent::TextPoke{address, old, code, pevent::misc_bit::kernel});
   cores_.kernel_memory().write(address, code);
 }
@@ -200,7 +200,7 @@ std::shared_ptr<Task> Machine::add_task(Pid pid, Tid tid, std::string_view comm,
                                           .cpu = cpu,
                                           .frames = {{}, {}}});
   task->process->threads.push_back(task.get());
-  if (options_.mode == Mode::per_thread) task->ring = recorder_.add_ring(pevent::no_cpu, tid);
+  if (options_.mode == Mode::per_thread) task->buffer = recorder_.add_buffer(pevent::no_cpu, tid);
   recorder_.offer_workload(tid);
   return tasks_[tid] = task;
 }
@@ -218,12 +218,12 @@ std::shared_ptr<Task> Machine::clone(Task& parent, Pid pid, Tid tid,
 
 // FORK and EXIT repeat the trailer's time in their body.
 template <class Record>
-void Machine::record_task(const Task& author, Record record) {
+void Machine::record_task(const Task& task, Record record) {
   const auto source = Recorder::Source::tracking;
-  Ring& ring = cores_.ring(author);
-  const pevent::SampleId id = recorder_.stamp(ring, author.author(), source);
+  Buffer& buffer = cores_.buffer(task);
+  const pevent::SampleId id = recorder_.stamp(buffer, task.ids(), source);
   record.time = id.time;
-  recorder_.write(ring, id, record, source);
+  recorder_.write(buffer, id, record, source);
 }
 
 template <class Write>

@@ -58,7 +58,7 @@ class Machine {
                                  std::shared_ptr<Process> process, Cpu cpu);
   std::shared_ptr<Task> clone(Task& parent, Pid pid, Tid tid, std::shared_ptr<Process> process);
   template <class Record>
-  void record_task(const Task& author, Record record);
+  void record_task(const Task& task, Record record);
   template <class Write>
   void add_mapping(Task& task, const Mapping& mapping, const Write& write);
   void interrupt_other_threads(const Task& task);

@@ -1,5 +1,5 @@
-// The code in a simulated address space. Decoders have a model of their own; sharing it would let
-// one mistake hide in both the question and the answer.
+// The code in a simulated address space. It shares nothing with the decoder's model, so that a
+// mistake in one shows against the other.
 #pragma once
 
 #include <map>
@@ -24,7 +24,7 @@ class Memory {
   // Replaces what the region covers. Returns whether that was anything.
   bool map(Address begin, Region region);
   void write(Address begin, const Code& code);
-  // What grows goes on with the content of its last byte.
+  // As mremap. If the range grows, its last region is extended.
   void move(Address from, std::uint64_t size, Address to, std::uint64_t new_size);
 
   // Fills the front of `buffer` with the code at `address`, and returns that part.

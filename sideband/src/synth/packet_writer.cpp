@@ -30,7 +30,7 @@ pt_ip_compression shortest_form(std::uint64_t ip, std::optional<std::uint64_t> l
 
 PacketWriter::PacketWriter(bool long_tnt)
     : encoder_(new_encoder(scratch_), pt_free_encoder),
-      max_branches_(long_tnt ? long_tnt_bits : short_tnt_bits) {}
+      max_tnt_bits_(long_tnt ? long_tnt_bits : short_tnt_bits) {}
 
 void PacketWriter::write(const pt_packet& packet) {
   flush();
@@ -52,15 +52,15 @@ void PacketWriter::write_bytes(pevent::Bytes bytes) {
   if (!muted_) bytes_.insert(bytes_.end(), bytes.begin(), bytes.end());
 }
 
-void PacketWriter::write_branch(bool taken) {
-  branches_.payload = branches_.payload << 1 | (taken ? 1U : 0U);
-  if (++branches_.bit_size == max_branches_) flush();
+void PacketWriter::write_tnt_bit(bool taken) {
+  tnt_.payload = tnt_.payload << 1 | (taken ? 1U : 0U);
+  if (++tnt_.bit_size == max_tnt_bits_) flush();
 }
 
 void PacketWriter::flush() {
-  if (!has_branches()) return;
-  const pt_packet_tnt branches = branches_;
-  branches_ = {};
+  if (!has_pending_tnt()) return;
+  const pt_packet_tnt branches = tnt_;
+  tnt_ = {};
   encode({.type = branches.bit_size > short_tnt_bits ? ppt_tnt_64 : ppt_tnt_8,
           .payload = {.tnt = branches}});
 }

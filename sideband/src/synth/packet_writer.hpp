@@ -1,4 +1,4 @@
-// Writes Intel PT packets with libipt's encoder, packing branch bits and compressing addresses.
+// Writes Intel PT packets with libipt's encoder. It packs TNT bits, and compresses IPs.
 #pragma once
 
 #include <intel-pt.h>
@@ -25,10 +25,10 @@ class PacketWriter {
   void forget_address() { last_ip_.reset(); }
   void drop_last_byte() { bytes_.pop_back(); }
   void write_bytes(pevent::Bytes bytes);
-  void write_branch(bool taken);
+  void write_tnt_bit(bool taken);
   // Ends the TNT packet that is being filled.
   void flush();
-  [[nodiscard]] bool has_branches() const { return branches_.bit_size != 0; }
+  [[nodiscard]] bool has_pending_tnt() const { return tnt_.bit_size != 0; }
 
   // While muted, packets are lost.
   void mute(bool muted);
@@ -47,8 +47,8 @@ class PacketWriter {
   std::unique_ptr<pt_encoder, decltype(&pt_free_encoder)> encoder_;
   std::vector<std::uint8_t> bytes_;
   std::uint64_t tail_ = 0;
-  pt_packet_tnt branches_{};
-  std::uint8_t max_branches_;
+  pt_packet_tnt tnt_{};
+  std::uint8_t max_tnt_bits_;
   std::optional<std::uint64_t> last_ip_;
   bool muted_ = false;
 };

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::uint64_t record_nanoseconds = 100;
 constexpr std::size_t flow_batch = 4096;
-constexpr std::uint32_t rings_per_round = 64;
+constexpr std::uint32_t buffers_per_round = 64;
 
 pevent::Writer open_writer(const Options& options, const std::optional<std::string>& folder,
                            Code& memory) {
@@ -42,109 +42,110 @@ Recorder::Recorder(const Options& options, Clock& clock, std::optional<std::stri
 void Recorder::begin(Session::Enabled enabled) {
   if (std::exchange(begun_, true)) return;
   session_.write_preamble(writer_, enabled);
-  for (const auto& ring : rings_) write_id_index(*ring);
+  for (const auto& buffer : buffers_) write_id_index(*buffer);
 }
 
-std::shared_ptr<Ring> Recorder::add_ring(Cpu cpu, Tid tid) {
-  // Threads that end before their buffer fills must not pile up.
-  if (options_.mode == Mode::per_thread && rings_made_ % rings_per_round == rings_per_round - 1)
-    read_rings();
-  auto ring = std::make_shared<Ring>(options_, clock_, folder_ ? nullptr : &output_.unseen);
-  ring->index = rings_made_++;
-  ring->cpu = cpu;
-  ring->tid = tid;
+std::shared_ptr<Buffer> Recorder::add_buffer(Cpu cpu, Tid tid) {
+  // Read now and then, to free the buffers of threads that have ended.
+  if (options_.mode == Mode::per_thread &&
+      buffers_made_ % buffers_per_round == buffers_per_round - 1)
+    read_buffers();
+  auto buffer = std::make_shared<Buffer>(options_, clock_, folder_ ? nullptr : &output_.unseen);
+  buffer->index = buffers_made_++;
+  buffer->cpu = cpu;
+  buffer->tid = tid;
   if (!folder_) output_.buffers.push_back({cpu, tid});
-  if (begun_) write_id_index(*ring);
-  rings_.push_back(ring);
-  return ring;
+  if (begun_) write_id_index(*buffer);
+  buffers_.push_back(buffer);
+  return buffer;
 }
 
-pevent::SampleId Recorder::stamp(const Ring& ring, const Author& author, Source source) {
+pevent::SampleId Recorder::stamp(const Buffer& buffer, const TaskOnCpu& task, Source source) {
   clock_.pass_unless_held(record_nanoseconds);
-  // Only time orders the records of different rings.
-  if (ring.index != last_ring_ && clock_.now() == last_time_) clock_.nudge();
-  last_ring_ = ring.index;
+  // Only time orders the records of different buffers.
+  if (buffer.index != last_buffer_ && clock_.now() == last_time_) clock_.nudge();
+  last_buffer_ = buffer.index;
   last_time_ = clock_.now();
-  return {.pid = author.pid,
-          .tid = author.tid,
+  return {.pid = task.pid,
+          .tid = task.tid,
           .time = last_time_,
-          .cpu = author.cpu,
-          .identifier = session_.id(source, ring.index)};
+          .cpu = task.cpu,
+          .identifier = session_.id(source, buffer.index)};
 }
 
-void Recorder::announce_trace(Ring& ring, const Author& author) {
-  ring.tracer.packets().flush();
-  collect(ring);
-  const std::uint64_t head = ring.tracer.packets().head();
+void Recorder::announce_trace(Buffer& buffer, const TaskOnCpu& task) {
+  buffer.tracer.packets().flush();
+  collect(buffer);
+  const std::uint64_t head = buffer.tracer.packets().head();
   const std::uint64_t window = window_size();
-  if (window == 0 && head == ring.announced && ring.aux_flags == 0) return;
-  pevent::Aux aux{ring.announced, head - ring.announced, std::exchange(ring.aux_flags, 0)};
+  if (window == 0 && head == buffer.announced && buffer.aux_flags == 0) return;
+  pevent::Aux aux{buffer.announced, head - buffer.announced, std::exchange(buffer.aux_flags, 0)};
   // Of a buffer that is overwritten, the kernel gives the write position and the whole size.
   if (window != 0) aux = {head % window, window, aux.flags | pevent::aux_flag::overwrite};
-  ring.announced = head;
-  write(ring, stamp(ring, author, Source::trace), aux, Source::trace);
+  buffer.announced = head;
+  write(buffer, stamp(buffer, task, Source::trace), aux, Source::trace);
 }
 
-void Recorder::write_sample(Ring& ring, const Author& author, Address ip, bool in_kernel) {
-  PacketWriter& packets = ring.tracer.packets();
+void Recorder::write_sample(Buffer& buffer, const TaskOnCpu& task, Address ip, bool in_kernel) {
+  PacketWriter& packets = buffer.tracer.packets();
   packets.flush();
-  const std::uint64_t begin = window_start(ring);
+  const std::uint64_t begin = window_start(buffer);
   const pevent::Sample sample{
-      .id = stamp(ring, author, Source::sampling),
+      .id = stamp(buffer, task, Source::sampling),
       .ip = ip,
       .aux = packets.bytes(begin, packets.head()),
       .misc = in_kernel ? pevent::misc_bit::kernel : pevent::misc_bit::user};
-  if (ring.loss != Loss::records) ring.tracer.take_flow(begin, output_.executed);
-  write(ring, sample.id, sample, Source::sampling);
+  if (buffer.loss != Loss::records) buffer.tracer.take_flow(begin, output_.executed);
+  write(buffer, sample.id, sample, Source::sampling);
 }
 
-void Recorder::collect(Ring& ring) {
-  const PacketWriter& packets = ring.tracer.packets();
+void Recorder::collect(Buffer& buffer) {
+  const PacketWriter& packets = buffer.tracer.packets();
   if (window_size() == 0) {
-    ring.tracer.take_flow(0, output_.executed);
+    buffer.tracer.take_flow(0, output_.executed);
   } else if (packets.head() - packets.tail() >= 2 * window_size()) {
-    ring.tracer.discard_before(window_start(ring));
+    buffer.tracer.discard_before(window_start(buffer));
   }
   if (output_.executed.size() >= flow_batch) flush_flow();
 }
 
-bool Recorder::is_full(Ring& ring) const {
-  return window_size() == 0 && ring.tracer.packets().head() - ring.read >= options_.watermark;
+bool Recorder::is_full(Buffer& buffer) const {
+  return window_size() == 0 && buffer.tracer.packets().head() - buffer.read >= options_.watermark;
 }
 
-void Recorder::read_rings() {
+void Recorder::read_buffers() {
   begin(Session::Enabled::at_once);
   copy_records(initial_records_, folder_ ? nullptr : &output_.initial_records);
   if (!std::exchange(initialized_, true)) writer_.write(pevent::FinishedInit{});
-  for (const auto& ring : rings_) {
-    copy_records(ring->records, folder_ ? nullptr : &output_.buffers[ring->index].records);
+  for (const auto& buffer : buffers_) {
+    copy_records(buffer->records, folder_ ? nullptr : &output_.buffers[buffer->index].records);
     if (window_size() != 0) continue;
-    copy_trace(*ring, ring->read, ring->announced, ring->read);
-    ring->tracer.packets().discard_before(ring->read);
+    copy_trace(*buffer, buffer->read, buffer->announced, buffer->read);
+    buffer->tracer.packets().discard_before(buffer->read);
   }
   writer_.write(pevent::FinishedRound{});
   if (writer_.failed()) writer_.finish().value();
-  drop_unused_rings();
+  drop_unused_buffers();
 }
 
 void Recorder::take_snapshot() {
-  read_rings();
-  for (const auto& ring : rings_) {
-    const std::uint64_t head = ring->tracer.packets().head();
-    if (head == ring->read) continue;
+  read_buffers();
+  for (const auto& buffer : buffers_) {
+    const std::uint64_t head = buffer->tracer.packets().head();
+    if (head == buffer->read) continue;
     // Once a buffer has wrapped perf copies all of it, and knows only the position within it.
     const bool wrapped = head > window_size();
-    const std::uint64_t begin = wrapped ? window_start(*ring) : ring->read;
-    copy_trace(*ring, begin, head, begin % window_size());
-    ring->tracer.take_flow(wrapped ? begin : 0, output_.executed);
+    const std::uint64_t begin = wrapped ? window_start(*buffer) : buffer->read;
+    copy_trace(*buffer, begin, head, begin % window_size());
+    buffer->tracer.take_flow(wrapped ? begin : 0, output_.executed);
   }
   flush_flow();
-  drop_unused_rings();
+  drop_unused_buffers();
 }
 
 Output Recorder::finish(bool has_live_threads) {
-  read_rings();
-  // An empty round tells a reader that the pipe was not cut under them.
+  read_buffers();
+  // An empty round tells a reader that the pipe ends on purpose, although threads are alive.
   if (options_.pipe && has_live_threads) writer_.write(pevent::FinishedRound{});
   if (!options_.pipe) session_.write_features(writer_, files_.build_ids());
   output_.files = files_.tree();
@@ -154,7 +155,7 @@ Output Recorder::finish(bool has_live_threads) {
   // perf.data comes last, so that a folder which has it is whole.
   if (expected_) expected_->commit().value();
   writer_.finish().value();
-  for (const auto& ring : rings_) ring->tracer.abandon_flow();
+  for (const auto& buffer : buffers_) buffer->tracer.abandon_flow();
   sort_by_time(output_.executed);
   sort_by_time(output_.unseen);
   return std::move(output_);
@@ -164,13 +165,13 @@ std::uint64_t Recorder::window_size() const {
   return std::max<std::uint64_t>(options_.snapshot_size, options_.sample_size);
 }
 
-std::uint64_t Recorder::window_start(Ring& ring) const {
-  const std::uint64_t head = ring.tracer.packets().head();
+std::uint64_t Recorder::window_start(Buffer& buffer) const {
+  const std::uint64_t head = buffer.tracer.packets().head();
   return head - std::min(head, window_size());
 }
 
-void Recorder::write_id_index(const Ring& ring) {
-  writer_.write(session_.id_index(ring.index, ring.cpu, ring.tid));
+void Recorder::write_id_index(const Buffer& buffer) {
+  writer_.write(session_.id_index(buffer.index, buffer.cpu, buffer.tid));
 }
 
 void Recorder::copy_records(Code& records, Code* kept) {
@@ -190,25 +191,25 @@ void Recorder::copy_records(Code& records, Code* kept) {
   records.clear();
 }
 
-void Recorder::copy_trace(Ring& ring, std::uint64_t begin, std::uint64_t end,
+void Recorder::copy_trace(Buffer& buffer, std::uint64_t begin, std::uint64_t end,
                           std::uint64_t offset) {
   if (begin == end) return;
-  const pevent::Bytes trace = ring.tracer.packets().bytes(begin, end);
+  const pevent::Bytes trace = buffer.tracer.packets().bytes(begin, end);
   writer_.write(pevent::Auxtrace{.offset = offset,
                                  .reference = raw(clock_.tsc()),
-                                 .idx = ring.index,
-                                 .tid = options_.mode == Mode::per_cpu ? workload_ : ring.tid,
-                                 .cpu = ring.cpu,
+                                 .idx = buffer.index,
+                                 .tid = options_.mode == Mode::per_cpu ? workload_ : buffer.tid,
+                                 .cpu = buffer.cpu,
                                  .payload = trace});
-  ring.read = end;
+  buffer.read = end;
   if (folder_) return;
-  Code& kept = output_.buffers[ring.index].trace;
+  Code& kept = output_.buffers[buffer.index].trace;
   kept.insert(kept.end(), trace.begin(), trace.end());
 }
 
-void Recorder::drop_unused_rings() {
-  std::erase_if(rings_, [](const std::shared_ptr<Ring>& ring) {
-    return ring.use_count() == 1 && ring->read == ring->tracer.packets().head();
+void Recorder::drop_unused_buffers() {
+  std::erase_if(buffers_, [](const std::shared_ptr<Buffer>& buffer) {
+    return buffer.use_count() == 1 && buffer->read == buffer->tracer.packets().head();
   });
 }
 

@@ -1,4 +1,5 @@
-// The ring buffers between kernel and `perf record`, and perf's reading of them into a recording.
+// What `perf record` does: it reads the kernel's buffers of records and trace, and writes them to a
+// recording.
 #pragma once
 
 #include "pevent/sideband_records.hpp"
@@ -9,9 +10,9 @@
 
 namespace ptsb::synth {
 
-// The sideband and trace buffers of one CPU or one thread.
-struct Ring {
-  Ring(const Options& options, const Clock& clock, std::vector<Executed>* unseen)
+// The trace buffer of one CPU or one thread, with the ring of perf records beside it.
+struct Buffer {
+  Buffer(const Options& options, const Clock& clock, std::vector<Executed>* unseen)
       : tracer(options, clock, unseen) {}
 
   Tracer tracer;
@@ -20,14 +21,14 @@ struct Ring {
   Tid tid = pevent::no_tid;
   Code records;
   std::uint64_t announced = 0;  // AUX records cover the trace up to here
-  std::uint64_t read = 0;       // perf has it up to here
+  std::uint64_t read = 0;       // perf has read the trace up to here
   std::uint64_t aux_flags = 0;  // for the next AUX record
   std::optional<Loss> loss;
   std::uint64_t lost_records = 0;
 };
 
 // The task and CPU that a record's trailer names.
-struct Author {
+struct TaskOnCpu {
   Pid pid{};
   Tid tid{};
   Cpu cpu{};
@@ -45,30 +46,30 @@ class Recorder {
   // Describes the events, once. The first process of a story decides how they are enabled.
   void begin(Session::Enabled enabled);
   void set_sideband_enabled(bool enabled) { sideband_enabled_ = enabled; }
-  // The recorder forgets a ring once it is empty and no one else holds it.
-  std::shared_ptr<Ring> add_ring(Cpu cpu, Tid tid);
+  // The recorder forgets a buffer once it is empty and no one else holds it.
+  std::shared_ptr<Buffer> add_buffer(Cpu cpu, Tid tid);
 
-  // perf names the first thread in every per-CPU buffer.
+  // Sets the tid of per-CPU AUXTRACE records, for which perf takes the first thread.
   void offer_workload(Tid tid) {
     if (workload_ == pevent::no_tid) workload_ = tid;
   }
 
-  // Takes the time for one record, and gives its trailer.
-  pevent::SampleId stamp(const Ring& ring, const Author& author, Source source);
+  // Advances the clock for one record, and gives its trailer.
+  pevent::SampleId stamp(const Buffer& buffer, const TaskOnCpu& task, Source source);
   // `append` adds one record to the bytes that it is given.
   template <class Append>
-  void write_with(Ring& ring, const Append& append) {
+  void write_with(Buffer& buffer, const Append& append) {
     if (!sideband_enabled_) return;
-    if (ring.loss == Loss::records) {
-      ++ring.lost_records;
+    if (buffer.loss == Loss::records) {
+      ++buffer.lost_records;
       return;
     }
-    append(ring.records);
-    if (ring.records.size() >= records_watermark) read_rings();
+    append(buffer.records);
+    if (buffer.records.size() >= records_watermark) read_buffers();
   }
   template <class Body>
-  void write(Ring& ring, const pevent::SampleId& id, const Body& body, Source source) {
-    write_with(ring,
+  void write(Buffer& buffer, const pevent::SampleId& id, const Body& body, Source source) {
+    write_with(buffer,
                [&](Code& out) { pevent::append(out, body, id, session_.layout(source)).value(); });
   }
   // A record that perf makes up for what was there before it.
@@ -78,14 +79,15 @@ class Recorder {
     pevent::append(initial_records_, body, none, session_.layout(Source::trace)).value();
   }
 
-  // For a ring whose tracer has stopped.
-  void announce_trace(Ring& ring, const Author& author);
-  void write_sample(Ring& ring, const Author& author, Address ip, bool in_kernel);
-  // Collects the flow that the trace has confirmed, and drops trace that is overwritten.
-  void collect(Ring& ring);
-  [[nodiscard]] bool is_full(Ring& ring) const;
+  // Writes an AUX record for the trace since the last one. The tracer must have stopped.
+  void announce_trace(Buffer& buffer, const TaskOnCpu& task);
+  void write_sample(Buffer& buffer, const TaskOnCpu& task, Address ip, bool in_kernel);
+  // Moves the instructions that packets now show into the expected flow, and drops trace that has
+  // been overwritten.
+  void collect(Buffer& buffer);
+  [[nodiscard]] bool is_full(Buffer& buffer) const;
 
-  void read_rings();
+  void read_buffers();
   // All tracers must have stopped.
   void take_snapshot();
   Output finish(bool has_live_threads);
@@ -93,12 +95,13 @@ class Recorder {
  private:
   static constexpr std::size_t records_watermark = 0x40000;
 
+  // The window is what a snapshot or a sample holds of a buffer. Its size is 0 for a full trace.
   [[nodiscard]] std::uint64_t window_size() const;
-  [[nodiscard]] std::uint64_t window_start(Ring& ring) const;
-  void write_id_index(const Ring& ring);
+  [[nodiscard]] std::uint64_t window_start(Buffer& buffer) const;
+  void write_id_index(const Buffer& buffer);
   void copy_records(Code& records, Code* kept);
-  void copy_trace(Ring& ring, std::uint64_t begin, std::uint64_t end, std::uint64_t offset);
-  void drop_unused_rings();
+  void copy_trace(Buffer& buffer, std::uint64_t begin, std::uint64_t end, std::uint64_t offset);
+  void drop_unused_buffers();
   void flush_flow();
 
   const Options& options_;
@@ -109,11 +112,11 @@ class Recorder {
   std::optional<std::string> folder_;
   std::optional<pevent::support::OutputFile> expected_;
   pevent::Writer writer_;
-  std::vector<std::shared_ptr<Ring>> rings_;
-  std::uint32_t rings_made_ = 0;
+  std::vector<std::shared_ptr<Buffer>> buffers_;
+  std::uint32_t buffers_made_ = 0;
   Tid workload_ = pevent::no_tid;
   Code initial_records_;
-  std::uint32_t last_ring_ = 0;
+  std::uint32_t last_buffer_ = 0;
   Time last_time_{};
   bool begun_ = false, initialized_ = false;
   bool sideband_enabled_ = true;

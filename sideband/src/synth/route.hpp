@@ -1,4 +1,5 @@
-// Steers a task through its code by the choices that a step gives.
+// Runs a task through its code, with the branch outcomes and targets that a step of the story
+// gives.
 #pragma once
 
 #include "synth/machine.hpp"

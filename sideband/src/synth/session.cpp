@@ -136,17 +136,18 @@ Session::Source Session::switch_source() const {
   return needs_own_event ? Source::scheduler : Source::tracking;
 }
 
-std::uint64_t Session::id(Source source, std::uint32_t ring) const {
-  return 1 + std::uint64_t{pevent::raw(source)} * ids_per_event_ + ring % ids_per_event_;
+std::uint64_t Session::id(Source source, std::uint32_t buffer) const {
+  return 1 + std::uint64_t{pevent::raw(source)} * ids_per_event_ + buffer % ids_per_event_;
 }
 
-pevent::IdIndex Session::id_index(std::uint32_t ring, Cpu cpu, Tid tid) const {
+pevent::IdIndex Session::id_index(std::uint32_t buffer, Cpu cpu, Tid tid) const {
   const auto widened = [](auto id) {
     return static_cast<std::uint64_t>(static_cast<std::int32_t>(id));
   };
   pevent::IdIndex index;
   for (const pevent::Event& event : events_) {
-    index.entries.push_back({event.ids[ring % ids_per_event_], ring, widened(cpu), widened(tid)});
+    index.entries.push_back(
+        {event.ids[buffer % ids_per_event_], buffer, widened(cpu), widened(tid)});
   }
   return index;
 }
@@ -221,8 +222,8 @@ void Session::add_event(Source source, std::string name, pevent::Attribute attr)
   }
   layouts_[static_cast<std::size_t>(source)] = attr.layout();
   events_.push_back({.attr = std::move(attr), .name = std::move(name)});
-  for (std::uint32_t ring = 0; ring < ids_per_event_; ++ring) {
-    events_.back().ids.push_back(id(source, ring));
+  for (std::uint32_t buffer = 0; buffer < ids_per_event_; ++buffer) {
+    events_.back().ids.push_back(id(source, buffer));
   }
 }
 

@@ -21,9 +21,9 @@ class Session {
   [[nodiscard]] const pevent::Layout& layout(Source source) const {
     return layouts_[static_cast<std::size_t>(source)];
   }
-  // Each event has an id of its own in each ring.
-  [[nodiscard]] std::uint64_t id(Source source, std::uint32_t ring) const;
-  [[nodiscard]] pevent::IdIndex id_index(std::uint32_t ring, Cpu cpu, Tid tid) const;
+  // Each event has an id of its own in each buffer.
+  [[nodiscard]] std::uint64_t id(Source source, std::uint32_t buffer) const;
+  [[nodiscard]] pevent::IdIndex id_index(std::uint32_t buffer, Cpu cpu, Tid tid) const;
 
   // Everything up to the first record about a task.
   void write_preamble(pevent::Writer& writer, Enabled enabled) const;

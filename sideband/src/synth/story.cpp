@@ -96,7 +96,7 @@ Story& Story::module(const Mapping& mapping) {
 }
 
 Story& Story::reads_buffers() {
-  machine_->step(nullptr, "reads_buffers", [&] { machine_->recorder().read_rings(); });
+  machine_->step(nullptr, "reads_buffers", [&] { machine_->recorder().read_buffers(); });
   return *this;
 }
 

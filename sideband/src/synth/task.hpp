@@ -32,18 +32,18 @@ struct Task {
   Cpu cpu{};  // that it runs on, or will next
   bool exited = false;
 
-  std::vector<Frame> frames{};      // user code first; any more are in the kernel
-  std::vector<Frame> signalled{};   // what signals have interrupted
-  std::optional<Frame> fallback{};  // where the open transaction aborts to
-  std::uint32_t transactions = 0;   // nested
-  std::shared_ptr<Ring> ring{};     // per thread
-  EventContext events{};            // unless tracing is CPU-wide
+  std::vector<Frame> frames{};       // user code first; any more are in the kernel
+  std::vector<Frame> signalled{};    // what signals have interrupted
+  std::optional<Frame> fallback{};   // where the open transaction aborts to
+  std::uint32_t transactions = 0;    // nested
+  std::shared_ptr<Buffer> buffer{};  // per thread
+  EventContext events{};             // unless tracing is CPU-wide
 
   [[nodiscard]] bool idle() const { return tid == Tid{0}; }
   [[nodiscard]] bool in_kernel() const { return frames.size() > 1; }
   [[nodiscard]] Frame& frame() { return frames.back(); }
   [[nodiscard]] Frame& user() { return frames.front(); }
-  [[nodiscard]] Author author() const { return {pid, tid, cpu}; }
+  [[nodiscard]] TaskOnCpu ids() const { return {pid, tid, cpu}; }
 };
 
 }  // namespace ptsb::synth

@@ -112,9 +112,9 @@ Thread& Thread::inserts_with(const Append& append) {
     const auto source = Recorder::Source::tracking;
     Recorder& recorder = machine.recorder();
     machine.cores().enter_kernel(task);
-    Ring& ring = machine.cores().ring(task);
-    const pevent::SampleId id = recorder.stamp(ring, task.author(), source);
-    recorder.write_with(ring,
+    Buffer& buffer = machine.cores().buffer(task);
+    const pevent::SampleId id = recorder.stamp(buffer, task.ids(), source);
+    recorder.write_with(buffer,
                         [&](Code& out) { append(out, id, recorder.session().layout(source)); });
   });
 }
@@ -222,7 +222,7 @@ Thread& Thread::changes_frequency(std::uint8_t core_ratio) {
   return step("changes_frequency", [&](Machine& machine, Task& task) {
     if (core_ratio == 0) throw Impossible("the ratio is 0");
     machine.cores().switch_in(task);
-    machine.cores().ring(task).tracer.change_frequency(core_ratio);
+    machine.cores().buffer(task).tracer.change_frequency(core_ratio);
   });
 }
 
@@ -244,7 +244,7 @@ Thread& Thread::recovers() {
 Thread& Thread::emits(const Code& trace_bytes) {
   return step("emits", [&](Machine& machine, Task& task) {
     machine.cores().switch_in(task);
-    machine.cores().ring(task).tracer.packets().write_bytes(trace_bytes);
+    machine.cores().buffer(task).tracer.packets().write_bytes(trace_bytes);
   });
 }
 

@@ -3,8 +3,8 @@
 namespace ptsb::synth {
 namespace {
 
-// A longer silence is told as a stop of the core's clocks, so that a pause in a story costs a few
-// bytes rather than an MTC for every period.
+// A longer time with no packet is simulated as a stop of the core's clocks, so that it costs one
+// TSC packet rather than an MTC for every period.
 constexpr std::uint64_t max_silent_periods = 64;
 
 }  // namespace
@@ -35,7 +35,7 @@ void Timer::catch_up() {
 
 void Timer::catch_up_for_branch() {
   write_due_periods();
-  if (!packets_.has_branches()) count_cycles(raw(clock_.tsc()));
+  if (!packets_.has_pending_tnt()) count_cycles(raw(clock_.tsc()));
 }
 
 void Timer::skip() {

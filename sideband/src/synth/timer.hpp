@@ -14,7 +14,7 @@ class Timer {
   void synchronize();
   // Writes the MTC packets that fell due, and the cycle count for the packet that follows.
   void catch_up();
-  // The same for a branch bit: only the first in a TNT packet has a cycle count.
+  // The same for a TNT bit: only the first in a packet has a cycle count.
   void catch_up_for_branch();
   // Forgets the packets that an overflow swallowed.
   void skip();

@@ -16,7 +16,7 @@ Tracer::Tracer(const Options& options, const Clock& clock, std::vector<Executed>
 void Tracer::start(bool with_psb) {
   started_ = true;
   halted_ = false;
-  bits_ = 0;
+  mode_bits_ = 0;
   packets_.forget_address();
   if (with_psb || !psb_) {
     write_psb({});
@@ -32,7 +32,7 @@ void Tracer::stop(Address at) {
   started_ = false;
 }
 
-void Tracer::arrive(const Spot& here) {
+void Tracer::arrive(const CodeAddress& here) {
   if (!started_ || halted_ || !here.traced()) return;
   if (!packets_.muted() && packets_.head() - psb_.value_or(0) >= options_.psb_period) {
     timer_.catch_up_for_branch();
@@ -45,7 +45,8 @@ void Tracer::arrive(const Spot& here) {
   enabled_ = true;
 }
 
-void Tracer::retire(const Instruction& instruction, const Executed& executed, const Spot& to) {
+void Tracer::retire(const Instruction& instruction, const Executed& executed,
+                    const CodeAddress& to) {
   using Kind = Instruction::Kind;
   if (!enabled_) return;
   if (packets_.muted()) {
@@ -74,14 +75,14 @@ void Tracer::retire(const Instruction& instruction, const Executed& executed, co
   }
 }
 
-void Tracer::interrupt(Address from, const Spot& to) {
+void Tracer::interrupt(Address from, const CodeAddress& to) {
   if (!enabled_) return;
   timer_.catch_up();
   packets_.write_ip(ppt_fup, from);
   transfer(to);
 }
 
-void Tracer::abort_transaction(Address from, const Spot& to) {
+void Tracer::abort_transaction(Address from, const CodeAddress& to) {
   in_transaction_ = false;
   returns_.clear();
   if (!enabled_) return;
@@ -152,11 +153,11 @@ void Tracer::end_loss() {
   returns_.clear();
 }
 
-void Tracer::end_overflow(const Spot& here) {
+void Tracer::end_overflow(const CodeAddress& here) {
   packets_.mute(false);
   packets_.write(ppt_ovf);
   returns_.clear();
-  bits_ = 0;
+  mode_bits_ = 0;
   timer_.skip();
   if (!enabled_) return;
   timer_.catch_up();
@@ -191,14 +192,14 @@ void Tracer::miss_from(std::size_t index) {
   for (; flow_.size() > index; flow_.pop_back()) miss(flow_.back().executed);
 }
 
-void Tracer::write_psb(const Spot& here) {
+void Tracer::write_psb(const CodeAddress& here) {
   if (packets_.muted()) return;
   packets_.flush();
   psb_ = packets_.head();
   packets_.write(ppt_psb);
   timer_.synchronize();
   returns_.clear();
-  bits_ = 0;
+  mode_bits_ = 0;
   if (enabled_) {
     write_mode(here.bits);
     write_tsx(false);
@@ -209,8 +210,8 @@ void Tracer::write_psb(const Spot& here) {
 }
 
 void Tracer::write_mode(unsigned bits) {
-  if (bits == bits_) return;
-  bits_ = bits;
+  if (bits == mode_bits_) return;
+  mode_bits_ = bits;
   const pt_packet_mode_exec exec = pt_set_exec_mode(bits == 64 ? ptem_64bit : ptem_32bit);
   packets_.write({.type = ppt_mode, .payload = {.mode = {pt_mol_exec, {.exec = exec}}}});
 }
@@ -222,11 +223,11 @@ void Tracer::write_tsx(bool aborted) {
 
 void Tracer::branch(bool taken) {
   timer_.catch_up_for_branch();
-  packets_.write_branch(taken);
+  packets_.write_tnt_bit(taken);
   confirm();
 }
 
-void Tracer::transfer(const Spot& to) {
+void Tracer::transfer(const CodeAddress& to) {
   timer_.catch_up();
   confirm();
   if (to.traced()) {
@@ -234,11 +235,11 @@ void Tracer::transfer(const Spot& to) {
     return packets_.write_ip(ppt_tip, to.address);
   }
   enabled_ = false;
-  if (to.sight == Spot::Sight::hidden) return packets_.write_ip(ppt_tip_pgd, {});
+  if (to.visibility == CodeAddress::Visibility::hidden) return packets_.write_ip(ppt_tip_pgd, {});
   // Unseen code may call and return, so no decoder could follow the stack from here.
   returns_.clear();
   packets_.write_ip(ppt_tip_pgd, to.address);
-  halted_ = to.sight == Spot::Sight::stopping;
+  halted_ = to.visibility == CodeAddress::Visibility::stopping;
   if (halted_) packets_.write(ppt_stop);
 }
 

@@ -9,20 +9,20 @@
 
 namespace ptsb::synth {
 
-// A place that control reaches.
-struct Spot {
-  enum class Sight : std::uint8_t {
+// An address that execution reaches, and whether it is traced there.
+struct CodeAddress {
+  enum class Visibility : std::uint8_t {
     traced,
-    filtered,  // outside the address filters; leaving for it shows its address
+    filtered,  // outside the address filters; the TIP.PGD has its address
     stopping,  // inside a stop filter
     hidden,    // at a privilege level that is not traced
   };
 
   Address address{};
-  Sight sight = Sight::hidden;
+  Visibility visibility = Visibility::hidden;
   unsigned bits = 64;
 
-  [[nodiscard]] bool traced() const { return sight == Sight::traced; }
+  [[nodiscard]] bool traced() const { return visibility == Visibility::traced; }
 };
 
 class Tracer {
@@ -35,12 +35,12 @@ class Tracer {
   void stop(Address at);
   [[nodiscard]] bool started() const { return started_; }
 
-  // Control is at `here`, and something is about to happen.
-  void arrive(const Spot& here);
+  // Execution is at `here`. Writes a PSB or TIP.PGE if one is due.
+  void arrive(const CodeAddress& here);
   // After arrive(): the instruction executes.
-  void retire(const Instruction& instruction, const Executed& executed, const Spot& to);
-  void interrupt(Address from, const Spot& to);
-  void abort_transaction(Address from, const Spot& to);
+  void retire(const Instruction& instruction, const Executed& executed, const CodeAddress& to);
+  void interrupt(Address from, const CodeAddress& to);
+  void abort_transaction(Address from, const CodeAddress& to);
   void set_transaction(Address at, bool open);
   void ptwrite(const Instruction& instruction, std::uint64_t value);
   void fall_asleep(Address at, std::uint8_t state);
@@ -48,15 +48,16 @@ class Tracer {
   void change_frequency(std::uint8_t ratio);
   void forget_returns() { returns_.clear(); }
 
-  // Packets are lost from here on, and so are the instructions that none has vouched for yet.
+  // Packets are lost from here on, and so are the instructions since the last packet.
   void lose();
-  // All but the last byte of the packet that would name the next instruction.
+  // Writes a FUP or TIP.PGE without its last byte, as when the buffer fills up.
   void write_cut_packet(Address at);
-  // For a tracer that is stopped. The next start is written again.
+  // Packets are written again from the next start(). The tracer must be stopped.
   void end_loss();
-  void end_overflow(const Spot& here);
+  void end_overflow(const CodeAddress& here);
 
-  // Counts all instructions so far as shown by the trace.
+  // Marks the instructions so far as confirmed: a packet has been written from which a decoder can
+  // infer them.
   void confirm() { confirmed_ = flow_.size(); }
   // Hands over the confirmed instructions that a decoder finds when it has the trace from `offset`.
   void take_flow(std::uint64_t offset, std::vector<Executed>& flow);
@@ -72,13 +73,14 @@ class Tracer {
     std::uint64_t psb;  // where the last PSB before it lies
   };
 
+  // These move instructions to `unseen`.
   void miss(const Executed& executed);
   void miss_from(std::size_t index);
-  void write_psb(const Spot& here);
+  void write_psb(const CodeAddress& here);
   void write_mode(unsigned bits);
   void write_tsx(bool aborted);
   void branch(bool taken);
-  void transfer(const Spot& to);
+  void transfer(const CodeAddress& to);
   bool pop_return(Address destination);
 
   const Options& options_;
@@ -89,7 +91,7 @@ class Tracer {
   bool enabled_ = false;  // PacketEn
   bool halted_ = false;   // by a stop filter, until the next start
   bool in_transaction_ = false;
-  unsigned bits_ = 0;  // as last told; 0 if it must be told again
+  unsigned mode_bits_ = 0;  // of the last MODE.Exec; 0 if one must be written again
   std::optional<std::uint64_t> psb_;
   std::deque<Address> returns_;
   std::deque<Logged> flow_;

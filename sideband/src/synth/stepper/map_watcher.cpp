@@ -32,9 +32,9 @@ std::vector<Area> executable_areas(const std::string& maps) {
 }  // namespace
 
 bool Area::covers(const Area& other) const {
-  const bool same_place = inode == 0 || other.offset == offset + (other.begin - begin);
+  const bool same_offset = inode == 0 || other.offset == offset + (other.begin - begin);
   return holds(other.begin) && other.end <= end && device == other.device && inode == other.inode &&
-         name == other.name && same_place;
+         name == other.name && same_offset;
 }
 
 void MapWatcher::update(const Tracee& tracee, Thread& thread, std::vector<Area>& known) {
@@ -52,7 +52,8 @@ void MapWatcher::update(const Tracee& tracee, Thread& thread, std::vector<Area>&
                     .offset = area.offset,
                     .bits = tracee.bits()};
     if (mapping.name.empty()) continue;
-    // Code that the sysroot will not hold stays untold, and so is counted as fileless if it runs.
+    // Code that the sysroot will not hold is left out of the story, and counts as fileless if it
+    // runs.
     const bool is_saved = !sysroot_path(mapping).empty();
     if (is_saved && area.name == vdso_name) {
       mapping.code.resize(mapping.size);
@@ -73,8 +74,8 @@ std::string MapWatcher::renamed(const std::string& name) const {
   return name;
 }
 
-// Reads a file once. One that changes during the run gets a second name, as a sysroot has one place
-// for each. One that cannot be read is mapped without code.
+// Reads each file once. A file that changes during the run gets a second name, as a sysroot holds
+// one file for each path. One that cannot be read is mapped without code.
 void MapWatcher::add_file(const Tracee& tracee, const Area& area, Mapping& mapping) {
   const std::string path = "/proc/" + std::to_string(tracee.id()) + "/root" + area.name;
   struct stat status {};

@@ -1,4 +1,5 @@
-// The bytes of a perf channel, read one record at a time.
+// The bare perf records of one channel, read one at a time. More bytes can be appended until it is
+// closed.
 #pragma once
 
 #include <vector>
@@ -8,17 +9,18 @@
 
 namespace ptsb::plugin {
 
-class PerfStream {
+class PerfRecords {
  public:
-  explicit PerfStream(const pt_sb_pevent_config& config);
+  explicit PerfRecords(const pt_sb_pevent_config& config);
 
   void append(pevent::Bytes bytes);
   void close() { closed_ = true; }
   [[nodiscard]] bool closed() const { return closed_; }
 
-  // Moves on. -pte_eos if no whole record is left; see cut_short().
+  // Reads the next record. -pte_eos if no whole one is left; cut_short() tells whether that is an
+  // error.
   int next();
-  // Whether the bytes left can never be a record.
+  // Whether bytes are left that can never become a whole record.
   [[nodiscard]] bool cut_short() const;
 
   // `sample.tsc` is when the record is due.

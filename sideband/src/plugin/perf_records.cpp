@@ -1,4 +1,4 @@
-#include "plugin/perf_stream.hpp"
+#include "plugin/perf_records.hpp"
 
 #include <cstring>
 #include <utility>
@@ -25,7 +25,7 @@ std::uint64_t sample_type_of(const pev_event& event) {
 
 }  // namespace
 
-PerfStream::PerfStream(const pt_sb_pevent_config& config) : tsc_offset_(config.tsc_offset) {
+PerfRecords::PerfRecords(const pt_sb_pevent_config& config) : tsc_offset_(config.tsc_offset) {
   aligned_.reserve(UINT16_MAX);  // so that next() cannot fail for lack of memory
   pev_config_init(&config_);
   config_.sample_type = config.sample_type;
@@ -40,7 +40,7 @@ PerfStream::PerfStream(const pt_sb_pevent_config& config) : tsc_offset_(config.t
       std::memcpy(sample_config_.data(), config.sample_config, size));
 }
 
-void PerfStream::append(pevent::Bytes bytes) {
+void PerfRecords::append(pevent::Bytes bytes) {
   bytes_.insert(bytes_.end(), bytes.begin(), bytes.end());
   if (at_ > bytes_.size() / 2) {
     bytes_.erase(bytes_.begin(), bytes_.begin() + static_cast<std::ptrdiff_t>(at_));
@@ -49,19 +49,19 @@ void PerfStream::append(pevent::Bytes bytes) {
   if (size_ != 0) read();  // the event points into the bytes
 }
 
-int PerfStream::next() {
+int PerfRecords::next() {
   at_ += std::exchange(size_, 0);
   return at_ == bytes_.size() ? -pte_eos : read();
 }
 
-bool PerfStream::cut_short() const {
+bool PerfRecords::cut_short() const {
   perf_event_header header{};
   if (bytes_.size() - at_ < sizeof header) return closed_ && at_ < bytes_.size();
   std::memcpy(&header, &bytes_[at_], sizeof header);
   return closed_ || header.type == 0;
 }
 
-pevent::Record PerfStream::record() const {
+pevent::Record PerfRecords::record() const {
   return {.type = pevent::RecordType{event_.type},
           .misc = event_.misc,
           .offset = offset(),
@@ -69,11 +69,11 @@ pevent::Record PerfStream::record() const {
           .layout = {.sample_type = sample_type_of(event_)}};
 }
 
-int PerfStream::read() {
+int PerfRecords::read() {
   const int size = pev_read(&event_, &bytes_[at_], bytes_.data() + bytes_.size(), &config_);
   if (size < 0) return size;
   size_ = static_cast<std::size_t>(size);
-  // The event points into the record, which is out of line after an unknown one of odd size.
+  // After an unknown record of odd size the next is misaligned, so the event must point to a copy.
   if (at_ % alignof(std::uint64_t) != 0) {
     aligned_.assign(&bytes_[at_], &bytes_[at_] + size_);
     pev_read(&event_, aligned_.data(), aligned_.data() + size_, &config_);

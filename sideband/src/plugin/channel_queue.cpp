@@ -1,28 +1,28 @@
-#include "plugin/schedule.hpp"
+#include "plugin/channel_queue.hpp"
 
 #include <algorithm>
 
 namespace ptsb::plugin {
 
-void Schedule::make_room() {
+void ChannelQueue::make_room() {
   if (channels_.size() < channels_.capacity()) return;
   const std::size_t room = 2 * channels_.size() + 2;
-  for (auto* list : {&fresh_, &queue_, &unsettled_}) list->reserve(room);
+  for (auto* list : {&new_, &queue_, &deferring_}) list->reserve(room);
   channels_.reserve(room);
 }
 
-void Schedule::add(std::unique_ptr<Channel> channel) noexcept {
-  fresh_.push_back(channel.get());
+void ChannelQueue::add(std::unique_ptr<Channel> channel) noexcept {
+  new_.push_back(channel.get());
   channels_.push_back(std::move(channel));
 }
 
-void Schedule::start_fresh() {
+void ChannelQueue::start_new() {
   // The one added first fetches last, and so wins a tie.
-  while (!fresh_.empty()) {
-    Channel* channel = fresh_.back();
-    fresh_.pop_back();
+  while (!new_.empty()) {
+    Channel* channel = new_.back();
+    new_.pop_back();
     if (fetch(*channel) >= 0) {
-      list_if_unsettled(*channel);
+      list_if_deferring(*channel);
       continue;
     }
     const auto slot = std::ranges::find(channels_, channel, &std::unique_ptr<Channel>::get);
@@ -31,15 +31,17 @@ void Schedule::start_fresh() {
   }
 }
 
-void Schedule::wake(Channel& channel) {
-  if (channel.state_ == Channel::State::fresh) std::erase(fresh_, &channel);
+void ChannelQueue::wake(Channel& channel) {
+  if (channel.state_ == Channel::State::not_started) std::erase(new_, &channel);
   if (channel.state_ != Channel::State::queued && !failed(channel)) fetch(channel);
 }
 
-bool Schedule::failed(const Channel& channel) { return channel.state_ == Channel::State::failed; }
+bool ChannelQueue::failed(const Channel& channel) {
+  return channel.state_ == Channel::State::failed;
+}
 
-void Schedule::advance(std::uint64_t tsc, pt_image** image, const pt_event* event, FILE* stream,
-                       std::uint32_t flags) {
+void ChannelQueue::advance(std::uint64_t tsc, pt_image** image, const pt_event* event, FILE* stream,
+                           std::uint32_t flags) {
   while (!queue_.empty() && queue_.front()->tsc_ <= tsc) {
     std::ranges::pop_heap(queue_, goes_later);
     Channel& channel = *queue_.back();
@@ -58,43 +60,44 @@ void Schedule::advance(std::uint64_t tsc, pt_image** image, const pt_event* even
       channel.state_ = Channel::State::failed;
     } else {
       fetch(channel);
-      list_if_unsettled(channel);
+      list_if_deferring(channel);
     }
   }
 }
 
-void Schedule::settle(pt_image** image, const pt_event& event) {
-  if (unsettled_.empty()) return;
-  std::ranges::sort(unsettled_, [](auto* one, auto* other) { return goes_later(other, one); });
+void ChannelQueue::apply_deferred(pt_image** image, const pt_event& event) {
+  if (deferring_.empty()) return;
+  std::ranges::sort(deferring_, [](auto* one, auto* other) { return goes_later(other, one); });
   // By index, as a callback may add channels.
-  for (std::size_t at = 0; at < unsettled_.size(); ++at) {
-    Channel& channel = *unsettled_[at];
-    if (failed(channel) || channel.settle(channel.primary_ ? image : nullptr, event) >= 0) continue;
+  for (std::size_t at = 0; at < deferring_.size(); ++at) {
+    Channel& channel = *deferring_[at];
+    if (failed(channel) || channel.apply_deferred(channel.primary_ ? image : nullptr, event) >= 0)
+      continue;
     if (std::erase(queue_, &channel) != 0) std::ranges::make_heap(queue_, goes_later);
     channel.state_ = Channel::State::failed;
   }
-  std::erase_if(unsettled_, [](Channel* channel) {
-    channel->listed_ = !failed(*channel) && channel->unsettled();
-    return !channel->listed_;
+  std::erase_if(deferring_, [](Channel* channel) {
+    channel->is_listed_as_deferring_ = !failed(*channel) && channel->has_deferred_work();
+    return !channel->is_listed_as_deferring_;
   });
 }
 
-void Schedule::clear() {
-  for (auto* list : {&fresh_, &queue_, &unsettled_}) list->clear();
+void ChannelQueue::clear() {
+  for (auto* list : {&new_, &queue_, &deferring_}) list->clear();
   channels_.clear();
 }
 
-bool Schedule::goes_later(const Channel* one, const Channel* other) {
+bool ChannelQueue::goes_later(const Channel* one, const Channel* other) {
   if (one->state_ != other->state_) return one->state_ > other->state_;
   if (one->state_ == Channel::State::queued && one->tsc_ != other->tsc_) {
     return one->tsc_ > other->tsc_;
   }
-  return one->turn_ < other->turn_;
+  return one->fetch_number_ < other->fetch_number_;
 }
 
-int Schedule::fetch(Channel& channel) {
+int ChannelQueue::fetch(Channel& channel) {
   const int status = channel.fetch(channel.tsc_);
-  channel.turn_ = ++turns_;
+  channel.fetch_number_ = ++fetches_;
   if (status >= 0) {
     enqueue(channel);
   } else {
@@ -103,16 +106,16 @@ int Schedule::fetch(Channel& channel) {
   return status;
 }
 
-void Schedule::enqueue(Channel& channel) {
+void ChannelQueue::enqueue(Channel& channel) {
   channel.state_ = Channel::State::queued;
   queue_.push_back(&channel);
   std::ranges::push_heap(queue_, goes_later);
 }
 
-void Schedule::list_if_unsettled(Channel& channel) {
-  if (channel.listed_ || !channel.unsettled()) return;
-  channel.listed_ = true;
-  unsettled_.push_back(&channel);
+void ChannelQueue::list_if_deferring(Channel& channel) {
+  if (channel.is_listed_as_deferring_ || !channel.has_deferred_work()) return;
+  channel.is_listed_as_deferring_ = true;
+  deferring_.push_back(&channel);
 }
 
 }  // namespace ptsb::plugin
