@@ -21,6 +21,39 @@ struct ptsb_recording;
 
 enum ptsb_search_flag { ptsb_ignore_build_ids = 1 };
 
+/* A range of an address space, and what put it there. */
+struct ptsb_mapped_range {
+  size_t size;
+  uint64_t begin;
+  uint64_t end;
+  uint64_t offset; /* of `begin`, in the file */
+  const char* name;
+  uint64_t time;
+  uint64_t record_offset; /* of its perf record, or the number of the builder's call */
+  uint32_t pid;           /* that mapped it; PTSB_NO_ID is the kernel */
+};
+
+/* The bytes that lie at `begin` in the traced address space. */
+struct ptsb_code {
+  size_t size;
+  uint64_t begin;
+  const void* bytes; /* ptsb copies what it needs before it calls the provider again */
+  size_t byte_count;
+};
+
+/* Code from somewhere other than a file, such as a guest's memory. A recording makes one call at a
+ * time, from any of its threads, and keeps the answers. */
+struct ptsb_code_provider {
+  size_t size;
+  void* priv; /* must outlive all that uses the recording */
+  /* Fills `code` with a range that holds `address`, the same for each address in it, and gives 0.
+   * -pte_nomap makes a gap in the flow. Any other error makes the flow fail. */
+  int (*read)(const struct ptsb_mapped_range* mapping, uint64_t address, struct ptsb_code* code,
+              void* priv);
+  /* Not 0 if it has the mapping's code, so that nothing else is tried. If null, it has all code. */
+  int (*provides)(const struct ptsb_mapped_range* mapping, void* priv);
+};
+
 /* Where to look for code. Null members are not used. */
 struct ptsb_search {
   size_t size;
@@ -30,6 +63,8 @@ struct ptsb_search {
   const char* vmlinux;
   const char* core;
   uint64_t flags;
+  const struct ptsb_code_provider* const* providers; /* asked in order, before any file */
+  size_t provider_count;
 };
 
 /* `path` is a perf.data in any form, "-", or a folder with perf.data and sysroot/. `search` may be
@@ -97,7 +132,8 @@ pt_sb_export int ptsb_recording_stretch(const struct ptsb_recording* recording, 
 /* A session that is ready for the buffer's events; `iscache` is as for pt_sb_alloc(). With
  * ptsb_session_event() and ptsb_session_advance() it gives each instruction the thread and code
  * that `ptsb decode` does. With events alone it can switch only at them, and the task has a doubt
- * where that is not enough, as in much of kernel trace. Free it with pt_sb_free(). */
+ * where that is not enough, as in much of kernel trace. Free it with pt_sb_free().
+ * libipt reads code from files, so a recording with code providers gives -pte_not_supported. */
 pt_sb_export int ptsb_recording_session(const struct ptsb_recording* recording, size_t index,
                                         struct pt_image_section_cache* iscache,
                                         struct pt_sb_session** session);

@@ -35,7 +35,7 @@ BOOST_AUTO_TEST_CASE(loads_and_moves_come_in_either_byte_order) {
     dump.load(10, 0x5000, "first", "AAAA").record(2, 11, "debug info").record(99, 11, "");
     dump.load(20, 0x5100, "padded", "BB", std::string(3, '\0')).move(30, 0x5000, 0x6000, 4);
     put(announcement.name, dump.record(3, 40, "").bytes());
-    const auto loads = restart().jit_loads(announcement);
+    const auto loads = restart_with_jitdump(announcement);
     BOOST_REQUIRE(loads.size() == 3U);
     BOOST_TEST(bytes_of(locate(*loads[1].origin)) == "BB");
     BOOST_TEST(raw(loads[2].origin->begin) == 0x6000U);
@@ -51,7 +51,7 @@ BOOST_AUTO_TEST_CASE(another_clock_gives_no_time_and_another_namespace_no_proces
   facts.folder = scratch.path();
   scratch.write("jit-7.dump",
                 JitdumpBuilder({.pid = 1, .tsc = false}).load(9, 1, "f", "A").bytes());
-  const code::JitLoad load = restart().jit_loads(announcement).at(0);
+  const code::JitLoad load = restart_with_jitdump(announcement).at(0);
   BOOST_TEST(!load.clock_is_tsc);
   BOOST_TEST((load.origin->pid == the_process));
 }
@@ -63,7 +63,7 @@ BOOST_AUTO_TEST_CASE(a_jitdump_beside_the_recording_is_not_a_link_out_of_its_fol
   const auto loads_through = [&](const std::string& target) {
     std::filesystem::remove(scratch / "run/jit-7.dump");
     std::filesystem::create_symlink(target, scratch / "run/jit-7.dump");
-    return restart().jit_loads(announcement).size();
+    return restart_with_jitdump(announcement).size();
   };
   BOOST_TEST(loads_through("real") == 1U);
   BOOST_TEST(loads_through("../outside") == 0U);
@@ -80,7 +80,7 @@ BOOST_AUTO_TEST_CASE(a_jitdump_cut_anywhere_gives_its_whole_records) {
     BOOST_TEST(dump.fault.empty() == (size == 40 || size == first_end));
   }
   put(announcement.name, whole.substr(0, whole.size() - 1));
-  BOOST_TEST(restart().jit_loads(announcement).size() == 1U);
+  BOOST_TEST(restart_with_jitdump(announcement).size() == 1U);
   BOOST_TEST(mentions(finder->warnings().at(0), "offset " + std::to_string(first_end)));
   BOOST_TEST(locate(heap).missing->file == announcement.name);
 }
@@ -88,7 +88,7 @@ BOOST_AUTO_TEST_CASE(a_jitdump_cut_anywhere_gives_its_whole_records) {
 BOOST_AUTO_TEST_CASE(the_gap_names_a_jitdump_that_was_announced_and_is_missing) {
   BOOST_TEST(!code::is_jitdump_name("/tmp/jit-x.dump"));
   BOOST_TEST(bytes_of(locate(heap)) == "anonymous_code");
-  BOOST_TEST(finder->jit_loads(announcement).empty());
+  BOOST_TEST(restart_with_jitdump(announcement).empty());
   BOOST_TEST(bytes_of(locate(heap)) == "file_missing");
   BOOST_TEST(locate(heap).missing->file == announcement.name);
 }

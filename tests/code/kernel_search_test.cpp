@@ -198,7 +198,7 @@ BOOST_AUTO_TEST_CASE(a_module_cannot_claim_more_padding_than_its_file_could_back
 }
 
 BOOST_AUTO_TEST_CASE(patch_bytes_have_a_path) {
-  restart().set_patches({'o', 'l', 'd', 'n', 'e', 'w'});
+  layout.patches = pevent::as_bytes("oldnew");
   const code::Located located = locate(range(model::Backing::patch, "", booted, 3));
   BOOST_TEST(bytes_of(located) == "new");
   BOOST_TEST(read_file(located.file->path) == "oldnew");

@@ -1,6 +1,7 @@
 #include "machine.hpp"
 
 #include "code/build_id.hpp"
+#include "code/early_search.hpp"
 
 namespace ptsb::test {
 
@@ -47,9 +48,16 @@ void Machine::link(const std::string& name, const std::string& target) const {
 }
 
 code::CodeFinder& Machine::restart() {
-  finder = std::make_unique<code::CodeFinder>(search, facts);
-  finder->set_kernel(kernel);
+  restart_with_jitdump({});
   return *finder;
+}
+
+std::vector<code::JitLoad> Machine::restart_with_jitdump(
+    const std::optional<model::Origin>& announcement) {
+  auto early = std::make_unique<code::EarlySearch>(search, facts);
+  auto loads = announcement ? early->jit.loads(*announcement) : std::vector<code::JitLoad>();
+  finder = std::make_unique<code::CodeFinder>(std::move(early), layout);
+  return loads;
 }
 
 code::Located Machine::locate(const model::Origin& origin, std::uint64_t into, Mode mode) {

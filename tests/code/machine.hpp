@@ -25,8 +25,10 @@ struct Machine {
                     const std::string& leaf = "elf", const std::string& cache = "cache") const;
   void link(const std::string& name, const std::string& target) const;
 
-  // A fresh finder for `search`, `facts` and `kernel` as they are now.
+  // A fresh finder for `search`, `facts` and `layout` as they are now.
   code::CodeFinder& restart();
+  // The same, and gives the loads of the jitdump that a mapping announces.
+  std::vector<code::JitLoad> restart_with_jitdump(const std::optional<model::Origin>& announcement);
   code::Located locate(const model::Origin& origin, std::uint64_t into = 0,
                        Mode mode = Mode::bits64);
   // The path of the file that a fresh finder gives, or the cause that it names.
@@ -37,7 +39,9 @@ struct Machine {
   Scratch scratch;
   CodeSearch search;
   code::RecordedFacts facts;
-  model::Origin kernel;  // the recorded boot
+  code::RecordedLayout layout{
+      .last_mappings = [](Pid) { return std::optional(std::vector<model::Mapping>()); }};
+  model::Origin& kernel = layout.kernel;  // the recorded boot
   std::unique_ptr<code::CodeFinder> finder;
   std::string detail;  // of the last answer without a file
 };

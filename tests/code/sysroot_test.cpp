@@ -81,7 +81,7 @@ BOOST_AUTO_TEST_CASE(no_other_path_in_a_sysroot_is_a_way_out_or_a_hang) {
     BOOST_TEST(found(user_mapping("[vdso]", "", 0x7fff00000000)) == "file_missing");
     BOOST_TEST(found(kernel) == "kernel_missing");
     BOOST_TEST(!finder->debug_file(*locate(user_mapping("/lib/x.so")).file));
-    BOOST_TEST(finder->jit_loads(user_mapping("/tmp/jit-7.dump")).empty());
+    BOOST_TEST(restart_with_jitdump(user_mapping("/tmp/jit-7.dump")).empty());
     BOOST_TEST(!finder->perf_map(the_process));
     BOOST_TEST(finder->kernel_symbols().all().empty());
     std::string warnings;

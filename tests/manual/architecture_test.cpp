@@ -89,6 +89,10 @@ BOOST_AUTO_TEST_CASE(dependencies_run_one_way) {
   const auto includes = product_includes();
   FolderUses uses;
   for (const auto& [source, header] : includes) {
+    // Each stage gets its share through access.hpp.
+    BOOST_TEST((header != "sideband/src/recording/parts.hpp" ||
+                source.parent_path() == header.parent_path()),
+               source << " takes all of a recording");
     BOOST_TEST(may_use(layer_of(source), layer_of(header)), source << " may not use " << header);
     uses[source.parent_path()].insert(header.parent_path());
   }

@@ -1,6 +1,7 @@
 // Debug information that misleads.
 #include <boost/test/unit_test.hpp>
 
+#include "code/early_search.hpp"
 #include "support/scratch.hpp"
 #include "symbols/file_symbols.hpp"
 
@@ -48,8 +49,10 @@ class Assembled : public Scratch {
 
   // The innermost function at the instruction of the sysroot's /bin/app, and its line.
   [[nodiscard]] std::string line() const {
-    const auto finder = std::make_shared<code::CodeFinder>(CodeSearch{.sysroot = *this / "sysroot"},
-                                                           code::RecordedFacts{});
+    const auto finder = std::make_shared<code::CodeFinder>(
+        std::make_unique<code::EarlySearch>(CodeSearch{.sysroot = *this / "sysroot"},
+                                            code::RecordedFacts{}),
+        code::RecordedLayout{});
     const model::Origin app{
         .begin = Address{0x10000}, .end = Address{0x10001}, .offset = 0x1000, .name = "/bin/app"};
     const code::Located found = finder->locate(app, app.begin, Mode::bits64, Pid{1}, false);

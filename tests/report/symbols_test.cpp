@@ -3,6 +3,7 @@
 #include <boost/test/unit_test.hpp>
 #include <filesystem>
 
+#include "code/early_search.hpp"
 #include "code/files.hpp"
 #include "symbols/file_symbols.hpp"
 #include "symbols/function_table.hpp"
@@ -42,8 +43,9 @@ struct OwnCode {
     return {address, file, elf().offset_of(raw(address) - bias).value()};
   }
 
-  std::shared_ptr<code::CodeFinder> finder =
-      std::make_shared<code::CodeFinder>(CodeSearch{}, code::RecordedFacts{});
+  std::shared_ptr<code::CodeFinder> finder = std::make_shared<code::CodeFinder>(
+      std::make_unique<code::EarlySearch>(CodeSearch{}, code::RecordedFacts{}),
+      code::RecordedLayout{});
   Symbols symbols = ptsb::symbols::symbols_of(finder);
   std::uint64_t bias = 0;
   const CodeFile* file = nullptr;

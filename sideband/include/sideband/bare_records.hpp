@@ -15,7 +15,7 @@ class PTSB_EXPORT BareRecords {
     std::size_t at = 0, size = 0;
     std::uint64_t offset = 0;  // in the recording
     Time time{};
-    // The ring that it was written to. Neither is set for what perf found at the start.
+    // The buffer that it was written to. Neither is set for what perf found at the start.
     Cpu cpu = no_cpu;
     Tid tid = no_tid;
 
@@ -35,11 +35,7 @@ class PTSB_EXPORT BareRecords {
   [[nodiscard]] const pev_config& config() const { return config_; }
 
  private:
-  void add(const pevent::Record& record, const TraceBuffer* ring);
-  void add_all(Bytes records, std::uint64_t sample_type, const TraceBuffer* ring);
-
   pev_config config_{};
-  bool per_cpu_ = false;
   std::vector<std::uint8_t> bytes_;
   std::vector<Entry> entries_;
 };

@@ -33,7 +33,7 @@ using pevent::Tsc;
 
 // Bytes that code was read from. Lives as long as its Recording.
 struct CodeFile {
-  enum class Kind : std::uint8_t { file, vdso, kernel, jit, core };
+  enum class Kind : std::uint8_t { file, vdso, kernel, jit, core, provided };
 
   Kind kind = Kind::file;
   std::string name;  // as the recording has it; untrusted bytes

@@ -16,6 +16,15 @@ class Reader;
 
 namespace ptsb {
 
+class CodeProvider;
+class Recording;
+class RecordingBuilder;
+
+namespace flow {
+struct Parts;
+const Parts& parts_of(const Recording& recording);
+}  // namespace flow
+
 // Where to look for code. An empty path is not used.
 struct CodeSearch {
   std::string sysroot;       // the recorded machine's files; without it, this machine's
@@ -24,6 +33,8 @@ struct CodeSearch {
   std::string vmlinux;
   std::string core;  // a core file, for code that was in no file
   bool ignore_build_ids = false;
+  // Asked in order, before any file. See code_provider.hpp.
+  std::vector<std::shared_ptr<CodeProvider>> providers{};
 };
 
 // The trace of one CPU or of one thread.
@@ -93,12 +104,11 @@ class PTSB_EXPORT Recording {
   [[nodiscard]] std::vector<MappedRange> mappings(Pid pid, std::optional<Time> time = {}) const;
   [[nodiscard]] std::vector<AddressChange> history(Pid pid, Address address) const;
 
-  struct Parts;  // private to the library
-  [[nodiscard]] const Parts& parts() const { return *parts_; }
-
  private:
-  explicit Recording(std::shared_ptr<const Parts> parts) : parts_(std::move(parts)) {}
-  std::shared_ptr<const Parts> parts_;
+  friend RecordingBuilder;
+  friend const flow::Parts& flow::parts_of(const Recording& recording);
+  explicit Recording(std::shared_ptr<const flow::Parts> parts) : parts_(std::move(parts)) {}
+  std::shared_ptr<const flow::Parts> parts_;
 };
 
 }  // namespace ptsb

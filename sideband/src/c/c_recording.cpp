@@ -1,9 +1,10 @@
 // The functions of ptsb.h that open a recording and hand out its buffers.
 #include <cstdio>
 
+#include "c/c_search.hpp"
 #include "c/handles.hpp"
 #include "c/ready_session.hpp"
-#include "recording/parts.hpp"
+#include "recording/access.hpp"
 #include "sideband/raw_trace.hpp"
 
 namespace ptsb::c {
@@ -11,22 +12,6 @@ namespace {
 
 // Of a fixed size, so that it can also say that memory ran out.
 thread_local char last_error[1024];
-
-CodeSearch search_of(const ptsb_search* search) {
-  using plugin::or_empty;
-  const ptsb_search ours = plugin::read_gated(search);
-  return {.sysroot = or_empty(ours.sysroot),
-          .build_id_dir = or_empty(ours.build_id_dir),
-          .kcore = or_empty(ours.kcore),
-          .vmlinux = or_empty(ours.vmlinux),
-          .core = or_empty(ours.core),
-          .ignore_build_ids = (ours.flags & ptsb_ignore_build_ids) != 0};
-}
-
-Bytes bytes_of(const void* data, std::size_t size) {
-  if (data == nullptr && size != 0) throw pevent::Exception({.cause = "bytes are null"});
-  return {static_cast<const std::uint8_t*>(data), size};
-}
 
 RawRecording raw_of(const ptsb_raw& raw) {
   if (raw.time_shift >= 64) throw pevent::Exception({.cause = "time_shift is 64 or more"});
@@ -49,16 +34,20 @@ RawRecording raw_of(const ptsb_raw& raw) {
   return ours;
 }
 
-int hand_out(ptsb_recording** handle, pevent::Result<Recording> opened) {
-  auto made = std::make_unique<ptsb_recording>(std::move(opened).value());
+}  // namespace
+
+ptsb_recording* handle_for(Recording recording) {
+  auto made = std::make_unique<ptsb_recording>(std::move(recording));
   for (const pevent::Error& error : made->recording.damage())
     made->damage.push_back(error.message());
   made->traces.resize(made->recording.buffers().size());
-  *handle = made.release();
-  return 0;
+  return made.release();
 }
 
-}  // namespace
+Bytes bytes_of(const void* data, std::size_t size) {
+  if (data == nullptr && size != 0) throw pevent::Exception({.cause = "bytes are null"});
+  return {static_cast<const std::uint8_t*>(data), size};
+}
 
 int fail(int code, const char* message) noexcept {
   std::snprintf(last_error, sizeof last_error, "%s", message);
@@ -82,7 +71,9 @@ const char* ptsb_last_error() { return ptsb::c::last_error; }
 int ptsb_recording_open(ptsb_recording** recording, const char* path, const ptsb_search* search) {
   if (recording == nullptr || path == nullptr) return bad_argument();
   return worded([&] {
-    return ptsb::c::hand_out(recording, ptsb::Recording::open(path, ptsb::c::search_of(search)));
+    *recording =
+        ptsb::c::handle_for(ptsb::Recording::open(path, ptsb::c::search_of(search)).value());
+    return 0;
   });
 }
 
@@ -90,9 +81,10 @@ int ptsb_recording_from_raw(ptsb_recording** recording, const ptsb_raw* raw,
                             const ptsb_search* search) {
   if (recording == nullptr || raw == nullptr) return bad_argument();
   return worded([&] {
-    return ptsb::c::hand_out(
-        recording, ptsb::Recording::from_raw(ptsb::c::raw_of(ptsb::plugin::read_gated(raw)),
-                                             ptsb::c::search_of(search)));
+    const ptsb::RawRecording ours = ptsb::c::raw_of(ptsb::plugin::read_gated(raw));
+    *recording =
+        ptsb::c::handle_for(ptsb::Recording::from_raw(ours, ptsb::c::search_of(search)).value());
+    return 0;
   });
 }
 
@@ -136,7 +128,7 @@ int ptsb_recording_stretch(const ptsb_recording* recording, size_t index, size_t
   if (index >= ptsb_recording_buffer_count(recording) || begin == nullptr || end == nullptr) {
     return bad_argument();
   }
-  const auto& stretches = recording->recording.parts().traces[index].stretches();
+  const auto& stretches = ptsb::flow::traces_of(recording->recording)[index].stretches();
   if (stretch >= stretches.size()) return -pte_eos;
   *begin = stretches[stretch].begin;
   *end = stretches[stretch].end;
@@ -146,6 +138,9 @@ int ptsb_recording_stretch(const ptsb_recording* recording, size_t index, size_t
 int ptsb_recording_session(const ptsb_recording* recording, size_t index,
                            pt_image_section_cache* iscache, pt_sb_session** session) {
   if (index >= ptsb_recording_buffer_count(recording) || session == nullptr) return bad_argument();
+  if (ptsb::flow::code_of(recording->recording).has_providers()) {
+    return ptsb::c::fail(-pte_not_supported, "libipt cannot read the code of a code provider");
+  }
   return worded([&]() -> int {
     std::unique_lock lock(recording->mutex);
     if (!recording->records) {

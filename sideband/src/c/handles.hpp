@@ -21,6 +21,11 @@ struct ptsb_recording {
 
 namespace ptsb::c {
 
+// The caller frees it with ptsb_recording_free().
+ptsb_recording* handle_for(Recording recording);
+// Throws if there are bytes, but no pointer to them.
+Bytes bytes_of(const void* data, std::size_t size);
+
 // Sets what ptsb_last_error() gives, and returns the code.
 int fail(int code, const char* message) noexcept;
 int fail(const pevent::Error& error);

@@ -4,8 +4,9 @@
 
 #include "code/core_memory.hpp"
 #include "code/debug_files.hpp"
-#include "code/jit_code.hpp"
+#include "code/early_search.hpp"
 #include "code/kernel_code.hpp"
+#include "code/providers.hpp"
 #include "code/ranges.hpp"
 #include "code/user_files.hpp"
 
@@ -13,12 +14,15 @@ namespace ptsb::code {
 
 // One lock guards it all: callers keep the answers, so they come here rarely.
 struct CodeFinder::State {
-  State(const CodeSearch& options, const RecordedFacts& facts)
-      : search(options, facts),
-        user(search, facts),
-        jit(search, facts.folder),
-        kernel(search, options, facts),
-        core(search, options.core) {}
+  State(std::unique_ptr<EarlySearch> given, const RecordedLayout& layout)
+      : early(std::move(given)),
+        search(early->search),
+        jit(early->jit),
+        providers(search, early->options.providers),
+        user(search, early->facts),
+        kernel(search, early->options, early->facts, layout.kernel),
+        core(search, early->options.core, layout.last_mappings),
+        patch_bytes(layout.patches.begin(), layout.patches.end()) {}
 
   Answer user_answer(const model::Origin& origin, Mode mode, Pid process) {
     if (origin.backing == model::Backing::vdso) return user.vdso(origin, mode);
@@ -32,16 +36,19 @@ struct CodeFinder::State {
   }
 
   std::mutex mutex;
-  Search search;
+  std::unique_ptr<EarlySearch> early;
+  Search& search;
+  JitCode& jit;
+  Providers providers;
   UserFiles user;
-  JitCode jit;
   KernelCode kernel;
   CoreMemory core;
-  const File* patches = nullptr;
+  std::vector<std::uint8_t> patch_bytes;
+  const File* patches = nullptr;  // made when they are first needed
 };
 
-CodeFinder::CodeFinder(const CodeSearch& search, const RecordedFacts& facts)
-    : state_(std::make_unique<State>(search, facts)) {}
+CodeFinder::CodeFinder(std::unique_ptr<EarlySearch> early, const RecordedLayout& layout)
+    : state_(std::make_unique<State>(std::move(early), layout)) {}
 
 CodeFinder::~CodeFinder() = default;
 
@@ -50,13 +57,17 @@ Located CodeFinder::locate(const model::Origin& origin, Address address, Mode mo
   using model::Backing;
   const std::scoped_lock lock(state_->mutex);
   Search& search = state_->search;
+  // The recording itself holds the code of the other two.
+  if (origin.backing != Backing::patch && origin.backing != Backing::jit) {
+    if (const auto provided = state_->providers.locate(origin, address)) return *provided;
+  }
   switch (origin.backing) {
     case Backing::kernel:
     case Backing::module:
     case Backing::kernel_symbol:
       return state_->kernel.locate(origin, address);
     case Backing::patch: {
-      if (state_->patches == nullptr) state_->patches = &search.files().hold({});
+      if (state_->patches == nullptr) state_->patches = &search.files().hold(state_->patch_bytes);
       const Use& patches = search.keep(
           use_file(*state_->patches, CodeFile::Kind::kernel, kernel_name, Proof::snapshot, {}));
       return locate_in_file(search, {.use = &patches}, origin, address);
@@ -76,25 +87,7 @@ Located CodeFinder::locate_in_kernel(Address address) const {
   return state_->kernel.locate_unmapped(address);
 }
 
-std::vector<JitLoad> CodeFinder::jit_loads(const model::Origin& origin) const {
-  const std::scoped_lock lock(state_->mutex);
-  return state_->jit.loads(origin);
-}
-
-void CodeFinder::set_patches(const std::vector<std::uint8_t>& bytes) {
-  const std::scoped_lock lock(state_->mutex);
-  if (!bytes.empty()) state_->patches = &state_->search.files().hold(bytes);
-}
-
-void CodeFinder::set_kernel(const model::Origin& kernel) {
-  const std::scoped_lock lock(state_->mutex);
-  state_->kernel.set_text(kernel);
-}
-
-void CodeFinder::check_core(const LastMappings& mappings_of) {
-  const std::scoped_lock lock(state_->mutex);
-  state_->core.check(mappings_of);
-}
+bool CodeFinder::has_providers() const { return !state_->early->options.providers.empty(); }
 
 std::vector<std::string> CodeFinder::warnings() const {
   const std::scoped_lock lock(state_->mutex);

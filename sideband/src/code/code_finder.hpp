@@ -86,11 +86,23 @@ struct JitLoad {
   bool clock_is_tsc = false;  // else it is CLOCK_MONOTONIC
 };
 
+// What a process has mapped at the end, or nothing if the recording has no such process.
+using LastMappings = std::function<std::optional<std::vector<model::Mapping>>(Pid)>;
+
+// What the timeline has found out about the code.
+struct RecordedLayout {
+  model::Origin kernel;        // tells which boot was recorded; empty if no record maps the kernel
+  Bytes patches;               // the offsets of Backing::patch count in these
+  LastMappings last_mappings;  // a core file must agree with them
+};
+
+struct EarlySearch;
+
 // Safe to use from several threads. Files are opened when first needed, and once.
 class CodeFinder {
  public:
-  // Throws std::runtime_error if something that `search` names is not there, or is the wrong kind.
-  CodeFinder(const CodeSearch& search, const RecordedFacts& facts);
+  // Throws std::runtime_error if a file that the user named is not there, or is the wrong kind.
+  CodeFinder(std::unique_ptr<EarlySearch> early, const RecordedLayout& layout);
   ~CodeFinder();
 
   // `address` lies in the origin, and the answer never reaches beyond the origin or the file. The
@@ -102,18 +114,7 @@ class CodeFinder {
   // For a kernel address that no record maps. A kcore may hold it all the same.
   [[nodiscard]] Located locate_in_kernel(Address address) const;
 
-  // In file order, the loads of the jitdump that this mapping announces; see is_jitdump_name().
-  [[nodiscard]] std::vector<JitLoad> jit_loads(const model::Origin& origin) const;
-  // The bytes that Backing::patch origins count in. Called at most once, before locate().
-  void set_patches(const std::vector<std::uint8_t>& bytes);
-  // The Backing::kernel origin tells which boot was recorded, which the kernel's code, modules and
-  // symbols depend on. Called at most once, before any of them is asked for.
-  void set_kernel(const model::Origin& kernel);
-
-  // Holds a core file against what its process has mapped at the end, which is missing if the
-  // recording has no such process. Called at most once, before locate().
-  using LastMappings = std::function<std::optional<std::vector<model::Mapping>>(Pid)>;
-  void check_core(const LastMappings& mappings_of);
+  [[nodiscard]] bool has_providers() const;
 
   void warn(std::string warning) const;
   [[nodiscard]] std::vector<std::string> warnings() const;

@@ -10,7 +10,7 @@
 
 namespace ptsb::code {
 
-CoreMemory::CoreMemory(Search& search, const std::string& path)
+CoreMemory::CoreMemory(Search& search, const std::string& path, const LastMappings& mappings_of)
     : search_(search), is_given_(!path.empty()) {
   if (!path.empty()) {
     file_ = &search.given_elf(path, "core file");
@@ -22,6 +22,7 @@ CoreMemory::CoreMemory(Search& search, const std::string& path)
     throw std::runtime_error(file_->path + ": is not a core file");
   }
   owners_ = file_->elf->core_owners();
+  check(mappings_of);
 }
 
 // A core holds the first page of each ELF file that is mapped, and so its build id.
@@ -73,7 +74,7 @@ std::string CoreMemory::objection(std::span<const model::Mapping> mappings) cons
   return other_build(*program->origin, Address{start});
 }
 
-void CoreMemory::check(const CodeFinder::LastMappings& mappings_of) {
+void CoreMemory::check(const LastMappings& mappings_of) {
   if (owners_.empty()) return;
   refusal_ = "it is of process " + std::to_string(raw(owners_.front())) +
              ", which is not in the recording";

@@ -13,10 +13,8 @@ namespace ptsb::code {
 class CoreMemory {
  public:
   // With no path, the core that a sysroot holds, if any. Throws if the path is no core file.
-  CoreMemory(Search& search, const std::string& path);
+  CoreMemory(Search& search, const std::string& path, const LastMappings& mappings_of);
 
-  // Refuses a core that is of another run or build. See CodeFinder::check_core().
-  void check(const CodeFinder::LastMappings& mappings_of);
   // Nothing if there is no core, or if code has come from it.
   [[nodiscard]] std::optional<std::string> why_unused() const;
 
@@ -24,6 +22,8 @@ class CoreMemory {
   Located fill_in(Located missing, Address address, Pid process, bool last);
 
  private:
+  // Refuses a core that is of another run or build.
+  void check(const LastMappings& mappings_of);
   [[nodiscard]] std::string objection(std::span<const model::Mapping> mappings) const;
   [[nodiscard]] std::string other_build(const model::Origin& origin, Address header) const;
 

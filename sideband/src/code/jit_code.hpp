@@ -14,6 +14,7 @@ class JitCode {
  public:
   JitCode(Search& search, const std::string& recording_folder);
 
+  // In file order, the loads of the jitdump that this mapping announces; see is_jitdump_name().
   std::vector<JitLoad> loads(const model::Origin& announcement);
   Answer file(const std::string& name);
   // Why a process's jitdump may lack some of its code; null if it has none, or a whole one.

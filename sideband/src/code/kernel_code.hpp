@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <memory>
 
 #include "code/kernel_image.hpp"
 #include "code/module_image.hpp"
@@ -11,15 +10,12 @@ namespace ptsb::code {
 
 class KernelCode {
  public:
-  KernelCode(Search& search, const CodeSearch& options, const RecordedFacts& facts)
-      : search_(search), sources_(search, options, facts) {
-    set_text({});
-  }
+  // `text` is the Backing::kernel origin; it is empty if the recording has none.
+  KernelCode(Search& search, const CodeSearch& options, const RecordedFacts& facts,
+             const model::Origin& text)
+      : search_(search), sources_(search, options, facts), image_(search, sources_, text) {}
 
-  void set_text(const model::Origin& text) {
-    image_ = std::make_unique<KernelImage>(search_, sources_, text);
-  }
-  KernelImage& image() { return *image_; }
+  KernelImage& image() { return image_; }
 
   // `origin` is the kernel, a module or a KSYMBOL range.
   Located locate(const model::Origin& origin, Address address);
@@ -41,7 +37,7 @@ class KernelCode {
 
   Search& search_;
   KernelSources sources_;
-  std::unique_ptr<KernelImage> image_;
+  KernelImage image_;
   std::map<std::pair<std::string, Address>, Module> modules_;
   std::map<const CodeFile*, const Kallsyms*> module_symbols_;
   std::map<std::pair<const CodeFile*, Address>, Address> named_ranges_;  // from end to begin

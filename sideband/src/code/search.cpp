@@ -161,7 +161,7 @@ Answer Search::keep(Choice choice) {
 const Use& Search::keep(Use use) {
   std::tuple key(use.code.name, use.build_id, use.code.path);
   const Use& kept = uses_.emplace(std::move(key), std::move(use)).first->second;
-  by_code_.emplace(&kept.code, &kept);
+  index(kept);
   return kept;
 }
 

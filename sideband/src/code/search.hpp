@@ -74,6 +74,8 @@ class Search {
   Answer keep(Choice choice);
   const Use& keep(Use use);
   const Missing& keep(Missing missing);
+  // For a Use that is kept elsewhere, as long as the search.
+  void index(const Use& use) { by_code_.emplace(&use.code, &use); }
   [[nodiscard]] const Use& use_of(const CodeFile& file) const { return *by_code_.at(&file); }
 
   void warn(std::string warning) { warnings_.insert(std::move(warning)); }

@@ -6,8 +6,8 @@
 
 #include "deliver/explainer.hpp"
 #include "deliver/merger.hpp"
-#include "deliver/notices.hpp"
 #include "deliver/renderer.hpp"
+#include "deliver/sideband_items.hpp"
 #include "deliver/thread_gaps.hpp"
 #include "recording/access.hpp"
 
@@ -48,7 +48,8 @@ class Flow::Pipeline {
         thread_gaps_(flow::timeline_of(recording_), flow::config_of(recording_),
                      flow::traces_of(recording_), flow::is_cut(recording_), selection_, pauses_),
         explainer_(recording_.buffers().size()),
-        sideband_items_(sideband_notices(recording_.parts(), selection_)),
+        sideband_items_(
+            sideband_items(flow::timeline_of(recording_), flow::log_of(recording_), selection_)),
         ratios_(recording_.buffers().size()),
         completeness_(recording_) {}
   ~Pipeline() { pool_.stop(); }

@@ -21,6 +21,12 @@ struct Mapped {
   std::shared_ptr<const Origin> origin;
 };
 
+// No perf record says this. It comes from a RecordingBuilder.
+struct Unmapped {
+  Pid pid{};
+  Address begin{}, end{};
+};
+
 struct KernelMapped {
   std::shared_ptr<const Origin> origin;
 };
@@ -77,7 +83,7 @@ struct RecordsLost {
 
 // monostate: the record changes nothing. Views point into the record.
 using Change =
-    std::variant<std::monostate, Mapped, KernelMapped, KernelUnmapped, KernelPatched, Forked, Named,
-                 Exited, TraceStarted, Switched, TraceWritten, RecordsLost>;
+    std::variant<std::monostate, Mapped, Unmapped, KernelMapped, KernelUnmapped, KernelPatched,
+                 Forked, Named, Exited, TraceStarted, Switched, TraceWritten, RecordsLost>;
 
 }  // namespace ptsb::model

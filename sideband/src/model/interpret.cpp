@@ -43,7 +43,7 @@ class Interpreter {
     made->build_id.assign(build_id.begin(), build_id.end());
     made->inode = inode;
     if ((mmap.misc & misc_bit::cpumode_mask) == misc_bit::kernel) {
-      made->backing = made->name.starts_with("[kernel.") ? Backing::kernel : Backing::module;
+      made->backing = kernel_backing_of(made->name);
       return KernelMapped{made};
     }
     made->backing = backing_of(made->name);

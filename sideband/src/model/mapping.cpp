@@ -18,7 +18,12 @@ Backing backing_of(std::string_view name) {
   return without_deleted_mark(name) != name ? Backing::deleted_file : Backing::file;
 }
 
+Backing kernel_backing_of(std::string_view name) {
+  return name.starts_with("[kernel.") ? Backing::kernel : Backing::module;
+}
+
 bool same_code(const Origin& one, const Origin& other) {
+  if (one.is_callers_own || other.is_callers_own) return &one == &other;
   if (one.backing != other.backing || one.executable != other.executable) return false;
   return one.backing == Backing::anonymous ||
          (one.offset - raw(one.begin) == other.offset - raw(other.begin) &&

@@ -31,6 +31,7 @@ enum class Backing : std::uint8_t {
 std::string_view without_deleted_mark(std::string_view name);
 // What backs a user-space mapping of this name.
 Backing backing_of(std::string_view name);
+Backing kernel_backing_of(std::string_view name);
 
 // All 0 if the record had none.
 struct Inode {
@@ -53,6 +54,8 @@ struct Origin {
   Pid pid = pevent::no_pid;
   pevent::Time time{};
   std::uint64_t record_offset = 0;
+  // It comes from RecordingBuilder::map(), so its bytes may be new even if all of the above is not.
+  bool is_callers_own = false;
 };
 
 // Whether both have the same bytes at every address that they share, as when mprotect announces a

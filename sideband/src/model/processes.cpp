@@ -34,6 +34,11 @@ void Processes::apply(const Mapped& mapped) {
   target.space = target.space.with(mapped.origin);
 }
 
+void Processes::apply(const Unmapped& unmapped) {
+  Process& target = *process(unmapped.pid);
+  target.space = target.space.without(unmapped.begin, unmapped.end);
+}
+
 bool Processes::apply(const Forked& forked) {
   // A new process has its pid as its tid. The parent's pid alone does not tell, as perf also makes
   // up FORK records for threads that it finds running.

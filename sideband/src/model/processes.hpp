@@ -36,6 +36,7 @@ class Processes {
   [[nodiscard]] const ThreadState* find(Tid tid) const;
 
   void apply(const Mapped& mapped);
+  void apply(const Unmapped& unmapped);
   // Whether the child is a process rather than a thread.
   bool apply(const Forked& forked);
   void apply(const Named& named);

@@ -65,7 +65,9 @@ class Packer {
   void add(const code::Use& use) {
     const CodeFile::Kind kind = use.code.kind;
     has_kernel_ |= kind == CodeFile::Kind::kernel;
-    if (kind == CodeFile::Kind::core) {
+    if (kind == CodeFile::Kind::provided) {
+      result_.refusals.push_back({use.code.name, "it comes from a code provider"});
+    } else if (kind == CodeFile::Kind::core) {
       add_pages(*use.source, std::string("sysroot") + code::core_in_sysroot);
     } else if (kind == CodeFile::Kind::kernel && use.sysroot_path == code::kcore_in_sysroot) {
       add_pages(*use.source, kernel_folder_ + "kcore");

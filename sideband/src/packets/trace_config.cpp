@@ -1,7 +1,7 @@
 #include "packets/trace_config.hpp"
 
-#include <cinttypes>
-#include <cstdio>
+#include <algorithm>
+#include <cstring>
 
 namespace ptsb::flow {
 
@@ -14,8 +14,6 @@ constexpr std::pair<Bound, Bound> libipt_ranges[] = {
     {&pt_conf_addr_filter::addr2_a, &pt_conf_addr_filter::addr2_b},
     {&pt_conf_addr_filter::addr3_a, &pt_conf_addr_filter::addr3_b}};
 constexpr std::uint64_t libipt_filters = 1, libipt_stops = 2;  // in four bits for each range
-
-}  // namespace
 
 void set_libipt_filters(TraceConfig& config) {
   pt_conf_addr_filter& ranges = config.libipt.addr_filter;
@@ -40,33 +38,24 @@ void take_libipt_filters(TraceConfig& config) {
   }
 }
 
-std::vector<AddressFilter> parse_filters(std::string_view text) {
-  std::vector<AddressFilter> filters;
-  while (!text.empty()) {
-    const std::string entry(text.substr(0, text.find(',')));
-    text.remove_prefix(std::min(text.size(), entry.size() + 1));
-    char action[16];
-    AddressFilter filter;
-    if (std::sscanf(entry.c_str(), " %15s %" SCNx64 "/%" SCNx64, action, &filter.start,
-                    &filter.size) != 3) {
-      continue;
-    }
-    if (const auto at = entry.find('@'); at != std::string::npos)
-      filter.file = entry.substr(at + 1);
-    filter.stops = std::string_view(action) != "filter";
-    filters.push_back(std::move(filter));
-  }
-  return filters;
+}  // namespace
+
+TraceConfig config_from(const pt_config* libipt, const std::optional<pevent::TimeConv>& time) {
+  TraceConfig config;
+  config.time = time;
+  pt_config_init(&config.libipt);
+  if (libipt == nullptr) return config;
+  std::memcpy(&config.libipt, libipt, std::min(libipt->size, sizeof(pt_config)));
+  config.libipt.size = sizeof(pt_config);
+  take_libipt_filters(config);
+  return config;
 }
 
-pt_cpu parse_cpu(std::string_view cpuid) {
-  pt_cpu cpu{};
-  if (std::sscanf(std::string(cpuid).c_str(), "GenuineIntel,%" SCNu16 ",%" SCNu8 ",%" SCNu8,
-                  &cpu.family, &cpu.model, &cpu.stepping) != 3) {
-    return {};
-  }
-  cpu.vendor = pcv_intel;
-  return cpu;
+void apply_settings(TraceSettings settings, TraceConfig& config) {
+  static_cast<TraceSettings&>(config) = std::move(settings);
+  set_libipt_filters(config);
+  // A caller that gave its filters to libipt has none here.
+  if (config.filters.empty()) take_libipt_filters(config);
 }
 
 }  // namespace ptsb::flow

@@ -21,14 +21,8 @@ struct AddressFilter {
   bool stops = false;  // a TraceStop range, and not a range to trace
 };
 
-// Reads perf's list, such as "filter 0x1000/0x80@/bin/ls,stop 0x2000/0x10@/bin/ls".
-std::vector<AddressFilter> parse_filters(std::string_view text);
-// Reads perf's CPUID feature, such as "GenuineIntel,6,78,3".
-pt_cpu parse_cpu(std::string_view cpuid);
-
-struct TraceConfig {
-  pt_config libipt{};                    // the CPU, its errata and its clock ratios
-  std::optional<pevent::TimeConv> time;  // from TSC to perf time
+// What a pt_config cannot say. The defaults assume nothing.
+struct TraceSettings {
   std::vector<AddressFilter> filters;
   bool snapshot = false;
   bool compresses_returns = true;  // true unless it is known to be off
@@ -39,9 +33,14 @@ struct TraceConfig {
   std::uint64_t watermark = 64 << 10;
 };
 
-// libipt knows only filters that are given as addresses, and none by file. The first function
-// copies those from `filters` to `libipt`, and the second from `libipt` to `filters`.
-void set_libipt_filters(TraceConfig& config);
-void take_libipt_filters(TraceConfig& config);
+struct TraceConfig : TraceSettings {
+  pt_config libipt{};                    // the CPU, its errata and its clock ratios
+  std::optional<pevent::TimeConv> time;  // from TSC to perf time
+};
+
+// `libipt` may be null. Its address filters become the settings' filters.
+TraceConfig config_from(const pt_config* libipt, const std::optional<pevent::TimeConv>& time);
+// Adds the settings. libipt gets the filters that are given as addresses, and knows no others.
+void apply_settings(TraceSettings settings, TraceConfig& config);
 
 }  // namespace ptsb::flow

@@ -5,6 +5,7 @@
 
 #include "code/code_finder.hpp"
 #include "recording/buffer_trace.hpp"
+#include "recording/record_log.hpp"
 #include "sideband/recording.hpp"
 #include "timeline/timeline.hpp"
 
@@ -14,6 +15,7 @@ namespace ptsb::flow {
 const Timeline& timeline_of(const Recording& recording);
 const TraceConfig& config_of(const Recording& recording);
 const code::CodeFinder& code_of(const Recording& recording);
+const RecordLog& log_of(const Recording& recording);
 // One for each of Recording::buffers().
 std::span<const BufferTrace> traces_of(const Recording& recording);
 // Whether records are missing at the end.

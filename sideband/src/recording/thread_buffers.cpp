@@ -1,5 +1,6 @@
 #include "recording/thread_buffers.hpp"
 
+#include <deque>
 #include <map>
 #include <utility>
 
@@ -56,7 +57,7 @@ void assign_thread_buffers(std::vector<SidebandRecord>& records) {
       }
     }
     exited = exited || is_own_exit(record);
-    if (record.task.tid != no_tid) record.buffer = buffer;
+    if (record.buffer != BufferId{}) record.buffer = buffer;
   }
 }
 

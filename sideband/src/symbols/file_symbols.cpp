@@ -25,6 +25,8 @@ class FileSymbols {
         label_(pevent::support::base_name(code.name)) {}
 
   [[nodiscard]] std::uint64_t linked_address(const CodePoint& point) const {
+    // Its offset counts only in the part that the provider gave.
+    if (point.file->kind == CodeFile::Kind::provided) return raw(point.address);
     return elf_ != nullptr ? elf_->address_of(point.offset).value_or(point.offset) : point.offset;
   }
 
@@ -110,7 +112,7 @@ class FinderIndex : public Symbols::Index {
     if (kind == CodeFile::Kind::jit) function = finder_->jit_function(*point.file, point.offset);
     if (function) return {&routine_named(function->name), function->offset};
 
-    if (kind == CodeFile::Kind::core) {
+    if (kind == CodeFile::Kind::core || kind == CodeFile::Kind::provided) {
       const Position mapped = perf_map(point.process).find(raw(point.address));
       if (mapped.routine->named) return mapped;
     }

@@ -38,7 +38,7 @@ void JitHistories::mapped(Program& program, const model::Origin& origin, Tick ti
   if (!code::is_jitdump_name(origin.name)) return;
   Known& known = known_[&program];
   if (known.names.insert(origin.name).second) {
-    known.dumps.push_back({tick, finder_.jit_loads(origin)});
+    known.dumps.push_back({tick, jitdumps_(origin)});
   }
 }
 

@@ -12,8 +12,8 @@ namespace ptsb::flow {
 class JitHistories {
  public:
   // `clock` is missing unless a TSC can be made a tick.
-  JitHistories(code::CodeFinder& finder, std::optional<pevent::TimeConv> clock, bool timed)
-      : finder_(finder), clock_(clock), timed_(timed) {}
+  JitHistories(const JitdumpReader& jitdumps, std::optional<pevent::TimeConv> clock, bool timed)
+      : jitdumps_(jitdumps), clock_(clock), timed_(timed) {}
 
   void mapped(Program& program, const model::Origin& origin, Tick tick);
   void forked(const Program& parent, const Program& child);
@@ -40,7 +40,7 @@ class JitHistories {
   void add_loads(const Dump& dump, Tick end, Tick last, std::vector<Load>& loads) const;
   static void inherit(const Program& parent, Program& child);
 
-  code::CodeFinder& finder_;
+  const JitdumpReader& jitdumps_;
   std::optional<pevent::TimeConv> clock_;
   bool timed_;
   std::map<const Program*, Known> known_;

@@ -37,11 +37,10 @@ class KernelBuilder {
     }
   }
 
-  std::vector<std::uint8_t> patch_bytes;
-
  private:
   std::shared_ptr<const model::Origin> patch(const SidebandRecord& record, Address address,
                                              Bytes bytes) {
+    std::vector<std::uint8_t>& patch_bytes = timeline_.kernel_patches;
     const std::uint64_t offset = patch_bytes.size();
     patch_bytes.insert(patch_bytes.end(), bytes.begin(), bytes.end());
     return std::make_shared<model::Origin>(model::Origin{.begin = address,
@@ -82,12 +81,10 @@ class KernelBuilder {
 
 }  // namespace
 
-void build_kernel_history(const Sideband& sideband, Timeline& timeline, code::CodeFinder& finder) {
+void build_kernel_history(const Sideband& sideband, Timeline& timeline) {
   KernelBuilder builder(timeline);
   builder.find_originals(sideband);
   for (const SidebandRecord& record : sideband.records) builder.apply(record);
-  if (timeline.kernel_image) finder.set_kernel(*timeline.kernel_image);
-  if (!builder.patch_bytes.empty()) finder.set_patches(builder.patch_bytes);
 }
 
 }  // namespace ptsb::flow

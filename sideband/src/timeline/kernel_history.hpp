@@ -5,6 +5,6 @@
 
 namespace ptsb::flow {
 
-void build_kernel_history(const Sideband& sideband, Timeline& timeline, code::CodeFinder& finder);
+void build_kernel_history(const Sideband& sideband, Timeline& timeline);
 
 }  // namespace ptsb::flow

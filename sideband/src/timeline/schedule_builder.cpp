@@ -199,4 +199,10 @@ void ScheduleBuilder::finish() {
   }
 }
 
+void ScheduleBuilder::changed_at(std::uint64_t offset, Tick tick) {
+  schedule_.anchors.push_back({offset, Tick{raw(tick) - 1}});
+  schedule_.anchors.push_back({offset, tick});
+  schedule_.change_offsets.push_back(offset);
+}
+
 }  // namespace ptsb::flow

@@ -34,6 +34,8 @@ class ScheduleBuilder {
   void saw(Tick tick) { last_record_ = tick; }
   // After the last record.
   void finish();
+  // After finish(), in order. The trace before `offset` ran before the change at `tick`.
+  void changed_at(std::uint64_t offset, Tick tick);
   [[nodiscard]] Tick last_record() const { return last_record_; }
   [[nodiscard]] bool is_running(const ThreadLife* thread) const;
   [[nodiscard]] bool empty() const { return schedule_.slices.empty(); }

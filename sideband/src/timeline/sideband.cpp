@@ -148,9 +148,13 @@ void order_by_position(Records& records) {
 
 }  // namespace
 
+bool has_times(std::span<const SidebandRecord> records) {
+  return std::ranges::any_of(records, [](const auto& record) { return record.time > Time{0}; });
+}
+
 void put_in_order(Sideband& sideband) {
-  sideband.timed = std::any_of(sideband.records.begin(), sideband.records.end(),
-                               [](const auto& record) { return record.time > Time{0}; });
+  if (sideband.is_in_order) return;
+  sideband.timed = has_times(sideband.records);
   (sideband.timed ? order_by_time : order_by_position)(sideband.records);
 }
 

@@ -1,8 +1,7 @@
 // The sideband as a list in order, whatever its source.
 #pragma once
 
-#include <deque>
-#include <string>
+#include <span>
 #include <vector>
 
 #include "model/change.hpp"
@@ -18,31 +17,48 @@ struct BufferId {
   auto operator<=>(const BufferId&) const = default;
 };
 
+inline constexpr std::uint32_t not_logged = ~0U;
+
 struct SidebandRecord {
   model::Change change;
   model::Task task;  // that was running
   BufferId buffer;
   std::optional<Time> time;
-  std::uint32_t round = 0;  // how often perf had emptied all buffers before
-  std::uint64_t offset = 0;
-  std::string_view text;  // if it was asked for
-  Moment moment;          // set by put_in_order()
+  std::uint32_t round = 0;            // how often perf had emptied all buffers before
+  std::uint32_t logged = not_logged;  // the index of its perf record in the RecordLog
+  std::uint64_t offset = 0;           // of that record, or else the number of the builder's call
+  Moment moment;                      // set by put_in_order()
 };
 
-struct Sideband {
-  std::vector<SidebandRecord> records;
-  std::deque<std::string> texts;
-  bool timed = false;  // set by put_in_order()
+// A change that the caller placed by a byte offset in a buffer.
+struct ChangeOffset {
+  BufferId buffer;
+  std::uint64_t offset = 0;
+  Tick tick{};
+};
+
+// What was traced, and so what the lack of a record means.
+struct Coverage {
   bool per_cpu = true;
   bool per_task = false;          // only some tasks were traced
   bool inherits = true;           // and their children too
   bool records_switches = false;  // switch records were asked for, and can be read
   bool has_many_buffers = false;  // whether or not any of their records is left
   bool is_controlled = false;     // perf could be told to pause it
-  bool cut = false;               // the last records are missing
 };
 
-// From file order to the order in which things happened.
+struct Sideband {
+  std::vector<SidebandRecord> records;
+  std::vector<ChangeOffset> change_offsets;  // in order
+  Coverage coverage;
+  bool is_in_order = false;  // the records have their moments already
+  bool timed = false;        // set by put_in_order()
+  bool cut = false;          // the last records are missing
+};
+
+bool has_times(std::span<const SidebandRecord> records);
+
+// From the order in which the records were read to the order in which things happened.
 void put_in_order(Sideband& sideband);
 
 }  // namespace ptsb::flow

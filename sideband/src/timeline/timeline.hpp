@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <string>
 #include <unordered_map>
@@ -99,6 +100,8 @@ struct Schedule {
   BufferId buffer;
   std::vector<Slice> slices;  // without switch records, one for no thread
   std::vector<Anchor> anchors;
+  // The caller placed changes at these offsets, so no segment may run across one. In order.
+  std::vector<std::uint64_t> change_offsets;
   std::vector<model::TraceWritten> flawed;  // truncated or partial
   Tick first_switch = last_tick;
   Tick last_break{};  // a record showed that the switch records before it were not written
@@ -121,11 +124,14 @@ struct Pause {
   Tick from{}, until{};
 };
 
+// Gives the loads of the jitdump that a mapping announces, in file order.
+using JitdumpReader = std::function<std::vector<code::JitLoad>(const model::Origin&)>;
+
 class Timeline {
  public:
   // `buffers` are those that have trace.
   Timeline(const Sideband& sideband, std::span<const BufferId> buffers,
-           const std::optional<pevent::TimeConv>& clock, code::CodeFinder& finder);
+           const std::optional<pevent::TimeConv>& clock, const JitdumpReader& jitdumps);
   Timeline(const Timeline&) = delete;
   Timeline& operator=(const Timeline&) = delete;
 
@@ -148,7 +154,8 @@ class Timeline {
   std::unordered_map<Pid, std::vector<ProcessLife*>> processes_by_pid;
   History kernel;
   std::shared_ptr<const model::Origin> kernel_image;
-  Losses losses;  // that may concern any process
+  std::vector<std::uint8_t> kernel_patches;  // the offsets of Backing::patch count in these
+  Losses losses;                             // that may concern any process
   std::vector<LostRecords> lost;
   std::vector<Pause> pauses;  // in order, and apart
   bool hides_pauses = false;  // there may be more, of which the records would show no sign

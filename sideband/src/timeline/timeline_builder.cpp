@@ -13,12 +13,13 @@ namespace ptsb::flow {
 class TimelineBuilder {
  public:
   TimelineBuilder(Timeline& timeline, const Sideband& sideband,
-                  const std::optional<pevent::TimeConv>& clock, code::CodeFinder& finder)
+                  const std::optional<pevent::TimeConv>& clock, const JitdumpReader& jitdumps)
       : timeline_(timeline),
         sideband_(sideband),
-        jit_(finder, sideband.timed ? clock : std::nullopt, sideband.timed) {
+        coverage_(sideband.coverage),
+        jit_(jitdumps, sideband.timed ? clock : std::nullopt, sideband.timed) {
     timeline.lacks_switches =
-        sideband.per_cpu && !sideband.records_switches &&
+        sideband.coverage.per_cpu && !sideband.coverage.records_switches &&
         std::none_of(sideband.records.begin(), sideband.records.end(), [](auto& record) {
           return std::holds_alternative<model::Switched>(record.change);
         });
@@ -40,12 +41,15 @@ class TimelineBuilder {
       if (timeline_.lacks_switches) note_sighting();
     }
     for (const BufferId& buffer : buffers) schedule_of(buffer, {}).finish();
-    timeline_.hides_pauses = sideband_.is_controlled && (!sees_all_tasks_ || schedules_.size() < 2);
+    for (const auto& [buffer, offset, tick] : sideband_.change_offsets) {
+      schedule_of(buffer, {}).changed_at(offset, tick);
+    }
+    timeline_.hides_pauses = coverage_.is_controlled && (!sees_all_tasks_ || schedules_.size() < 2);
     for (Program& program : timeline_.programs_) jit_.fill(program, tick_);
-    if (sideband_.cut && (sideband_.has_many_buffers || timeline_.schedules.size() > 1))
+    if (sideband_.cut && (coverage_.has_many_buffers || timeline_.schedules.size() > 1))
       timeline_.losses.add(complete_until(), last_tick);
     for (ThreadLife& thread : timeline_.threads) {
-      thread.traced = !sideband_.per_task || traced_.contains(thread.ancestor);
+      thread.traced = !coverage_.per_task || traced_.contains(thread.ancestor);
     }
     link_slices();
   }
@@ -57,12 +61,18 @@ class TimelineBuilder {
     if (!fresh) return entry->second;
     schedule.buffer = buffer;
     if (buffer.tid != no_tid) {
-      entry->second.owned_by(
-          life_of({running.tid == buffer.tid ? running.pid : no_pid, buffer.tid}));
+      entry->second.owned_by(owner_of(buffer, running));
     } else if (timeline_.lacks_switches) {
       entry->second.owned_by(nullptr);
     }
     return entry->second;
+  }
+
+  const ThreadLife* owner_of(const BufferId& buffer, model::Task running) {
+    if (running.tid == buffer.tid) return life_of(running);
+    // The model forgets the threads that an exec has ended.
+    const ThreadLife* known = timeline_.thread_at(buffer.tid, last_tick);
+    return known != nullptr ? known : life_of({no_pid, buffer.tid});
   }
 
   [[nodiscard]] Version version(model::AddressSpace space, const ThreadLife* author) const {
@@ -132,6 +142,12 @@ class TimelineBuilder {
     jit_.mapped(program, *mapped.origin, tick_);
   }
 
+  void apply(const model::Unmapped& unmapped) {
+    Program& program = *life_of(unmapped.pid).programs.back();
+    model_.apply(unmapped);
+    program.mapped.add_removal(version(model_.process(unmapped.pid)->space, nullptr));
+  }
+
   void apply(const model::Forked& forked) {
     const ThreadLife* parent = forked.inherits ? life_of(forked.parent) : nullptr;
     if (model_.apply(forked)) {
@@ -152,7 +168,7 @@ class TimelineBuilder {
     if (child == nullptr || !forked.inherits) return;
     child->born = tick_;
     child->parent = parent;
-    if (parent != nullptr && sideband_.inherits) child->ancestor = parent->ancestor;
+    if (parent != nullptr && coverage_.inherits) child->ancestor = parent->ancestor;
   }
 
   void apply(const model::Named& named) {
@@ -186,7 +202,7 @@ class TimelineBuilder {
     // A process that was found running may have threads that no record names.
     const Program& program = *thread->process->programs.back();
     if (ends_process && thread->process->announced) jit_.ended(program, tick_);
-    if (follows_switches()) schedule_->exited(thread, tick_, sideband_.per_task);
+    if (follows_switches()) schedule_->exited(thread, tick_, coverage_.per_task);
   }
 
   void apply(const model::TraceStarted& started) {
@@ -212,7 +228,7 @@ class TimelineBuilder {
   void apply(const model::TraceWritten& written) {
     if (schedule_ == nullptr) return;
     adopt(record_->task);
-    const ThreadLife* thread = sideband_.per_cpu ? life_of(record_->task) : nullptr;
+    const ThreadLife* thread = coverage_.per_cpu ? life_of(record_->task) : nullptr;
     if (thread != nullptr) traced_.insert(thread->ancestor);
     if (follows_switches()) schedule_->stops_trace(thread, tick_);
     schedule_->trace_written(written, thread, tick_);
@@ -221,7 +237,7 @@ class TimelineBuilder {
   void apply(const model::RecordsLost& lost) {
     // perf itself writes zeros where it does not know the task.
     const ThreadLife* thread = record_->task.tid == Tid{0} ? nullptr : life_of(record_->task);
-    const bool own_buffer = !sideband_.per_cpu && thread != nullptr;
+    const bool own_buffer = !coverage_.per_cpu && thread != nullptr;
     (own_buffer ? thread->process->losses : timeline_.losses)
         .add(schedule_ != nullptr ? schedule_->last_record() : Tick{0}, tick_);
     timeline_.lost.push_back({tick_, record_->buffer, thread, lost.count, record_->offset});
@@ -232,7 +248,7 @@ class TimelineBuilder {
   void apply(const auto& /*other*/) {}
 
   [[nodiscard]] bool follows_switches() const {
-    return schedule_ != nullptr && sideband_.per_cpu && !timeline_.lacks_switches;
+    return schedule_ != nullptr && coverage_.per_cpu && !timeline_.lacks_switches;
   }
 
   // To disable its events, perf goes to each CPU in turn. So it comes in on the next one with no
@@ -302,6 +318,7 @@ class TimelineBuilder {
 
   Timeline& timeline_;
   const Sideband& sideband_;
+  const Coverage& coverage_;
   model::Processes model_;
   std::unordered_map<std::uint64_t, ThreadLife*> threads_;  // by the model's serial, and CPU
   std::unordered_map<const ProcessLife*, std::vector<ThreadLife*>> threads_of_;
@@ -321,10 +338,10 @@ class TimelineBuilder {
 };
 
 Timeline::Timeline(const Sideband& sideband, std::span<const BufferId> buffers,
-                   const std::optional<pevent::TimeConv>& clock, code::CodeFinder& finder)
-    : timed(sideband.timed), per_task(sideband.per_task) {
-  build_kernel_history(sideband, *this, finder);
-  TimelineBuilder(*this, sideband, clock, finder).build(buffers);
+                   const std::optional<pevent::TimeConv>& clock, const JitdumpReader& jitdumps)
+    : timed(sideband.timed), per_task(sideband.coverage.per_task) {
+  build_kernel_history(sideband, *this);
+  TimelineBuilder(*this, sideband, clock, jitdumps).build(buffers);
 }
 
 }  // namespace ptsb::flow

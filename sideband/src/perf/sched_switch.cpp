@@ -1,4 +1,4 @@
-#include "recording/sched_switch.hpp"
+#include "perf/sched_switch.hpp"
 
 namespace ptsb::flow {
 

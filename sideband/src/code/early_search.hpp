@@ -1,0 +1,22 @@
+// The part of the search for code that comes before the timeline, which needs the jitdumps.
+#pragma once
+
+#include "code/jit_code.hpp"
+
+namespace ptsb::code {
+
+struct EarlySearch {
+  // Throws std::runtime_error if a folder that `given` names is not there.
+  EarlySearch(CodeSearch given, RecordedFacts recorded)
+      : options(std::move(given)),
+        facts(std::move(recorded)),
+        search(options, facts),
+        jit(search, facts.folder) {}
+
+  const CodeSearch options;
+  const RecordedFacts facts;
+  Search search;
+  JitCode jit;
+};
+
+}  // namespace ptsb::code

@@ -1,0 +1,135 @@
+// Feeds a RecordingBuilder with a perf.data.
+#include <algorithm>
+#include <filesystem>
+#include <map>
+
+#include "file/pipe_end.hpp"
+#include "perf/perf_header.hpp"
+#include "perf/sched_switch.hpp"
+#include "pevent/sample.hpp"
+#include "sideband/recording_builder.hpp"
+
+namespace ptsb {
+namespace flow {
+namespace {
+
+bool has_switch_records(const pevent::Reader& reader) {
+  return std::ranges::any_of(reader.events(), [](const pevent::Event& event) {
+    return event.attr.has(pevent::attr_flag::context_switch);
+  });
+}
+
+class PerfDataFeeder {
+ public:
+  PerfDataFeeder(std::shared_ptr<const pevent::Reader> file, const std::string& path,
+                 const pevent::IntelPtInfo& info)
+      : reader_(*file),
+        processor_(processor_in(reader_, info)),
+        clock_(reader_.time_conv() ? std::optional(*reader_.time_conv()) : std::nullopt),
+        builder_({&processor_, clock_}),
+        input_(perf_input_of(builder_)),
+        records_(
+            reader_.records(pevent::Order::file, pevent::Views::fleeting_without_trace).value()),
+        per_cpu_(info.per_cpu_mmaps != 0),
+        is_snapshot_(info.snapshot_mode != 0) {
+    Coverage coverage = coverage_in(reader_, info);
+    // Switch records are exact where the tracepoint is early, so the two are not mixed.
+    if (!has_switch_records(reader_)) {
+      sched_switch_ = SchedSwitch::find(reader_);
+      // Its format is near the end of the file, so a cut takes that first.
+      if (!sched_switch_ && info.switches == pevent::SwitchSource::tracepoint) {
+        coverage.records_switches = false;
+      }
+    }
+    input_.set_up({coverage, trace_settings_in(reader_, info), code_facts_in(reader_, path),
+                   std::move(file)});
+  }
+
+  pevent::Result<Recording> build(const CodeSearch& search) {
+    for (const pevent::Record& record : records_) add(record);
+    add_damage();
+    for (const auto& [id, chunks] : chunks_) {
+      const BufferIndex buffer =
+          per_cpu_ ? builder_.add_cpu_buffer(id.cpu) : builder_.add_thread_buffer(id.tid);
+      for (const TraceChunk& chunk : chunks) builder_.add_trace(buffer, chunk);
+    }
+    return builder_.build(search);
+  }
+
+ private:
+  void add(const pevent::Record& record) {
+    if (reader_.form() == pevent::Form::pipe) pipe_end_.see(record);
+    if (record.type == pevent::RecordType::auxtrace) return add_trace(record);
+    if (record.type == pevent::RecordType::sample) return add_sample(record);
+    input_.add(record);
+  }
+
+  void add_trace(const pevent::Record& record) {
+    const auto trace = pevent::parse<pevent::Auxtrace>(record);
+    if (!trace) return input_.add_damage(trace.error());
+    if (trace->tid != no_tid) input_.set_per_task();
+    // perf numbers buffers as it makes them, which orders those that have the same tid.
+    const BufferId buffer =
+        per_cpu_ ? BufferId{.cpu = trace->cpu} : BufferId{.tid = trace->tid, .index = trace->idx};
+    chunks_[buffer].push_back(
+        {trace->payload, trace->offset, Tsc{trace->reference}, is_snapshot_, true});
+  }
+
+  void add_sample(const pevent::Record& record) {
+    const bool is_switch = sched_switch_ && sched_switch_->describes(record);
+    if (!is_switch && (record.layout.sample_type & pevent::sample_bit::aux) == 0) return;
+    if (const auto parsed = pevent::parse(record, sample_); !parsed) {
+      return input_.add_damage(parsed.error());
+    }
+    if (is_switch) input_.add_switch(record, sample_.id, sched_switch_->read(record, sample_));
+    if (sample_.aux.empty()) return;
+    const Time time = sample_.id.time;
+    chunks_[input_.buffer_of(sample_.id)].push_back(
+        {records_.stored(sample_.aux), 0, clock_ && time != Time{} ? clock_->to_tsc(time) : Tsc{},
+         true, true});
+  }
+
+  void add_damage() {
+    std::vector<pevent::Error> damage = reader_.damage();
+    bool cut = reader_.lacks_records();
+    if (const auto pipe_cut = pipe_end_.cut(); pipe_cut && !std::exchange(cut, true)) {
+      damage.push_back(*pipe_cut);
+    }
+    if (const auto early = pipe_end_.early_end(); early && !cut) damage.push_back(*early);
+    input_.add_file_damage(damage, cut);
+  }
+
+  const pevent::Reader& reader_;
+  pt_config processor_;
+  std::optional<pevent::TimeConv> clock_;
+  RecordingBuilder builder_;
+  PerfInput& input_;
+  pevent::RecordStream records_;
+  std::optional<SchedSwitch> sched_switch_;
+  bool per_cpu_, is_snapshot_;
+  std::map<BufferId, std::vector<TraceChunk>> chunks_;
+  pevent::Sample sample_;
+  pevent::PipeEnd pipe_end_;
+};
+
+}  // namespace
+}  // namespace flow
+
+pevent::Result<Recording> Recording::open(const std::string& path, const CodeSearch& search) try {
+  namespace fs = std::filesystem;
+  std::string file = path;
+  CodeSearch where = search;
+  std::error_code ignored;
+  const fs::file_status inside = fs::status(fs::path(path) / "perf.data", ignored);
+  if (path != "-" && fs::exists(inside) && !fs::is_other(inside)) {
+    file = fs::path(path) / "perf.data";
+    const fs::path sysroot = fs::path(path) / "sysroot";
+    if (where.sysroot.empty() && fs::is_directory(sysroot, ignored)) where.sysroot = sysroot;
+  }
+  const auto reader = std::make_shared<const pevent::Reader>(pevent::Reader::open(file).value());
+  return flow::PerfDataFeeder(reader, file, reader->intel_pt().value()).build(where);
+} catch (const pevent::Exception& failure) {
+  return failure.error();
+}
+
+}  // namespace ptsb

@@ -1,0 +1,76 @@
+// Builds a recording in one direction: the sideband in order, the timeline, the code, the traces.
+#include "recording/parts.hpp"
+
+#include "code/early_search.hpp"
+#include "recording/access.hpp"
+
+namespace ptsb::flow {
+namespace {
+
+// A loader maps whole segments, so where its mappings end tells builds of a file apart.
+void add_mapped_ends(const Sideband& sideband, code::RecordedFacts& facts) {
+  for (const SidebandRecord& record : sideband.records) {
+    const auto* mapped = std::get_if<model::Mapped>(&record.change);
+    if (mapped == nullptr) continue;
+    const model::Origin& origin = *mapped->origin;
+    if (origin.executable && origin.build_id.empty() && origin.backing == model::Backing::file &&
+        !origin.is_callers_own) {
+      facts.mapped_ends[origin.name].insert(origin.offset + (origin.end - origin.begin));
+    }
+  }
+}
+
+code::RecordedLayout layout_of(const Timeline& timeline) {
+  return {.kernel = timeline.kernel_image ? *timeline.kernel_image : model::Origin{},
+          .patches = timeline.kernel_patches,
+          .last_mappings = [&](Pid pid) -> std::optional<std::vector<model::Mapping>> {
+            const Program* program = timeline.program_at(pid, last_tick);
+            if (program == nullptr) return {};
+            std::vector<model::Mapping> all;
+            program->mapped.last().space.for_each(
+                [&](const model::Mapping& mapping) { all.push_back(mapping); });
+            return all;
+          }};
+}
+
+}  // namespace
+
+Parts::Parts(Draft draft, const CodeSearch& search)
+    : file(std::move(draft.file)),
+      copies(std::move(draft.copies)),
+      config(std::move(draft.config)),
+      log(std::move(draft.log)),
+      damage(std::move(draft.damage)),
+      cut(draft.sideband.cut) {
+  Sideband& sideband = draft.sideband;
+  add_mapped_ends(sideband, draft.facts);
+  auto early = std::make_unique<code::EarlySearch>(search, std::move(draft.facts));
+  put_in_order(sideband);
+  log.note_effects(sideband);
+
+  std::vector<BufferId> ids;
+  ids.reserve(draft.buffers.size());
+  for (const Draft::Buffer& buffer : draft.buffers) ids.push_back(buffer.id);
+  timeline = std::make_unique<Timeline>(
+      sideband, ids, config.time,
+      [&](const model::Origin& announcement) { return early->jit.loads(announcement); });
+  code = std::make_unique<code::CodeFinder>(std::move(early), layout_of(*timeline));
+
+  for (const Draft::Buffer& buffer : draft.buffers) {
+    traces.emplace_back(buffer.chunks, timeline->schedules.at(buffer.id), config, cut, file.get());
+    buffers.push_back({buffer.id.cpu, buffer.id.tid, traces.back().size()});
+  }
+}
+
+const Parts& parts_of(const Recording& recording) { return *recording.parts_; }
+
+const Timeline& timeline_of(const Recording& recording) { return *parts_of(recording).timeline; }
+const TraceConfig& config_of(const Recording& recording) { return parts_of(recording).config; }
+const code::CodeFinder& code_of(const Recording& recording) { return *parts_of(recording).code; }
+const RecordLog& log_of(const Recording& recording) { return parts_of(recording).log; }
+std::span<const BufferTrace> traces_of(const Recording& recording) {
+  return parts_of(recording).traces;
+}
+bool is_cut(const Recording& recording) { return parts_of(recording).cut; }
+
+}  // namespace ptsb::flow

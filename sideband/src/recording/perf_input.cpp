@@ -1,0 +1,132 @@
+#include "recording/perf_input.hpp"
+
+#include "model/interpret.hpp"
+#include "pevent/other_records.hpp"
+#include "pevent/trace_records.hpp"
+#include "recording/thread_buffers.hpp"
+
+namespace ptsb::flow {
+namespace {
+
+using pevent::RecordType;
+namespace sample_bit = pevent::sample_bit;
+
+constexpr std::size_t most_damage_reports = 20;
+
+// perf makes up records for what it finds at the start. They have time 0 and claim CPU 0.
+bool is_made_up(const model::Change& change, const pevent::SampleId& id) {
+  return id.has(sample_bit::time) && id.time == Time{0} &&
+         !std::holds_alternative<model::Switched>(change) &&
+         !std::holds_alternative<model::TraceStarted>(change) &&
+         !std::holds_alternative<model::TraceWritten>(change);
+}
+
+// These change nothing here, but programs that use libipt-sb print them.
+bool is_only_printed(RecordType type) {
+  return type == RecordType::throttle || type == RecordType::unthrottle ||
+         type == RecordType::lost_samples;
+}
+
+}  // namespace
+
+void PerfInput::set_up(PerfSetup setup) {
+  is_set_up_ = true;
+  draft_.sideband.coverage = setup.coverage;
+  draft_.facts = std::move(setup.facts);
+  draft_.file = std::move(setup.file);
+  apply_settings(std::move(setup.trace), draft_.config);
+}
+
+BufferId PerfInput::buffer_of(const pevent::SampleId& id) const {
+  if (!draft_.sideband.coverage.per_cpu) return {.tid = id.tid};
+  if (id.has(sample_bit::cpu)) return {.cpu = id.cpu};
+  const auto known = cpus_by_event_.find(id.has(sample_bit::identifier) ? id.identifier : id.id);
+  return known != cpus_by_event_.end() ? BufferId{.cpu = known->second} : BufferId{};
+}
+
+void PerfInput::add(const pevent::Record& record, std::optional<BufferId> buffer) {
+  if (record.type == RecordType::finished_round && !buffer) return end_round();
+  if (record.type == RecordType::id_index) return add_id_index(record);
+  if (record.type >= RecordType::header_attr || record.type == RecordType::sample) return;
+
+  // A change points into its record.
+  const pevent::Record kept = copy(record);
+  const auto id = pevent::sample_id(kept);
+  if (!id) return add_unreadable(id.error(), kept);
+  const auto change = model::interpret(kept, *id);
+  if (!change) return add_unreadable(change.error(), kept);
+  buffers_are_given_ = buffers_are_given_ || buffer;
+  if (!buffer) buffer = is_made_up(*change, *id) ? BufferId{} : buffer_of(*id);
+  if (!std::holds_alternative<std::monostate>(*change)) {
+    add_change(*change, kept, *id, *buffer);
+  } else if (is_only_printed(kept.type)) {
+    draft_.log.add(kept, *buffer);
+  }
+}
+
+void PerfInput::add_all(Bytes records, std::uint64_t sample_type, std::optional<BufferId> buffer) {
+  for (std::uint64_t offset = 0; offset < records.size();) {
+    const auto record = pevent::frame(records, offset, {sample_type});
+    if (!record) {
+      draft_.sideband.cut = true;
+      return add_damage(record.error());
+    }
+    add(*record, buffer);
+    offset += record->size();
+  }
+}
+
+void PerfInput::add_switch(const pevent::Record& sample, const pevent::SampleId& id,
+                           const pevent::Result<model::Switched>& switched) {
+  if (!switched) return add_unreadable(switched.error(), copy(sample));
+  add_change(*switched, copy(sample), id, buffer_of(id));
+}
+
+void PerfInput::add_id_index(const pevent::Record& record) {
+  const auto index = pevent::parse<pevent::IdIndex>(record);
+  if (!index) return add_damage(index.error());
+  for (const auto& entry : index->entries) {
+    cpus_by_event_[entry.id] = static_cast<Cpu>(entry.cpu);
+    if (entry.idx != 0) draft_.sideband.coverage.has_many_buffers = true;
+  }
+}
+
+void PerfInput::add_change(const model::Change& change, const pevent::Record& record,
+                           const pevent::SampleId& id, const BufferId& buffer) {
+  draft_.sideband.records.push_back(
+      {.change = change,
+       .task = {id.pid, id.tid},
+       .buffer = buffer,
+       .time = id.has(sample_bit::time) ? std::optional(id.time) : std::nullopt,
+       .round = round_,
+       .logged = draft_.log.add(record, buffer),
+       .offset = record.offset});
+}
+
+// Whatever the record would have changed is lost.
+void PerfInput::add_unreadable(const pevent::Error& error, const pevent::Record& record) {
+  add_damage(error);
+  add_change(model::RecordsLost{1}, record, {}, {});
+}
+
+void PerfInput::add_damage(const pevent::Error& error) {
+  if (draft_.damage.size() < most_damage_reports) draft_.damage.push_back(error);
+}
+
+void PerfInput::add_file_damage(std::span<const pevent::Error> damage, bool cut) {
+  draft_.damage.insert(draft_.damage.end(), damage.begin(), damage.end());
+  draft_.sideband.cut = cut;
+}
+
+pevent::Record PerfInput::copy(pevent::Record record) const {
+  record.bytes = draft_.copy(record.bytes);
+  return record;
+}
+
+void PerfInput::finish() {
+  if (!draft_.sideband.coverage.per_cpu && !buffers_are_given_) {
+    assign_thread_buffers(draft_.sideband.records);
+  }
+}
+
+}  // namespace ptsb::flow

@@ -1,0 +1,59 @@
+// The builder's intake of perf records: what each one changes, and which buffer it belongs to.
+#pragma once
+
+#include <unordered_map>
+
+#include "recording/draft.hpp"
+
+namespace ptsb::flow {
+
+// What perf knows about how it recorded, and no other source does.
+struct PerfSetup {
+  Coverage coverage;
+  TraceSettings trace;
+  code::RecordedFacts facts;
+  std::shared_ptr<const pevent::Reader> file;  // if set, borrowed trace is read through it
+};
+
+class PerfInput {
+ public:
+  explicit PerfInput(Draft& draft) : draft_(draft) {}
+
+  // Before anything else. The builder then takes buffers and trace as they come, since what is odd
+  // about them is damage in the recording and no mistake of the caller.
+  void set_up(PerfSetup setup);
+  [[nodiscard]] bool is_set_up() const { return is_set_up_; }
+
+  // `buffer` is given where the source knows it better than the record.
+  void add(const pevent::Record& record, std::optional<BufferId> buffer = {});
+  void add_all(Bytes records, std::uint64_t sample_type, std::optional<BufferId> buffer);
+  // A sample of the sched_switch tracepoint, and what it says.
+  void add_switch(const pevent::Record& sample, const pevent::SampleId& id,
+                  const pevent::Result<model::Switched>& switched);
+  void end_round() { ++round_; }
+  void add_damage(const pevent::Error& error);
+  // `cut`: the last records are missing.
+  void add_file_damage(std::span<const pevent::Error> damage, bool cut);
+  // The trace shows that only some tasks were traced.
+  void set_per_task() { draft_.sideband.coverage.per_task = true; }
+  // After the last record.
+  void finish();
+
+  // The buffer that the kernel wrote a record or a sample to.
+  [[nodiscard]] BufferId buffer_of(const pevent::SampleId& id) const;
+
+ private:
+  void add_id_index(const pevent::Record& record);
+  void add_change(const model::Change& change, const pevent::Record& record,
+                  const pevent::SampleId& id, const BufferId& buffer);
+  void add_unreadable(const pevent::Error& error, const pevent::Record& record);
+  [[nodiscard]] pevent::Record copy(pevent::Record record) const;
+
+  Draft& draft_;
+  std::unordered_map<std::uint64_t, Cpu> cpus_by_event_;
+  std::uint32_t round_ = 0;
+  bool is_set_up_ = false;
+  bool buffers_are_given_ = false;
+};
+
+}  // namespace ptsb::flow

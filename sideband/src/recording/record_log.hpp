@@ -1,0 +1,44 @@
+// The perf records behind a recording's sideband, kept to be printed or handed on as they were.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <vector>
+
+#include "pevent/record.hpp"
+#include "timeline/sideband.hpp"
+
+namespace ptsb::flow {
+
+class RecordLog {
+ public:
+  // Small, since a recording can have millions.
+  struct Entry {
+    const std::uint8_t* bytes = nullptr;
+    std::uint64_t offset = 0;
+    Tick tick{};       // at which it takes effect
+    Cpu cpu = no_cpu;  // of its buffer
+    Tid tid = no_tid;
+    Tid subject = no_tid;  // the thread that it is about
+    std::uint32_t format : 31 = 0;
+    bool takes_effect : 1 = false;
+  };
+
+  // The record's bytes must last. Gives the entry's index.
+  std::uint32_t add(const pevent::Record& record, const BufferId& buffer);
+  // Notes when and where the records took effect, once the sideband is in order.
+  void note_effects(const Sideband& sideband);
+
+  // In the order in which they were added.
+  [[nodiscard]] const std::deque<Entry>& entries() const { return entries_; }
+  [[nodiscard]] pevent::Record record(const Entry& entry) const;
+  // The union of the sample types of the records that have a trailer.
+  [[nodiscard]] std::uint64_t sample_types() const;
+
+ private:
+  std::deque<Entry> entries_;
+  std::vector<pevent::Record> formats_;  // each stands for the records of one event and layout
+  std::map<std::pair<const pevent::Event*, std::uint64_t>, std::uint32_t> format_numbers_;
+};
+
+}  // namespace ptsb::flow
