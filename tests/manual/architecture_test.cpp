@@ -1,4 +1,4 @@
-// Holds the product's #include lines to the order in docs/architecture.md.
+// Holds the product's #include lines to the table of folders in docs/architecture.md.
 #include <algorithm>
 #include <boost/test/unit_test.hpp>
 #include <fstream>

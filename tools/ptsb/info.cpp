@@ -74,7 +74,7 @@ std::vector<Fact> facts_of(const Reader& reader) {
   };
 }
 
-// Anonymous memory is no file that anyone could supply.
+// Leaves out anonymous memory, for which no file could be supplied.
 std::vector<Inventory::Code> needed_files(const Inventory& inventory) {
   std::vector<Inventory::Code> files;
   for (const Inventory::Code& code : inventory.code) {

@@ -25,7 +25,7 @@ bool is_path(const Argument& argument) {
   return kind == "FILE" || kind == "DIR" || kind == "PATH";
 }
 
-// An unset variable in a script must not stand for the default.
+// An empty path, as from an unset variable in a script, must not select the default.
 std::string refuse_empty(const std::string& path) {
   return path.empty() ? "the path is empty" : "";
 }
@@ -151,8 +151,8 @@ Status run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using namespace ptsb::cli;
-  // A closed pipe ends the program quietly, whatever its parent arranged. A limit on the size of
-  // files is a write error like any other.
+  // A closed pipe ends the program quietly, even if its parent ignored SIGPIPE. Exceeding the limit
+  // on file sizes gives a write error, and no signal.
   std::signal(SIGPIPE, SIG_DFL);
   std::signal(SIGXFSZ, SIG_IGN);
   try {

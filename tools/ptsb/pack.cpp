@@ -26,6 +26,7 @@ class PackCommand : public Command {
 
   Status run() override {
     if (options_.folder == "-") throw UsageError("-o needs a folder");
+    // pack() checks this too, but by then standard input would have been used up.
     pevent::support::OutputFolder::check_free(options_.folder);
     const Recording recording = recording_.open();
     PackOptions options = options_;

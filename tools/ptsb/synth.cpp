@@ -8,7 +8,7 @@
 
 #include "command.hpp"
 #include "messages.hpp"
-#include "sideband/synth/stepper.hpp"
+#include "sideband/stepper.hpp"
 #include "terminal.hpp"
 
 namespace ptsb::cli {
@@ -16,7 +16,7 @@ namespace {
 
 volatile std::sig_atomic_t asked_to_stop = 0;
 
-// With no SA_RESTART, so that a wait for a sleeping program ends too.
+// SA_RESTART is left out, so that the signal also ends a wait for a sleeping program.
 void stop_on(int signal) {
   struct sigaction action {};
   action.sa_handler = [](int) { asked_to_stop = 1; };
@@ -25,7 +25,7 @@ void stop_on(int signal) {
 
 template <class Number>
 void take(const std::optional<std::uint64_t>& given, Number& option) {
-  // What is too large stays too large, for the builder to refuse.
+  // A value that is too large is clamped and not truncated, so that the Story refuses it.
   constexpr std::uint64_t largest = std::numeric_limits<Number>::max();
   if (given) option = static_cast<Number>(std::min(*given, largest));
 }
@@ -64,7 +64,6 @@ class SynthCommand : public Command {
       if (sign == 0 || sign == std::string::npos) throw UsageError("--rename takes OLD=NEW");
       stepping_.renamings.push_back({renaming.substr(0, sign), renaming.substr(sign + 1)});
     }
-    if (folder_.empty()) throw UsageError("--output needs the name of a folder");
     const synth::Options options = recording_options();
     std::error_code ignored;
     const bool had_folder = std::filesystem::exists(folder_, ignored);

@@ -14,7 +14,7 @@ namespace ptsb::cli {
 class Results {
  public:
   explicit Results(const std::string& path);
-  // Also keeps from replacing a file that is read for the recording, which must outlive this.
+  // Also refuses to replace one of the recording's inputs. The recording must outlive this.
   Results(const std::string& path, const Recording& recording);
 
   void write(std::string_view text);

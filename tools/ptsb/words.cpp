@@ -49,7 +49,7 @@ std::vector<std::string> list_items(const std::string& option, std::string_view 
       text, [](char letter) { return spaces.find(letter) != spaces.npos; }, ',');
   std::vector<std::string> items = split(text);
   std::erase(items, "");
-  // As from a pgrep that found nothing. It must not stand for all.
+  // An empty list, as from a pgrep that found nothing, must not select everything.
   if (items.empty()) throw UsageError(option + ": the list is empty");
   return items;
 }

@@ -1,4 +1,4 @@
-// The words of a command line, as values.
+// Parses the values of arguments: lists, numbers, addresses, times and CPUs.
 #pragma once
 
 #include <optional>
@@ -10,14 +10,14 @@
 namespace ptsb::cli {
 
 std::vector<std::string> split(std::string_view text, char separator = ',');
-// What the user typed, for a message.
+// What the user typed, escaped and quoted for a message.
 std::string in_quotes(std::string_view text);
 
 std::string_view trimmed(std::string_view text);
 // Separated by commas, spaces or line ends. Throws UsageError if there is none.
 std::vector<std::string> list_items(const std::string& option, std::string_view list);
 
-// In decimal, whatever zeros lead, or in hex after 0x. Throws UsageError.
+// In decimal, even with leading zeros, or in hex after 0x. Throws UsageError.
 template <class Number>
 Number parse_number(const std::string& option, std::string_view text);
 // In hex, with or without 0x.

@@ -12,18 +12,19 @@
 
 namespace ptsb::report {
 
-// The functions below copy in whole chunks. Sources and targets have this much to spare.
-inline constexpr std::size_t chunk = 32;
+// The functions below copy this many bytes at a time, and so may read and write that far past the
+// end of their text. Padded and LineBuffer leave room for it.
+inline constexpr std::size_t copy_size = 32;
 
 // Text that put() may read past the end of.
 class Padded {
  public:
   Padded() : Padded(std::string{}) {}
-  explicit Padded(std::string text) : text_(std::move(text)) { text_.append(chunk, ' '); }
+  explicit Padded(std::string text) : text_(std::move(text)) { text_.append(copy_size, ' '); }
 
-  void assign(std::string_view text) { text_.assign(text).append(chunk, ' '); }
+  void assign(std::string_view text) { text_.assign(text).append(copy_size, ' '); }
   [[nodiscard]] const char* data() const { return text_.data(); }
-  [[nodiscard]] std::size_t size() const { return text_.size() - chunk; }
+  [[nodiscard]] std::size_t size() const { return text_.size() - copy_size; }
 
  private:
   std::string text_;
@@ -33,8 +34,8 @@ class Padded {
 inline char* put(char* out, const char* padded, std::size_t size) {
   std::size_t done = 0;
   do {
-    std::memcpy(out + done, padded + done, chunk);
-  } while ((done += chunk) < size);
+    std::memcpy(out + done, padded + done, copy_size);
+  } while ((done += copy_size) < size);
   return out + size;
 }
 
@@ -65,18 +66,18 @@ inline char* put_hex(char* out, std::uint64_t value) {
 inline char* put_decimal(char* out, std::uint64_t value, std::size_t width = 0) {
   std::size_t digits = 1;
   for (std::uint64_t bound = 10; digits < 20 && value >= bound; bound *= 10) ++digits;
-  std::memset(out, ' ', chunk);
+  std::memset(out, ' ', copy_size);
   char* const end = out + std::max(digits, width);
   for (char* at = end; digits-- > 0; value /= 10) *--at = static_cast<char>('0' + value % 10);
   return end;
 }
 
-// `value` / `unit`, a power of ten, in full. `width` is that of the whole part.
+// `value` / `unit`, a power of ten, with all decimals. `width` is that of the whole part.
 template <std::uint64_t unit>
 char* put_fraction(char* out, std::uint64_t value, std::size_t width) {
   char* const point = put_decimal(out, value / unit, width);
   out = put_decimal(point, unit + value % unit);
-  *point = '.';  // in place of the leading 1
+  *point = '.';  // overwrites the leading 1, which kept the zeros after it
   return out;
 }
 
@@ -92,13 +93,13 @@ class LineBuffer {
  public:
   // Where to write at most `size` characters. Call advance() with their end.
   char* reserve(std::size_t size) {
-    if (used_ + size + chunk > text_.size()) text_.resize(2 * (used_ + size + chunk));
+    if (used_ + size + copy_size > text_.size()) text_.resize(2 * (used_ + size + copy_size));
     return text_.data() + used_;
   }
   void advance(const char* end) { used_ = static_cast<std::size_t>(end - text_.data()); }
   void append(std::string_view text) { advance(put_text(reserve(text.size()), text)); }
 
-  // Emptied at this size, it stays in the processor's cache.
+  // If it is emptied at this size, it stays in the processor's cache.
   [[nodiscard]] bool is_full() const { return used_ >= std::size_t{64} * 1024; }
   // Valid until the next write.
   std::string_view take() { return {text_.data(), std::exchange(used_, 0)}; }

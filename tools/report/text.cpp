@@ -17,6 +17,7 @@ std::string place_text(const Place& place) {
   return text;
 }
 
+// A line that starts with '#'.
 std::string note(const Palette& palette, std::string_view colour, const std::string& text) {
   return palette.paint(colour, "# " + text) + '\n';
 }
@@ -59,7 +60,7 @@ std::string printable(std::string_view message) {
   return text + escape(message);
 }
 
-std::string unlike_a_note(std::string text) {
+std::string escape_leading_hash(std::string text) {
   if (text.starts_with('#')) text.replace(0, 1, "\\x23");
   return text;
 }
@@ -74,7 +75,7 @@ std::string counted(std::uint64_t count, std::string_view noun) {
 }
 
 std::string seconds(Time time) {
-  std::array<char, 2 * chunk> text;
+  std::array<char, 2 * copy_size> text;
   return {text.data(), put_seconds(text.data(), raw(time))};
 }
 

@@ -24,10 +24,10 @@ struct Palette {
 // perf shows "none" as -1.
 constexpr std::int32_t number(auto id) { return static_cast<std::int32_t>(id); }
 
-// For a message, whose names may or may not have been escaped already.
+// Like escape(), but keeps backslashes, since names in a message may be escaped already.
 std::string printable(std::string_view message);
 // For text that starts a line, where a '#' would make it read as a gap or a comment.
-std::string unlike_a_note(std::string text);
+std::string escape_leading_hash(std::string text);
 std::string grouped(std::uint64_t count);                         // "1,024"
 std::string counted(std::uint64_t count, std::string_view noun);  // "2 gaps"
 std::string seconds(Time time);                                   // "12.000000345"

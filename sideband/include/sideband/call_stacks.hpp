@@ -19,10 +19,10 @@ struct Frame {
   // How the frame came to be.
   enum class Kind : std::uint8_t {
     call,
-    tail_call,  // it took the place of the function that was called
+    tail_call,  // it replaced the function that was called
     signal,
     system_call,  // only where the kernel is traced
-    interrupt,    // likewise
+    interrupt,    // only where the kernel is traced
     found,        // the trace starts or resumes inside it, so its caller is not known
     revealed,     // the caller of the found or revealed frame that just left
     unknown,      // stands for any number of frames that a gap hides
@@ -30,7 +30,7 @@ struct Frame {
 
   const Function* function = nullptr;  // never null
   Kind kind = Kind::call;
-  Kind origin = Kind::call;  // the same, but for a tail call that of the frame it replaced
+  Kind origin = Kind::call;  // as `kind`; for a tail call, that of the frame it replaced
   bool uncertain = false;    // entered in uncertain flow
   bool before_gap = false;   // it may have returned unseen
   Moment entered;

@@ -85,14 +85,14 @@ struct Thread {
   Pid pid = no_pid;  // no_pid and no_tid: the recording does not say whose trace this is
   Tid tid = no_tid;
   std::uint32_t serial = 0;  // tells apart threads that had the same tid; 0 for no thread
-  std::string_view comm;     // at this place; untrusted bytes that live as long as the Recording
+  std::string_view comm;     // at that time; untrusted bytes that live as long as the Recording
 };
 
 struct Place {
   Thread thread;
   Cpu cpu = no_cpu;
   Time time{};
-  std::uint32_t buffer = 0;  // position in Recording::buffers()
+  std::uint32_t buffer = 0;  // index into Recording::buffers()
   std::uint64_t offset = 0;  // in that buffer's trace
 };
 
@@ -161,7 +161,7 @@ enum class GapCause : std::uint8_t {
   trace_damaged,
   trace_cut,
   sideband_lost,
-  snapshot_edge,  // the only cause that leaves a result complete
+  snapshot_edge,  // see is_loss()
   over_limit,
   uncounted_cycle,
   trace_paused,

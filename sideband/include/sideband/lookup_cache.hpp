@@ -1,5 +1,5 @@
-// Remembers what was worked out for a block or a function. A lookup has to cost less than the run
-// it serves.
+// Caches what a client works out for each Block or Function, by its pointer. It is fast enough to
+// ask for every run. At about 250,000 values it forgets them all. For one thread's use.
 #pragma once
 
 #include <algorithm>
@@ -13,8 +13,8 @@ namespace ptsb {
 template <class Value>
 class LookupCache {
  public:
-  // `address` is part of the key for values that depend on it. The result is valid until the
-  // next call.
+  // The value of `object`, which is not null, from make() if it is not cached. `address` is part of
+  // the key: give {} unless the value depends on it. The result is valid until the next call.
   template <class Make>
   const Value& get(const void* object, Address address, Make&& make) {
     const Slot& slot = slot_for(object, address);

@@ -33,7 +33,7 @@ inline CodePoint last_instruction(const Run& run, Pid process = no_pid) {
 // Lives as long as the Symbols that found it.
 struct Function {
   std::string name;    // demangled; untrusted bytes
-  bool named = false;  // if not, `name` is made of the file's name and a place in it
+  bool named = false;  // if not, `name` is made of the file's name and an address in it
 };
 
 struct Symbol {

@@ -1,4 +1,4 @@
-// Something kept for each thread of a flow.
+// Keeps a value for each thread of a flow. Threads that had the same tid get one each.
 #pragma once
 
 #include <map>

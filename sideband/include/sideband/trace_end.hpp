@@ -49,9 +49,9 @@ struct ThreadEnd {
 };
 
 struct EndOptions {
-  FlowOptions flow;  // unless it sets last_bytes, the ends of a large recording are enough
-  std::size_t steps = 20;
-  bool whole_trace = false;
+  FlowOptions flow;          // without last_bytes, only the ends of a large recording are decoded
+  std::size_t steps = 20;    // how many calls and instructions to keep
+  bool whole_trace = false;  // decode all of a large recording too
   std::function<void(const Item&, const Flow&)> observe;  // sees all that is decoded
   std::function<void(const Flow&)> finished;              // sees the flow after its last item
 };

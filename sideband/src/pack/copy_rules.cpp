@@ -11,7 +11,7 @@
 namespace ptsb::packing {
 
 CopyRules::CopyRules(const std::string& sysroot) {
-  // A link in a stranger's folder can make a sysroot of any folder of this machine.
+  // A sysroot that is a link is not trusted: a received recording could point it at any folder.
   if (sysroot.empty() || std::filesystem::is_symlink(sysroot)) return;
   const std::string real = std::filesystem::canonical(sysroot);
   if (real != "/") sysroot_ = real + '/';

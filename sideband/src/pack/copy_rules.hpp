@@ -8,16 +8,16 @@
 
 namespace ptsb::packing {
 
-// A recording can name any file. A sysroot is the user's word for what it holds; a file outside one
-// must be what it claims to be.
+// A recording can name any file of this machine, a secret one too. Files in the user's sysroot are
+// trusted. One outside it is copied only if it really is a program, a jitdump or a perf map.
 class CopyRules {
  public:
   explicit CopyRules(const std::string& sysroot);
 
   [[nodiscard]] bool in_sysroot(const code::File& file) const;
-  // Why its file must stay behind; empty if it may be copied.
+  // Why its file must not be copied; empty if it may be.
   [[nodiscard]] std::string objection(const code::Use& use) const;
-  // What may be copied of a file that stands where a perf map would; may be nothing.
+  // What may be copied of a file at a perf map's path: outside a sysroot, only its valid lines.
   [[nodiscard]] std::string perf_map_text(const code::File& file) const;
 
  private:

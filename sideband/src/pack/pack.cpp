@@ -51,12 +51,12 @@ class Packer {
     }
     if (!reader.kcore_dir().empty()) kernel_folder_ = "perf.data/kcore_dir/";
     folder_.write("perf.data/data", reader.bytes());
-    // The recording may go by its folder, or by the `data` file in it.
+    // The user may have named the recording's folder, or the `data` file in it.
     std::filesystem::path source = std::filesystem::absolute(reader.name());
     if (!is_directory(source)) source = source.parent_path();
     const std::vector<std::string> names = pevent::support::read_folder(source).value();
     for (const std::string& name : names) {
-      // Whatever else lies beside `data` is not the recording's to give away.
+      // Other files beside `data` are not part of the recording, and may be private.
       if (pevent::support::is_data_file_name(name))
         add_data_file(source, name, reader.byte_order());
     }
@@ -79,7 +79,7 @@ class Packer {
   }
 
   Packed finish(const std::set<Pid>& processes) {
-    // Thread switches are found, and modules linked, by the kernel's symbols.
+    // Decoding needs the kernel's symbols to find __switch_to and to link modules.
     if (has_kernel_ && !finder_.kernel_symbols().all().empty()) {
       const std::string text = kallsyms_text(finder_.kernel_symbols());
       folder_.write(kernel_folder_ + "kallsyms", pevent::as_bytes(text));
@@ -109,7 +109,7 @@ class Packer {
     const auto inside = pevent::support::check_inside(source, name, "copy it in");
     const auto file = inside ? MappedFile::open(source / name, MappedFile::Store::temporary_file)
                              : inside.error();
-    // Were the file only left out, the pack could pass for whole.
+    // An unreadable file is replaced by a mark of damage, so that the pack does not look whole.
     std::vector<std::uint8_t> mark;
     if (!file) {
       const pevent::Error loss{pevent::ErrorCode::io, name, {}, "could not be read when packed"};
@@ -135,8 +135,8 @@ class Packer {
   void add_file(const code::Use& use) {
     const code::File& file = *use.source;
     packed_.insert(&file);
-    // Under the name of a deleted file, a forced one would pass for the real one.
-    const bool placed =
+    // A forced file loses the " (deleted)" in its name, or it would be taken for the one that ran.
+    const bool at_own_path =
         !use.sysroot_path.empty() &&
         write_at(use.proof == code::Proof::forced ? model::without_deleted_mark(use.sysroot_path)
                                                   : use.sysroot_path,
@@ -147,13 +147,13 @@ class Packer {
     const std::string entry = code::cache_in_sysroot + ("/.build-id/" + paths.front());
     // perf looks for a vdso only in the cache.
     const bool vdso = use.code.kind == CodeFile::Kind::vdso;
-    if (vdso || !placed) write_at(entry + (vdso ? "/vdso" : "/elf"), file);
+    if (vdso || !at_own_path) write_at(entry + (vdso ? "/vdso" : "/elf"), file);
     const code::File* debug = options_.debug_files ? finder_.debug_file(use.code) : nullptr;
     if (debug != nullptr) write_at(entry + "/debug", *debug);
-    if (options_.debug_files) add_shared_entries(code::dwarf_holder(file, debug));
+    if (options_.debug_files) add_dwz_file(code::dwarf_holder(file, debug));
   }
 
-  void add_shared_entries(const code::File& dwarf) {
+  void add_dwz_file(const code::File& dwarf) {
     const code::File* shared = finder_.shared_debug_file(dwarf);
     if (shared == nullptr) return;
     for (const std::string& path : code::build_id_paths(shared->build_id())) {
@@ -161,23 +161,23 @@ class Packer {
     }
   }
 
-  bool write_at(std::string_view place, const code::File& file) {
-    return write_at(place, file, file.load_all());
+  bool write_at(std::string_view sysroot_path, const code::File& file) {
+    return write_at(sysroot_path, file, file.load_all());
   }
 
-  // False if another file has the place, or that of a folder on the way to it.
-  bool write_at(std::string_view place, const code::File& file, Bytes content) {
+  // False if another file already has that path, or the path of one of its folders.
+  bool write_at(std::string_view sysroot_path, const code::File& file, Bytes content) {
     const std::string name =
-        "sysroot" + (std::filesystem::path("/") / place).lexically_normal().string();
+        "sysroot" + (std::filesystem::path("/") / sysroot_path).lexically_normal().string();
     for (std::size_t at = 0; (at = name.find('/', at + 1)) != std::string::npos;) {
-      if (holders_.contains(name.substr(0, at))) return false;
+      if (files_by_path_.contains(name.substr(0, at))) return false;
     }
     if (folder_.write(name, content)) {
-      holders_[name] = &file;
+      files_by_path_[name] = &file;
       note_copy(file);
     }
-    const auto holder = holders_.find(name);
-    return holder != holders_.end() && holder->second == &file;
+    const auto written = files_by_path_.find(name);
+    return written != files_by_path_.end() && written->second == &file;
   }
 
   const code::CodeFinder& finder_;
@@ -189,7 +189,7 @@ class Packer {
   std::string kernel_folder_ = "sysroot/proc/";
   bool has_kernel_ = false;
   std::set<const code::File*> packed_;
-  std::map<std::string, const code::File*> holders_;
+  std::map<std::string, const code::File*> files_by_path_;
 };
 
 // What decoding the whole recording shows to be needed.

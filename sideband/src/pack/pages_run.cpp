@@ -16,7 +16,7 @@ void append_struct(std::string& out, const Struct& value) {
   out.append(reinterpret_cast<const char*>(&value), sizeof value);
 }
 
-// The source's command line and registers are not needed, and stay behind.
+// Notes with only the process ids. The command line and registers may be private.
 std::string owner_notes(const code::ElfFile& image) {
   constexpr std::uint32_t status_size = 336, pid_offset = 32;  // of struct elf_prstatus
   std::string notes;
@@ -77,24 +77,24 @@ void PagesRun::add(const Item& item) {
 std::string PagesRun::extract(const code::File& image) const {
   const code::ElfFile& elf = image.elf.value();
   std::string content = owner_notes(elf);
-  std::vector<Elf64_Phdr> pieces;
-  if (!content.empty()) pieces.push_back({.p_type = PT_NOTE, .p_filesz = content.size()});
+  std::vector<Elf64_Phdr> segments;
+  if (!content.empty()) segments.push_back({.p_type = PT_NOTE, .p_filesz = content.size()});
   for (const auto& segment : elf.segments()) {
     const std::uint64_t last = segment.address + segment.size - 1;
     for (auto page = pages_.lower_bound(segment.address / packed_page_size);
          page != pages_.end() && *page <= last / packed_page_size; ++page) {
       const std::uint64_t begin = std::max(*page * packed_page_size, segment.address);
       const std::uint64_t size = std::min(begin | (packed_page_size - 1), last) - begin + 1;
-      if (pieces.empty() || pieces.back().p_type != PT_LOAD ||
-          pieces.back().p_vaddr + pieces.back().p_filesz != begin) {
-        pieces.push_back({PT_LOAD, PF_R | PF_X, content.size(), begin, 0, 0, 0, 1});
+      if (segments.empty() || segments.back().p_type != PT_LOAD ||
+          segments.back().p_vaddr + segments.back().p_filesz != begin) {
+        segments.push_back({PT_LOAD, PF_R | PF_X, content.size(), begin, 0, 0, 0, 1});
       }
-      pieces.back().p_memsz = pieces.back().p_filesz += size;
+      segments.back().p_memsz = segments.back().p_filesz += size;
       content += code::as_text(
           elf.load(image.bytes.subspan(segment.offset + begin - segment.address, size)));
     }
   }
-  return core_file(std::move(pieces), content);
+  return core_file(std::move(segments), content);
 }
 
 }  // namespace ptsb::packing

@@ -14,8 +14,7 @@ class PagesRun {
   // Notes what the item needed of the kernel or of a core file.
   void add(const Item& item);
 
-  // An ELF core file with those of the pages that `image` holds, and the notes that say whose it
-  // is.
+  // An ELF core file with only the noted pages of `image`, and notes that name its process.
   [[nodiscard]] std::string extract(const code::File& image) const;
 
  private:

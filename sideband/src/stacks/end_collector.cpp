@@ -10,7 +10,7 @@
 namespace ptsb::stacks {
 namespace {
 
-// A cycle is left where it was last seen.
+// An uncounted cycle loses only its number of rounds: the thread is still where it was last seen.
 bool loses_flow(const std::optional<Gap>& gap) {
   return gap && gap->cause != GapCause::uncounted_cycle;
 }
@@ -57,7 +57,7 @@ void EndCollector::add(const Batch& batch) {
     instructions += batch.runs[batch.runs.size() - ++runs].block->count;
   }
   for (const Run& run : batch.runs.last(runs)) {
-    keep(tail.stretches, {run, batch.place.cpu, batch.doubt});
+    keep(tail.latest, {run, batch.place.cpu, batch.doubt});
   }
 }
 
@@ -71,7 +71,7 @@ void EndCollector::add(const Event& event) {
 }
 
 // An instruction that faults is not in the trace, yet the stack should lead to it.
-void EndCollector::add_stop(Tail& tail, const CodePoint& point) {
+void EndCollector::add_interrupted(Tail& tail, const CodePoint& point) {
   if (point.file == nullptr || point.offset >= point.file->bytes.size()) return;
   const Bytes code = point.file->read(point.offset, pt_max_insn_size);
   const Bytes bytes = code.first(std::max<std::size_t>(instruction_size(code, tail.mode), 1));
@@ -79,9 +79,9 @@ void EndCollector::add_stop(Tail& tail, const CodePoint& point) {
   end.stopped_before = Step{
       end.place.time, end.place.cpu, end.doubt, point, {bytes.begin(), bytes.end()}, tail.mode};
 
-  // Only where it starts matters to the stack.
+  // The stack needs only its address, so a made-up block of one byte will do.
   static constexpr std::uint8_t size = 1;
-  const Block& block = stops_.emplace_back(
+  const Block& block = interrupted_blocks_.emplace_back(
       Block{point.file, point.offset, bytes.data(), &size, 1, size, Ending::none, tail.mode});
   const Run run{point.address, &block, end.place.time};
   stacks_.add(Batch{end.place, {&run, 1}, 1, {}, end.doubt, tail.kernel});
@@ -101,7 +101,7 @@ void EndCollector::add_cycle(ThreadEnd& end, std::span<const Run> cycle) const {
   }
 }
 
-// If so it has left the cycle, or else another gap follows.
+// If so, the thread has left the cycle, or another `uncounted_cycle` gap will report it again.
 bool EndCollector::runs_in_cycles_functions(const ThreadEnd& end, const Batch& batch) const {
   return std::ranges::any_of(batch.runs, [&](const Run& run) {
     return std::ranges::find(end.cycle, function_of(run, batch.place)) != end.cycle.end();
@@ -111,18 +111,18 @@ bool EndCollector::runs_in_cycles_functions(const ThreadEnd& end, const Batch& b
 void EndCollector::add(Gap gap) {
   Tail& tail = tails_.of(gap.place.thread);
   tail.end.place = gap.place;
-  // Its blocks would not outlive the flow.
+  // The cycle's blocks die with the flow, so only the names of its functions are kept.
   if (!gap.cycle.empty()) add_cycle(tail.end, std::exchange(gap.cycle, {}));
   if (!loses_flow(tail.end.gap) || tail.end.gap->cause == GapCause::snapshot_edge)
     tail.end.gap = gap;
   const auto shared = std::make_shared<const Gap>(gap);
-  // Of many gaps in a row, the first and the last leave room for the steps before them.
+  // Of many gaps in a row, keep the first and the last, so that earlier steps are not pushed out.
   const auto drop_middle = [](auto& last) {
     if (last.size() >= 2 && last.back().gap && last[last.size() - 2].gap) last.pop_back();
   };
-  drop_middle(tail.stretches);
+  drop_middle(tail.latest);
   drop_middle(tail.calls);
-  keep(tail.stretches, {.gap = shared});
+  keep(tail.latest, {.gap = shared});
   keep(tail.calls, {.time = gap.place.time, .cpu = gap.place.cpu, .gap = shared});
 }
 
@@ -143,20 +143,19 @@ void EndCollector::enter(const Place& place, std::span<const Frame> stack) {
 
 std::vector<Step> EndCollector::last_instructions(const Tail& tail) const {
   std::deque<Step> steps;
-  for (const Stretch& stretch : tail.stretches) {
-    if (stretch.gap) {
-      keep(steps,
-           {.time = stretch.gap->place.time, .cpu = stretch.gap->place.cpu, .gap = stretch.gap});
+  for (const RunOrGap& entry : tail.latest) {
+    if (entry.gap) {
+      keep(steps, {.time = entry.gap->place.time, .cpu = entry.gap->place.cpu, .gap = entry.gap});
       continue;
     }
-    const CodePoint first = first_instruction(stretch.run, tail.end.place.thread.pid);
-    for_each_instruction(stretch.run, [&](Address address, Bytes bytes) {
-      keep(steps, {.time = stretch.run.time,
-                   .cpu = stretch.cpu,
-                   .doubt = stretch.doubt,
+    const CodePoint first = first_instruction(entry.run, tail.end.place.thread.pid);
+    for_each_instruction(entry.run, [&](Address address, Bytes bytes) {
+      keep(steps, {.time = entry.run.time,
+                   .cpu = entry.cpu,
+                   .doubt = entry.doubt,
                    .at = first + (address - first.address),
                    .bytes = {bytes.begin(), bytes.end()},
-                   .mode = stretch.run.block->mode});
+                   .mode = entry.run.block->mode});
     });
   }
   return {steps.begin(), steps.end()};
@@ -167,7 +166,7 @@ std::vector<ThreadEnd> EndCollector::finish(const Locate& locate) {
   tails_.for_each([&](Tail& tail) {
     const auto& gap = tail.end.gap;
     if (tail.interrupted && (!loses_flow(gap) || gap->cause == GapCause::kernel_missing)) {
-      add_stop(tail, locate(tail.end.place, *tail.end.next, tail.mode));
+      add_interrupted(tail, locate(tail.end.place, *tail.end.next, tail.mode));
     }
     ThreadEnd& end = ends.emplace_back(tail.end);
     end.stack = stacks_.stack(end.place.thread);

@@ -14,28 +14,28 @@ class EndCollector : CallObserver {
       : steps_(steps), symbols_(symbols), stacks_(symbols, this) {}
 
   void add(const Item& item);
-  // Finds the code at an address, when the thread was last seen.
+  // Finds the code at an address, as it was mapped when the thread was last seen.
   using Locate = std::function<CodePoint(const Place&, Address, Mode)>;
   // Call it once, while the blocks of the items still live.
   std::vector<ThreadEnd> finish(const Locate& locate);
 
  private:
-  // A run, or a gap.
-  struct Stretch {
+  struct RunOrGap {
     Run run{};
     Cpu cpu = no_cpu;
     Doubt doubt = Doubt::none;
     std::shared_ptr<const Gap> gap{};
   };
 
+  // The latest steps of one thread.
   struct Tail {
     ThreadEnd end;
     std::deque<Step> calls;
-    std::deque<Stretch> stretches;
+    std::deque<RunOrGap> latest;
     Mode mode = Mode::bits64;
     bool kernel = false;
     bool interrupted = false;     // since its last run
-    std::ptrdiff_t revealed = 0;  // outer frames, which make the older calls deeper
+    std::ptrdiff_t revealed = 0;  // callers found by returning to them; depths count without them
   };
 
   void add(const Batch& batch);
@@ -44,7 +44,7 @@ class EndCollector : CallObserver {
   [[nodiscard]] const Function* function_of(const Run& run, const Place& place) const;
   [[nodiscard]] bool runs_in_cycles_functions(const ThreadEnd& end, const Batch& batch) const;
   void add_cycle(ThreadEnd& end, std::span<const Run> cycle) const;
-  void add_stop(Tail& tail, const CodePoint& point);
+  void add_interrupted(Tail& tail, const CodePoint& point);
   void enter(const Place& place, std::span<const Frame> stack) override;
   void leave(const Place&, std::span<const Frame>, Moment, Exit) override {}
   template <class T>
@@ -55,7 +55,7 @@ class EndCollector : CallObserver {
   Symbols symbols_;
   CallStacks stacks_;
   ThreadMap<Tail> tails_;
-  std::deque<Block> stops_;
+  std::deque<Block> interrupted_blocks_;  // made up by add_interrupted()
 };
 
 }  // namespace ptsb::stacks

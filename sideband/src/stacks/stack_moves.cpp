@@ -1,4 +1,4 @@
-// What an arrival does to a thread's stack.
+// Pushes and pops a thread's frames for each call, return, jump and gap.
 #include "stacks/thread_stack.hpp"
 
 namespace ptsb::stacks {
@@ -27,42 +27,43 @@ std::optional<std::size_t> ThreadStack::innermost(
   return std::nullopt;
 }
 
-void ThreadStack::call(const Arrival& arrival, const Transfer& transfer) {
+void ThreadStack::call(const Arrival& arrival, const PendingBranch& branch) {
   // A call a few bytes ahead reads the instruction pointer, or is part of an inline retpoline.
-  const std::uint64_t ahead = arrival.point.address - transfer.after;
+  const std::uint64_t ahead = arrival.point.address - branch.after;
   const bool starts_function = arrival.position.offset == 0;
   if (!starts_function && (ahead == 0 || (ahead < 32 && !arrival.at_start()))) {
-    links_.back().called_ahead = ahead != 0;
+    details_.back().called_ahead = ahead != 0;
     return;
   }
 
-  if (arrival.routine().role == Role::saves_context) links_.back().after_setjmp = transfer.after;
-  push(arrival, Frame::Kind::call, {.return_address = transfer.after});
+  if (arrival.routine().role == Role::saves_context) details_.back().after_setjmp = branch.after;
+  push(arrival, Frame::Kind::call, {.return_address = branch.after});
 }
 
-void ThreadStack::jump(const Arrival& arrival, const Transfer& transfer) {
+void ThreadStack::jump(const Arrival& arrival, const PendingBranch& branch) {
   const Routine& routine = arrival.routine();
-  const bool indirect = transfer.ending == Ending::indirect_jump;
+  const bool indirect = branch.ending == Ending::indirect_jump;
   if (routine.role == Role::return_thunk) return;
-  if (routine.whole == links_.back().routine) return move_within_top(arrival);
+  if (routine.whole == details_.back().routine) return move_within_top(arrival);
   if (indirect && (arrival.position.offset != 0 || routine.whole != &routine) && unwind(arrival)) {
     return;
   }
 
-  // What began as a signal, or unseen, stays so: that decides how it ends.
+  // A tail call keeps the origin and return address of the frame that it replaces, since those
+  // decide how it returns.
   const Frame old = frames_.back();
-  const Link link = links_.back();
+  const FrameDetails details = details_.back();
   const std::optional<Suspension> suspension =
-      link.suspends ? std::optional(suspended_.back()) : std::nullopt;
+      details.suspends ? std::optional(suspended_.back()) : std::nullopt;
   pop_to(frames_.size() - 1, Exit::tail_call);
-  // The first call of setjmp goes by way of lazy binding.
-  if (routine.role == Role::saves_context && link.return_address != Address{}) {
-    links_.back().after_setjmp = link.return_address;
+  // The first call of setjmp gets here by a jump from the dynamic linker's lazy binding.
+  if (routine.role == Role::saves_context && details.return_address != Address{}) {
+    details_.back().after_setjmp = details.return_address;
   }
   push(arrival, Frame::Kind::tail_call,
-       {.return_address = link.return_address,
-        .suspends = link.suspends,
-        .returned = transfer.ending == Ending::ret && link.suspends},
+       {.return_address = details.return_address,
+        .suspends = details.suspends,
+        .returned = branch.ending == Ending::ret && details.suspends},
        &old);
   if (suspension) suspended_.push_back(*suspension);
 }
@@ -71,16 +72,16 @@ void ThreadStack::jump(const Arrival& arrival, const Transfer& transfer) {
 bool ThreadStack::unwind(const Arrival& arrival) {
   const Address address = arrival.point.address;
   const Routine* const whole = arrival.routine().whole;
-  const auto runs_it = [&](std::size_t at) { return links_[at].routine == whole; };
+  const auto runs_it = [&](std::size_t at) { return details_[at].routine == whole; };
 
-  // A recursive function has many frames, and the one that prepared for this is meant.
+  // Of a recursive function's frames, pick the one whose setjmp or landing pad is at this address.
   auto target = innermost([&](std::size_t at) {
-    return runs_it(at) && (links_[at].after_setjmp == address ||
+    return runs_it(at) && (details_[at].after_setjmp == address ||
                            context_.index().lands_at(frames_[at].at, address));
   });
   if (!target) {
     target = innermost(
-        [&](std::size_t at) { return runs_it(at) && links_[at].after_setjmp != Address{}; });
+        [&](std::size_t at) { return runs_it(at) && details_[at].after_setjmp != Address{}; });
   }
   if (!target && whole->role != Role::unbounded) target = innermost(runs_it);
   if (target) {
@@ -90,39 +91,39 @@ bool ThreadStack::unwind(const Arrival& arrival) {
   }
 
   const auto unwinder = innermost([&](std::size_t at) {
-    return links_[at].routine != nullptr && links_[at].routine->role == Role::unwinds;
+    return details_[at].routine != nullptr && details_[at].routine->role == Role::unwinds;
   });
   if (!unwinder || *unwinder + 3 < frames_.size()) return false;
-  const auto orphan = innermost([&](std::size_t at) { return caller_unknown(frames_[at]); });
-  reveal(arrival, orphan.value_or(0), Exit::unwound);
+  const auto first_seen = innermost([&](std::size_t at) { return caller_unknown(frames_[at]); });
+  reveal(arrival, first_seen.value_or(0), Exit::unwound);
   return true;
 }
 
-void ThreadStack::return_to(const Arrival& arrival, Transfer transfer) {
-  const Link& top = links_.back();
-  if (top.suspends && !top.returned && !kernel_) return jump(arrival, transfer);  // a trampoline
+void ThreadStack::return_to(const Arrival& arrival, PendingBranch branch) {
+  const FrameDetails& top = details_.back();
+  if (top.suspends && !top.returned && !kernel_) return jump(arrival, branch);  // to sigreturn
   if (return_to_caller(arrival.point.address, Exit::unwound)) return;
 
-  const bool starts_function = arrival.position.offset == 0 && transfer.ending == Ending::ret;
+  const bool starts_function = arrival.position.offset == 0 && branch.ending == Ending::ret;
   if (caller_unknown(frames_.back()) && !top.called_ahead) {
     return reveal(arrival, frames_.size() - 1, Exit::returned);
   }
-  // Otherwise the return address was replaced, to make a jump of it or to change stacks.
-  transfer.ending = Ending::indirect_jump;
-  if (starts_function || top.range.holds(arrival.point.address)) return jump(arrival, transfer);
+  // Otherwise the return address was overwritten, as a retpoline or a change of stacks does.
+  branch.ending = Ending::indirect_jump;
+  if (starts_function || top.range.holds(arrival.point.address)) return jump(arrival, branch);
   if (!unwind(arrival)) push_found(arrival);
 }
 
-// If a frame was to return to `address`, it leaves, and all inside it.
+// Pops the innermost frame that returns to `address`, and all frames above it. False if none does.
 bool ThreadStack::return_to_caller(Address address, Exit exit) {
-  const auto frame = innermost([&](std::size_t at) { return links_[at].returns_to(address); });
+  const auto frame = innermost([&](std::size_t at) { return details_[at].returns_to(address); });
   if (!frame) return false;
   pop_to(*frame, exit);
   frames_.back().before_gap = false;
   return true;
 }
 
-// Flow is back after a gap, or starts.
+// Handles the first run of a thread, or the first after a gap.
 void ThreadStack::recover(const Arrival& arrival) {
   apply_lost_return();
   lost_ = false;
@@ -133,7 +134,8 @@ void ThreadStack::recover(const Arrival& arrival) {
   if (return_to_caller(arrival.point.address, Exit::lost)) return;
   if (!arrival.at_start()) {
     const Routine* const whole = arrival.routine().whole;
-    if (const auto frame = innermost([&](std::size_t at) { return links_[at].routine == whole; })) {
+    if (const auto frame =
+            innermost([&](std::size_t at) { return details_[at].routine == whole; })) {
       pop_to(*frame + 1, Exit::lost);
       return move_within_top(arrival);
     }
@@ -145,46 +147,48 @@ void ThreadStack::recover(const Arrival& arrival) {
 void ThreadStack::enter_stub() {
   const auto stub = std::exchange(stub_, std::nullopt);
   if (!stub) return;
-  const Transfer transfer = std::exchange(transfer_, {});
-  is_call(transfer.ending) ? call(*stub, transfer) : jump(*stub, transfer);
+  const PendingBranch branch = std::exchange(branch_, {});
+  is_call(branch.ending) ? call(*stub, branch) : jump(*stub, branch);
   frames_.back().at = in_stub_;
 }
 
-// Put off until now, so that a trace that ends with a return into nowhere shows who returned.
+// Applies a return that came just before a gap. It is delayed until flow resumes, so that a trace
+// that ends with a return to a bad address still shows who returned.
 void ThreadStack::apply_lost_return() {
   const Moment now = std::exchange(now_, lost_at_);
-  if (std::exchange(transfer_, {}).ending == Ending::ret && !frames_.empty()) {
+  if (std::exchange(branch_, {}).ending == Ending::ret && !frames_.empty()) {
     pop_to(frames_.size() - 1, Exit::returned);
   }
-  if (std::exchange(stale_, false)) pop_to(0, Exit::lost);
+  if (std::exchange(drops_frames_, false)) pop_to(0, Exit::lost);
   now_ = now;
 }
 
-// Starts a frame whose callers are not known. One unknown frame is enough to stand for them.
+// Pushes a frame whose callers are not known. A stack has at most one unknown frame for them.
 void ThreadStack::push_found(const Arrival& arrival) {
-  if (const auto hole = innermost([&](std::size_t at) { return links_[at].routine == nullptr; })) {
-    pop_to(*hole + 1, Exit::lost);
+  if (const auto unknown =
+          innermost([&](std::size_t at) { return details_[at].routine == nullptr; })) {
+    pop_to(*unknown + 1, Exit::lost);
   } else if (!frames_.empty()) {
     frames_.push_back({.function = &unknown_function(),
                        .kind = Frame::Kind::unknown,
                        .origin = Frame::Kind::unknown,
                        .uncertain = uncertain_,
                        .entered = now_});
-    links_.emplace_back();
+    details_.emplace_back();
     if (context_.observer != nullptr) context_.observer->enter(place_, frames_);
   }
   push(arrival, Frame::Kind::found, {});
 }
 
-// Flow went out of the frame at `index`, whose caller was not known until now.
+// The frame at `index` has returned to a caller that was not on the stack, so that is pushed.
 void ThreadStack::reveal(const Arrival& arrival, std::size_t index, Exit exit) {
-  const bool orphan = caller_unknown(frames_[index]);
+  const bool has_no_caller = caller_unknown(frames_[index]);
   pop_to(index, exit);
-  push(arrival, orphan ? Frame::Kind::revealed : Frame::Kind::found, {});
+  push(arrival, has_no_caller ? Frame::Kind::revealed : Frame::Kind::found, {});
 }
 
-// Fills in place, as copies of whole frames would double the cost of a call.
-void ThreadStack::push(const Arrival& arrival, Frame::Kind kind, const Link& how,
+// Sets the members one by one, as copying whole frames would double the cost of a call.
+void ThreadStack::push(const Arrival& arrival, Frame::Kind kind, const FrameDetails& how,
                        const Frame* replaced) {
   const bool too_deep = frames_.size() >= most_frames;
   if (too_deep) {
@@ -192,11 +196,11 @@ void ThreadStack::push(const Arrival& arrival, Frame::Kind kind, const Link& how
     kind = Frame::Kind::found;
   }
   const Routine& whole = *arrival.routine().whole;
-  Link& link = links_.emplace_back();
-  link.routine = &whole;
-  link.return_address = too_deep ? Address{} : how.return_address;
-  link.suspends = how.suspends;
-  link.returned = how.returned;
+  FrameDetails& details = details_.emplace_back();
+  details.routine = &whole;
+  details.return_address = too_deep ? Address{} : how.return_address;
+  details.suspends = how.suspends;
+  details.returned = how.returned;
 
   static constexpr Frame blank;
   Frame& frame = frames_.emplace_back(blank);
@@ -218,17 +222,17 @@ void ThreadStack::push(const Arrival& arrival, Frame::Kind kind, const Link& how
 void ThreadStack::pop_to(std::size_t size, Exit exit) {
   while (frames_.size() > size) {
     if (context_.observer != nullptr) context_.observer->leave(place_, frames_, now_, exit);
-    if (links_.back().suspends) suspended_.pop_back();
+    if (details_.back().suspends) suspended_.pop_back();
     frames_.pop_back();
-    links_.pop_back();
+    details_.pop_back();
   }
-  // Flow that arrives in a frame shows that it is still there.
+  // A return to a frame from before a gap proves that it is still on the stack.
   if (exit == Exit::returned && !lost_ && !frames_.empty()) frames_.back().before_gap = false;
 }
 
 void ThreadStack::move_within_top(const Arrival& arrival) {
   frames_.back().before_gap = false;
-  Range& range = links_.back().range;
+  Range& range = details_.back().range;
   const Address begin{raw(arrival.point.address) - arrival.position.offset};
   // A function of unknown size reaches at least as far as flow has been.
   range = {begin, std::max({arrival.routine().size, arrival.position.offset + 1,

@@ -1,4 +1,5 @@
-// How a thread's items become arrivals. stack_moves.cpp has what each arrival does to the stack.
+// Finds the calls, returns, jumps and kernel entries in a thread's items. stack_moves.cpp pushes
+// and pops the frames for each.
 #include "stacks/thread_stack.hpp"
 
 #include <stdexcept>
@@ -20,7 +21,7 @@ void ThreadStack::add(const Batch& batch) {
   arrive(*run);
   renamed_ = false;
   while (true) {
-    const Range range = stub_ ? Range{} : links_.back().range;
+    const Range range = stub_ ? Range{} : details_.back().range;
     std::uint64_t instructions = run->block->count;
     for (; run + 1 != end && is_jump(run->block->ending) && range.holds(run[1].address); ++run) {
       instructions += run[1].block->count;
@@ -28,7 +29,7 @@ void ThreadStack::add(const Batch& batch) {
     now_.instructions += instructions;
     if (++run == end) break;
     now_.time = std::max(now_.time, run->time);
-    if (follow_plain_transfer(run, end)) continue;
+    if (follow_plain_branch(run, end)) continue;
     last_ = run[-1];
     take_last_run(kernel_);
     arrive(*run);
@@ -37,14 +38,14 @@ void ThreadStack::add(const Batch& batch) {
   now_.time = std::max(now_.time, last_.time);
 }
 
-// A shortcut for what arrive() would do with a call to a function, or the return from it. `to`
-// follows a run of the same batch, and moves on past a stub.
-bool ThreadStack::follow_plain_transfer(const Run*& to, const Run* end) {
+// The fast path for an ordinary call or return; false if arrive() must handle the branch. `to` is
+// not the first run of its batch. If it is a PLT stub, it is advanced to the callee.
+bool ThreadStack::follow_plain_branch(const Run*& to, const Run* end) {
   if (stub_) return false;
   const Run& from = to[-1];
   const Pid pid = place_.thread.pid;
   if (from.block->ending == Ending::ret) {
-    if (!links_.back().returns_to(to->address)) return false;
+    if (!details_.back().returns_to(to->address)) return false;
     frames_.back().at = last_instruction(from, pid);
     pop_to(frames_.size() - 1, Exit::returned);
     return true;
@@ -64,22 +65,22 @@ bool ThreadStack::follow_plain_transfer(const Run*& to, const Run* end) {
   return true;
 }
 
-// Makes the end of the last run the transfer that is under way.
+// Makes the last instruction of the last run the pending branch.
 void ThreadStack::take_last_run(bool in_kernel) {
   if (last_.block == nullptr) return;
-  const Transfer made{last_.block->ending, last_instruction(last_, place_.thread.pid),
-                      last_.address + last_.block->size};
+  const PendingBranch made{last_.block->ending, last_instruction(last_, place_.thread.pid),
+                           last_.address + last_.block->size};
   last_.block = nullptr;
   if (stub_ && made.ending != Ending::far_call) {
     in_stub_ = made.from;
     return;
   }
   frames_.back().at = made.from;
-  transfer_ = made;
+  branch_ = made;
   if (made.ending == Ending::far_call) {
     const auto size = static_cast<std::uint8_t>(made.after - made.from.address);
-    transfer_.ending = Ending::none;
-    suspension_ = Suspension{made.after, size, in_kernel, transfer_};
+    branch_.ending = Ending::none;
+    suspension_ = Suspension{made.after, size, in_kernel, branch_};
   }
 }
 
@@ -87,22 +88,22 @@ void ThreadStack::add(const Event& event) {
   take_last_run(kernel_);
   switch (event.kind) {
     case Event::Kind::interrupt:
-      if (transfer_.ending == Ending::far_return) leave_kernel();
+      if (branch_.ending == Ending::far_return) leave_kernel();
       if (!lost_ && !suspension_ && event.from) {
-        suspension_ = Suspension{*event.from, 0, kernel_, transfer_};
+        suspension_ = Suspension{*event.from, 0, kernel_, branch_};
         // As in a debugger, an interrupted frame is at the instruction that is yet to run.
         CodePoint& at = frames_.back().at;
-        if (!stub_ && is_jump(transfer_.ending) && links_.back().range.holds(*event.from)) {
+        if (!stub_ && is_jump(branch_.ending) && details_.back().range.holds(*event.from)) {
           at = at + (*event.from - at.address);
         }
       }
       break;
     case Event::Kind::disabled:
-      // Unless it is for the kernel, flow left an address filter, or tracing was switched off.
-      if (!suspension_ && transfer_.ending != Ending::far_return) lose_track();
+      // If no kernel entry explains it, flow left an address filter or tracing was switched off.
+      if (!suspension_ && branch_.ending != Ending::far_return) lose_track();
       break;
     case Event::Kind::transaction_abort:
-      transfer_.ending = Ending::indirect_jump;
+      branch_.ending = Ending::indirect_jump;
       break;
     case Event::Kind::trace_stopped:
       lose_track();
@@ -113,21 +114,21 @@ void ThreadStack::add(const Event& event) {
 }
 
 void ThreadStack::add(const Gap& gap) {
-  // The flow itself goes on, or comes round to where it was.
+  // These gaps hide no call or return: only records were lost, or a cycle went round.
   if (gap.cause == GapCause::sideband_lost ? !gap.address : gap.cause == GapCause::uncounted_cycle)
     return;
   take_last_run(kernel_);
-  // Without the kernel's code, its part of the trace is as good as not traced.
+  // Kernel trace without the kernel's code is treated as if the kernel were not traced.
   if (gap.cause == GapCause::kernel_missing && suspension_ && !suspension_->in_kernel) return;
   if (gap.cause == GapCause::anonymous_code && gap.address && !lost_ && !stub_ && !suspension_) {
     // A perf map file may name the code that cannot be followed.
     const CodePoint point{.address = *gap.address, .process = gap.place.thread.pid};
     const Position position = context_.index().position(point);
-    if (position.routine->named && is_call(transfer_.ending)) stub_ = {in_stub_ = point, position};
+    if (position.routine->named && is_call(branch_.ending)) stub_ = {in_stub_ = point, position};
   }
   lose_track();
-  // Between snapshots, too much happens for any frame to be assumed.
-  stale_ = stale_ || gap.cause == GapCause::snapshot_edge;
+  // Too much runs between two snapshots to assume that any frame is still there.
+  drops_frames_ = drops_frames_ || gap.cause == GapCause::snapshot_edge;
 }
 
 void ThreadStack::lose_track() {
@@ -165,12 +166,12 @@ inline ThreadStack::Arrival ThreadStack::locate(const Run& run) {
 
 void ThreadStack::arrive(const Run& run) {
   if (lost_) return recover(locate(run));
-  if (transfer_.ending == Ending::far_return) leave_kernel();
+  if (branch_.ending == Ending::far_return) leave_kernel();
   if (suspension_ && !resume(locate(run))) return;
 
-  const Transfer transfer = transfer_;
-  const bool returns = transfer.ending == Ending::ret || transfer.ending == Ending::far_return;
-  if (returns && links_.back().returns_to(run.address)) {
+  const PendingBranch branch = branch_;
+  const bool returns = branch.ending == Ending::ret || branch.ending == Ending::far_return;
+  if (returns && details_.back().returns_to(run.address)) {
     pop_to(frames_.size() - 1, Exit::returned);
     return;
   }
@@ -180,17 +181,18 @@ void ThreadStack::arrive(const Run& run) {
     return;
   }
   stub_.reset();
-  if (returns) return return_to(arrival, transfer);
-  if (is_call(transfer.ending)) return call(arrival, transfer);
-  jump(arrival, transfer);
+  if (returns) return return_to(arrival, branch);
+  if (is_call(branch.ending)) return call(arrival, branch);
+  jump(arrival, branch);
 }
 
-// Flow is back after a suspension. True if it goes on with transfer_.
+// Handles the first run after a system call or an interrupt. True if the thread goes on with the
+// pending branch; false if the stack is up to date already.
 bool ThreadStack::resume(const Arrival& arrival) {
   Suspension suspension = *std::exchange(suspension_, std::nullopt);
   const Address address = arrival.point.address;
   const auto resumes_here = [&] {
-    return address == suspension.resume || address + suspension.restart == suspension.resume;
+    return address == suspension.resume || address + suspension.syscall_size == suspension.resume;
   };
   const auto enter = [&](Frame::Kind kind) {
     stub_.reset();
@@ -201,30 +203,30 @@ bool ThreadStack::resume(const Arrival& arrival) {
 
   const bool enters_kernel = kernel_ && !std::exchange(suspension.left_kernel, false);
   if (!resumes_here() && enters_kernel) {
-    return enter(suspension.restart != 0 ? Frame::Kind::system_call : Frame::Kind::interrupt);
+    return enter(suspension.syscall_size != 0 ? Frame::Kind::system_call : Frame::Kind::interrupt);
   }
-  if (!resumes_here() && links_.back().returned && suspension.restart != 0) {
+  if (!resumes_here() && details_.back().returned && suspension.syscall_size != 0) {
     suspension = suspended_.back();  // that was sigreturn
     pop_to(frames_.size() - 1, Exit::returned);
   }
-  transfer_ = suspension.transfer;
+  branch_ = suspension.branch;
   if (resumes_here() && !frames_.empty()) return true;
 
   const bool starts_program = arrival.routine().role == Role::entry_point || renamed_;
-  if (frames_.empty() || (starts_program && suspension.restart != 0 && !kernel_)) {
+  if (frames_.empty() || (starts_program && suspension.syscall_size != 0 && !kernel_)) {
     stub_.reset();
     pop_to(0, Exit::unwound);
     push_found(arrival);
     return false;
   }
   if (arrival.at_start() && !kernel_) return enter(Frame::Kind::signal);
-  if (kernel_ || arrival.routine().whole == links_.back().routine) {
-    transfer_.ending = Ending::indirect_jump;  // an exception fixup, or a restartable sequence
+  if (kernel_ || arrival.routine().whole == details_.back().routine) {
+    branch_.ending = Ending::indirect_jump;  // an exception fixup, or a restartable sequence
     return true;
   }
   // A trace that starts in a handler returns to the few instructions that call sigreturn.
   const Frame& top = frames_.back();
-  if (top.kind == Frame::Kind::revealed && suspension.restart != 0 &&
+  if (top.kind == Frame::Kind::revealed && suspension.syscall_size != 0 &&
       now_.instructions - top.entered.instructions <= 4) {
     stub_.reset();
     reveal(arrival, frames_.size() - 1, Exit::returned);
@@ -236,15 +238,15 @@ bool ThreadStack::resume(const Arrival& arrival) {
   return false;
 }
 
-// Undoes the entry into the kernel, if it was seen, and puts its suspension back in force.
+// Pops the kernel's frames, if its entry was seen. The thread should then resume where it stopped.
 void ThreadStack::leave_kernel() {
-  const auto entry = innermost([&](std::size_t at) { return links_[at].suspends; });
+  const auto entry = innermost([&](std::size_t at) { return details_[at].suspends; });
   if (!entry || *entry == 0 || lost_) return;
   const bool stays_in_kernel = kernel_ && !suspended_.back().in_kernel;
   if (stays_in_kernel && frames_.size() > *entry + 1) return;  // an iret that only serializes
   suspension_ = suspended_.back();
   suspension_->left_kernel = true;
-  transfer_ = {};
+  branch_ = {};
   pop_to(*entry, Exit::returned);
 }
 

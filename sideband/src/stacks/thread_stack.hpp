@@ -23,11 +23,11 @@ struct StackContext {
   [[nodiscard]] Symbols::Index& index() const { return Symbols::Index::of(symbols); }
 };
 
-// A branch takes effect when flow arrives at its target. So after a jump into nowhere, the stack
-// still shows who jumped.
+// A call, return or jump changes the stack only when the first block at its target is seen: that
+// is its "arrival". So after a jump to an unmapped address, the stack still shows who jumped.
 class ThreadStack {
  public:
-  // Deeper than an 8 MB stack can be. Beyond it, the outer frames are given up.
+  // More than an 8 MB stack can hold. A deeper stack drops all of its frames and starts again.
   static constexpr std::size_t most_frames = std::size_t{1} << 20;
 
   explicit ThreadStack(StackContext& context) : context_(context) {}
@@ -41,19 +41,19 @@ class ThreadStack {
  private:
   using Exit = CallObserver::Exit;
 
-  // A branch that has not arrived yet.
-  struct Transfer {
+  // A branch that has run, but whose target has not been seen yet.
+  struct PendingBranch {
     Ending ending = Ending::none;
     CodePoint from;
     Address after{};  // the instruction that follows it
   };
 
-  // The thread's own flow is suspended, by a system call or an interrupt.
+  // A system call or an interrupt that has stopped the thread, and where the thread should resume.
   struct Suspension {
     Address resume{};
-    std::uint8_t restart = 0;  // a restarted system call resumes so many bytes earlier
+    std::uint8_t syscall_size = 0;  // 0 for an interrupt; a restart resumes so many bytes earlier
     bool in_kernel = false;
-    Transfer transfer;         // that was under way
+    PendingBranch branch;      // that was pending when it stopped
     bool left_kernel = false;  // the kernel's part was traced, and is over
   };
 
@@ -63,26 +63,27 @@ class ThreadStack {
     [[nodiscard]] bool holds(Address address) const { return address - begin < size; }
   };
 
-  // What frames_ does not show of a frame.
-  struct Link {
+  // What is tracked for each Frame besides its public members.
+  struct FrameDetails {
     const Routine* routine = nullptr;  // the whole function; null for unknown frames
-    Range range;                       // the piece of it that runs
+    Range range;                       // the part that is running: the function, or its cold part
     Address return_address{};          // 0 if it is not known, or the frame was not called
-    Address after_setjmp{};
-    bool suspends = false;      // it has an entry in suspended_
-    bool called_ahead = false;  // so that its next return may be a jump
-    bool returned = false;      // a signal handler that is now in its trampoline
+    Address after_setjmp{};            // where a longjmp to this frame would land
+    bool suspends = false;             // a signal handler or a kernel entry; see suspended_
+    bool called_ahead = false;         // it pushed an address, so its next return may be a jump
+    bool returned = false;             // a signal handler that is now in its trampoline
 
     [[nodiscard]] bool returns_to(Address address) const {
       return address == return_address && address != Address{};
     }
   };
 
+  // The first instruction at the target of a branch, and the function that it lies in.
   struct Arrival {
     CodePoint point;
     Position position;
     [[nodiscard]] const Routine& routine() const { return *position.routine; }
-    // As far as can be told.
+    // In code without symbols, any address may be the start of a function.
     [[nodiscard]] bool at_start() const {
       return position.offset == 0 || routine().role == Role::unbounded;
     }
@@ -96,22 +97,22 @@ class ThreadStack {
   }
 
   void take_last_run(bool in_kernel);
-  bool follow_plain_transfer(const Run*& to, const Run* end);
+  bool follow_plain_branch(const Run*& to, const Run* end);
   [[gnu::always_inline]] inline Arrival locate(const Run& run);
   void arrive(const Run& run);
   bool resume(const Arrival& arrival);
   void recover(const Arrival& arrival);
-  void call(const Arrival& arrival, const Transfer& transfer);
-  void jump(const Arrival& arrival, const Transfer& transfer);
+  void call(const Arrival& arrival, const PendingBranch& branch);
+  void jump(const Arrival& arrival, const PendingBranch& branch);
   bool unwind(const Arrival& arrival);
-  void return_to(const Arrival& arrival, Transfer transfer);
+  void return_to(const Arrival& arrival, PendingBranch branch);
   bool return_to_caller(Address address, Exit exit);
   void leave_kernel();
   void lose_track();
   void enter_stub();
   void apply_lost_return();
 
-  void push(const Arrival& arrival, Frame::Kind kind, const Link& how,
+  void push(const Arrival& arrival, Frame::Kind kind, const FrameDetails& how,
             const Frame* replaced = nullptr);
   void push_found(const Arrival& arrival);
   void reveal(const Arrival& arrival, std::size_t index, Exit exit);
@@ -122,8 +123,8 @@ class ThreadStack {
 
   StackContext& context_;
   std::vector<Frame> frames_;
-  std::vector<Link> links_;            // one for each frame
-  std::vector<Suspension> suspended_;  // one for each link that suspends
+  std::vector<FrameDetails> details_;  // one for each frame
+  std::vector<Suspension> suspended_;  // one for each frame that `suspends`
 
   Place place_;
   Moment now_;
@@ -131,14 +132,14 @@ class ThreadStack {
   bool kernel_ = false;
   bool renamed_ = false;  // the comm has changed since the last run
 
-  Run last_{};  // no block if it was taken into account, or there is none
-  Transfer transfer_;
+  Run last_{};  // the last run, until take_last_run() clears its block
+  PendingBranch branch_;
   std::optional<Suspension> suspension_;
-  std::optional<Arrival> stub_;  // that transfer_ is passing through
-  CodePoint in_stub_;            // the last instruction of it
-  bool lost_ = true;
+  std::optional<Arrival> stub_;  // the PLT stub or retpoline that branch_ passes through
+  CodePoint in_stub_;            // the last instruction that ran in that stub
+  bool lost_ = true;             // flow has not started yet, or is in a gap
   Moment lost_at_;
-  bool stale_ = false;  // no frame outlasts the present gap
+  bool drops_frames_ = false;  // drop all frames when the present gap ends
 };
 
 }  // namespace ptsb::stacks

@@ -8,6 +8,7 @@
 namespace ptsb {
 namespace {
 
+// How much of the end of each thread's trace to decode; nothing means all of it.
 // A megabyte of trace holds about ten million instructions.
 std::optional<std::uint64_t> bytes_to_decode(const Recording& recording,
                                              const EndOptions& options) {
@@ -48,7 +49,7 @@ CodePoint locate(const Recording& recording, const Place& place, Address address
   return {address, code.file, code.offset + (address - code.begin), pid};
 }
 
-bool leads_nowhere(const Recording& recording, const ThreadEnd& end) {
+bool is_next_unmapped(const Recording& recording, const ThreadEnd& end) {
   if (end.gap && end.gap->cause == GapCause::no_mapping) return end.gap->address == end.next;
   if (end.ending == Ending::far_call || (end.gap && end.gap->address == end.next)) return false;
   // Times are lower bounds, so any mapping that was ever there counts.
@@ -78,7 +79,7 @@ std::vector<ThreadEnd> trace_ends(const Recording& recording, const Symbols& sym
       });
   for (ThreadEnd& end : ends) {
     end.skipped_start = flow.skipped_start(end.place.thread);
-    end.next_unmapped = end.next && leads_nowhere(recording, end);
+    end.next_unmapped = end.next && is_next_unmapped(recording, end);
   }
   return ends;
 }

@@ -20,7 +20,7 @@ constexpr std::size_t longest_mangled = 4096;
 // A name can refer back to its own parts, and so double in length every few bytes.
 constexpr std::size_t longest_demangled = 16384;
 
-// Calls a demangler with a callback and its argument. Empty if it fails or says too much.
+// Calls a demangler with a callback and its argument. Empty if it fails or prints too much.
 template <class Print>
 std::string bounded_output(const Print& print) {
   struct Output {
@@ -39,8 +39,8 @@ std::string bounded_output(const Print& print) {
   return print(append, output.get()) != 0 ? std::string(output->text) : std::string();
 }
 
-// libiberty searches a name's tree for parameter packs before it prints anything, and goes through
-// a shared part each time that it comes to it.
+// Measures a name's tree with every shared subtree expanded. libiberty walks all of that in search
+// of parameter packs before it prints anything, so a bound on the output would not stop it.
 class TreeSize {
  public:
   TreeSize(const void* nodes, std::size_t count)
@@ -84,7 +84,7 @@ std::string from_cpp(const std::string& name) {
   });
 }
 
-// libiberty counts through the lifetimes of a binder even where it prints nothing.
+// libiberty loops over every lifetime of a Rust `for<'a, ...>` binder, even if it prints nothing.
 bool may_have_huge_binder(std::string_view name) {
   constexpr std::ptrdiff_t most_digits = 2;
   const auto is_digit = [](unsigned char letter) { return std::isalnum(letter) != 0; };

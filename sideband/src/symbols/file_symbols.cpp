@@ -67,12 +67,13 @@ class FileSymbols {
   std::optional<SourceLines> lines_;
 };
 
+// Picks the source of names by the kind of code: kallsyms, a jitdump, a perf map or an ELF file.
 class FinderIndex : public Symbols::Index {
  public:
   explicit FinderIndex(std::shared_ptr<const code::CodeFinder> finder)
       : finder_(std::move(finder)) {
-    nowhere_.name = "[unknown]";
-    nowhere_.role = Role::unbounded;
+    unknown_.name = "[unknown]";
+    unknown_.role = Role::unbounded;
   }
 
   Position position(const CodePoint& point) override {
@@ -81,7 +82,7 @@ class FinderIndex : public Symbols::Index {
   }
 
   const Function* called_at(const CodePoint& point) override {
-    if (point.file == nullptr) return &nowhere_;
+    if (point.file == nullptr) return &unknown_;
     const std::scoped_lock lock(mutex_);
     FileSymbols& file = symbols_in(*point.file);
     return file.functions().called_at(file.linked_address(point));
@@ -97,7 +98,7 @@ class FinderIndex : public Symbols::Index {
     const std::scoped_lock lock(mutex_);
     std::vector<SourceLine> lines = symbols_in(*point.file).source(point);
     if (lines.empty()) return lines;
-    // The outermost function has one name in all views.
+    // Prefer the symbol's name to DWARF's, so that a function has the same name in every output.
     const Routine& routine = *find(point).routine->whole;
     if (routine.named || lines.back().function.empty()) lines.back().function = routine.name;
     return lines;
@@ -116,12 +117,12 @@ class FinderIndex : public Symbols::Index {
       const Position mapped = perf_map(point.process).find(raw(point.address));
       if (mapped.routine->named) return mapped;
     }
-    if (point.file == nullptr) return {&nowhere_, 0};
+    if (point.file == nullptr) return {&unknown_, 0};
     FileSymbols& file = symbols_in(*point.file);
     return file.functions().find(file.linked_address(point));
   }
 
-  // For functions whose end is not known.
+  // For kernel and JIT functions, which come with a name but no size.
   const Routine& routine_named(std::string_view name) {
     const auto [at, is_new] = by_name_.try_emplace(name);
     Routine& routine = at->second;
@@ -159,7 +160,7 @@ class FinderIndex : public Symbols::Index {
   std::map<const CodeFile*, FileSymbols> files_;
   std::map<Pid, FunctionTable> perf_maps_;
   std::map<std::string_view, Routine> by_name_;
-  Routine nowhere_;
+  Routine unknown_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Where a FunctionTable's entries come from.
+// Reads a FunctionTable's entries from ELF symbols, PLT stubs, unwind tables and perf maps.
 #include <elf.h>
 
 #include <algorithm>
@@ -15,7 +15,7 @@ using Entry = FunctionTable::Entry;
 
 constexpr int nameless_rank = 1 << 24;
 
-// Of aliases such as __GI___libc_write, __write and write, people know the last.
+// Lower is better. Of aliases such as __GI___libc_write, __write and write, the last is preferred.
 int rank_of(const code::ElfFile::Symbol& symbol, std::string_view name) {
   const std::size_t underscores = std::min<std::size_t>(name.find_first_not_of('_'), 7);
   return (symbol.type == STT_NOTYPE ? 1 << 20 : 0) + static_cast<int>(underscores << 16) +

@@ -33,7 +33,8 @@ FunctionTable::FunctionTable(std::string label, std::vector<Entry> entries)
   std::sort(entries.begin(), entries.end(), [](const Entry& one, const Entry& other) {
     return std::tie(one.begin, one.rank, one.name) < std::tie(other.begin, other.rank, other.name);
   });
-  // A bare entry point says nothing of the code after it, which may be all of a stripped program.
+  // A named entry with no size reaches to the next. An unnamed one is the ELF entry point, and
+  // gets one byte, or it would cover all of a stripped program.
   const auto end_at = [](Entry& entry, std::uint64_t next) {
     if (entry.size == 0) entry.size = entry.name.empty() ? 1 : next - entry.begin;
   };

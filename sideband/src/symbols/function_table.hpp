@@ -30,6 +30,7 @@ class FunctionTable {
   FunctionTable(std::string label, std::vector<Entry> entries);
 
   Position find(std::uint64_t address);
+  // A function with a made-up name, for a call into code without symbols.
   const Function* called_at(std::uint64_t address);
 
  private:
@@ -38,7 +39,7 @@ class FunctionTable {
   [[nodiscard]] std::string made_up_name(std::uint64_t address) const;
 
   std::string label_;
-  std::vector<Entry> entries_;                                 // by address, and apart
+  std::vector<Entry> entries_;                                 // by address, with no overlap
   std::unordered_map<std::string_view, std::size_t> by_name_;  // filled when a cold part needs it
   std::map<std::uint64_t, Routine> routines_;
   std::map<std::uint64_t, Function> called_;

@@ -9,8 +9,9 @@ namespace ptsb::symbols {
 
 struct PltStub {
   std::uint64_t begin = 0, size = 0;
-  std::string_view target;     // empty if it is not known
-  std::uint64_t resolver = 0;  // the indirect function that picks a target which has no name
+  std::string_view target;  // empty if it is not known
+  std::uint64_t resolver =
+      0;  // for an ifunc, which has no target name, the address of its resolver
 };
 
 std::vector<PltStub> plt_stubs(const code::ElfFile& elf);

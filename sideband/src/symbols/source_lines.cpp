@@ -133,8 +133,8 @@ class FileDwarf {
   OwnedDwarf dwarf_{nullptr, &dwarf_end};
 };
 
-// The least that libdw takes for DWARF. Without a dwz file from us, it would open whatever has that
-// file's name on this machine: it would hang on a FIFO, or take names from another build.
+// A minimal DWARF file, given to libdw when there is no dwz file. Otherwise libdw would look for
+// one by name on this machine, and could hang on a FIFO or take names from another build.
 class EmptyDwarf {
  public:
   EmptyDwarf() {
@@ -180,7 +180,7 @@ SourceLines::SourceLines(const code::File& file, const code::File* shared)
   if (alternate != nullptr) dwarf_setalt(alternate, state_->nothing.get());
   dwarf_setalt(dwarf, alternate != nullptr ? alternate : state_->nothing.get());
 
-  // Not by .debug_aranges, which clang leaves out.
+  // Each unit's own ranges are read, since clang writes no .debug_aranges.
   Dwarf_Die die;
   for (Dwarf_CU* unit = nullptr;
        dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &die, nullptr) == 0;) {

@@ -1,11 +1,11 @@
-// What call stacks and listings need to know about code.
+// The private side of Symbols: what call stacks need to know about functions besides their names.
 #pragma once
 
 #include "sideband/symbols.hpp"
 
 namespace ptsb::symbols {
 
-// What a function's name or place says about the control flow through it.
+// What a function's name or address says about the control flow through it.
 enum class Role : std::uint8_t {
   ordinary,
   stub,           // a PLT entry or a retpoline: a call passes through it
@@ -13,16 +13,17 @@ enum class Role : std::uint8_t {
   saves_context,  // setjmp
   unwinds,        // longjmp, or the throwing of an exception
   entry_point,    // where exec starts a program
-  unbounded,      // code between known functions; it may hold many
+  unbounded,      // code between known functions, which may be many unnamed ones
 };
 
-// A function, or a piece of one.
+// A function, or the cold part that the compiler split from one.
 struct Routine : Function {
   std::uint64_t size = 0;  // 0 if it is not known
   Role role = Role::ordinary;
   const Routine* whole = this;  // for a cold part, the function it was split from
 };
 
+// Where an instruction lies in its routine.
 struct Position {
   const Routine* routine = nullptr;  // never null in an answer
   std::uint64_t offset = 0;

@@ -13,7 +13,7 @@ constexpr std::uint32_t intel_pt_pmu = 8;
 constexpr std::uint64_t software_dummy = 9;
 constexpr std::uint64_t read_id_and_lost = 0x14;
 constexpr std::uint32_t max_cpus = 4096;
-// Ids are declared before any thread is known. Later threads use them again.
+// Event ids are declared before any thread is known, so per-thread buffers share this many.
 constexpr std::uint32_t thread_ids = 256;
 constexpr std::uint32_t max_sample_size = 60 * 1024;
 

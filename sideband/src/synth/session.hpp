@@ -1,4 +1,4 @@
-// What `perf record` says about itself: its events, and the description of machine and trace.
+// The part of a perf.data that describes the session: its events, the machine and the trace format.
 #pragma once
 
 #include "pevent/writer.hpp"
@@ -10,7 +10,7 @@ class Session {
  public:
   // Which event writes a record.
   enum class Source : std::uint8_t { trace, tracking, sampling, scheduler };
-  // For a command that perf starts, or for processes that it finds.
+  // When tracing starts: at the exec of a command that perf runs, or at once if perf attaches.
   enum class Enabled : std::uint8_t { on_exec, at_once };
 
   // Refuses options that perf would.
@@ -25,7 +25,7 @@ class Session {
   [[nodiscard]] std::uint64_t id(Source source, std::uint32_t buffer) const;
   [[nodiscard]] pevent::IdIndex id_index(std::uint32_t buffer, Cpu cpu, Tid tid) const;
 
-  // Everything up to the first record about a task.
+  // Writes all that comes before the first record about a task.
   void write_preamble(pevent::Writer& writer, Enabled enabled) const;
   void write_features(pevent::Writer& writer, std::vector<pevent::BuildId> build_ids) const;
 

@@ -10,8 +10,8 @@ namespace {
 
 constexpr std::size_t deepest_indent = 256;
 
-// A C++ function also goes by its name without parameters.
-bool goes_by(const std::string& name, const std::string& pattern) {
+// A C++ function also matches its name without parameters.
+bool matches_pattern(const std::string& name, const std::string& pattern) {
   return name == pattern || name.starts_with(pattern + '(') ||
          ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
 }
@@ -47,14 +47,16 @@ CallPrinter::CallPrinter(CallTraceOptions options, Write write)
                             "INSTRUCTIONS"));
 }
 
-Padded CallPrinter::caller_text(const Thread& thread) const {
+Padded CallPrinter::thread_text(const Thread& thread) const {
   if (!options_.json) return Padded(fmt::format(" {:>7} ", number(thread.tid)));
   return Padded(fmt::format(R"(,"pid":{},"tid":{},"comm":{})", number(thread.pid),
                             number(thread.tid), json_string(thread.comm)));
 }
 
 CallPrinter::Name CallPrinter::describe(const Function& function) {
-  const auto matches = [&](const std::string& pattern) { return goes_by(function.name, pattern); };
+  const auto matches = [&](const std::string& pattern) {
+    return matches_pattern(function.name, pattern);
+  };
   std::erase_if(unmatched_, matches);
   const Palette& palette = options_.palette;
   return {Padded(options_.json ? json_string(function.name)
@@ -63,7 +65,7 @@ CallPrinter::Name CallPrinter::describe(const Function& function) {
 }
 
 void CallPrinter::print(const CallLine& line) {
-  Nesting& nesting = *line.caller->nesting;
+  Nesting& nesting = *line.thread->nesting;
   const bool closing = line.form == CallLine::Form::closing;
   const std::size_t depth = nesting.depth - line.left;
   nesting.depth = closing ? depth : depth + 1;
@@ -78,7 +80,7 @@ void CallPrinter::print(const CallLine& line) {
   if (level >= options_.depth) return;
 
   constexpr std::size_t fixed_parts = 2 * deepest_indent + 512;
-  char* const out = lines_.reserve(fixed_parts + line.caller->text.size() + name.text.size());
+  char* const out = lines_.reserve(fixed_parts + line.thread->text.size() + name.text.size());
   lines_.advance(options_.json ? put_json_line(out, line, level, name)
                                : put_text_line(out, line, level, name));
   if (lines_.is_full()) flush();
@@ -95,7 +97,7 @@ char* CallPrinter::put_text_line(char* out, const CallLine& line, std::size_t le
     time_ = time;
     time_text_.assign({out, put_seconds(out, raw(time), 6)});
   }
-  out = put(put(out, time_text_), line.caller->text);
+  out = put(put(out, time_text_), line.thread->text);
   if (line.form == CallLine::Form::opening) {
     out = put_text(out, "          ...          ...");
   } else {
@@ -124,7 +126,7 @@ char* CallPrinter::put_json_line(char* out, const CallLine& line, std::size_t le
   out = put_decimal(put_text(out, R"(,"time":)"), raw(time_shown(line)));
   out = put_text(out, R"(,"cpu":)");
   out = line.cpu == no_cpu ? put_text(out, "-1") : put_decimal(out, raw(line.cpu));
-  out = put_decimal(put_text(put(out, line.caller->text), R"(,"depth":)"), level);
+  out = put_decimal(put_text(put(out, line.thread->text), R"(,"depth":)"), level);
   out = put(put_text(out, R"(,"function":)"), function.text);
   out = put_text(put_text(put_text(out, R"(,"kind":")"), name(line.kind)), "\"");
   if (line.form != CallLine::Form::opening) {

@@ -1,4 +1,4 @@
-// Words the lines of a call trace, and leaves out those that were not asked for.
+// Formats the lines of a call trace, and leaves out those that were not asked for.
 #pragma once
 
 #include "report/calls/stack_views.hpp"
@@ -13,8 +13,8 @@ struct Nesting {
   std::size_t matched = SIZE_MAX;  // the depth of the outermost open call to a chosen function
 };
 
-// A thread under one name.
-struct Caller {
+// A thread with one of its comms.
+struct NamedThread {
   Thread thread;
   Nesting* nesting;
   Padded text;  // its part of a line
@@ -22,17 +22,17 @@ struct Caller {
 
 struct CallLine {
   enum class Form : std::uint8_t {
-    whole,
+    whole,    // the call, with its duration
     opening,  // the call is still running, so a closing follows
-    closing,
-    note,  // about a gap or uncertain flow
+    closing,  // the end of a call that had an opening
+    note,     // about a gap or uncertain flow
   };
 
-  const Caller* caller = nullptr;
+  const NamedThread* thread = nullptr;
   const Function* function = nullptr;
   Moment start;
   Moment length;
-  std::uint32_t left = 0;  // the thread's frames that left since its line before
+  std::uint32_t left = 0;  // how many frames the thread has popped since its previous line
   Cpu cpu = no_cpu;
   Form form = Form::note;
   Frame::Kind kind = Frame::Kind::call;
@@ -45,9 +45,9 @@ class CallPrinter {
   CallPrinter(CallTraceOptions options, Write write);
 
   [[nodiscard]] const CallTraceOptions& options() const { return options_; }
-  // Those of the options' functions that no line has been about.
+  // The patterns in CallTraceOptions::functions that have matched no function so far.
   [[nodiscard]] const std::vector<std::string>& unmatched() const { return unmatched_; }
-  [[nodiscard]] Padded caller_text(const Thread& thread) const;
+  [[nodiscard]] Padded thread_text(const Thread& thread) const;
   void print(const CallLine& line);
   void print(std::string_view note);
   void flush() { write_(lines_.take()); }

@@ -1,5 +1,7 @@
-// A call's line says how long it took, and is indented under callers that may show only when it
-// returns. So lines wait in a window before they are printed.
+// The call trace of `ptsb calls`. A call's line has its duration, which is known only when it
+// returns. If the trace starts inside a call, that return also reveals the caller, whose line must
+// come first. So the latest lines are kept in a window, and completed there before they are
+// printed.
 #include <deque>
 #include <unordered_map>
 
@@ -45,13 +47,14 @@ class CallTrace : public StackView, CallObserver {
  private:
   static constexpr std::uint64_t no_line = UINT64_MAX;
 
+  // A call that has not returned yet.
   struct Open {
     std::uint64_t line = no_line;  // its number; no_line if it is too deep to be shown
-    std::size_t caller = 0;        // from 1, among the revealed callers of that line
+    std::size_t caller = 0;        // if not 0, it is this entry of revealed_[line], counted from 1
     Moment start;
   };
 
-  // The frame that flow was found in, which revealed callers go in front of.
+  // The line of a frame of Kind::found. Its revealed callers are printed before it.
   struct Found {
     std::uint64_t line = no_line;
     Moment start;
@@ -59,10 +62,10 @@ class CallTrace : public StackView, CallObserver {
 
   struct State {
     Nesting nesting;
-    std::deque<Caller> names;
+    std::deque<NamedThread> names;
     std::vector<Open> open;
     std::uint32_t left = 0;
-    std::array<Found, 2> found;  // at the bottom, and above the unknown frame
+    std::array<Found, 2> found;  // for the outermost frame, and for one above an unknown frame
     Doubt doubt = Doubt::none;
     Place doubt_place;
   };
@@ -70,13 +73,13 @@ class CallTrace : public StackView, CallObserver {
   State& state_of(const Thread& thread) {
     State& state = threads_.of(thread);
     if (state.names.empty() || state.names.back().thread.comm.data() != thread.comm.data()) {
-      state.names.push_back({thread, &state.nesting, printer_.caller_text(thread)});
+      state.names.push_back({thread, &state.nesting, printer_.thread_text(thread)});
     }
     return state;
   }
 
   static CallLine line_for(const State& state, const Place& place, const Frame& frame) {
-    return {.caller = &state.names.back(),
+    return {.thread = &state.names.back(),
             .function = frame.function,
             .start = frame.entered,
             .cpu = place.cpu,
@@ -182,7 +185,7 @@ class CallTrace : public StackView, CallObserver {
   CallStacks stacks_;
   ThreadMap<State> threads_;
 
-  std::vector<CallLine> lines_;  // a ring
+  std::vector<CallLine> lines_;  // the window, indexed by line number modulo its size
   std::uint64_t printed_ = 0, added_ = 0;
   std::deque<std::string> notes_;
   std::unordered_map<std::uint64_t, std::vector<CallLine>> revealed_;  // innermost first

@@ -13,7 +13,7 @@ std::string folded_name(std::string text) {
   for (std::size_t at = 0; (at = text.find(';', at)) != std::string::npos;) {
     text.replace(at, 1, "\\x3b");
   }
-  return unlike_a_note(std::move(text));
+  return escape_leading_hash(std::move(text));
 }
 
 class Folded : public StackView, CallObserver {
@@ -45,7 +45,7 @@ class Folded : public StackView, CallObserver {
   // Deeper frames count for the one at this depth, or the output would grow with its square.
   static constexpr std::size_t deepest = 1024;
 
-  // A root has no function yet: it gets one when the trace returns to an outer frame.
+  // One call path in a tree of them. A root has no function, until a return reveals that caller.
   struct Node {
     Node* parent = nullptr;
     const Function* function = nullptr;
@@ -109,7 +109,8 @@ class Folded : public StackView, CallObserver {
       revealed.doubted = frame.uncertain;
       state.path.push_back(&revealed);
     } else if (frame.kind == Frame::Kind::unknown) {
-      // The frames outside it may have returned, and a line has no way to say so.
+      // The frames below it may have returned in the gap. The format cannot mark that, so they are
+      // left out.
       Node*& root = state.gap_root;
       if (root == nullptr || root->thread.comm != place.thread.comm) {
         root = &nodes_.emplace_back(Node{.thread = place.thread});

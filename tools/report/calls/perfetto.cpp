@@ -10,16 +10,16 @@
 namespace ptsb::report {
 namespace {
 
-// Tracks that are no threads get ids that Linux never hands out.
-constexpr std::uint32_t nobody_id = 1U << 30;
-constexpr std::uint32_t cpus_id = nobody_id + 1;
+// Tracks for CPUs and for unknown threads get ids that Linux never hands out.
+constexpr std::uint32_t unknown_thread_id = 1U << 30;
+constexpr std::uint32_t cpus_id = unknown_thread_id + 1;
 
 std::string track_members(std::uint64_t pid, std::uint64_t tid) {
   return fmt::format(R"("pid":{},"tid":{})", pid, tid);
 }
 std::string track_of(const Thread& thread) {
-  return track_members(thread.pid == no_pid ? nobody_id : raw(thread.pid),
-                       thread.tid == no_tid ? nobody_id : raw(thread.tid));
+  return track_members(thread.pid == no_pid ? unknown_thread_id : raw(thread.pid),
+                       thread.tid == no_tid ? unknown_thread_id : raw(thread.tid));
 }
 std::string track_of(Cpu cpu) {
   return track_members(cpus_id, std::uint64_t{cpus_id} + 1 + raw(cpu));
@@ -47,9 +47,9 @@ class Perfetto : public StackView, CallObserver {
     if (batch != nullptr) {
       if (batch->doubt != std::exchange(track.doubt, batch->doubt)) add_doubt(track, now);
       track.instructions += batch->instructions;
-      own_cpu(place, batch->runs.back().time, batch->doubt);
+      extend_cpu_slice(place, batch->runs.back().time, batch->doubt);
     } else {
-      own_cpu(place, place.time, Doubt::none);
+      extend_cpu_slice(place, place.time, Doubt::none);
     }
     stacks_.add(item);
     if (gap != nullptr) {
@@ -68,18 +68,19 @@ class Perfetto : public StackView, CallObserver {
     for (const auto& entry : leaders) {
       add_name("process_name", track_of(entry.second), label_of(entry.second));
     }
-    for (const auto& [cpu, turn] : turns_) {
-      add_turn(cpu, turn);
+    for (const auto& [cpu, slice] : cpu_slices_) {
+      add_cpu_slice(cpu, slice);
       add_name("thread_name", track_of(cpu), fmt::format("CPU {}", raw(cpu)));
     }
-    if (!turns_.empty()) add_name("process_name", track_of(turns_.begin()->first), "CPUs");
+    if (!cpu_slices_.empty())
+      add_name("process_name", track_of(cpu_slices_.begin()->first), "CPUs");
     lines_.append("\n]}\n");
     write_(lines_.take());
   }
 
  private:
-  // Where the slices of callers that the trace has yet to reveal can begin.
-  struct Room {
+  // Timestamps kept free before a found frame, so that callers revealed later can begin before it.
+  struct ReservedTime {
     std::uint64_t floor = 0, ceiling = 0;
     std::uint64_t instructions = 0;
   };
@@ -88,7 +89,7 @@ class Perfetto : public StackView, CallObserver {
     explicit Track(const Thread& of) : members(track_of(of)) {}
 
     // Timestamps are coarser than calls. A nanosecond between events keeps their order and nesting.
-    std::uint64_t tick(Moment now, std::uint64_t least_step = 1) {
+    std::uint64_t next_timestamp(Moment now, std::uint64_t least_step = 1) {
       const std::uint64_t stamp = now.time == Time{} ? now.instructions : raw(now.time);
       return last = std::max(stamp, last + least_step);
     }
@@ -99,29 +100,32 @@ class Perfetto : public StackView, CallObserver {
     std::uint64_t instructions = 0;
     Doubt doubt = Doubt::none;
     std::vector<Moment> begins;  // of the open slices
-    std::array<Room, 2> rooms;   // at the bottom, and above the unknown frame
+    // For the outermost frame, and for one above an unknown frame.
+    std::array<ReservedTime, 2> reserved;
   };
 
-  // A thread's stay on a CPU.
-  struct Turn {
+  // One thread's time on a CPU, shown as a slice on that CPU's track.
+  struct CpuSlice {
     Thread thread;
     Time begin{}, end{};
     bool uncertain = false;
   };
 
   void enter(const Place& place, std::span<const Frame> stack) override {
-    constexpr std::uint64_t room_size = 32;
+    constexpr std::uint64_t reserved_size = 32;
     Track& track = threads_.of(place.thread, place.thread);
     const Frame& frame = stack.back();
-    Room& room = track.rooms[stack.size() == 1 ? 0 : 1];
+    ReservedTime& free_time = track.reserved[stack.size() == 1 ? 0 : 1];
     if (frame.kind == Frame::Kind::found) {
-      room = {track.last + 1, track.tick(frame.entered, room_size), frame.entered.instructions};
+      free_time = {track.last + 1, track.next_timestamp(frame.entered, reserved_size),
+                   frame.entered.instructions};
     } else if (frame.kind == Frame::Kind::revealed) {
-      room.ceiling = std::max(room.ceiling - 1, room.floor);
+      free_time.ceiling = std::max(free_time.ceiling - 1, free_time.floor);
     } else {
-      return track.begins.push_back({Time{track.tick(frame.entered)}, frame.entered.instructions});
+      return track.begins.push_back(
+          {Time{track.next_timestamp(frame.entered)}, frame.entered.instructions});
     }
-    track.begins.push_back({Time{room.ceiling}, room.instructions});
+    track.begins.push_back({Time{free_time.ceiling}, free_time.instructions});
   }
 
   void leave(const Place& place, std::span<const Frame> stack, Moment now, Exit exit) override {
@@ -137,7 +141,8 @@ class Perfetto : public StackView, CallObserver {
     });
 
     char* out = begin_event("X", name(frame.kind), track.members, label, raw(begin.time));
-    out = put_microseconds(put_text(out, R"(,"dur":)"), track.tick(now) - raw(begin.time));
+    out =
+        put_microseconds(put_text(out, R"(,"dur":)"), track.next_timestamp(now) - raw(begin.time));
     out = put_text(out, R"(,"args":{"instructions":)");
     out = put_decimal(out, now.instructions - begin.instructions);
     if (exit != Exit::returned) {
@@ -146,29 +151,30 @@ class Perfetto : public StackView, CallObserver {
     lines_.advance(put_text(out, "}}"));
   }
 
-  void own_cpu(const Place& place, Time until, Doubt doubt) {
+  void extend_cpu_slice(const Place& place, Time until, Doubt doubt) {
     if (place.cpu == no_cpu || place.time == Time{}) return;
-    const Turn fresh{place.thread, place.time, place.time};
-    Turn& turn = turns_.try_emplace(place.cpu, fresh).first->second;
+    const CpuSlice fresh{place.thread, place.time, place.time};
+    CpuSlice& slice = cpu_slices_.try_emplace(place.cpu, fresh).first->second;
     Cpu& last_cpu = last_cpus_.of(place.thread, place.cpu);
     const bool was_elsewhere = std::exchange(last_cpu, place.cpu) != place.cpu;
-    const bool was_idle = raw(place.time) > raw(turn.end) + longest_pause;
-    if (turn.thread.tid != place.thread.tid || was_elsewhere || was_idle) {
-      add_turn(place.cpu, turn);
-      const Time begin = std::max(place.time, Time{raw(turn.end) + 1});
-      turn = {place.thread, begin, begin};
+    const bool was_idle = raw(place.time) > raw(slice.end) + longest_pause;
+    if (slice.thread.tid != place.thread.tid || was_elsewhere || was_idle) {
+      add_cpu_slice(place.cpu, slice);
+      const Time begin = std::max(place.time, Time{raw(slice.end) + 1});
+      slice = {place.thread, begin, begin};
     }
-    turn.thread = place.thread;
-    turn.end = std::max(turn.end, until);
-    turn.uncertain = turn.uncertain || doubt == Doubt::thread || doubt == Doubt::sideband_lost;
+    slice.thread = place.thread;
+    slice.end = std::max(slice.end, until);
+    slice.uncertain = slice.uncertain || doubt == Doubt::thread || doubt == Doubt::sideband_lost;
   }
 
-  void add_turn(Cpu cpu, const Turn& turn) {
-    const std::string label = fmt::format("{} {}{}", label_of(turn.thread), number(turn.thread.tid),
-                                          turn.uncertain ? " [uncertain]" : "");
-    char* out =
-        begin_event("X", "cpu", Padded(track_of(cpu)), Padded(json_string(label)), raw(turn.begin));
-    out = put_microseconds(put_text(out, R"(,"dur":)"), raw(turn.end) - raw(turn.begin));
+  void add_cpu_slice(Cpu cpu, const CpuSlice& slice) {
+    const std::string label =
+        fmt::format("{} {}{}", label_of(slice.thread), number(slice.thread.tid),
+                    slice.uncertain ? " [uncertain]" : "");
+    char* out = begin_event("X", "cpu", Padded(track_of(cpu)), Padded(json_string(label)),
+                            raw(slice.begin));
+    out = put_microseconds(put_text(out, R"(,"dur":)"), raw(slice.end) - raw(slice.begin));
     lines_.advance(put_text(out, "}"));
   }
 
@@ -182,8 +188,8 @@ class Perfetto : public StackView, CallObserver {
   // `arguments` is a line of JSON.
   void add_instant(Track& track, Moment now, std::string_view category, const std::string& label,
                    std::string_view arguments) {
-    lines_.advance(
-        begin_event("i", category, track.members, Padded(json_string(label)), track.tick(now)));
+    lines_.advance(begin_event("i", category, track.members, Padded(json_string(label)),
+                               track.next_timestamp(now)));
     arguments.remove_suffix(1);
     lines_.append(fmt::format(R"(,"s":"t","args":{}}})", arguments));
   }
@@ -212,7 +218,7 @@ class Perfetto : public StackView, CallObserver {
   CallStacks stacks_;
   ThreadMap<Track> threads_;
   ThreadMap<Cpu> last_cpus_;
-  std::map<Cpu, Turn> turns_;
+  std::map<Cpu, CpuSlice> cpu_slices_;
   LookupCache<Padded> names_;
   LineBuffer lines_;
   bool is_first_ = true;

@@ -28,7 +28,7 @@ struct CallTraceOptions {
   std::vector<std::string> functions;  // names or shell patterns; empty for all
   bool json = false;
   Palette palette;
-  // So many lines wait to learn their durations and their outer frames.
+  // How many lines are held back, so that durations and revealed callers can be filled in.
   std::size_t window = std::size_t{1} << 18;
 };
 

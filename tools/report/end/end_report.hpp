@@ -1,4 +1,4 @@
-// Words the end of a thread's trace.
+// The text and JSON of `ptsb last`.
 #pragma once
 
 #include "report/text.hpp"

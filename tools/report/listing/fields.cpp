@@ -76,10 +76,11 @@ std::string FieldWriter::after_time(const Place& place) const {
   if (fields_.pid) text += std::to_string(number(thread.pid)) + (fields_.tid ? '/' : ' ');
   if (fields_.tid) text += std::to_string(number(thread.tid)) + ' ';
   if (!fields_.ip && !text.empty()) text.pop_back();
-  return unlike_a_note(std::move(text));
+  return escape_leading_hash(std::move(text));
 }
 
-std::string FieldWriter::whereabouts(const CodePoint& point, std::string_view key_prefix) const {
+std::string FieldWriter::symbol_and_file(const CodePoint& point,
+                                         std::string_view key_prefix) const {
   std::string text = json_ && fields_.ip ? "\"" : "";
   if (fields_.sym || fields_.symoff) {
     const Symbol symbol = symbols_.symbol(point);
@@ -118,7 +119,7 @@ std::string FieldWriter::source(const CodePoint& point) const {
 }
 
 std::string FieldWriter::code(const CodePoint& point, Bytes instruction, Mode mode) const {
-  std::string text = whereabouts(point, "");
+  std::string text = symbol_and_file(point, "");
   if (fields_.insnlen) {
     text += (json_ ? R"(,"length":)" : " ilen: ") + std::to_string(instruction.size());
   }
@@ -133,6 +134,8 @@ std::string FieldWriter::code(const CodePoint& point, Bytes instruction, Mode mo
   return fields_.srcline ? text + source(point) : text;
 }
 
-std::string FieldWriter::target(const CodePoint& point) const { return whereabouts(point, "to_"); }
+std::string FieldWriter::target(const CodePoint& point) const {
+  return symbol_and_file(point, "to_");
+}
 
 }  // namespace ptsb::report

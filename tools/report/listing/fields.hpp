@@ -19,14 +19,14 @@ struct Fields {
   bool* find(std::string_view name);
 };
 
-// Words a line in three parts, each of which changes at its own pace: the place, which ends where
-// the address goes; the address; and what is known about the code there.
+// Formats a line in three parts, so that each can be cached for as long as it stays the same: the
+// prefix with time, CPU and thread; the address; and what is known about the code there.
 class FieldWriter {
  public:
   FieldWriter(const Symbols& symbols, const Fields& fields, bool json, const Palette& palette)
       : symbols_(symbols), fields_(fields), json_(json), palette_(palette) {}
 
-  // The place is opening(), the time if it is a field, and after_time().
+  // The prefix is opening(), the time if it is a field, and after_time().
   [[nodiscard]] std::string opening(std::string_view type, Doubt doubt) const;
   [[nodiscard]] std::string after_time(const Place& place) const;
 
@@ -36,7 +36,8 @@ class FieldWriter {
   [[nodiscard]] std::string target(const CodePoint& point) const;
 
  private:
-  [[nodiscard]] std::string whereabouts(const CodePoint& point, std::string_view key_prefix) const;
+  [[nodiscard]] std::string symbol_and_file(const CodePoint& point,
+                                            std::string_view key_prefix) const;
   [[nodiscard]] std::string source(const CodePoint& point) const;
 
   Symbols symbols_;

@@ -76,11 +76,11 @@ class Listing {
 
   void set_time(Time time) {
     time_ = time;
-    char* const begin = lines_.reserve(opening_.size() + 2 * chunk + after_time_.size());
+    char* const begin = lines_.reserve(opening_.size() + 2 * copy_size + after_time_.size());
     char* out = put_text(begin, opening_);
     if (options_.fields.time)
       out = options_.json ? put_decimal(out, raw(time)) : put_seconds(out, raw(time));
-    place_.assign({begin, put_text(out, after_time_)});
+    prefix_.assign({begin, put_text(out, after_time_)});
   }
 
   // `address` is that of the first line.
@@ -88,15 +88,15 @@ class Listing {
     const BlockText& lines = texts_.get(run.block, options_.fields.disasm ? run.address : Address{},
                                         [&] { return describe(run); });
     // Locals, since the compiler must assume that writing text changes members.
-    const char* const place = place_.data();
-    const std::size_t place_size = place_.size();
+    const char* const prefix = prefix_.data();
+    const std::size_t prefix_size = prefix_.size();
     const bool with_address = options_.fields.ip;
     const char* text = lines.text.data();
     const std::uint8_t* length = run.block->lengths;
 
-    char* out = lines_.reserve(lines.sizes.size() * (place_size + 16) + lines.text.size());
+    char* out = lines_.reserve(lines.sizes.size() * (prefix_size + 16) + lines.text.size());
     for (const std::uint32_t size : lines.sizes) {
-      out = put(out, place, place_size);
+      out = put(out, prefix, prefix_size);
       if (with_address) out = put_hex(out, raw(address));
       out = put(out, text, size);
       text += size;
@@ -117,7 +117,7 @@ class Listing {
       lines_.advance(put_hex(out, raw(*to)));
     }
     if (next != nullptr) {
-      lines_.append(targets_.get(
+      lines_.append(target_texts_.get(
           next->block, {}, [&] { return writer_.target(first_instruction(*next, process_)); }));
     } else if (to) {
       lines_.append(writer_.target({.address = *to, .process = process_}));
@@ -133,7 +133,7 @@ class Listing {
     std::vector<std::uint32_t> sizes;
     const auto add = [&](const CodePoint& point, Bytes bytes, const std::string& end) {
       std::string line = writer_.code(point, bytes, block.mode) + end;
-      if (starts_with_code_) line = unlike_a_note(line.substr(line.find_first_not_of(' ')));
+      if (starts_with_code_) line = escape_leading_hash(line.substr(line.find_first_not_of(' ')));
       sizes.push_back(static_cast<std::uint32_t>(line.size()));
       all += line;
     };
@@ -163,12 +163,12 @@ class Listing {
   FieldWriter writer_;
   bool starts_with_code_ = false;
   LookupCache<BlockText> texts_;
-  LookupCache<std::string> targets_;
+  LookupCache<std::string> target_texts_;
 
   std::string opening_, after_time_;
   Pid process_ = no_pid;
   Time time_{};
-  Padded place_;
+  Padded prefix_;
   LineBuffer lines_;
 };
 

@@ -16,6 +16,7 @@ struct CrystalTick {
   std::uint16_t count = 0;
 };
 
+// One TIP.PGE packet.
 struct Enable {
   std::uint64_t offset = 0;
   Time stated{};               // by the last TSC or MTC packet; libipt gives the event this time

@@ -10,7 +10,7 @@
 namespace ptsb::report {
 namespace {
 
-// From `time` on, a buffer's session runs this process.
+// From `time` on, libipt-sb takes this process for the one that runs in the buffer.
 struct SwitchIn {
   Time time;
   Pid pid;
@@ -57,7 +57,8 @@ Time first_time(const std::vector<Change>& changes, Time from, Time until, const
   return from;
 }
 
-// Follows one buffer's flow, from enable to enable.
+// Notes which process and pages run after each TIP.PGE of one buffer, and finds the earliest time
+// at which the records have switched to that process and mapped those pages.
 class BufferTimer {
  public:
   BufferTimer(const Recording& recording, const BareRecords& records, std::uint32_t buffer,
@@ -71,20 +72,21 @@ class BufferTimer {
     }
   }
 
-  [[nodiscard]] bool has_open_order() const {
-    return std::ranges::any_of(enables_, [&](const Enable& one) { return has_open_order(one); });
+  [[nodiscard]] bool has_unordered_record() const {
+    return std::ranges::any_of(enables_,
+                               [&](const Enable& one) { return has_unordered_record(one); });
   }
 
   void enter(const Place& place) {
     finish();
     const auto after = std::ranges::upper_bound(enables_, place.offset, {}, &Enable::offset);
-    if (after == enables_.begin() || !has_open_order(after[-1])) return;
-    open_ = &after[-1];
+    if (after == enables_.begin() || !has_unordered_record(after[-1])) return;
+    enable_ = &after[-1];
     pid_ = place.thread.pid;
   }
 
   void add(const Batch& batch) {
-    if (open_ == nullptr || batch.kernel || batch.place.thread.pid != pid_) return;
+    if (enable_ == nullptr || batch.kernel || batch.place.thread.pid != pid_) return;
     constexpr std::uint64_t page_size = 0x1000;
     std::optional<std::uint64_t> last_page;
     for (const Run& run : batch.runs) {
@@ -95,13 +97,12 @@ class BufferTimer {
     }
   }
 
-  // Each step goes to a record that came before the flow that needs it, and so passes no record
-  // that came after. It may pass a switch away that an earlier step did not see, so the steps are
-  // repeated.
+  // Moves the time forward to each switch and mapping that the flow needs. Moving it to a mapping
+  // may pass a switch to another process, so this repeats until the time stays the same.
   void finish() {
-    if (open_ == nullptr) return;
-    const Time until = open_->next_stated;
-    const Time given = std::max(open_->stated, last_needed_ < until ? last_needed_ : Time{});
+    if (enable_ == nullptr) return;
+    const Time until = enable_->next_stated;
+    const Time given = std::max(enable_->stated, last_needed_ < until ? last_needed_ : Time{});
     Time time = given;
     for (std::optional<Time> before; std::exchange(before, time) != time;) {
       time = first_time(switches_, time, until, [&](const SwitchIn& in) { return in.pid == pid_; });
@@ -111,8 +112,8 @@ class BufferTimer {
                           [&](const AddressChange& change) { return page.is_mapped_by(change); });
       }
     }
-    if (time != given) open_->needed = last_needed_ = time;
-    open_ = nullptr;
+    if (time != given) enable_->needed = last_needed_ = time;
+    enable_ = nullptr;
     pages_.clear();
     constexpr std::size_t histories_kept = 1 << 14;
     if (histories_.size() > histories_kept) histories_.clear();
@@ -121,7 +122,7 @@ class BufferTimer {
  private:
   using History = std::vector<AddressChange>;
 
-  // One block that ran in it stands for the page.
+  // A page of code that ran, known by the first block that ran in it.
   struct Page {
     Address address;
     const CodeFile* file;
@@ -135,15 +136,15 @@ class BufferTimer {
     }
   };
 
-  // The recording reads all of a process's mappings for each answer.
+  // Cached, since Recording::history() goes through all of a process's mappings.
   const History& history_of(std::uint64_t page, Address address) {
     const auto [known, is_new] = histories_.try_emplace({pid_, page});
     if (is_new) known->second = recording_.history(pid_, address);
     return known->second;
   }
 
-  // Whether some record lies between the times around the enable.
-  [[nodiscard]] bool has_open_order(const Enable& enable) const {
+  // Whether a record lies between the timing packets before and after the enable.
+  [[nodiscard]] bool has_unordered_record(const Enable& enable) const {
     const auto& entries = records_.entries();
     const auto next =
         std::ranges::upper_bound(entries, enable.stated, {}, &BareRecords::Entry::time);
@@ -157,7 +158,7 @@ class BufferTimer {
   std::map<std::pair<Pid, std::uint64_t>, History> histories_;
   Time last_needed_{};
 
-  Enable* open_ = nullptr;  // and what has run since
+  Enable* enable_ = nullptr;  // the latest enable; pid_ and pages_ are what has run since
   Pid pid_ = no_pid;
   std::map<std::uint64_t, Page> pages_;
 };
@@ -170,7 +171,8 @@ CodeNeeded find_needed_times(const Recording& recording, const BareRecords& reco
   for (std::uint32_t buffer = 0; buffer < enables.size(); ++buffer) {
     timers.emplace_back(recording, records, buffer, enables[buffer]);
   }
-  if (std::ranges::none_of(timers, [](auto& timer) { return timer.has_open_order(); })) return {};
+  if (std::ranges::none_of(timers, [](auto& timer) { return timer.has_unordered_record(); }))
+    return {};
 
   Flow flow(recording);
   while (const Item* item = flow.next()) {

@@ -1,8 +1,9 @@
-// Which enables have too early a time for libipt-sb.
+// Finds the TIP.PGE packets that need an added timestamp, for ptxed to decode the right code.
 //
-// It applies a record at the first event whose time has reached the record's. But an event has the
-// time of the last timing packet, and a switch or a mapping may lie between that packet and the
-// event. No shift of the records helps, since enables on both sides of one can have the same time.
+// ptxed applies a record at the first trace event whose time has reached the record's. An event has
+// the time of the last timing packet, so a context switch or a mapping between that packet and a
+// TIP.PGE is applied too late. Shifting the times of the records cannot mend that, since TIP.PGE
+// packets before and after one record can have the same time.
 #pragma once
 
 #include "report/ptxed/enables.hpp"
@@ -11,7 +12,7 @@
 
 namespace ptsb::report {
 
-// Sets Enable::needed where libipt-sb would lack the process or the code that ran. `enables` has a
+// Sets Enable::needed where libipt-sb would have the wrong process or code. `enables` has a
 // list for each buffer. Decodes the recording, unless time alone puts all records in order,
 // and gives the code that this needed.
 CodeNeeded find_needed_times(const Recording& recording, const BareRecords& records,

@@ -21,7 +21,7 @@
 namespace ptsb::report {
 namespace {
 
-// For a shell and for xargs alike.
+// Quotes text so that both a shell and xargs read it as one word.
 std::string shell_word(const std::string& text) {
   const auto is_plain = [](unsigned char letter) {
     return std::isalnum(letter) != 0 ||
@@ -61,10 +61,10 @@ class PtxedWriter {
       const std::string trace = timed.differs() ? name + "-timed.pt" : recorded;
       folder_.write(recorded, bytes);
       if (timed.differs()) folder_.write(trace, timed.made_from(bytes));
-      const std::string channels = channel_options(name);
+      const std::string sideband = sideband_options(name);
       write_text(name + ".ptxed",
-                 fmt::format("{}{}{}--pt {}\n", clocks, code, channels, path_of(trace)));
-      write_text(name + ".ptdump", fmt::format("{}{}{}\n", clocks, channels, path_of(recorded)));
+                 fmt::format("{}{}{}--pt {}\n", clocks, code, sideband, path_of(trace)));
+      write_text(name + ".ptdump", fmt::format("{}{}{}\n", clocks, sideband, path_of(recorded)));
       write_ranges(name, trace, timed, unbroken_ranges(recording_, index));
       result_.buffers.push_back(name);
     }
@@ -125,8 +125,9 @@ class PtxedWriter {
     for (const auto& [buffer, bytes] : by_buffer) {
       const std::string name = buffer_name(buffer.first, buffer.second);
       folder_.write(name + ".pevent", bytes);
-      // Between records of the same time, the channel named first wins.
-      channels_.insert(name == "global" ? channels_.begin() : channels_.end(), name);
+      // Of records with the same time, ptxed first applies those of the file that is named first.
+      sideband_files_.insert(name == "global" ? sideband_files_.begin() : sideband_files_.end(),
+                             name);
     }
   }
 
@@ -146,7 +147,7 @@ class PtxedWriter {
                       perf.time_zero);
   }
 
-  // A machine that has run for about a year has more bits in its TSC than the trace.
+  // A TSC packet has only 56 bits, which a machine exceeds after about a year.
   [[nodiscard]] std::string tsc_offset_option() const {
     if (!records_have_time() || records_.entries().empty()) return "";
     const Time last = records_.entries().back().time;
@@ -172,9 +173,9 @@ class PtxedWriter {
     return text;
   }
 
-  [[nodiscard]] std::string channel_options(const std::string& own) const {
+  [[nodiscard]] std::string sideband_options(const std::string& own) const {
     std::string text;
-    for (const std::string& name : channels_) {
+    for (const std::string& name : sideband_files_) {
       text += fmt::format("--pevent:{} {}\n", name == own ? "primary" : "secondary",
                           path_of(name + ".pevent"));
     }
@@ -267,7 +268,7 @@ class PtxedWriter {
     return fmt::format("--pevent:{} {}\n", name, path_of(name + ".so"));
   }
 
-  // A vmlinux is of no use to ptxed, as it is not at the recorded boot's addresses.
+  // The option takes only a kcore, and not a vmlinux.
   static std::string kcore_option(const CodeSource& kernel) {
     const bool is_kcore = kernel.proof == Proof::snapshot;
     return is_kcore ? "--pevent:kcore " + shell_word(kernel.path) + '\n' : "";
@@ -295,7 +296,7 @@ class PtxedWriter {
   std::optional<std::set<const CodeFile*>> files_run_;  // known once it is needed
   std::filesystem::path absolute_folder_;
   pevent::support::OutputFolder folder_;
-  std::vector<std::string> channels_;
+  std::vector<std::string> sideband_files_;
   PtxedExport result_;
 };
 

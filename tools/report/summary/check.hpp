@@ -1,4 +1,5 @@
-// Says whether a recording can be decoded here, and what to do about each problem.
+// The result of `ptsb check`: whether a recording can be decoded here, and what to do about each
+// problem.
 #pragma once
 
 #include <string>
@@ -33,7 +34,7 @@ std::string_view remedy_for(Doubt doubt);
 
 // `flow` has decoded the whole recording. The result points into the recording.
 Checkup check(const Recording& recording, const Flow& flow);
-// What the options of `perf record` cost this recording.
+// Which options of `perf record` would have made a better recording.
 std::vector<Finding> recording_advice(const pevent::Reader& reader);
 
 std::string check_text(const Checkup& checkup);

@@ -1,4 +1,4 @@
-// Words mappings, and the history of an address.
+// The text and JSON of `ptsb maps`: mappings, and the history of an address.
 #pragma once
 
 #include <map>

@@ -3,8 +3,8 @@
 
 #include <set>
 
+#include "sideband/stepper.hpp"
 #include "sideband/synth.hpp"
-#include "sideband/synth/stepper.hpp"
 #include "synth/stepper/tracee.hpp"
 
 namespace ptsb::synth {

@@ -1,6 +1,6 @@
 // One thread at a time runs user code, for a time slice or until a system call. System calls go on
 // in the background, so a thread that blocks holds up no other.
-#include "sideband/synth/stepper.hpp"
+#include "sideband/stepper.hpp"
 
 #include <sys/ptrace.h>
 #include <sys/wait.h>
