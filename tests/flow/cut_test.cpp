@@ -112,7 +112,7 @@ BOOST_AUTO_TEST_CASE(a_pipe_that_is_ended_in_order_before_its_command_is_whole) 
   }
 }
 
-BOOST_AUTO_TEST_CASE(an_aux_record_with_an_impossible_offset_places_nothing) {
+BOOST_AUTO_TEST_CASE(an_aux_record_with_an_impossible_offset_is_ignored_by_placement) {
   Launched a(rounds, {.timing = Timing::tsc});
   synth::Thread child = a.thread.runs("T").forks(101).execs("b");
   child.maps(0x1000, "/b", hex(look_alike));

@@ -1,4 +1,4 @@
-// Trace or records that are lost: each loss is a gap at its place, and what follows is right.
+// Trace or records that are lost: each loss is a gap where it happened, and what follows is right.
 #include <boost/test/unit_test.hpp>
 
 #include "programs.hpp"
@@ -204,7 +204,7 @@ BOOST_AUTO_TEST_CASE(a_selected_thread_that_ran_only_in_lost_trace_has_its_gap) 
              "#trace_truncated");
 }
 
-BOOST_AUTO_TEST_CASE(a_long_run_of_zeros_is_a_hole_and_a_short_one_is_padding) {
+BOOST_AUTO_TEST_CASE(a_long_run_of_zeros_is_damage_and_a_short_one_is_padding) {
   for (const std::size_t zeros : {512U, 4096U}) {
     Launched a(rounds, {.psb_period = 128});
     a.thread.runs("T").emits(synth::Code(zeros));

@@ -30,14 +30,14 @@ Decoded decode_packets(
 
 BOOST_AUTO_TEST_SUITE(packets)
 
-BOOST_AUTO_TEST_CASE(a_target_can_be_held_back_until_after_later_bits) {
+BOOST_AUTO_TEST_CASE(a_tip_can_be_deferred_until_after_later_tnt_bits) {
   constexpr std::string_view code = "7400 ffe0 90 7401 90 0f05";
   const std::string flow = "1000 1002 1005 1008";
   BOOST_TEST(decode_packets(code, start + "04 2d0510 06 01").listing(100) == flow);
   BOOST_TEST(decode_packets(code, start + "0a 2d0510 01").listing(100) == flow);
 }
 
-BOOST_AUTO_TEST_CASE(several_targets_can_be_held_back_behind_one_packet_of_bits) {
+BOOST_AUTO_TEST_CASE(several_tips_can_be_deferred_behind_one_tnt_packet) {
   BOOST_TEST(decode_packets("7400 ffe0 7400 ffe0 7401 90 0f05", start + "12 2d0410 2d0810 01")
                  .listing(100) == "1000 1002 1004 1006 1008 100b");
 }

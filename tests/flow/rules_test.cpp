@@ -37,7 +37,7 @@ BOOST_AUTO_TEST_CASE(a_per_thread_buffer_has_one_thread) {
              boost::test_tools::per_element());
 }
 
-BOOST_AUTO_TEST_CASE(a_thread_that_has_exited_is_no_rival) {
+BOOST_AUTO_TEST_CASE(a_thread_that_has_exited_is_no_candidate) {
   Launched a(rounds, {.mode = synth::Mode::cpu_wide, .switches = pevent::SwitchSource::none});
   synth::Thread child = a.thread.runs("T").forks(101);
   a.thread.exits();
@@ -46,7 +46,7 @@ BOOST_AUTO_TEST_CASE(a_thread_that_has_exited_is_no_rival) {
   BOOST_TEST(explain_exact(a.story.finish()).back() == "101 decided by only_thread");
 }
 
-BOOST_AUTO_TEST_CASE(an_aux_record_parts_threads_that_run_alike) {
+BOOST_AUTO_TEST_CASE(an_aux_record_separates_threads_that_run_alike) {
   Launched a(rounds, no_time);
   synth::Thread other = a.thread.runs("T").spawns(101);
   a.thread.sleeps();
@@ -55,7 +55,7 @@ BOOST_AUTO_TEST_CASE(an_aux_record_parts_threads_that_run_alike) {
   BOOST_TEST(explain_exact(a.story.finish()).at(1) == "101 decided by aux_record");
 }
 
-BOOST_AUTO_TEST_CASE(time_parts_relatives_that_share_one_aux_record) {
+BOOST_AUTO_TEST_CASE(time_separates_threads_that_share_one_aux_record) {
   Launched a(rounds);
   synth::Thread other = a.thread.runs("T").spawns(101);
   other.runs("T");
@@ -75,7 +75,7 @@ BOOST_AUTO_TEST_CASE(a_thread_does_not_come_back_without_a_switch) {
              (Addresses{0x8000, 0x1005, 0x1000, 0x1002, 0x1003}));
 }
 
-BOOST_AUTO_TEST_CASE(kernel_trace_between_relatives_is_cut_at_switch_to) {
+BOOST_AUTO_TEST_CASE(kernel_trace_that_runs_through_a_switch_is_cut_at_switch_to) {
   constexpr std::uint64_t switch_to = kernel_start + 8;
   for (const Timing timing : {Timing::none, Timing::mtc}) {
     Launched a(rounds, {.kernel = true, .timing = timing});
@@ -174,6 +174,27 @@ BOOST_AUTO_TEST_CASE(what_no_rule_settles_is_a_tie) {
   const Words found = explanations(a.story.finish());
   BOOST_TEST(found.at(1).find(" left open against tid 10") != std::string::npos, found.at(1));
   BOOST_TEST(found.at(1).ends_with(", tie"), found.at(1));
+}
+
+// The worked example in docs/architecture.md.
+BOOST_AUTO_TEST_CASE(a_later_segment_decides_who_ran_the_earlier_ones) {
+  const auto story = [](bool parent_runs_again) {
+    // After clone, the parent makes system calls in a loop at 1005, and the child in one at 1010.
+    Launched a("90 0f05 740b  90 0f05 ebfb  909090909090  90 0f05 ebfb", {.timing = Timing::tsc});
+    synth::Thread child = a.thread.runs().spawns(101);
+    a.thread.runs("N").hands_cpu_to(child);
+    child.runs("T").hands_cpu_to(a.thread);
+    if (parent_runs_again) a.thread.runs();
+    return a.story.finish();
+  };
+  BOOST_TEST(explain_exact(story(true)) == (Words{"100 decided against tid 101 by resumption",
+                                                  "101 decided against tid 100 by child_start",
+                                                  "100 decided against tid 101 by resumption"}),
+             boost::test_tools::per_element());
+
+  const Decoded shorter = decode(story(false));
+  BOOST_TEST(shorter.listing(100) == "[thread 1000 1001 ] [thread 1003 1005 1006 ]");
+  BOOST_TEST(shorter.listing(101) == "[thread 1003 1010 1011 ]");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

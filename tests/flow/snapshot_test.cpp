@@ -1,4 +1,4 @@
-// Rings that are overwritten: snapshots, and trace in samples.
+// Buffers that are overwritten: snapshots, and trace in samples.
 #include <boost/test/unit_test.hpp>
 
 #include "programs.hpp"
@@ -9,7 +9,7 @@ BOOST_AUTO_TEST_SUITE(snapshots)
 
 const synth::Options small_ring{.snapshot_size = 512, .psb_period = 128};
 
-BOOST_AUTO_TEST_CASE(a_ring_that_wrapped_starts_at_its_first_psb) {
+BOOST_AUTO_TEST_CASE(a_buffer_that_wrapped_starts_at_its_first_psb) {
   Launched a(spinner, small_ring);
   a.thread.runs(turns(9000)).exits();
   const Decoded decoded = decode_exactly(a.story.finish());

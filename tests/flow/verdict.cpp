@@ -17,36 +17,37 @@ class Comparison {
   }
   void decoded(const Decoded::Part& part) { parts_.push_back(&part); }
 
-  // Programs repeat themselves, so this follows every place in the truth that the flow could be at.
+  // Programs repeat themselves, so this follows every position in the truth that the flow may be
+  // at.
   [[nodiscard]] std::string first_fault(bool overwritten, bool cut) const {
     const auto is_excused = [](const Ran& ran) { return ran.excused; };
     const auto is_excused_at_edge = [&](const Ran& ran) {
       return ran.excused || (overwritten && !ran.seen);
     };
-    Places places = skipping({0}, is_excused_at_edge);
+    Positions positions = skipping({0}, is_excused_at_edge);
     std::size_t count = 0;
     for (const Decoded::Part* part : parts_) {
       if (part->is_mark()) {
-        places = skipping({places.front()}, [](const Ran&) { return true; });
+        positions = skipping({positions.front()}, [](const Ran&) { return true; });
         continue;
       }
-      places = skipping(places, is_excused);
+      positions = skipping(positions, is_excused);
       for (const std::uint64_t address : part->certain) {
-        const std::size_t place = places.front();
-        std::erase_if(places, [&](std::size_t at) {
+        const std::size_t position = positions.front();
+        std::erase_if(positions, [&](std::size_t at) {
           return at == truth_.size() || truth_[at].tid != part->tid ||
                  truth_[at].address != address;
         });
-        if (places.empty()) {
+        if (positions.empty()) {
           return fmt::format(
               "after {} certain instructions comes {:x} in thread {}, but the truth has {}", count,
-              address, raw(part->tid), text_at(place));
+              address, raw(part->tid), text_at(position));
         }
-        for (std::size_t& at : places) ++at;
+        for (std::size_t& at : positions) ++at;
         ++count;
       }
     }
-    const std::size_t end = skipping(places, is_excused_at_edge).back();
+    const std::size_t end = skipping(positions, is_excused_at_edge).back();
     if (cut || end == truth_.size()) return "";
     return fmt::format("the flow ends with no mark before {}", text_at(end));
   }
@@ -57,22 +58,22 @@ class Comparison {
     std::uint64_t address;
     bool excused, seen;
   };
-  using Places = std::vector<std::size_t>;  // ascending
+  using Positions = std::vector<std::size_t>;  // ascending
 
   template <class MaySkip>
-  [[nodiscard]] Places skipping(const Places& from, const MaySkip& may_skip) const {
-    Places places;
+  [[nodiscard]] Positions skipping(const Positions& from, const MaySkip& may_skip) const {
+    Positions positions;
     for (std::size_t at : from) {
-      if (!places.empty() && at <= places.back()) continue;
-      places.push_back(at);
-      while (at < truth_.size() && may_skip(truth_[at])) places.push_back(++at);
+      if (!positions.empty() && at <= positions.back()) continue;
+      positions.push_back(at);
+      while (at < truth_.size() && may_skip(truth_[at])) positions.push_back(++at);
     }
-    return places;
+    return positions;
   }
 
-  [[nodiscard]] std::string text_at(std::size_t place) const {
-    if (place == truth_.size()) return "no more";
-    const Ran& ran = truth_[place];
+  [[nodiscard]] std::string text_at(std::size_t position) const {
+    if (position == truth_.size()) return "no more";
+    const Ran& ran = truth_[position];
     return fmt::format("{:x} in thread {}{}", ran.address, raw(ran.tid),
                        ran.seen ? "" : " (unseen)");
   }

@@ -21,7 +21,7 @@ BOOST_AUTO_TEST_CASE(after_a_mismatch_flow_resumes_at_the_next_address) {
              "[mismatch 1000 ] #mismatch [mismatch 1007 1008 ] [mismatch 100a ]");
 }
 
-BOOST_AUTO_TEST_CASE(a_file_that_does_not_fit_in_one_place_is_uncertain_where_it_does) {
+BOOST_AUTO_TEST_CASE(a_file_that_does_not_fit_at_one_address_is_uncertain_at_the_others) {
   Launched a("0f05 ffe0 0f05");
   a.thread.maps(0x5000, "/lib", hex("90 0f05 7400 ffe0 0f05"));
   // The build that ran has an indirect branch for a conditional one.

@@ -16,12 +16,12 @@ struct DecodedItem {
   const ThreadLife* thread = nullptr;
   bool wanted = true;  // if false, it is not delivered and only serves to track losses
 
-  // For a batch: from its attribution, and then its first address and where it stops.
+  // Only for a batch.
   Rule rule = Rule::time;
   const ThreadLife* runner_up = nullptr;
   const Program* program = nullptr;
-  Address begin{};
-  ResumePoint resume;
+  Address begin{};     // its first IP
+  ResumePoint resume;  // where its thread should go on
 };
 
 struct DecodedPiece {

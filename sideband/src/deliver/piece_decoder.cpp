@@ -160,14 +160,14 @@ void PieceDecoder::add_end(const Piece& piece) {
     const bool no_psb_at_all = piece.end == stretch_->end && scanned_.begin == scanned_.end &&
                                !trace_->start_of({piece.stretch, stretch_->begin, stretch_->end});
     if (scanned_to_end || no_psb_at_all) cause = stretch_->after;
-  } else if (scanned_to_end && scanned_.ends_tracing) {
+  } else if (scanned_to_end && scanned_.still_tracing) {
     cause = GapCause::trace_cut;
   }
   if (!cause) return;
   // With tracing off at the end, the CPU may have gone to another thread since the last segment.
   const Time timestamp = scanned_.scan.last_timestamp;
-  const Owner then = scanned_.ends_tracing ? Owner{} : owner_at(scanned_.end, timestamp);
-  if (!scanned_.ends_tracing && (placement_.segments.empty() || then.slice > owner_.slice))
+  const Owner then = scanned_.still_tracing ? Owner{} : owner_at(scanned_.end, timestamp);
+  if (!scanned_.still_tracing && (placement_.segments.empty() || then.slice > owner_.slice))
     owner_ = then;
   if (timeline_.timed) owner_.tick = std::max(owner_.tick, Tick{raw(timestamp)});
   add_gap({.place = place_at(scanned_.end, last_time()), .cause = *cause});
@@ -252,8 +252,8 @@ void PieceDecoder::add_walk_error(const PlacedSegment& placed, const WalkError& 
 
 // Appends the batch to the one before if it continues it with the same doubt. Placement cuts
 // uncertain flow finely, and a listing would mark the start and end of every batch.
-bool PieceDecoder::joins_uncertain_batch(const Batch& batch, std::size_t first_run,
-                                         const Attribution& attribution) {
+bool PieceDecoder::join_uncertain_batch(const Batch& batch, std::size_t first_run,
+                                        const Attribution& attribution) {
   if (batch.doubt == Doubt::none || result_->items.empty()) return false;
   DecodedItem& decoded = result_->items.back();
   auto* last = std::get_if<Batch>(&decoded.item);
@@ -302,7 +302,7 @@ void PieceDecoder::add_runs(const PlacedSegment& placed, RunSequence sequence, D
                     sequence.next,
                     doubt,
                     placed.segment.kernel};
-  if (wanted && joins_uncertain_batch(batch, sequence.first_run, placed.attribution)) return;
+  if (wanted && join_uncertain_batch(batch, sequence.first_run, placed.attribution)) return;
   first_runs_.push_back(sequence.first_run);
   add(batch, wanted);
   DecodedItem& decoded = result_->items.back();

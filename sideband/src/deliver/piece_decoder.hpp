@@ -49,8 +49,8 @@ class PieceDecoder {
   void add_untraced_span(const UntracedSpan& span);
   bool add_segment(const PlacedSegment& placed, WalkState& at, bool keep_runs);
   void add_walk_error(const PlacedSegment& placed, const WalkError& error, bool blames_file);
-  bool joins_uncertain_batch(const Batch& batch, std::size_t first_run,
-                             const Attribution& attribution);
+  bool join_uncertain_batch(const Batch& batch, std::size_t first_run,
+                            const Attribution& attribution);
   void add_runs(const PlacedSegment& placed, RunSequence sequence, Doubt doubt);
   void add_gap(Gap gap);
   void add(Item item, bool wanted);

@@ -86,7 +86,7 @@ std::optional<ThreadGaps::Overlap> ThreadGaps::first_overlap(const ThreadLife& t
     const auto losses =
         std::span(of_schedule->second).subspan(slice == last.slice ? last.losses_passed : 0);
     const auto loss = std::partition_point(
-        losses.begin(), losses.end(), [&](const Loss& h) { return h.to <= slice->user_begin; });
+        losses.begin(), losses.end(), [&](const Loss& one) { return one.to <= slice->user_begin; });
     // perf enables one CPU after another, so a thread that it found running can start late.
     const bool starts_late = loss == losses.begin() && last.slice == nullptr &&
                              thread.born == Tick{0} && loss != losses.end() &&

@@ -31,8 +31,8 @@ struct Packet {
   [[nodiscard]] bool is_branch() const { return kind == Kind::tnt || kind == Kind::tip; }
 };
 
-// A run of trace in one privilege level and one execution mode, with no PSB and no event inside. It
-// is the unit that is given a thread and walked.
+// Trace in one privilege level and one execution mode, with no PSB and no event inside. It is the
+// unit that is given a thread and walked.
 struct Segment {
   enum class Start : std::uint8_t {
     continues,  // flow goes straight on from the segment before

@@ -6,8 +6,6 @@
 
 namespace ptsb::flow {
 
-using End = Segment::End;
-
 void Segmenter::open(std::optional<Address> begin, Segment::Start start_kind) {
   first_packet_ = scan_.packets.size();
   open_ = {.offset = scan_.base + offset_,
@@ -24,14 +22,14 @@ void Segmenter::open(std::optional<Address> begin, Segment::Start start_kind) {
   fup_may_be_false_ = false;
 }
 
-void Segmenter::close(End end_kind, std::optional<Address> end) {
+void Segmenter::close(Segment::End end_kind, std::optional<Address> end) {
   packet_ranges_.emplace_back(first_packet_, scan_.packets.size());
   open_.end_offset = scan_.base + offset_;
   open_.last_timestamp = timestamp_;
   open_.end_kind = end_kind;
   open_.end = end;
   scan_.segments.push_back(open_);
-  if (end_kind != End::at_last_packet) last_tnt_count_ = 0;
+  if (end_kind != Segment::End::at_last_packet) last_tnt_count_ = 0;
   state_ = State::off;
 }
 
@@ -52,7 +50,7 @@ void Segmenter::split_at(const TraceEvent& event) {
       std::find_if(packets.rbegin(), packets.rend(), std::mem_fn(&Packet::is_branch)),
       packets.rend(), [](const Packet& packet) { return packet.kind == Packet::Kind::timestamp; });
   const Time before_branch = timestamp != packets.rend() ? Time{timestamp->value} : open_.earliest;
-  close(End::at_last_packet);
+  close(Segment::End::at_last_packet);
   add(event, TraceEvent::Owner::previous);
   open({}, Segment::Start::continues);
   open_.earliest = scan_.segments.back().last_timestamp = before_branch;
@@ -71,7 +69,7 @@ bool Segmenter::on_tip(std::optional<Address> target) {
   switch (state_) {
     case State::on:
       add_packet(Packet::Kind::tip, raw(*target), last_tnt_count_);
-      close(End::at_last_packet);
+      close(Segment::End::at_last_packet);
       open(target, Segment::Start::continues);
       return true;
     case State::interrupted:
@@ -104,7 +102,7 @@ bool Segmenter::on_enable(std::optional<Address> target) {
 
 bool Segmenter::on_disable(std::optional<Address> target) {
   if (state_ == State::on) {
-    close(End::disabled, target);
+    close(Segment::End::disabled, target);
     add({.what = Event::Kind::disabled, .to = target}, TraceEvent::Owner::previous);
   } else if (state_ == State::interrupted) {
     pending_.to = target;
@@ -130,11 +128,11 @@ bool Segmenter::on_fup(std::optional<Address> address) {
   const auto kind = std::get<Event::Kind>(pending_.what);
   if (kind == Event::Kind::interrupt || kind == Event::Kind::transaction_abort) {
     open_.aborted = kind == Event::Kind::transaction_abort;
-    close(End::interrupted, address);
+    close(Segment::End::interrupted, address);
     state_ = State::interrupted;
   } else {
     const bool ptwrite = kind == Event::Kind::ptwrite;
-    close(ptwrite ? End::at_ptwrite : End::at_address, address);
+    close(ptwrite ? Segment::End::at_ptwrite : Segment::End::at_address, address);
     add(pending_, TraceEvent::Owner::previous);
     open(ptwrite ? std::nullopt : address, Segment::Start::continues);
   }
@@ -177,7 +175,7 @@ bool Segmenter::on_transaction(bool inside, bool aborted) {
 
 bool Segmenter::on_ptwrite(std::uint64_t value, bool has_fup) {
   if (has_fup || state_ != State::on) return on_event(Event::Kind::ptwrite, value, has_fup);
-  close(End::at_ptwrite);
+  close(Segment::End::at_ptwrite);
   add({.what = Event::Kind::ptwrite, .value = value}, TraceEvent::Owner::previous);
   open({}, Segment::Start::continues);
   return true;
@@ -210,7 +208,7 @@ void Segmenter::on_damage(std::string_view detail) {
 
 void Segmenter::close_at_psb(std::optional<Address> address, std::optional<Time> time) {
   if (state_ == State::on && address) {
-    close(End::at_address, address);
+    close(Segment::End::at_address, address);
   } else if (state_ == State::on && fup_may_be_false_ && !has_branches()) {
     state_ = State::off;
   } else if (is_open() || state_ == State::interrupted) {
@@ -235,7 +233,7 @@ void Segmenter::on_psb(std::optional<Address> address, std::optional<Time> time)
 
 bool Segmenter::finish() {
   const bool was_on = is_open() || state_ == State::interrupted;
-  if (is_open()) close(End::at_last_packet);
+  if (is_open()) close(Segment::End::at_last_packet);
   state_ = State::lost;
   after_loss_ = true;
   skip_fup_ = false;

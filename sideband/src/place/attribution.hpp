@@ -44,7 +44,7 @@ struct PlacedSegment {
 // Owns the packets of the segments that placement has cut. They do not move as it grows.
 using PacketStore = std::vector<std::vector<Packet>>;
 
-// The output of placement for one scan. The segments point to packets that they do not own.
+// The output of placement for one scan. Its segments point to packets in a Scan or a PacketStore.
 struct Placement {
   std::vector<PlacedSegment> segments;  // in order; one or more for each scanned segment
   PacketStore packets;

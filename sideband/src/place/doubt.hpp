@@ -13,8 +13,8 @@ inline Doubt placement_doubt(const PlacedSegment& placed, const PlacedSegment* t
   return own == Doubt::none && tnt_source != nullptr ? tnt_source->attribution.doubt : own;
 }
 
-// Adds to a placement_doubt() whether the trace is damaged or `mismatched` the code. If records
-// were lost, they are the likelier cause of a mismatch, so that doubt stays.
+// The doubt to report, given placement_doubt() and whether the walk found a mismatch. Damage or a
+// mismatch overrides other doubts, except that lost records are the likelier cause of a mismatch.
 inline Doubt flow_doubt(const PlacedSegment& placed, Doubt from_placement, bool mismatched) {
   if (placed.segment.damaged || (mismatched && from_placement != Doubt::sideband_lost)) {
     return Doubt::mismatch;

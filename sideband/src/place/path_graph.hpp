@@ -11,7 +11,7 @@ namespace ptsb::flow {
 // from one column to the next, and carry the penalty of that choice.
 class PathGraph {
  public:
-  struct BlockNode {
+  struct Node {
     Attribution attribution;
     std::uint64_t flow_hash = 0;
   };
@@ -24,7 +24,7 @@ class PathGraph {
   void restart(std::span<const Cost> costs);
   void add_column(const Column& column);
   // The winner ends in the first node of the last column.
-  void add_node(const BlockNode& node) { nodes_.push_back({node}); }
+  void add_node(const Node& node) { nodes_.push_back({node}); }
   // `from` counts within the column before the last, and `to` within the last. Unless `may_win`,
   // the edge can raise doubt but cannot be on the winning path.
   void add_edge(std::uint32_t from, std::uint32_t to, Penalty penalty, bool may_win);
@@ -43,7 +43,7 @@ class PathGraph {
   using Sum = std::int64_t;
   static constexpr Sum unreachable = 1LL << 60, dead_end = unreachable / 2;
 
-  struct ScoredNode : BlockNode {
+  struct ScoredNode : Node {
     // The costs of the cheapest path up to and including this node, and from it to the end.
     Sum before = unreachable, after = 0;
     std::uint32_t previous = 0;  // the node before it on that path
@@ -64,9 +64,8 @@ class PathGraph {
                              std::span<PlacedSegment> segments) const;
 
   std::vector<Column> columns_;
-  std::vector<std::uint32_t>
-      // Where in `nodes_` the starting states begin, and then each column.
-      column_starts_;
+  // Where in `nodes_` the starting states begin, and then each column.
+  std::vector<std::uint32_t> column_starts_;
   std::vector<ScoredNode> nodes_;
   std::vector<Edge> edges_;  // in the order of their columns
 };

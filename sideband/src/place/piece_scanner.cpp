@@ -20,7 +20,7 @@ void PieceScanner::scan(const BufferTrace& trace, const Piece& piece, ScannedPie
     trace.copy(*first, next ? std::min(stretch.end, *next + most_psb_header_size) : result.end,
                bytes_);
   }
-  result.ends_tracing =
+  result.still_tracing =
       scan_trace({bytes_, result.end - result.begin, result.begin, trace.reference(result.end)},
                  config_, result.scan);
 }

@@ -10,7 +10,7 @@ namespace ptsb::flow {
 struct ScannedPiece {
   Scan scan;
   std::uint64_t begin = 0, end = 0;  // the bytes that were scanned; none if the piece has no PSB
-  bool ends_tracing = false;         // the stretch ends here while tracing is still enabled
+  bool still_tracing = false;        // the stretch ends here while tracing is still enabled
   bool over_limit = false;           // the next PSB is too far away, so the scan stops before it
 };
 

@@ -1,6 +1,6 @@
 // The shortest-path search that chooses among the candidates of consecutive segments. For each
-// segment it extends every state by every candidate, has the rules cost that, and keeps the cheap
-// ones. The path graph then picks the winner.
+// segment it extends every state by every candidate, adds what the rules charge, and keeps the
+// cheap ones. The path graph then picks the winner.
 #pragma once
 
 #include "place/cut.hpp"

@@ -49,12 +49,9 @@ struct WalkState {
   std::optional<ReturnStack> user_stack;  // saved while the kernel's code cannot be followed
 };
 
-// A vector of runs whose spare room is not initialized, so that a walker can write straight into
-// it.
+// A vector of runs whose spare room is uninitialized, so that a walker can write straight to it.
 class RunBuffer {
  public:
-  // A chain of direct branches this long is taken to be an endless loop.
-  static constexpr std::size_t most_direct_branches = 1 << 16;
   static constexpr std::size_t most = 1 << 24;
   // The least that it grows by. Small, since each of thousands of trace buffers can hold a
   // RunBuffer.
@@ -89,13 +86,15 @@ std::uint64_t instructions_in(std::span<const Run> runs);
 class CycleDetector {
  public:
   bool repeats(Address address) {
-    if ((seen_ != 0 && address == checkpoint_) || seen_ == RunBuffer::most_direct_branches)
-      return true;
+    if ((seen_ != 0 && address == checkpoint_) || seen_ == most_direct_branches) return true;
     if (std::has_single_bit(++seen_)) checkpoint_ = address;
     return false;
   }
 
  private:
+  // A chain this long is taken to be an endless loop.
+  static constexpr std::size_t most_direct_branches = 1 << 16;
+
   Address checkpoint_{};
   std::size_t seen_ = 0;
 };

@@ -1,4 +1,4 @@
-// Turns of events that random stories seldom take, and in which wrong flow can seem to fit.
+// Cases that random stories seldom reach, and in which wrong flow can seem to fit.
 #include <boost/test/unit_test.hpp>
 
 #include "programs.hpp"
@@ -15,7 +15,7 @@ Decoded decode_exactly_or_marked(const synth::Output& output) {
 
 }  // namespace
 
-BOOST_AUTO_TEST_SUITE(rare_turns)
+BOOST_AUTO_TEST_SUITE(rare_cases)
 
 // The old code has no branch, so the new code's T would send the kernel round its loop.
 BOOST_AUTO_TEST_CASE(tnt_bits_that_uncertain_code_leaves_over_put_the_kernel_in_doubt) {
@@ -50,7 +50,7 @@ BOOST_AUTO_TEST_CASE(one_thread_forks_while_another_replaces_code) {
 }
 
 // Thread 200 has mapped the program of thread 100, but the record of that is lost.
-BOOST_AUTO_TEST_CASE(thread_that_fits_only_by_a_rivals_lost_record_does_not_get_its_kernel_flow) {
+BOOST_AUTO_TEST_CASE(thread_that_fits_only_by_anothers_lost_record_does_not_get_its_kernel_flow) {
   Story story({.mode = synth::Mode::cpu_wide, .kernel = true, .timing = Timing::tsc});
   story.kernel({.address = kernel_start, .code = hex("90 48cf")});
   synth::Thread first = story.finds(100, "a", {{0x1000, "/a", hex(rounds)}});
