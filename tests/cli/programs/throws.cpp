@@ -1,4 +1,4 @@
-// Each probe is called at a place where the test knows the true stack.
+// Each probe is called at a point where the test knows the true stack.
 namespace {
 volatile int sink;
 }
