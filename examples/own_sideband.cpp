@@ -82,4 +82,5 @@ int main() {
       });
     }
   }
+  return flow.completeness().is_complete() ? 0 : 3;
 }

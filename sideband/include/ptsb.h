@@ -205,6 +205,20 @@ pt_sb_export int ptsb_flow_alloc(struct ptsb_flow** flow, const struct ptsb_reco
 /* Items come in program order for each thread. Gives -pte_eos after the last. After any other
  * failure of the flow itself, it gives the same again. */
 pt_sb_export int ptsb_flow_next(struct ptsb_flow* flow, struct ptsb_item* item);
+
+/* Whether a result is complete, and if not, why. The items and ptsb_recording_damage() say more. */
+struct ptsb_completeness {
+  size_t size;
+  uint64_t is_complete;  /* 1 if the next three are 0 */
+  uint64_t damage;       /* parts of the recording that could not be read */
+  uint64_t losses;       /* gaps, other than the edges of snapshots */
+  uint64_t uncertain;    /* instructions that have a doubt */
+  uint64_t instructions; /* certain or not */
+};
+
+/* Ask after the last item. If the flow has failed, so does this. */
+pt_sb_export int ptsb_flow_completeness(const struct ptsb_flow* flow,
+                                        struct ptsb_completeness* completeness);
 pt_sb_export void ptsb_flow_free(struct ptsb_flow* flow);
 
 #ifdef __cplusplus

@@ -7,7 +7,8 @@ target_compile_options(c_layouts PRIVATE -pedantic-errors)
 set_target_properties(c_layouts PROPERTIES C_EXTENSIONS OFF)
 
 add_dependencies(test_c ptsb c_layouts ptsb_lib_synth
-  example_count example_decode example_dump example_follow example_plugin)
+  example_count example_decode example_dump example_follow example_own_sideband
+  example_plugin)
 target_compile_definitions(test_c PRIVATE
   PTSB_PROGRAMS="$<TARGET_FILE_DIR:c_layouts>"
   PTSB_LIBRARIES="$<TARGET_FILE_DIR:ptsb::ipt-sb>"

@@ -171,8 +171,8 @@ BOOST_FIXTURE_TEST_CASE(the_c_interface_names_the_file, Scratch) {
   BOOST_TEST(status == -pte_bad_file);
   BOOST_TEST(std::string(ptsb_last_error()).starts_with(*this / "perf.data: offset "));
   ptsb_flow_free(flow);
-  pt_sb_session* session = nullptr;
-  BOOST_TEST(ptsb_recording_session(recording.get(), 0, nullptr, &session) == -pte_bad_file);
+  pt_config config{.size = sizeof config};
+  BOOST_TEST(ptsb_recording_config(recording.get(), 0, &config) == -pte_bad_file);
 }
 
 BOOST_FIXTURE_TEST_CASE(a_flow_whose_callback_has_thrown_does_not_go_on, OpenRecording) {

@@ -247,6 +247,16 @@ BOOST_AUTO_TEST_CASE(the_export_needs_a_free_folder_and_no_filter) {
   BOOST_TEST(run("ls -A").out == "expected.txt\nperf.data\nsysroot\n");
 }
 
+BOOST_AUTO_TEST_CASE(own_sideband_prints_each_guests_flow_with_its_code_of_the_moment) {
+  const Outcome outcome = run("example_own_sideband");
+  BOOST_TEST(outcome.status == 0);
+  BOOST_TEST(outcome.out ==
+             "red 1000: ff c9\nred 1002: 75 fc\nred 1000: ff c9\nred 1002: 75 fc\n"
+             "red 1004: 0f 01 c1\n"
+             "blue 1000: 90\nblue 1001: 90\nblue 1002: 0f 01 c1\n"
+             "red 1000: 31 c0\nred 1002: 0f 01 c1\n");
+}
+
 BOOST_AUTO_TEST_CASE(follow_and_count_read_a_whole_recording) {
   const synth::Output output = shell_story();
   output.save(path());

@@ -1,7 +1,7 @@
 /* Prints the layouts and values that compiled clients depend on. Being strict C99, it also shows
  * that the headers are. */
 #include "pevent.h"
-#include "ptsb.h"
+#include "ptsb-builder.h"
 
 /* Clients have things of their own by these names. */
 enum { fork, mmap };
@@ -60,7 +60,7 @@ int main(void) {
   LAYOUT(ptsb_task, AT(size) AT(pid) AT(tid) AT(comm) AT(doubt))
   LAYOUT(ptsb_mapping, AT(size) AT(begin) AT(end) AT(offset) AT(name) AT(path))
   LAYOUT(ptsb_search, AT(size) AT(sysroot) AT(build_id_dir) AT(kcore) AT(vmlinux) AT(core)
-         AT(flags))
+         AT(flags) TAIL(providers) AT(provider_count))
   LAYOUT(ptsb_raw_buffer, AT(size) AT(trace) AT(trace_size) AT(records) AT(records_size) AT(cpu)
          AT(tid))
   LAYOUT(ptsb_raw, AT(size) TAIL(buffers) AT(buffer_count) AT(records) AT(records_size)
@@ -71,6 +71,17 @@ int main(void) {
   LAYOUT(ptsb_item, AT(size) AT(kind) AT(flags) AT(pid) AT(tid) AT(cpu) AT(buffer) AT(comm)
          AT(time) AT(trace_offset) AT(address) AT(target) AT(file) AT(file_offset) AT(code)
          AT(lengths) AT(count) AT(mode) AT(doubt) AT(name) AT(text) AT(value))
+  LAYOUT(ptsb_completeness, AT(size) AT(is_complete) AT(damage) AT(losses) AT(uncertain)
+         AT(instructions))
+  LAYOUT(ptsb_mapped_range, AT(size) AT(begin) AT(end) AT(offset) AT(name) AT(time)
+         AT(record_offset) AT(pid))
+  LAYOUT(ptsb_code, AT(size) AT(begin) AT(bytes) AT(byte_count))
+  LAYOUT(ptsb_code_provider, AT(size) AT(priv) AT(read) AT(provides))
+  LAYOUT(ptsb_processor, AT(size) TAIL(config) AT(time_zero) AT(time_mult) AT(time_shift))
+  LAYOUT(ptsb_chunk, AT(size) AT(trace) AT(trace_size) AT(offset) AT(read_at) AT(flags))
+  LAYOUT(ptsb_when, AT(kind) AT(buffer) AT(value))
+  LAYOUT(ptsb_code_mapping, AT(size) AT(begin) AT(end) AT(name) AT(offset) AT(build_id)
+         AT(build_id_size))
 
   VALUE(LIBIPT_SB_VERSION) VALUE(PTSB_NO_ID)
   VALUE(ptse_ok) VALUE(ptse_lost) VALUE(ptse_trace_lost) VALUE(ptse_section_lost)
@@ -79,6 +90,8 @@ int main(void) {
   VALUE(ptsb_ignore_build_ids) VALUE(ptsb_sideband_events) VALUE(ptsb_libipt_walker)
   VALUE(ptsb_item_run) VALUE(ptsb_item_event) VALUE(ptsb_item_gap)
   VALUE(ptsb_has_address) VALUE(ptsb_has_target)
+  VALUE(ptsb_chunk_has_offset) VALUE(ptsb_chunk_snapshot) VALUE(ptsb_chunk_borrowed)
+  VALUE(ptsb_when_start) VALUE(ptsb_when_time) VALUE(ptsb_when_tsc) VALUE(ptsb_when_offset)
       /* clang-format on */
 
       /* Only C may pass a value that is not in the enum. */

@@ -1,10 +1,12 @@
 /* Declares each function again, so that a change to its type in a header no longer compiles. */
 #include "pevent.h"
-#include "ptsb.h"
+#include "ptsb-builder.h"
 
 typedef struct pt_sb_session Session;
 typedef struct pt_sb_context Context;
 typedef struct ptsb_recording Recording;
+typedef struct ptsb_builder Builder;
+typedef struct ptsb_when When;
 typedef int OnError(int, const char*, uint64_t, void*);
 typedef int OnSwitch(const Context*, void*);
 typedef int OnAdvance(Session*, struct pt_image**, uint64_t, uint64_t, void*);
@@ -63,7 +65,26 @@ int ptsb_recording_stretch(const Recording*, size_t, size_t, uint64_t*, uint64_t
 int ptsb_recording_session(const Recording*, size_t, struct pt_image_section_cache*, Session**);
 int ptsb_flow_alloc(struct ptsb_flow**, const Recording*, const struct ptsb_flow_options*);
 int ptsb_flow_next(struct ptsb_flow*, struct ptsb_item*);
+int ptsb_flow_completeness(const struct ptsb_flow*, struct ptsb_completeness*);
 void ptsb_flow_free(struct ptsb_flow*);
+
+int ptsb_builder_alloc(Builder**, const struct ptsb_processor*);
+void ptsb_builder_free(Builder*);
+int ptsb_builder_build(Builder*, Recording**, const struct ptsb_search*);
+int ptsb_builder_add_cpu_buffer(Builder*, uint32_t);
+int ptsb_builder_add_thread_buffer(Builder*, uint32_t);
+int ptsb_builder_add_trace(Builder*, uint32_t, const struct ptsb_chunk*);
+int ptsb_builder_add_thread(Builder*, uint32_t, uint32_t, const char*);
+int ptsb_builder_fork(Builder*, When, uint32_t, uint32_t);
+int ptsb_builder_clone(Builder*, When, uint32_t, uint32_t);
+int ptsb_builder_exec(Builder*, When, uint32_t, const char*);
+int ptsb_builder_rename(Builder*, When, uint32_t, const char*);
+int ptsb_builder_exit(Builder*, When, uint32_t);
+int ptsb_builder_switch_to(Builder*, When, uint32_t, uint32_t);
+int ptsb_builder_map(Builder*, When, uint32_t, const struct ptsb_code_mapping*);
+int ptsb_builder_unmap(Builder*, When, uint32_t, uint64_t, uint64_t);
+int ptsb_builder_add_perf_records(Builder*, const void*, size_t, uint64_t, uint32_t);
+int ptsb_builder_end_perf_round(Builder*);
 
 void set_callbacks(struct pt_sb_decoder_config* config) {
   config->fetch = (int (*)(Session*, uint64_t*, void*))0;

@@ -1,7 +1,6 @@
 #include "support/output_file.hpp"
 
 #include <fcntl.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include <cstdio>
@@ -27,10 +26,11 @@ Descriptor open_nameless(const std::string& folder) {
   return file;
 }
 
+// File systems that can share blocks or copy on their server do so.
 bool copy_whole(const Descriptor& from, std::uint64_t size, const Descriptor& to) {
   for (off_t at = 0; static_cast<std::uint64_t>(at) < size;) {
     const std::uint64_t left = size - static_cast<std::uint64_t>(at);
-    if (::sendfile(to.get(), from.get(), &at, left) <= 0) return false;
+    if (::copy_file_range(from.get(), &at, to.get(), nullptr, left, 0) <= 0) return false;
   }
   // NFS reports a full disk only when a descriptor is closed.
   return ::close(::dup(to.get())) == 0;

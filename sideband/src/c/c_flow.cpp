@@ -44,6 +44,8 @@ class Items {
     return &item_;
   }
 
+  [[nodiscard]] const Completeness& completeness() const { return flow_.completeness(); }
+
  private:
   void start(ptsb_item_kind kind, const Place& place) {
     comm_ = place.thread.comm;
@@ -139,6 +141,18 @@ int ptsb_flow_next(ptsb_flow* flow, ptsb_item* item) {
            const ptsb_item* next = flow->items.next();
            return next != nullptr ? ptsb::plugin::write_gated(item, *next) : -pte_eos;
          });
+}
+
+int ptsb_flow_completeness(const ptsb_flow* flow, ptsb_completeness* completeness) {
+  if (flow == nullptr || completeness == nullptr) return ptsb::c::bad_argument();
+  if (flow->failure != 0 && flow->failure != -pte_eos) return flow->failure;
+  return ptsb::c::worded([&] {
+    const ptsb::Completeness& ours = flow->items.completeness();
+    const int status = ptsb::plugin::write_gated(
+        completeness, {0, ours.is_complete() ? 1U : 0U, ours.damage.size(), ours.losses(),
+                       ours.uncertain(), ours.instructions});
+    return status < 0 ? ptsb::c::bad_argument() : 0;
+  });
 }
 
 void ptsb_flow_free(ptsb_flow* flow) { delete flow; }

@@ -10,8 +10,10 @@ namespace ptsb::flow {
 
 class Clock {
  public:
-  // `reference` is a TSC value close by. It gives the top byte, which TSC packets lack.
-  Clock(const TraceConfig& config, Tsc reference) : config_(config), reference_(raw(reference)) {}
+  // `reference` is a TSC value close by. It gives the top byte, which TSC packets lack. If it is 0,
+  // the config gives one.
+  Clock(const TraceConfig& config, Tsc reference)
+      : config_(config), reference_(raw(reference != Tsc{} ? reference : config.some_tsc)) {}
 
   // Each returns the new time, or nothing if the packets so far do not determine it.
   std::optional<Time> on_tsc(std::uint64_t low_56_bits);

@@ -26,6 +26,8 @@ class PacketReader {
  public:
   PacketReader(const ScanInput& input, const TraceConfig& config, Scan& scan)
       : trace_(input.trace),
+        base_(input.base),
+        cuts_(input.cuts),
         errata_(config.libipt.errata),
         clock_(config, input.reference),
         segmenter_(scan, errata_) {
@@ -189,33 +191,45 @@ class PacketReader {
   }
 
   void read_period() {
-    while (at_ < end_) {
+    while (!cuts_.empty() && cuts_.front() <= base_ + end_) {
+      const std::uint64_t cut = cuts_.front();
+      cuts_ = cuts_.subspan(1);
+      if (!read_until(cut - base_)) return;
+      segmenter_.cut_at(cut);
+    }
+    read_until(end_);
+  }
+
+  // Reads the packets that start before `stop`. False after damage.
+  bool read_until(std::size_t stop) {
+    while (at_ < stop) {
       const std::uint8_t byte = trace_[at_];
       segmenter_.at(at_);
       if (is_short_tnt(byte)) {
-        if (!read_short_tnts()) return;
+        if (!read_short_tnts(stop)) return false;
       } else if (byte == 0) {
-        if (!skip_padding()) return;
+        if (!skip_padding()) return false;
       } else if (byte == mtc_opcode && at_ + 2 <= end_) {
         segmenter_.on_time(Packet::Kind::timestamp, clock_.on_mtc(trace_[at_ + 1]));
         at_ += 2;
       } else if (const unsigned opcode = byte & 0x1fU;
                  opcode == tip || opcode == tip_pge || opcode == tip_pgd || opcode == fup) {
-        if (!read_ip_packet(opcode, byte >> 5)) return;
+        if (!read_ip_packet(opcode, byte >> 5)) return false;
       } else {
         pt_packet packet;
-        if (!peek(packet) || !apply(packet)) return;
+        if (!peek(packet) || !apply(packet)) return false;
         at_ += packet.size;
       }
     }
+    return true;
   }
 
   // Most of a trace is runs of short TNT packets. This reads up to eight at once, with no branch
   // for each.
-  bool read_short_tnts() {
+  bool read_short_tnts(std::size_t stop) {
     constexpr std::uint64_t each_byte = 0x0101'0101'0101'0101;
     std::uint64_t bytes = 0;
-    if (at_ + sizeof bytes <= end_) {
+    if (at_ + sizeof bytes <= stop) {
       std::memcpy(&bytes, trace_.data() + at_, sizeof bytes);
     } else {
       bytes = trace_[at_];
@@ -363,6 +377,8 @@ class PacketReader {
   }
 
   Bytes trace_;
+  std::uint64_t base_;
+  std::span<const std::uint64_t> cuts_;  // those that are still to come
   const pt_errata& errata_;
   Clock clock_;
   Segmenter segmenter_;

@@ -107,6 +107,8 @@ struct ScanInput {
   std::size_t size = 0;
   std::uint64_t base = 0;
   Tsc reference{};  // a TSC value close by, for the top byte that TSC packets lack
+  // No segment runs across these offsets in the buffer. They are in order, and after `base`.
+  std::span<const std::uint64_t> cuts{};
 };
 
 // Fills `scan`. Returns whether tracing is still enabled at the end of an input that no PSB

@@ -44,6 +44,22 @@ void Segmenter::add(TraceEvent event, TraceEvent::Owner owner) {
 void Segmenter::split_at(const TraceEvent& event) {
   if (state_ != State::on) return add(event, TraceEvent::Owner::unknown);
   if (!has_branches()) return add(event, TraceEvent::Owner::next);
+  close_after_last_branch();
+  add(event, TraceEvent::Owner::previous);
+  open_after_last_branch();
+}
+
+void Segmenter::cut_at(std::uint64_t offset) {
+  if (state_ != State::on || open_.offset >= offset) return;
+  if (has_branches()) {
+    at(offset - 1 - scan_.base);
+    close_after_last_branch();
+    open_after_last_branch();
+  }
+  open_.offset = offset;
+}
+
+void Segmenter::close_after_last_branch() {
   // The code after the last branch may have run before the timestamps that follow that branch.
   const auto packets = std::span(scan_.packets).subspan(first_packet_);
   const auto timestamp = std::find_if(
@@ -51,9 +67,12 @@ void Segmenter::split_at(const TraceEvent& event) {
       packets.rend(), [](const Packet& packet) { return packet.kind == Packet::Kind::timestamp; });
   const Time before_branch = timestamp != packets.rend() ? Time{timestamp->value} : open_.earliest;
   close(Segment::End::at_last_packet);
-  add(event, TraceEvent::Owner::previous);
+  scan_.segments.back().last_timestamp = before_branch;
+}
+
+void Segmenter::open_after_last_branch() {
   open({}, Segment::Start::continues);
-  open_.earliest = scan_.segments.back().last_timestamp = before_branch;
+  open_.earliest = scan_.segments.back().last_timestamp;
 }
 
 bool Segmenter::has_branches() {

@@ -46,6 +46,9 @@ class Segmenter {
   bool on_ptwrite(std::uint64_t value, bool has_fup);
   bool on_event(Event::Kind kind, std::uint64_t value, bool has_fup);
   void on_overflow();
+  // The packets from this offset in the buffer on go to a new segment. It starts where the last
+  // branch before them led.
+  void cut_at(std::uint64_t offset);
 
   // Tracing starts after a loss, with no PSB+.
   void on_restart() { guesses_mode_ = true; }
@@ -86,6 +89,8 @@ class Segmenter {
   void close(Segment::End end_kind, std::optional<Address> end = {});
   // Adds an event that has no IP, and splits the open segment after its last branch.
   void split_at(const TraceEvent& event);
+  void close_after_last_branch();
+  void open_after_last_branch();
   void add(TraceEvent event, TraceEvent::Owner owner);
   [[nodiscard]] bool is_open() const { return state_ == State::on || state_ == State::awaits_fup; }
   [[nodiscard]] bool has_branches();

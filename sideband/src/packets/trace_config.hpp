@@ -36,6 +36,7 @@ struct TraceSettings {
 struct TraceConfig : TraceSettings {
   pt_config libipt{};                    // the CPU, its errata and its clock ratios
   std::optional<pevent::TimeConv> time;  // from TSC to perf time
+  Tsc some_tsc{};                        // of any moment in the recording; 0 if none is known
 };
 
 // `libipt` may be null. Its address filters become the settings' filters.

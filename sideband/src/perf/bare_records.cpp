@@ -24,7 +24,13 @@ bool recode(std::vector<std::uint8_t>& out, const pevent::Record& record,
 BareRecords::BareRecords(const Recording& recording) {
   const flow::RecordLog& log = flow::log_of(recording);
   pev_config_init(&config_);
-  config_.sample_type = log.sample_types() & pevent::sample_bit::trailer;
+  config_.sample_type = log.sample_types();
+  if (const pevent::Reader* file = recording.file()) {
+    for (const pevent::Event& event : file->events()) {
+      if (event.attr.layout().sample_id_all) config_.sample_type |= event.attr.sample_type;
+    }
+  }
+  config_.sample_type &= pevent::sample_bit::trailer;
   if (const auto& time = flow::config_of(recording).time) {
     config_.time_shift = static_cast<std::uint16_t>(time->time_shift);
     config_.time_mult = static_cast<std::uint32_t>(time->time_mult);

@@ -48,7 +48,11 @@ const Candidates& CandidateFinder::find(const Segment& segment) {
   const Interval when = interval_of(timeline_, config_, *trace_, *stretch_, segment.offset,
                                     std::min(stretch_->end, segment.end_offset + 1),
                                     segment.earliest, segment.latest_begin, segment.latest_end);
-  const Tick timestamp{timeline_.timed ? raw(segment.last_timestamp) : 0};
+  // If flow runs on into the next segment, a caller's switch before the next timestamp is suspect.
+  const bool runs_on = timeline_.has_own_switches && segment.end_kind == Segment::End::at_address &&
+                       segment.latest_end != end_of_time;
+  const Tick timestamp{timeline_.timed ? raw(runs_on ? segment.latest_end : segment.last_timestamp)
+                                       : 0};
   const Tick earliest_end =
       timestamp <= when.latest_end ? std::max(timestamp, when.earliest) : when.earliest;
   if (found_for_kernel_ == segment.kernel && when == found_.when &&
@@ -124,8 +128,12 @@ void CandidateFinder::find_slices(const Segment& segment) {
   };
   // User code never runs through a switch, so all of it lies in one slice.
   const Tick until = kernel ? when.earliest : found_.earliest_end;
-  if (collect([&](auto& s) { return end(s) > until && begin(s) < when.latest_begin; }) ||
-      collect([&](auto& s) { return end(s) >= when.earliest && begin(s) <= when.latest_begin; })) {
+  if (collect([&](auto& s) { return end(s) > until && begin(s) < when.latest_begin; })) return;
+  if (collect([&](auto& s) { return end(s) >= when.earliest && begin(s) <= when.latest_begin; })) {
+    // Unlike the kernel, a caller can claim a switch at a time when user code was running.
+    if (timeline_.has_own_switches && !kernel && found_.all.back().slice->user_end < until) {
+      found_.common.put_in_doubt(Doubt::thread, Rule::contradiction);
+    }
     return;
   }
   // The segment falls between two slices, where nothing should run. So the clocks disagree.

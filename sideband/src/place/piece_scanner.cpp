@@ -20,9 +20,10 @@ void PieceScanner::scan(const BufferTrace& trace, const Piece& piece, ScannedPie
     trace.copy(*first, next ? std::min(stretch.end, *next + most_psb_header_size) : result.end,
                bytes_);
   }
-  result.still_tracing =
-      scan_trace({bytes_, result.end - result.begin, result.begin, trace.reference(result.end)},
-                 config_, result.scan);
+  const std::vector<std::uint64_t> cuts = trace.changes_in(stretch, result.begin, result.end);
+  result.still_tracing = scan_trace(
+      {bytes_, result.end - result.begin, result.begin, trace.reference(result.end), cuts}, config_,
+      result.scan);
 }
 
 }  // namespace ptsb::flow

@@ -197,6 +197,18 @@ std::span<const PartialTrace> BufferTrace::partial_after(std::uint64_t offset) c
           partial_.end()};
 }
 
+std::vector<std::uint64_t> BufferTrace::changes_in(const Stretch& stretch, std::uint64_t begin,
+                                                   std::uint64_t end) const {
+  std::vector<std::uint64_t> found;
+  if (!stretch.aux_begin) return found;
+  const auto& all = schedule_.change_offsets;
+  for (auto change = std::ranges::upper_bound(all, stretch.aux_offset(begin));
+       change != all.end() && *change <= stretch.aux_offset(end); ++change) {
+    found.push_back(stretch.begin + (*change - *stretch.aux_begin));
+  }
+  return found;
+}
+
 std::vector<Piece> BufferTrace::pieces() const {
   std::vector<Piece> all;
   for (std::uint32_t index = 0; index < stretches_.size(); ++index) {

@@ -57,6 +57,9 @@ class BufferTrace {
   [[nodiscard]] std::vector<Piece> pieces() const;
   // In order, those that end after `offset`.
   [[nodiscard]] std::span<const PartialTrace> partial_after(std::uint64_t offset) const;
+  // The offsets in (begin, end] at which the caller of the RecordingBuilder placed changes.
+  [[nodiscard]] std::vector<std::uint64_t> changes_in(const Stretch& stretch, std::uint64_t begin,
+                                                      std::uint64_t end) const;
 
   void copy(std::uint64_t begin, std::uint64_t end, std::vector<std::uint8_t>& out) const;
   // The first PSB of the stretch that starts in [from, until).

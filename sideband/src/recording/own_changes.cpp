@@ -121,7 +121,7 @@ SidebandRecord OwnChanges::record_at(const When& when) {
   }
   if (const auto* at = std::get_if<TraceOffset>(&when)) {
     check_offset(*at);
-    // Even ticks leave room for the moment just before each change.
+    // The odd ticks stand for the time between two changes.
     const Tick tick{2 * call_.number};
     record.moment = {tick, tick, tick};
     draft_.sideband.change_offsets.push_back(

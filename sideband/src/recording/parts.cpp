@@ -1,6 +1,8 @@
 // Builds a recording in one direction: the sideband in order, the timeline, the code, the traces.
 #include "recording/parts.hpp"
 
+#include <algorithm>
+
 #include "code/early_search.hpp"
 #include "recording/access.hpp"
 
@@ -18,6 +20,15 @@ void add_mapped_ends(const Sideband& sideband, code::RecordedFacts& facts) {
       facts.mapped_ends[origin.name].insert(origin.offset + (origin.end - origin.begin));
     }
   }
+}
+
+// Of the records that have a time. A damaged one cannot move it far.
+Time median_time(const Sideband& ordered) {
+  const auto& records = ordered.records;
+  const auto first = std::ranges::partition_point(
+      records, [](const SidebandRecord& record) { return record.moment.tick == Tick{0}; });
+  return first != records.end() ? Time{raw(first[(records.end() - first) / 2].moment.tick)}
+                                : Time{};
 }
 
 code::RecordedLayout layout_of(const Timeline& timeline) {
@@ -47,6 +58,7 @@ Parts::Parts(Draft draft, const CodeSearch& search)
   auto early = std::make_unique<code::EarlySearch>(search, std::move(draft.facts));
   put_in_order(sideband);
   log.note_effects(sideband);
+  if (sideband.timed && config.time) config.some_tsc = config.time->to_tsc(median_time(sideband));
 
   std::vector<BufferId> ids;
   ids.reserve(draft.buffers.size());

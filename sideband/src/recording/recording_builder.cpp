@@ -101,6 +101,9 @@ void RecordingBuilder::add_trace(BufferIndex buffer, const TraceChunk& chunk) {
       state.call.refuse(
           fmt::format("offset {} is before the end of the trace so far, at {}", offset, to.end()));
     }
+    if (!state.perf.is_set_up() && offset + chunk.bytes.size() < offset) {
+      state.call.refuse("its offset is out of range");
+    }
     to.chunks.push_back({chunk.borrowed ? chunk.bytes : state.draft.copy(chunk.bytes), offset,
                          chunk.read_at, chunk.snapshot});
   });

@@ -200,8 +200,12 @@ void ScheduleBuilder::finish() {
 }
 
 void ScheduleBuilder::changed_at(std::uint64_t offset, Tick tick) {
-  schedule_.anchors.push_back({offset, Tick{raw(tick) - 1}});
-  schedule_.anchors.push_back({offset, tick});
+  std::vector<Anchor>& anchors = schedule_.anchors;
+  if (!anchors.empty() && anchors.back().offset > offset) anchors.pop_back();
+  anchors.push_back({offset, Tick{raw(tick) - 1}});
+  anchors.push_back({offset, tick});
+  // If the trace goes on only after a loss, the loss then reaches past the change.
+  anchors.push_back({offset + 1, Tick{raw(tick) + 1}});
   schedule_.change_offsets.push_back(offset);
 }
 

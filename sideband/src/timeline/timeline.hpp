@@ -148,7 +148,8 @@ class Timeline {
 
   bool timed = false;
   bool per_task = false;
-  bool lacks_switches = false;  // CPUs have buffers, but no record says when threads changed
+  bool lacks_switches = false;    // CPUs have buffers, but no record says when threads changed
+  bool has_own_switches = false;  // they come from RecordingBuilder::switch_to(), and not from perf
   std::map<BufferId, Schedule> schedules;
   std::deque<ThreadLife> threads;  // by serial, from 1
   std::unordered_map<Pid, std::vector<ProcessLife*>> processes_by_pid;

@@ -214,6 +214,7 @@ class TimelineBuilder {
   }
 
   void apply(const model::Switched& switched) {
+    if (record_->logged == not_logged) timeline_.has_own_switches = true;
     if (!follows_switches()) return;
     if (switched.next) adopt(*switched.next);
     if (!switched.out) {
