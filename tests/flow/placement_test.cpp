@@ -198,6 +198,28 @@ BOOST_AUTO_TEST_CASE(trace_that_is_older_than_any_switch_record_goes_to_no_threa
   BOOST_TEST(decoded.listing(200) == "1000 1001 1003");
 }
 
+// The threads run alike, so each piece is placed again with the trace around it. After the missing
+// library, flow resumes at a TIP inside a segment.
+BOOST_AUTO_TEST_CASE(offsets_stay_right_in_a_piece_that_is_placed_with_its_neighbours) {
+  Launched a("ffd0 ffe0 0f05 ebf8", {.timing = Timing::none, .psb_period = 1024});
+  a.thread.maps({.address = 0x5000, .name = "/lib", .code = hex("c3"), .saved = false});
+  const synth::Thread::Addresses targets{0x5000, 0x1004};
+  synth::Thread other = a.thread.runs("", targets).spawns(101);
+  for (int round = 0; round < 20; ++round) {
+    for (int call = 0; call < 100; ++call) a.thread.runs("", targets);
+    for (int call = 0; call < 100; ++call) other.runs("", targets);
+  }
+  const Saved saved(a.story.finish());
+  Flow flow(saved.open());
+  std::vector<std::uint64_t> offsets;
+  while (const Item* item = flow.next()) {
+    if (const auto* batch = std::get_if<Batch>(item)) offsets.push_back(batch->place.offset);
+  }
+  BOOST_TEST_REQUIRE(flow.progress().total_bytes > 32U << 10);
+  BOOST_TEST(std::ranges::is_sorted(offsets));
+  BOOST_TEST(offsets.back() < flow.progress().total_bytes);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace ptsb::test

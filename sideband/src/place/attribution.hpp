@@ -41,7 +41,7 @@ struct PlacedSegment {
   Attribution attribution;
 };
 
-// Owns the packets of the segments that placement has cut. They do not move as it grows.
+// Owns the packets of the segments that placement has cut or copied. They do not move as it grows.
 using PacketStore = std::vector<std::vector<Packet>>;
 
 // The output of placement for one scan. Its segments point to packets in a Scan or a PacketStore.

@@ -36,7 +36,15 @@ void take_from_window(const Scan& window_scan, const Placement& window, const Sc
       const std::size_t first = placed.size();
       for (const std::uint32_t same = from_window->scan_index;
            from_window != window.segments.end() && from_window->scan_index == same; ++from_window) {
-        placed.push_back({from_window->segment, index, from_window->attribution});
+        Segment segment = from_window->segment;
+        // A packet's offset counts from the start of its scan, which is later for the piece.
+        auto& packets =
+            placement.packets.emplace_back(segment.packets.begin(), segment.packets.end());
+        for (Packet& packet : packets) {
+          packet.offset -= static_cast<std::uint32_t>(piece.scan.base - window_scan.base);
+        }
+        segment.packets = packets;
+        placed.push_back({segment, index, from_window->attribution});
       }
       placed[first].segment.start_kind = whole.start_kind;
     }

@@ -19,7 +19,7 @@ class Placer {
         finder_(timeline, config, code, explains),
         search_(timeline, config, traces, finder_, walker) {}
 
-  // `result` points into `scanned` and into this placer, and is valid until the next call.
+  // `result` points into `scanned`, and is valid for as long as that is.
   void place(const BufferTrace& trace, const Piece& piece, const ScannedPiece& scanned,
              Placement& result);
 
