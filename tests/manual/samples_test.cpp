@@ -5,12 +5,15 @@
 #include <ptsb.h>
 
 #include <boost/test/unit_test.hpp>
+#include <fstream>
 #include <iostream>
 #include <pevent/reader.hpp>
 #include <pevent/sideband_records.hpp>
 #include <pevent/writer.hpp>
 #include <sideband/call_stacks.hpp>
+#include <sideband/code_provider.hpp>
 #include <sideband/flow.hpp>
+#include <sideband/recording_builder.hpp>
 #include <sideband/synth.hpp>
 #include <sstream>
 
@@ -78,6 +81,30 @@ BOOST_FIXTURE_TEST_CASE(cpp_prints_call_stacks, SampleScene) {
   const auto recording = ptsb::Recording::open(".").value();
 #include "samples/cpp-api-2.inc"
   BOOST_TEST(printed() == "app > main > work\n");
+}
+
+BOOST_FIXTURE_TEST_CASE(cpp_builds_a_recording_and_provides_code, SampleScene) {
+  const std::string app = std::filesystem::absolute("raw");
+  const ptsb::synth::Code code = ptsb::synth::hex("e802000000 cccc 90 0f05");
+  std::ofstream(app) << pevent::as_text(code);
+  const ptsb::Bytes trace = output.buffers[0].trace;
+  const auto instructions_in = [](const ptsb::Recording& built) {
+    ptsb::Flow flow(built);
+    while (flow.next() != nullptr) continue;
+    return flow.completeness().is_complete() ? flow.completeness().instructions : 0;
+  };
+#include "samples/own-sideband-1.inc"
+#include "samples/own-sideband-2.inc"
+  printed();
+  BOOST_TEST(instructions_in(recording) == 3U);
+
+  const auto memory = std::make_shared<GuestMemory>();
+  memory->ram = code;
+  ptsb::RecordingBuilder guest;
+  guest.add_thread(ptsb::Pid{7}, ptsb::Tid{7});
+  guest.map(ptsb::at_start, ptsb::Pid{7}, {ptsb::Address{0x1000}, ptsb::Address{0x2000}, "guest"});
+  guest.add_trace(guest.add_thread_buffer(ptsb::Tid{7}), {trace});
+  BOOST_TEST(instructions_in(guest.build({.providers = {memory}}).value()) == 3U);
 }
 
 BOOST_FIXTURE_TEST_CASE(pevent_reads_mappings, SampleScene) {

@@ -38,7 +38,8 @@ class Flow::Pipeline {
         selection_(flow::timeline_of(recording_), flow::config_of(recording_),
                    flow::traces_of(recording_), options),
         pool_(jobs_for(selection_)),
-        merger_(flow::config_of(recording_), flow::traces_of(recording_), selection_, pool_,
+        merger_(flow::timeline_of(recording_), flow::config_of(recording_),
+                flow::traces_of(recording_), selection_, pool_,
                 [this] {
                   return std::make_unique<flow::PieceDecoder>(
                       flow::timeline_of(recording_), flow::config_of(recording_),

@@ -9,9 +9,11 @@ constexpr std::size_t pieces_ahead_per_job = 3;
 
 }  // namespace
 
-Merger::Merger(const TraceConfig& config, std::span<const BufferTrace> traces,
-               const Selection& selection, TaskPool& pool, MakeDecoder make_decoder)
-    : config_(config),
+Merger::Merger(const Timeline& timeline, const TraceConfig& config,
+               std::span<const BufferTrace> traces, const Selection& selection, TaskPool& pool,
+               MakeDecoder make_decoder)
+    : by_ticks_(timeline.has_own_switches && !timeline.timed),
+      config_(config),
       traces_(traces),
       selection_(selection),
       pool_(pool),
@@ -34,6 +36,7 @@ Merger::Merger(const TraceConfig& config, std::span<const BufferTrace> traces,
 }
 
 Time Merger::start_of(std::uint32_t buffer, std::size_t piece) const {
+  if (by_ticks_) return {};
   return first_time(config_, traces_[buffer], selection_.pieces(buffer)[piece]).value_or(Time{});
 }
 
@@ -91,7 +94,7 @@ void Merger::enqueue(std::uint32_t buffer) {
   Cursor& cursor = cursors_[buffer];
   if (cursor.next_item < cursor.piece->items.size()) {
     const DecodedItem& decoded = cursor.piece->items[cursor.next_item];
-    cursor.order = std::max(cursor.order, decoded.order);
+    cursor.order = std::max(cursor.order, by_ticks_ ? Time{raw(decoded.tick)} : decoded.order);
     ready_.push({cursor.order, decoded.slice != nullptr ? decoded.slice->sequence : 0, buffer});
     return;
   }

@@ -13,8 +13,8 @@ class Merger {
  public:
   using MakeDecoder = std::function<std::unique_ptr<PieceDecoder>()>;
 
-  Merger(const TraceConfig& config, std::span<const BufferTrace> traces, const Selection& selection,
-         TaskPool& pool, MakeDecoder make_decoder);
+  Merger(const Timeline& timeline, const TraceConfig& config, std::span<const BufferTrace> traces,
+         const Selection& selection, TaskPool& pool, MakeDecoder make_decoder);
 
   // The next item, or null at the end. It is valid until the next call, or for as long as piece()
   // is held.
@@ -56,6 +56,8 @@ class Merger {
   [[nodiscard]] Time start_of(std::uint32_t buffer, std::size_t piece) const;
   std::shared_ptr<DecodedPiece> spare_piece();
 
+  // A caller's switches by offset have an order but no times, and the trace's times are too coarse.
+  bool by_ticks_;
   const TraceConfig& config_;
   std::span<const BufferTrace> traces_;
   const Selection& selection_;
