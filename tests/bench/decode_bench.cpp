@@ -136,7 +136,7 @@ class BareLibipt {
 
   pt_image* image_of(const flow::ImageCode& code) {
     pt_image* image = images_.emplace_back(pt_image_alloc(nullptr), pt_image_free).get();
-    flow::for_each_range(flow::code_of(recording_), code, [&](const code::Located& range) {
+    flow::for_each_range(flow::code_of(recording_), code, [&](const code::CodeRange& range) {
       if (range.file == nullptr) return;
       const int id = pt_iscache_add_file(sections_.get(), range.file->path.c_str(), range.offset,
                                          range.end - range.begin, raw(range.begin));

@@ -40,7 +40,7 @@ BOOST_AUTO_TEST_CASE(loads_and_moves_come_in_either_byte_order) {
     BOOST_TEST(bytes_of(locate(*loads[1].origin)) == "BB");
     BOOST_TEST(raw(loads[2].origin->begin) == 0x6000U);
     BOOST_TEST((loads[2].clock_is_tsc && loads[2].timestamp == 30U));
-    const code::Located moved = locate(*loads[2].origin);
+    const code::CodeRange moved = locate(*loads[2].origin);
     BOOST_TEST(bytes_of(moved) == "AAAA");
     BOOST_TEST(finder->jit_function(*moved.file, moved.offset + 3).value().name == "first");
     BOOST_TEST(!finder->jit_function(*moved.file, moved.offset + 4));
@@ -99,7 +99,7 @@ BOOST_AUTO_TEST_CASE(a_core_serves_its_own_process_and_its_last_mappings) {
   BOOST_TEST(bytes_of(locate(heap, 4)) == "anonymous_code");
   BOOST_TEST(bytes_of(locate(user_mapping("/gone", "", 0x5000))) == "code");
   BOOST_TEST(!finder->locate(heap, heap.begin, Mode::bits64, the_process, false).file);
-  const code::Located other = finder->locate(heap, heap.begin, Mode::bits64, Pid{8}, true);
+  const code::CodeRange other = finder->locate(heap, heap.begin, Mode::bits64, Pid{8}, true);
   BOOST_TEST(other.missing->detail == "the core file is of process 7");
 }
 

@@ -91,7 +91,7 @@ BOOST_AUTO_TEST_CASE(a_kcore_is_read_by_address) {
   BOOST_TEST(bytes_of(locate(kernel, 3)) == "kernel");
   BOOST_TEST(bytes_of(locate(module)) == "module");
   BOOST_TEST(bytes_of(finder->locate_in_kernel(Address{module_base + 5})) == "module");
-  const code::Located hole = locate(kernel, 6);
+  const code::CodeRange hole = locate(kernel, 6);
   BOOST_TEST(bytes_of(hole) == "kernel_missing");
   BOOST_TEST(raw(hole.begin) == booted + 6);
   BOOST_TEST(raw(finder->kernel_symbols().address_of("__switch_to").value()) == booted + 2);
@@ -199,7 +199,7 @@ BOOST_AUTO_TEST_CASE(a_module_cannot_claim_more_padding_than_its_file_could_back
 
 BOOST_AUTO_TEST_CASE(patch_bytes_have_a_path) {
   layout.patches = pevent::as_bytes("oldnew");
-  const code::Located located = locate(range(model::Backing::patch, "", booted, 3));
+  const code::CodeRange located = locate(range(model::Backing::patch, "", booted, 3));
   BOOST_TEST(bytes_of(located) == "new");
   BOOST_TEST(read_file(located.file->path) == "oldnew");
 }

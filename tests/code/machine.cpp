@@ -60,9 +60,9 @@ std::vector<code::JitLoad> Machine::restart_with_jitdump(
   return loads;
 }
 
-code::Located Machine::locate(const model::Origin& origin, std::uint64_t into, Mode mode) {
+code::CodeRange Machine::locate(const model::Origin& origin, std::uint64_t into, Mode mode) {
   if (!finder) restart();
-  const code::Located located =
+  const code::CodeRange located =
       finder->locate(origin, origin.begin + into, mode, the_process, true);
   if (located.missing != nullptr) detail = located.missing->detail;
   return located;
@@ -70,11 +70,11 @@ code::Located Machine::locate(const model::Origin& origin, std::uint64_t into, M
 
 std::string Machine::found(const model::Origin& origin, Mode mode) {
   restart();
-  const code::Located located = locate(origin, 0, mode);
+  const code::CodeRange located = locate(origin, 0, mode);
   return located.file != nullptr ? located.file->path : bytes_of(located);
 }
 
-std::string Machine::bytes_of(const code::Located& located) {
+std::string Machine::bytes_of(const code::CodeRange& located) {
   if (located.file == nullptr) return std::string(name(located.missing->cause));
   return std::string(
       pevent::as_text(located.file->bytes.subspan(located.offset, located.end - located.begin)));

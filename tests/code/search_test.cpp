@@ -23,7 +23,7 @@ BOOST_AUTO_TEST_CASE(the_sysroot_comes_before_its_cache_and_then_the_users) {
   const std::string at_its_path = put("/lib/x.so", library_a);
   BOOST_TEST(found(mapping) == at_its_path);
   BOOST_TEST(bytes_of(locate(mapping)) == std::string(0x1000, 'a'));
-  BOOST_TEST((finder->use_of(*locate(mapping).file).proof == Proof::build_id));
+  BOOST_TEST((finder->found_file(*locate(mapping).file).proof == Proof::build_id));
 }
 
 BOOST_AUTO_TEST_CASE(a_files_own_path_is_used_only_without_a_sysroot_and_after_the_cache) {
@@ -82,7 +82,7 @@ BOOST_AUTO_TEST_CASE(with_no_recorded_id_a_file_is_used_unverified) {
   facts.build_ids = {{"/lib/x.so", std::string(20, '\0')}};
   const std::string file = put("/lib/x.so", library_b);
   BOOST_TEST(found(user_mapping("/lib/x.so")) == file);
-  BOOST_TEST((finder->use_of(*locate(user_mapping("/lib/x.so")).file).proof == Proof::unverified));
+  BOOST_TEST((finder->found_file(*locate(user_mapping("/lib/x.so")).file).proof == Proof::unverified));
 }
 
 BOOST_AUTO_TEST_CASE(perf_pads_short_ids_and_cuts_long_ones) {
@@ -121,7 +121,7 @@ BOOST_AUTO_TEST_CASE(an_answer_ends_where_the_file_does) {
   put("/short", std::string(0x1010, 'x'));
   const auto mapping = user_mapping("/short");
   BOOST_TEST(bytes_of(locate(mapping, 0xf)) == std::string(0x10, 'x'));
-  const code::Located rest = locate(mapping, 0x10);
+  const code::CodeRange rest = locate(mapping, 0x10);
   BOOST_TEST(bytes_of(rest) == "no_code_in_file");
   BOOST_TEST((rest.begin - mapping.begin) == 0x10U);
   BOOST_TEST(found(user_mapping("/short", "", 0x1000, ~0ULL - 5)) == "no_code_in_file");

@@ -55,7 +55,7 @@ class Assembled : public Scratch {
         code::RecordedLayout{});
     const model::Origin app{
         .begin = Address{0x10000}, .end = Address{0x10001}, .offset = 0x1000, .name = "/bin/app"};
-    const code::Located found = finder->locate(app, app.begin, Mode::bits64, Pid{1}, false);
+    const code::CodeRange found = finder->locate(app, app.begin, Mode::bits64, Pid{1}, false);
     const std::vector<SourceLine> lines =
         ptsb::symbols::symbols_of(finder).source({app.begin, found.file, found.offset});
     return lines.empty() ? "none" : lines[0].function + ':' + std::to_string(lines[0].line);

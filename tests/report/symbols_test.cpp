@@ -38,7 +38,7 @@ struct OwnCode {
     BOOST_REQUIRE(file != nullptr);
   }
 
-  [[nodiscard]] const code::ElfFile& elf() const { return *finder->source(*file).elf; }
+  [[nodiscard]] const code::ElfFile& elf() const { return *finder->found_file(*file).source->elf; }
   [[nodiscard]] CodePoint point(Address address) const {
     return {address, file, elf().offset_of(raw(address) - bias).value()};
   }

@@ -140,7 +140,7 @@ class ImageSwitcher {
   }
 
  private:
-  using Ranges = std::vector<code::Located>;
+  using Ranges = std::vector<code::CodeRange>;
 
   // What the image of one process holds at present.
   struct Image {
@@ -191,15 +191,15 @@ class ImageSwitcher {
     Ranges wanted;
     flow::for_each_range(flow::code_of(recording_), code,
                          [&](auto& range) { wanted.push_back(range); });
-    const auto before = [](const code::Located& one, const code::Located& other) {
+    const auto before = [](const code::CodeRange& one, const code::CodeRange& other) {
       return std::tie(one.begin, one.end, one.file, one.offset, one.missing) <
              std::tie(other.begin, other.end, other.file, other.offset, other.missing);
     };
-    for (const code::Located& range : contents.ranges) {
+    for (const code::CodeRange& range : contents.ranges) {
       if (std::ranges::binary_search(wanted, range, before)) continue;
       map(session, context, {sizeof(ptsb_mapping), raw(range.begin), raw(range.end)});
     }
-    for (const code::Located& range : wanted) {
+    for (const code::CodeRange& range : wanted) {
       if (std::ranges::binary_search(contents.ranges, range, before)) continue;
       const CodeFile* file = range.file;
       const char* recorded = (file != nullptr ? file->name : range.missing->file).c_str();

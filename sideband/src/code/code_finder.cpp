@@ -24,12 +24,12 @@ struct CodeFinder::State {
         core(search, early->options.core, layout.last_mappings),
         patch_bytes(layout.patches.begin(), layout.patches.end()) {}
 
-  Answer user_answer(const model::Origin& origin, Mode mode, Pid process) {
+  KeptResult user_answer(const model::Origin& origin, Mode mode, Pid process) {
     if (origin.backing == model::Backing::vdso) return user.vdso(origin, mode);
-    Answer answer = user.file(origin);
+    KeptResult answer = user.file(origin);
     if (answer.use == nullptr && origin.backing == model::Backing::anonymous) {
       for (const Pid pid : {origin.pid, process}) {
-        if (const Missing* shortfall = jit.shortfall(pid)) answer.missing = shortfall;
+        if (const Missing* why_incomplete = jit.why_incomplete(pid)) answer.missing = why_incomplete;
       }
     }
     return answer;
@@ -52,7 +52,7 @@ CodeFinder::CodeFinder(std::unique_ptr<EarlySearch> early, const RecordedLayout&
 
 CodeFinder::~CodeFinder() = default;
 
-Located CodeFinder::locate(const model::Origin& origin, Address address, Mode mode, Pid process,
+CodeRange CodeFinder::locate(const model::Origin& origin, Address address, Mode mode, Pid process,
                            bool last) const {
   using model::Backing;
   const std::scoped_lock lock(state_->mutex);
@@ -68,8 +68,8 @@ Located CodeFinder::locate(const model::Origin& origin, Address address, Mode mo
       return state_->kernel.locate(origin, address);
     case Backing::patch: {
       if (state_->patches == nullptr) state_->patches = &search.files().hold(state_->patch_bytes);
-      const Use& patches = search.keep(
-          use_file(*state_->patches, CodeFile::Kind::kernel, kernel_name, Proof::snapshot, {}));
+      const FoundFile& patches = search.keep(
+          make_found_file(*state_->patches, CodeFile::Kind::kernel, kernel_name, Proof::snapshot, {}));
       return locate_in_file(search, {.use = &patches}, origin, address);
     }
     case Backing::jit:
@@ -77,12 +77,12 @@ Located CodeFinder::locate(const model::Origin& origin, Address address, Mode mo
     default:
       break;
   }
-  const Located located =
+  const CodeRange located =
       locate_in_file(search, state_->user_answer(origin, mode, process), origin, address);
   return located.file != nullptr ? located : state_->core.fill_in(located, address, process, last);
 }
 
-Located CodeFinder::locate_in_kernel(Address address) const {
+CodeRange CodeFinder::locate_in_kernel(Address address) const {
   const std::scoped_lock lock(state_->mutex);
   return state_->kernel.locate_unmapped(address);
 }
@@ -103,9 +103,9 @@ std::vector<Location> CodeFinder::kernel_text_files() const {
   return state_->kernel.image().text_files();
 }
 
-const Use& CodeFinder::use_of(const CodeFile& file) const {
+const FoundFile& CodeFinder::found_file(const CodeFile& file) const {
   const std::scoped_lock lock(state_->mutex);
-  return state_->search.use_of(file);
+  return state_->search.found_file(file);
 }
 
 const File* CodeFinder::kernel_modules() const {
@@ -113,14 +113,9 @@ const File* CodeFinder::kernel_modules() const {
   return state_->kernel.image().kcore().modules;
 }
 
-const File& CodeFinder::source(const CodeFile& file) const {
-  const std::scoped_lock lock(state_->mutex);
-  return *state_->search.use_of(file).source;
-}
-
 const File* CodeFinder::debug_file(const CodeFile& file) const {
   const std::scoped_lock lock(state_->mutex);
-  return find_debug_file(state_->search, state_->search.use_of(file));
+  return find_debug_file(state_->search, state_->search.found_file(file));
 }
 
 const File* CodeFinder::shared_debug_file(const File& dwarf) const {

@@ -57,7 +57,7 @@ class Kallsyms;
 class SearchPaths;
 
 // A file that the finder handed out.
-struct Use {
+struct FoundFile {
   CodeFile code;
   const File* source = nullptr;
   Proof proof = Proof::unverified;
@@ -72,7 +72,7 @@ struct Function {
 
 // The answer for [begin, end), which holds the address asked for. Either `file` is set, and
 // `offset` is where `begin` lies in it, or `missing` is. Both live as long as the finder.
-struct Located {
+struct CodeRange {
   Address begin{}, end{};
   const CodeFile* file = nullptr;
   std::uint64_t offset = 0;
@@ -109,10 +109,10 @@ class CodeFinder {
   // mode picks the vdso. `process` is the one that runs the code, which after a fork is not the
   // origin's; `last` says that the origin is still mapped there when the recording ends, so that a
   // core file may hold its bytes.
-  [[nodiscard]] Located locate(const model::Origin& origin, Address address, Mode mode, Pid process,
+  [[nodiscard]] CodeRange locate(const model::Origin& origin, Address address, Mode mode, Pid process,
                                bool last) const;
   // For a kernel address that no record maps. A kcore may hold it all the same.
-  [[nodiscard]] Located locate_in_kernel(Address address) const;
+  [[nodiscard]] CodeRange locate_in_kernel(Address address) const;
 
   [[nodiscard]] bool has_providers() const;
 
@@ -123,11 +123,11 @@ class CodeFinder {
   // Where a kallsyms or a modules file would be read from.
   [[nodiscard]] std::vector<pevent::support::Location> kernel_text_files() const;
   // `file` must come from this finder.
-  [[nodiscard]] const Use& use_of(const CodeFile& file) const;
+  [[nodiscard]] const FoundFile& found_file(const CodeFile& file) const;
 
   // For symbol lookup. A CodeFile must come from this finder, and results live as long as it.
   // See files.hpp, elf_file.hpp and kallsyms.hpp.
-  [[nodiscard]] const File& source(const CodeFile& file) const;
+
   // The separate file with its symbols and DWARF, or null.
   [[nodiscard]] const File* debug_file(const CodeFile& file) const;
   // The dwz file that holds a part of this file's DWARF, or null.

@@ -96,7 +96,7 @@ std::optional<std::string> CoreMemory::why_unused() const {
          " was not needed, or holds none of the code that is missing";
 }
 
-Located CoreMemory::fill_in(Located missing, Address address, Pid process, bool last) {
+CodeRange CoreMemory::fill_in(CodeRange missing, Address address, Pid process, bool last) {
   if (file_ == nullptr || !file_->elf) return missing;
   const auto explained = [&](const std::string& reason) {
     Missing told = *missing.missing;
@@ -117,9 +117,9 @@ Located CoreMemory::fill_in(Located missing, Address address, Pid process, bool 
   is_used_ = true;
   search_.warn("code from " + file_->path +
                " is as it was at the end; code that was rewritten in place before that differs");
-  Located located = clip(part.range, missing.begin, missing.end);
+  CodeRange located = clip(part.range, missing.begin, missing.end);
   located.file = &search_
-                      .keep(use_file(*file_, CodeFile::Kind::core, missing.missing->file,
+                      .keep(make_found_file(*file_, CodeFile::Kind::core, missing.missing->file,
                                      Proof::snapshot, core_in_sysroot))
                       .code;
   return located;

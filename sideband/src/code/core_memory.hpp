@@ -19,7 +19,7 @@ class CoreMemory {
   [[nodiscard]] std::optional<std::string> why_unused() const;
 
   // Replaces an answer that has no bytes, where the core has them. See CodeFinder::locate().
-  Located fill_in(Located missing, Address address, Pid process, bool last);
+  CodeRange fill_in(CodeRange missing, Address address, Pid process, bool last);
 
  private:
   // Refuses a core that is of another run or build.

@@ -29,7 +29,7 @@ std::vector<Location> debug_files_by_id(const SearchPaths& paths, std::string_vi
 
 }  // namespace
 
-const File* find_debug_file(Search& search, const Use& use) {
+const File* find_debug_file(Search& search, const FoundFile& use) {
   const File& code = *use.source;
   if (!code.elf) return nullptr;
   const SearchPaths& paths = search.paths();

@@ -25,7 +25,7 @@ JitCode::Dump JitCode::find_dump(const std::string& name) {
     const auto [file, problem] = search_.files().open(location);
     missing.explain(problem);
     if (file == nullptr) continue;
-    found.choice.use = use_file(*file, CodeFile::Kind::jit, name, Proof::snapshot, path);
+    found.choice.use = make_found_file(*file, CodeFile::Kind::jit, name, Proof::snapshot, path);
     found.content =
         &once(contents_, file, [&dump = *file] { return Jitdump::read(dump.load_all()); });
     if (found.content->fault.empty()) break;
@@ -37,44 +37,44 @@ JitCode::Dump JitCode::find_dump(const std::string& name) {
   return found;
 }
 
-std::vector<JitLoad> JitCode::loads(const model::Origin& announcement) {
+std::vector<JitLoad> JitCode::loads(const model::Origin& dump_mapping) {
   std::vector<JitLoad> all;
-  const Dump& found = dump(announcement.name);
+  const Dump& found = dump(dump_mapping.name);
   if (found.content == nullptr || !found.content->fault.empty()) {
-    shortfalls_[announcement.pid] = &search_.keep(found.choice.missing);
+    why_incomplete_[dump_mapping.pid] = &search_.keep(found.choice.missing);
   }
   if (found.content == nullptr) return all;
   // Each announcement of the same file would cost the memory for all of its loads again.
   constexpr std::size_t most_repeated_loads = 1 << 18;
-  if (!announced_.insert(found.content).second &&
+  if (!already_loaded_.insert(found.content).second &&
       (repeated_loads_ += found.content->loads.size()) > most_repeated_loads) {
-    shortfalls_[announcement.pid] = &search_.keep(
-        Missing{GapCause::anonymous_code, announcement.name, "too many processes share a jitdump"});
+    why_incomplete_[dump_mapping.pid] = &search_.keep(
+        Missing{GapCause::anonymous_code, dump_mapping.name, "too many processes share a jitdump"});
     return all;
   }
   all.reserve(found.content->loads.size());
-  for (const Jitdump::Load& placed : found.content->loads) {
+  for (const Jitdump::Load& logged : found.content->loads) {
     JitLoad& load = all.emplace_back();
     load.origin = std::make_shared<const model::Origin>(
-        model::Origin{.begin = placed.address,
-                      .end = placed.address + placed.size,
-                      .offset = placed.offset,
-                      .name = announcement.name,
+        model::Origin{.begin = logged.address,
+                      .end = logged.address + logged.size,
+                      .offset = logged.offset,
+                      .name = dump_mapping.name,
                       .backing = model::Backing::jit,
-                      .pid = announcement.pid,
-                      .time = announcement.time,
-                      .record_offset = announcement.record_offset});
-    load.timestamp = placed.timestamp;
+                      .pid = dump_mapping.pid,
+                      .time = dump_mapping.time,
+                      .record_offset = dump_mapping.record_offset});
+    load.timestamp = logged.timestamp;
     load.clock_is_tsc = found.content->clock_is_tsc;
   }
   return all;
 }
 
-Answer JitCode::file(const std::string& name) { return search_.keep(dump(name).choice); }
+KeptResult JitCode::file(const std::string& name) { return search_.keep(dump(name).choice); }
 
-const Missing* JitCode::shortfall(Pid pid) const {
-  const auto found = shortfalls_.find(pid);
-  return found == shortfalls_.end() ? nullptr : found->second;
+const Missing* JitCode::why_incomplete(Pid pid) const {
+  const auto found = why_incomplete_.find(pid);
+  return found == why_incomplete_.end() ? nullptr : found->second;
 }
 
 std::optional<Function> JitCode::function_at(const std::string& name, std::uint64_t offset) {

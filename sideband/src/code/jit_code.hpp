@@ -15,15 +15,15 @@ class JitCode {
   JitCode(Search& search, const std::string& recording_folder);
 
   // In file order, the loads of the jitdump that this mapping announces; see is_jitdump_name().
-  std::vector<JitLoad> loads(const model::Origin& announcement);
-  Answer file(const std::string& name);
+  std::vector<JitLoad> loads(const model::Origin& dump_mapping);
+  KeptResult file(const std::string& name);
   // Why a process's jitdump may lack some of its code; null if it has none, or a whole one.
-  [[nodiscard]] const Missing* shortfall(Pid pid) const;
+  [[nodiscard]] const Missing* why_incomplete(Pid pid) const;
   std::optional<Function> function_at(const std::string& name, std::uint64_t offset);
 
  private:
   struct Dump {
-    Choice choice;
+    SearchResult choice;
     const Jitdump* content = nullptr;
   };
   const Dump& dump(const std::string& name);
@@ -33,9 +33,9 @@ class JitCode {
   std::optional<Location> folder_;
   std::map<std::string, Dump> dumps_;
   std::map<const File*, Jitdump> contents_;  // many names can lead to one file
-  std::set<const Jitdump*> announced_;
+  std::set<const Jitdump*> already_loaded_;
   std::size_t repeated_loads_ = 0;
-  std::map<Pid, const Missing*> shortfalls_;
+  std::map<Pid, const Missing*> why_incomplete_;
 };
 
 }  // namespace ptsb::code

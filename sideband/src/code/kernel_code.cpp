@@ -25,7 +25,7 @@ constexpr const char* unpatched_warning =
 
 }  // namespace
 
-bool KernelCode::from_kcore(const std::string& name, Address address, Located& range) {
+bool KernelCode::from_kcore(const std::string& name, Address address, CodeRange& range) {
   const File* kcore = image().kcore().file;
   if (kcore == nullptr || !kcore->elf) return false;
   const ImagePart part = image_part(*kcore->elf, address);
@@ -33,12 +33,12 @@ bool KernelCode::from_kcore(const std::string& name, Address address, Located& r
   if (!part.held) return false;
   range.file =
       &search_
-           .keep(use_file(*kcore, CodeFile::Kind::kernel, name, Proof::snapshot, kcore_in_sysroot))
+           .keep(make_found_file(*kcore, CodeFile::Kind::kernel, name, Proof::snapshot, kcore_in_sysroot))
            .code;
   return true;
 }
 
-bool KernelCode::from_vmlinux(Address address, Located& range) {
+bool KernelCode::from_vmlinux(Address address, CodeRange& range) {
   const Vmlinux& vmlinux = image().vmlinux();
   const File* file = vmlinux.choice.use.source;
   if (file == nullptr || !file->elf) return false;
@@ -77,7 +77,7 @@ bool KernelCode::kcore_holds_module(const model::Origin& origin) {
 KernelCode::Module KernelCode::find_module(const model::Origin& origin) {
   Module module;
   const bool has_path = origin.name.starts_with('/');
-  Wanted wanted{origin.name,
+  FileQuery wanted{origin.name,
                 search_.ids_of(origin.name, origin.build_id),
                 CodeFile::Kind::kernel,
                 has_path ? origin.name : std::string(),
@@ -88,7 +88,7 @@ KernelCode::Module KernelCode::find_module(const model::Origin& origin) {
     if (suffix != std::string::npos) wanted.sysroot_path.resize(suffix + 3);
     wanted.candidates.push_back({search_.paths().at_path(wanted.sysroot_path)});
   }
-  Choice choice = search_.choose(wanted);
+  SearchResult choice = search_.choose(wanted);
   const File* file = choice.use.source;
   if (file != nullptr && file->elf && file->elf->type() == ElfFile::Type::relocatable) {
     module.linked =
@@ -112,14 +112,14 @@ KernelCode::Module KernelCode::find_module(const model::Origin& origin) {
   return module;
 }
 
-Located KernelCode::from_module_file(const model::Origin& origin, Address address) {
+CodeRange KernelCode::from_module_file(const model::Origin& origin, Address address) {
   const Module& module =
       once(modules_, {origin.name, origin.begin}, [&] { return find_module(origin); });
   if (!module.linked) return locate_in_file(search_, module.answer, origin, address);
   module_symbols_.emplace(&module.answer.use->code, &module.linked->symbols);
   model::Origin text = origin;
   text.offset = 0;
-  Located located = locate_in_file(search_, module.answer, text, address);
+  CodeRange located = locate_in_file(search_, module.answer, text, address);
   constexpr std::uint64_t field_size = 4;
   const auto& unlinked = module.linked->unlinked;
   const auto next = std::ranges::upper_bound(unlinked, address - origin.begin);
@@ -132,10 +132,10 @@ Located KernelCode::from_module_file(const model::Origin& origin, Address addres
   return {.begin = field, .end = field + field_size, .missing = &missing};
 }
 
-Located KernelCode::locate(const model::Origin& origin, Address address) {
+CodeRange KernelCode::locate(const model::Origin& origin, Address address) {
   using model::Backing;
   const std::string name = origin.backing == Backing::kernel ? kernel_name : origin.name;
-  Located range{.begin = origin.begin, .end = origin.end};
+  CodeRange range{.begin = origin.begin, .end = origin.end};
   if ((origin.backing != Backing::module || kcore_holds_module(origin)) &&
       from_kcore(name, address, range)) {
     if (origin.backing == Backing::kernel_symbol) {
@@ -151,8 +151,8 @@ Located KernelCode::locate(const model::Origin& origin, Address address) {
   return range;
 }
 
-Located KernelCode::locate_unmapped(Address address) {
-  Located range{.end = last_address};
+CodeRange KernelCode::locate_unmapped(Address address) {
+  CodeRange range{.end = last_address};
   if (from_kcore(kernel_name, address, range) || from_vmlinux(address, range)) return range;
   range.missing = &search_.keep(image().why_missing(kernel_name));
   return range;

@@ -18,20 +18,20 @@ class KernelCode {
   KernelImage& image() { return image_; }
 
   // `origin` is the kernel, a module or a KSYMBOL range.
-  Located locate(const model::Origin& origin, Address address);
-  Located locate_unmapped(Address address);
+  CodeRange locate(const model::Origin& origin, Address address);
+  CodeRange locate_unmapped(Address address);
   std::optional<Function> function_at(const CodeFile& file, Address address);
 
  private:
   struct Module {
-    Answer answer;
+    KeptResult answer;
     std::optional<ModuleImage> linked;
   };
 
   // Each narrows `range` to the addresses that its answer holds for, and says if it found bytes.
-  bool from_kcore(const std::string& name, Address address, Located& range);
-  bool from_vmlinux(Address address, Located& range);
-  Located from_module_file(const model::Origin& origin, Address address);
+  bool from_kcore(const std::string& name, Address address, CodeRange& range);
+  bool from_vmlinux(Address address, CodeRange& range);
+  CodeRange from_module_file(const model::Origin& origin, Address address);
   Module find_module(const model::Origin& origin);
   bool kcore_holds_module(const model::Origin& origin);
 

@@ -123,8 +123,8 @@ const Kcore& KernelImage::kcore() {
   return kcore_ ? *kcore_ : kcore_.emplace();
 }
 
-Wanted KernelImage::wanted_vmlinux() const {
-  Wanted wanted{kernel_name, ids_, CodeFile::Kind::kernel, vmlinux_in_sysroot, {}};
+FileQuery KernelImage::wanted_vmlinux() const {
+  FileQuery wanted{kernel_name, ids_, CodeFile::Kind::kernel, vmlinux_in_sysroot, {}};
   if (sources_.vmlinux != nullptr) wanted.candidates.push_back({{.name = sources_.vmlinux->path}});
   const SearchPaths& paths = search_.paths();
   const auto add = [&](const std::string& name, Candidate::Trust trust) {

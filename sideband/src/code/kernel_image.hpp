@@ -27,7 +27,7 @@ struct Kcore {
 };
 
 struct Vmlinux {
-  Choice choice;
+  SearchResult choice;
   std::uint64_t distance = 0;  // how far KASLR moved it from the addresses that it was linked for
 };
 
@@ -49,7 +49,7 @@ class KernelImage {
   Kallsyms read_kallsyms(const Location& location);
   bool accept_kcore(const Location& location);
   [[nodiscard]] std::vector<Location> cached_kcores() const;
-  [[nodiscard]] Wanted wanted_vmlinux() const;
+  [[nodiscard]] FileQuery wanted_vmlinux() const;
   Vmlinux find_vmlinux();
   [[nodiscard]] std::vector<Location> kallsyms_locations() const;
   std::optional<Kallsyms> find_kallsyms();

@@ -8,7 +8,7 @@
 
 namespace ptsb::code {
 
-void Lookups::add(const Located& answer) {
+void Lookups::add(const CodeRange& answer) {
   if (answer.file != nullptr) {
     files.insert(answer.file);
   } else if (answer.missing->cause != GapCause::no_mapping) {
@@ -23,7 +23,7 @@ void Lookups::add(const Lookups& others) {
 }
 
 CodeSource describe(const CodeFinder& finder, const CodeFile& file) {
-  const Use& use = finder.use_of(file);
+  const FoundFile& use = finder.found_file(file);
   return {&file, use.proof, to_hex(use.build_id),
           use.source != nullptr ? use.source->path_on_disk() : "", use.sysroot_path};
 }

@@ -11,7 +11,7 @@ struct Lookups {
   std::set<const CodeFile*> files;
   std::set<const Missing*> missing;
 
-  void add(const Located& answer);
+  void add(const CodeRange& answer);
   void add(const Lookups& others);
 };
 

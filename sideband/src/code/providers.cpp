@@ -29,20 +29,20 @@ Providers::Claim& Providers::claim_of(const model::Origin& origin) {
   return claims_[std::move(key)] = {first != providers_.end() ? first->get() : nullptr};
 }
 
-std::optional<Located> Providers::locate(const model::Origin& origin, Address address) {
+std::optional<CodeRange> Providers::locate(const model::Origin& origin, Address address) {
   if (providers_.empty()) return {};
   auto& [provider, copies] = claim_of(origin);
   if (provider == nullptr) return {};
 
   const Address block{raw(address) / most_copied * most_copied};
-  Located room = clip({.begin = origin.begin, .end = origin.end}, block,
+  CodeRange room = clip({.begin = origin.begin, .end = origin.end}, block,
                       block + std::min(most_copied, last_address - block));
   const auto next = copies.upper_bound(address);
   if (next != copies.end()) room.end = std::min(room.end, next->first);
   if (next != copies.begin()) {
     const auto& [begin, copy] = *std::prev(next);
     const Address end = begin + copy.bytes.size();
-    if (address < end) return Located{begin, end, &copy.use.code};
+    if (address < end) return CodeRange{begin, end, &copy.use.code};
     room.begin = std::max(room.begin, end);
   }
 
@@ -50,7 +50,7 @@ std::optional<Located> Providers::locate(const model::Origin& origin, Address ad
   if (!code) {
     const Missing& missing = search_.keep(Missing{GapCause::no_code_in_file, origin.name,
                                                   "its code provider has nothing at this address"});
-    return Located{.begin = address, .end = address + 1, .missing = &missing};
+    return CodeRange{.begin = address, .end = address + 1, .missing = &missing};
   }
   if (address < code->begin || address - code->begin >= code->bytes.size()) {
     throw pevent::Exception(
@@ -63,9 +63,9 @@ std::optional<Located> Providers::locate(const model::Origin& origin, Address ad
   const Bytes wanted = rest.first(std::min<std::uint64_t>(rest.size(), room.end - begin));
   Copy& copy = copies.emplace(begin, Copy{{wanted.begin(), wanted.end()}}).first->second;
   copy.file.bytes = copy.bytes;
-  copy.use = use_file(copy.file, CodeFile::Kind::provided, origin.name, Proof::provided, {});
+  copy.use = make_found_file(copy.file, CodeFile::Kind::provided, origin.name, Proof::provided, {});
   search_.index(copy.use);
-  return Located{begin, begin + copy.bytes.size(), &copy.use.code};
+  return CodeRange{begin, begin + copy.bytes.size(), &copy.use.code};
 }
 
 }  // namespace ptsb::code

@@ -15,13 +15,13 @@ class Providers {
       : search_(search), providers_(providers) {}
 
   // Nothing if no provider has this mapping.
-  std::optional<Located> locate(const model::Origin& origin, Address address);
+  std::optional<CodeRange> locate(const model::Origin& origin, Address address);
 
  private:
   struct Copy {
     std::vector<std::uint8_t> bytes;
     File file;
-    Use use;
+    FoundFile use;
   };
   struct Claim {
     CodeProvider* provider = nullptr;

@@ -4,7 +4,7 @@
 
 namespace ptsb::code {
 
-Located clip(Located located, Address begin, Address end) {
+CodeRange clip(CodeRange located, Address begin, Address end) {
   if (begin > located.begin) {
     located.offset += begin - located.begin;
     located.begin = begin;
@@ -13,7 +13,7 @@ Located clip(Located located, Address begin, Address end) {
   return located;
 }
 
-Located locate_in_file(Search& search, const Answer& answer, const model::Origin& origin,
+CodeRange locate_in_file(Search& search, const KeptResult& answer, const model::Origin& origin,
                        Address address) {
   if (answer.use == nullptr) {
     return {.begin = origin.begin, .end = origin.end, .missing = answer.missing};
@@ -33,7 +33,7 @@ Located locate_in_file(Search& search, const Answer& answer, const model::Origin
 }
 
 ImagePart image_part(const ElfFile& image, Address address, std::uint64_t distance) {
-  Located hole{.end = last_address};
+  CodeRange hole{.end = last_address};
   for (const ElfFile::Segment& segment : image.segments()) {
     const Address begin{segment.address + distance};
     const Address end = begin + std::min(segment.size, last_address - begin);

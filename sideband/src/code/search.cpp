@@ -8,7 +8,7 @@ namespace {
 // Gathers why each candidate was turned down. The first that exists decides the cause.
 class Refusals {
  public:
-  explicit Refusals(const Wanted& wanted) : missing_{.file = wanted.name} {
+  explicit Refusals(const FileQuery& wanted) : missing_{.file = wanted.name} {
     if (wanted.ids.size() == 1) {
       missing_.build_id = wanted.ids.front();
       note("needs build id " + to_hex(missing_.build_id));
@@ -49,7 +49,7 @@ std::string describe_build(const File& file) {
 
 }  // namespace
 
-Use use_file(const File& file, CodeFile::Kind kind, std::string name, Proof proof,
+FoundFile make_found_file(const File& file, CodeFile::Kind kind, std::string name, Proof proof,
              std::string sysroot_path) {
   return {.code = {kind, std::move(name), file.path, file.bytes, file.mapping},
           .source = &file,
@@ -88,7 +88,7 @@ const File* Search::open_if_there(const Location& location) {
   return file;
 }
 
-std::vector<Candidate> Search::all_candidates(const Wanted& wanted) const {
+std::vector<Candidate> Search::all_candidates(const FileQuery& wanted) const {
   std::vector<Candidate> by_id;
   if (wanted.ids.size() == 1) {
     const std::string& id = wanted.ids.front();
@@ -112,12 +112,12 @@ std::vector<Candidate> Search::all_candidates(const Wanted& wanted) const {
   return all;
 }
 
-Choice Search::choose(const Wanted& wanted) {
+SearchResult Search::choose(const FileQuery& wanted) {
   Refusals refusals(wanted);
   const auto chosen = [&](const File& file, Proof proof) {
-    Use use = use_file(file, wanted.kind, wanted.name, proof, wanted.sysroot_path);
+    FoundFile use = make_found_file(file, wanted.kind, wanted.name, proof, wanted.sysroot_path);
     use.build_id = refusals.missing().build_id;
-    return Choice{.use = std::move(use)};
+    return SearchResult{.use = std::move(use)};
   };
   const File* unproven = nullptr;
   for (const auto& [location, trust] : all_candidates(wanted)) {
@@ -153,14 +153,14 @@ Choice Search::choose(const Wanted& wanted) {
   return {.missing = refusals.missing()};
 }
 
-Answer Search::keep(Choice choice) {
+KeptResult Search::keep(SearchResult choice) {
   if (choice) return {.use = &keep(std::move(choice.use))};
   return {.missing = &keep(std::move(choice.missing))};
 }
 
-const Use& Search::keep(Use use) {
+const FoundFile& Search::keep(FoundFile use) {
   std::tuple key(use.code.name, use.build_id, use.code.path);
-  const Use& kept = uses_.emplace(std::move(key), std::move(use)).first->second;
+  const FoundFile& kept = uses_.emplace(std::move(key), std::move(use)).first->second;
   index(kept);
   return kept;
 }

@@ -28,7 +28,7 @@ struct Candidate {
   Trust trust = Trust::by_name;
 };
 
-struct Wanted {
+struct FileQuery {
   std::string name;              // as the recording has it
   std::vector<std::string> ids;  // what the recording says it may be
   CodeFile::Kind kind = CodeFile::Kind::file;
@@ -39,16 +39,16 @@ struct Wanted {
 };
 
 // A file, or why there is none.
-struct Choice {
-  Use use;
+struct SearchResult {
+  FoundFile use;
   Missing missing;
 
   explicit operator bool() const { return use.source != nullptr; }
 };
 
 // One of the two is set. Both live as long as the search.
-struct Answer {
-  const Use* use = nullptr;
+struct KeptResult {
+  const FoundFile* use = nullptr;
   const Missing* missing = nullptr;
 };
 
@@ -68,33 +68,33 @@ class Search {
   const File& given_elf(const std::string& path, const std::string& what);
   // Warns of anything in that place that is no readable file.
   const File* open_if_there(const Location& location);
-  Choice choose(const Wanted& wanted);
+  SearchResult choose(const FileQuery& wanted);
 
   // Equal answers are kept once.
-  Answer keep(Choice choice);
-  const Use& keep(Use use);
+  KeptResult keep(SearchResult choice);
+  const FoundFile& keep(FoundFile use);
   const Missing& keep(Missing missing);
   // For a Use that is kept elsewhere, as long as the search.
-  void index(const Use& use) { by_code_.emplace(&use.code, &use); }
-  [[nodiscard]] const Use& use_of(const CodeFile& file) const { return *by_code_.at(&file); }
+  void index(const FoundFile& use) { by_code_.emplace(&use.code, &use); }
+  [[nodiscard]] const FoundFile& found_file(const CodeFile& file) const { return *by_code_.at(&file); }
 
   void warn(std::string warning) { warnings_.insert(std::move(warning)); }
   [[nodiscard]] const std::set<std::string>& warnings() const { return warnings_; }
 
  private:
-  [[nodiscard]] std::vector<Candidate> all_candidates(const Wanted& wanted) const;
+  [[nodiscard]] std::vector<Candidate> all_candidates(const FileQuery& wanted) const;
 
   SearchPaths paths_;
   Files files_;
   RecordedIds ids_;
   bool forced_;
-  std::map<std::tuple<std::string, std::string, std::string>, Use> uses_;
-  std::map<const CodeFile*, const Use*> by_code_;
+  std::map<std::tuple<std::string, std::string, std::string>, FoundFile> uses_;
+  std::map<const CodeFile*, const FoundFile*> by_code_;
   std::map<std::tuple<std::string, std::string, GapCause>, Missing> missing_;
   std::set<std::string> warnings_;
 };
 
-Use use_file(const File& file, CodeFile::Kind kind, std::string name, Proof proof,
+FoundFile make_found_file(const File& file, CodeFile::Kind kind, std::string name, Proof proof,
              std::string sysroot_path);
 
 }  // namespace ptsb::code

@@ -26,22 +26,22 @@ pevent::Bytes own_vdso() {
 
 }  // namespace
 
-Answer UserFiles::file(const model::Origin& origin) {
+KeptResult UserFiles::file(const model::Origin& origin) {
   return once(answers_, {origin.name, origin.build_id, origin.inode},
               [&] { return search_.keep(choose_file(origin)); });
 }
 
-Answer UserFiles::vdso(const model::Origin& origin, Mode mode) {
+KeptResult UserFiles::vdso(const model::Origin& origin, Mode mode) {
   return once(vdsos_, {mode == Mode::bits64, origin.begin < four_gigabytes, origin.build_id},
               [&] { return search_.keep(choose_vdso(origin, mode)); });
 }
 
-Choice UserFiles::choose_file(const model::Origin& origin) {
+SearchResult UserFiles::choose_file(const model::Origin& origin) {
   const SearchPaths& paths = search_.paths();
-  Wanted wanted{.name = origin.name, .ids = search_.ids_of(origin.name, origin.build_id)};
+  FileQuery wanted{.name = origin.name, .ids = search_.ids_of(origin.name, origin.build_id)};
   if (origin.backing == model::Backing::anonymous) {
     // A memfd, or a path too long to record, can still have a build id.
-    Choice choice = search_.choose(wanted);
+    SearchResult choice = search_.choose(wanted);
     if (!choice) choice.missing.cause = GapCause::anonymous_code;
     return choice;
   }
@@ -58,16 +58,16 @@ Choice UserFiles::choose_file(const model::Origin& origin) {
   return search_.choose(wanted);
 }
 
-Choice UserFiles::choose_vdso(const VdsoFlavour& flavour, std::vector<std::string> ids) {
-  Wanted wanted{"[vdso]", std::move(ids), CodeFile::Kind::vdso, flavour.sysroot_path, {}};
+SearchResult UserFiles::choose_vdso(const VdsoFlavour& flavour, std::vector<std::string> ids) {
+  FileQuery wanted{"[vdso]", std::move(ids), CodeFile::Kind::vdso, flavour.sysroot_path, {}};
   const SearchPaths& paths = search_.paths();
   if (paths.has_sysroot()) wanted.candidates.push_back({paths.at_path(flavour.sysroot_path)});
-  Choice choice = search_.choose(wanted);
+  SearchResult choice = search_.choose(wanted);
   if (choice) return choice;
 
   const auto own = paths.has_sysroot() ? std::nullopt : ElfFile::read(own_vdso());
   if (own && wanted.ids.size() == 1 && same_build(wanted.ids.front(), own->build_id())) {
-    choice.use = use_file(search_.files().hold(own_vdso()), wanted.kind, wanted.name,
+    choice.use = make_found_file(search_.files().hold(own_vdso()), wanted.kind, wanted.name,
                           Proof::build_id, wanted.sysroot_path);
     choice.use.build_id = wanted.ids.front();
   }
@@ -75,7 +75,7 @@ Choice UserFiles::choose_vdso(const VdsoFlavour& flavour, std::vector<std::strin
   return choice;
 }
 
-Choice UserFiles::choose_vdso(const model::Origin& origin, Mode mode) {
+SearchResult UserFiles::choose_vdso(const model::Origin& origin, Mode mode) {
   static constexpr VdsoFlavour x64{"[vdso]", "/vdso/vdso-x64.so"};
   static constexpr VdsoFlavour ia32{"[vdso32]", "/vdso/vdso-ia32.so"};
   static constexpr VdsoFlavour x32{"[vdsox32]", "/vdso/vdso-x32.so"};
@@ -85,10 +85,10 @@ Choice UserFiles::choose_vdso(const model::Origin& origin, Mode mode) {
   if (mode == Mode::bits64 && origin.begin >= four_gigabytes) return choose_vdso(x64, ids_of(x64));
 
   const VdsoFlavour& narrow = mode == Mode::bits64 ? x32 : ia32;
-  Choice choice = choose_vdso(narrow, ids_of(narrow));
+  SearchResult choice = choose_vdso(narrow, ids_of(narrow));
   if (choice || !search_.ids_of(narrow.listed_as).empty()) return choice;
   // A 32-bit perf lists its own vdso as "[vdso]", and a 64-bit vdso can be moved low.
-  Choice usual = choose_vdso(x64, ids_of(x64));
+  SearchResult usual = choose_vdso(x64, ids_of(x64));
   if (!usual) return choice;
   if (mode == Mode::bits64) return usual;
   usual.use.sysroot_path = narrow.sysroot_path;

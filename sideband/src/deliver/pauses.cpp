@@ -20,7 +20,7 @@ constexpr std::uint64_t most_before_tsc = 32;
 bool maps_code(const ThreadLife& thread, Tick from, Tick until) {
   const Tick end = saturated_sum(until, longest_before_record_ns);
   const Program& program = *thread.process->programs[thread.process->program_at(end)];
-  return program.mapped.at(end).moment.tick >= from;
+  return program.mapped.at(end).timing.tick >= from;
 }
 
 // Whether the kernel stopped the trace for the buffer's interrupt or to update an address filter.

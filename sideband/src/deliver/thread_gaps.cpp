@@ -152,7 +152,7 @@ std::optional<Gap> ThreadGaps::gap_before(const DecodedItem& decoded, const Last
   const auto* batch = std::get_if<Batch>(&decoded.item);
   const Tick since = std::max(last.tick, decoded.thread->born);
   if (cut_ && last.slice != decoded.slice && batch != nullptr && batch->doubt == Doubt::none &&
-      timeline_.losses.touch(since, decoded.tick)) {
+      timeline_.losses.overlaps(since, decoded.tick)) {
     return Gap{.place = place, .cause = GapCause::trace_cut};
   }
   return gap_for_unexplained_jump(decoded, last);

@@ -21,7 +21,7 @@ bool CopyRules::in_sysroot(const code::File& file) const {
   return !sysroot_.empty() && file.path.starts_with(sysroot_);
 }
 
-std::string CopyRules::objection(const code::Use& use) const {
+std::string CopyRules::objection(const code::FoundFile& use) const {
   const code::File& file = *use.source;
   if (in_sysroot(file)) return {};
   if (use.code.kind == CodeFile::Kind::jit) {

@@ -16,7 +16,7 @@ class CopyRules {
 
   [[nodiscard]] bool in_sysroot(const code::File& file) const;
   // Why its file must not be copied; empty if it may be.
-  [[nodiscard]] std::string objection(const code::Use& use) const;
+  [[nodiscard]] std::string objection(const code::FoundFile& use) const;
   // What may be copied of a file at a perf map's path: outside a sysroot, only its valid lines.
   [[nodiscard]] std::string perf_map_text(const code::File& file) const;
 

@@ -62,7 +62,7 @@ class Packer {
     }
   }
 
-  void add(const code::Use& use) {
+  void add(const code::FoundFile& use) {
     const CodeFile::Kind kind = use.code.kind;
     has_kernel_ |= kind == CodeFile::Kind::kernel;
     if (kind == CodeFile::Kind::provided) {
@@ -132,7 +132,7 @@ class Packer {
     result_.copies.push_back({Packed::Copy::Kind::pages_run, image.path});
   }
 
-  void add_file(const code::Use& use) {
+  void add_file(const code::FoundFile& use) {
     const code::File& file = *use.source;
     packed_.insert(&file);
     // A forced file loses the " (deleted)" in its name, or it would be taken for the one that ran.
@@ -229,14 +229,14 @@ Packed pack(const Recording& recording, const PackOptions& options) {
   for (const bool has_id : {false, true}) {
     for (const CodeSource& source : needs.code.found) {
       if ((source.proof == Proof::build_id) != has_id) continue;
-      packer.add(flow::code_of(recording).use_of(*source.file));
+      packer.add(flow::code_of(recording).found_file(*source.file));
     }
   }
   return packer.finish(needs.processes);
 }
 
 CopyPermission copy_permission(const Recording& recording, const CodeFile& file) {
-  const code::Use& use = flow::code_of(recording).use_of(file);
+  const code::FoundFile& use = flow::code_of(recording).found_file(file);
   if (use.source == nullptr) return {};  // the caller's own CodeProvider gave it
   const packing::CopyRules rules(sysroot_of(recording));
   return {rules.in_sysroot(*use.source), rules.objection(use)};

@@ -186,10 +186,10 @@ void CandidateFinder::find_live_threads(const Segment& segment) {
   const Schedule& schedule = trace_->schedule();
   const auto is_possible = [&](const ThreadLife& thread) {
     if (thread.thread.tid == Tid{0}) {
-      return !thread.sightings.empty() && thread.sightings[0].schedule == &schedule;
+      return !thread.seen_on_cpu.empty() && thread.seen_on_cpu[0].schedule == &schedule;
     }
-    return last == nullptr || thread.ancestor == last->ancestor || !last->process->announced ||
-           !thread.process->announced;
+    return last == nullptr || thread.ancestor == last->ancestor || !last->process->mappings_recorded ||
+           !thread.process->mappings_recorded;
   };
   found_.common.rule = Rule::only_thread;
   for (const ThreadLife* thread : live_) {
@@ -203,7 +203,7 @@ void CandidateFinder::find_live_threads(const Segment& segment) {
   }
   // A task that never leaves the kernel may appear in no record, so add a candidate with no thread.
   if (segment.kernel && !timeline_.per_task) add(schedule.slices.data(), nullptr, true);
-  if (segment.kernel && timeline_.losses.touch(Tick{0}, when.latest_end)) {
+  if (segment.kernel && timeline_.losses.overlaps(Tick{0}, when.latest_end)) {
     found_.common.put_in_doubt(Doubt::sideband_lost, Rule::lost_records);
   }
   if (segment.kernel && found_.all.size() > 1) {
@@ -220,7 +220,7 @@ void CandidateFinder::find_live_threads(const Segment& segment) {
 // switch records, only this keeps its trace on several CPUs in order.
 Tick CandidateFinder::arrival_on_cpu(const ThreadLife& thread) const {
   constexpr std::size_t most_compared = 1024;
-  const auto& seen = thread.sightings;
+  const auto& seen = thread.seen_on_cpu;
   // The AUX record before the segment does not show that the thread stayed.
   const Tick earliest = found_.when.earliest;
   const auto& anchors = trace_->schedule().anchors;
@@ -258,7 +258,7 @@ void CandidateFinder::add(const Slice* slice, const ThreadLife* thread, bool ker
     const Program& program = *process.programs[index];
     // A later program counts only if this thread made the exec, which ends all other threads.
     // Kernel code is the same under any program.
-    const Moment& exec = program.began();
+    const ChangeTiming& exec = program.began();
     if (index != first && (kernel || exec.author != serial || exec.tick > within.latest_begin))
       break;
     if (found_.all.size() > most_candidates) break;
@@ -268,8 +268,8 @@ void CandidateFinder::add(const Slice* slice, const ThreadLife* thread, bool ker
     candidate.versions[jit_layer] = program.jit.during(within, serial);
     candidate.may_be_unordered = program.unordered_from < when.latest_end;
     candidate.may_lack_records = latest > slice->doubtful_from ||
-                                 (!kernel && (timeline_.losses.touch(program.loaded, latest) ||
-                                              process.losses.touch(program.loaded, latest)));
+                                 (!kernel && (timeline_.losses.overlaps(program.loaded, latest) ||
+                                              process.losses.overlaps(program.loaded, latest)));
     // If one candidate's records may be lost, it proves nothing that another fits better.
     if (candidate.may_lack_records)
       found_.common.put_in_doubt(Doubt::sideband_lost, Rule::lost_records);
@@ -330,7 +330,7 @@ Attribution CandidateFinder::attribute(const Candidate& candidate,
   for (const Layer layer : all_layers) result.code.versions[layer] = versions[layer].newest;
   result.tick = candidate.earliest;
   if (candidate.thread == nullptr) return result;
-  const Moment& change = candidate.program->mapped[versions[mapped_layer].oldest].moment;
+  const ChangeTiming& change = candidate.program->mapped[versions[mapped_layer].oldest].timing;
   result.tick =
       std::max(result.tick,
                change.author == candidate.thread->thread.serial ? change.tick : change.earliest);

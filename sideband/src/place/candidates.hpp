@@ -26,7 +26,7 @@ struct Candidate {
   // record has mappings that were not recorded. Idle tasks have no user mappings at all.
   [[nodiscard]] bool has_known_mappings() const {
     return thread != nullptr && !may_lack_records &&
-           (thread->process->announced || thread->thread.tid == Tid{0});
+           (thread->process->mappings_recorded || thread->thread.tid == Tid{0});
   }
 };
 

@@ -94,7 +94,7 @@ bool is_child_start(const Path& path, const Candidate& candidate, const TrialWal
                     Address begin) {
   const ThreadLife& thread = *candidate.thread;
   const bool has_run = candidate.slice->position != 0 || path.stop_of(&thread) != nullptr ||
-                       (!thread.sightings.empty() && thread.sightings[0].tick < candidate.earliest);
+                       (!thread.seen_on_cpu.empty() && thread.seen_on_cpu[0].tick < candidate.earliest);
   if (thread.parent == nullptr || has_run || candidate.program->began().tick > thread.born) {
     return false;
   }

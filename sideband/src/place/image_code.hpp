@@ -17,6 +17,6 @@ struct ImageCode {
 
 // Visits every range of user and kernel code, in address order.
 void for_each_range(const code::CodeFinder& finder, const ImageCode& code,
-                    const std::function<void(const code::Located&)>& visit);
+                    const std::function<void(const code::CodeRange&)>& visit);
 
 }  // namespace ptsb::flow

@@ -18,7 +18,7 @@ constexpr std::uint64_t piece_size = 16 << 10;
 
 // Until a ring wraps, each snapshot holds just what is new. Afterwards it holds all of the ring,
 // which may have gone round exactly once since the last.
-bool may_be_whole_ring(const Chunk& chunk) {
+bool may_be_whole_buffer(const Chunk& chunk) {
   return std::has_single_bit(chunk.bytes.size()) && chunk.aux_offset < chunk.bytes.size();
 }
 
@@ -52,30 +52,46 @@ BufferTrace::BufferTrace(std::span<const Chunk> chunks, const Schedule& schedule
     : schedule_(schedule), reader_(reader) {
   std::uint64_t aux_end = 0;
   SeenPeriods seen(config);
+  auto unread = chunks.begin();
+  // Reading PSB times is slow, so earlier snapshots are read only when one fails to join on.
+  const auto repeated_in = [&](const Chunk& chunk) {
+    std::size_t repeated = 0;
+    if (!chunk.snapshot || stretches_.empty()) return repeated;
+    for (; unread != chunks.end() && &*unread <= &chunk; ++unread) {
+      std::vector<std::uint8_t> snapshot;
+      if (unread->snapshot) read(unread->bytes, snapshot);
+      repeated = seen.repeated_in(snapshot, unread->reference);
+    }
+    return repeated;
+  };
   for (const Chunk& chunk : chunks) {
     if (chunk.bytes.empty()) continue;
-    std::vector<std::uint8_t> snapshot;
-    if (chunk.snapshot) read(chunk.bytes, snapshot);
-    append(chunk, aux_end, seen.repeated_in(snapshot, chunk.reference));
+    if (!extend_stretch(chunk, aux_end)) start_stretch(chunk, repeated_in(chunk));
     aux_end = chunk.aux_offset + chunk.bytes.size();
   }
   if (cut && !stretches_.empty()) stretches_.back().after = GapCause::trace_cut;
-  place_flaws();
+  apply_aux_flags();
 }
 
-void BufferTrace::append(const Chunk& chunk, std::uint64_t aux_end, std::size_t seen) {
+bool BufferTrace::extend_stretch(const Chunk& chunk, std::uint64_t aux_end) {
+  if (stretches_.empty()) return false;
+  std::optional<std::size_t> repeated;
+  if (chunk.aux_offset <= aux_end && !chunks_.empty() &&
+      (chunk.aux_offset == aux_end || aux_end - chunk.aux_offset <= possible_padding())) {
+    drop_padding(aux_end - chunk.aux_offset);
+    if (chunk.snapshot ? !may_be_whole_buffer(chunk) : stretches_.back().aux_begin.has_value()) {
+      repeated = 0;
+    }
+  } else if (chunk.snapshot || chunk.aux_offset < aux_end) {
+    repeated = overlap(chunk.bytes);
+  }
+  if (repeated) append_bytes(chunk.bytes.subspan(*repeated), chunk.reference);
+  return repeated.has_value();
+}
+
+void BufferTrace::start_stretch(const Chunk& chunk, std::size_t seen) {
   const GapCause cause = chunk.snapshot ? GapCause::snapshot_edge : GapCause::trace_missing;
   if (!stretches_.empty()) {
-    if (chunk.aux_offset <= aux_end && !parts_.empty() &&
-        (chunk.aux_offset == aux_end || aux_end - chunk.aux_offset <= possible_padding())) {
-      drop_padding(aux_end - chunk.aux_offset);
-      if (chunk.snapshot ? !may_be_whole_ring(chunk) : stretches_.back().aux_begin.has_value())
-        return append_bytes(chunk.bytes, chunk.reference);
-    } else if (chunk.snapshot || chunk.aux_offset < aux_end) {
-      if (const auto repeated = overlap(chunk.bytes)) {
-        return append_bytes(chunk.bytes.subspan(*repeated), chunk.reference);
-      }
-    }
     // Snapshots that share times but not bytes cannot both be whole.
     stretches_.back().after = seen != 0 ? GapCause::trace_damaged : cause;
     if (seen == chunk.bytes.size()) return;
@@ -103,8 +119,8 @@ void BufferTrace::read(Bytes stored, std::vector<std::uint8_t>& out) const {
 
 // At the end of the trace so far.
 std::size_t BufferTrace::possible_padding() const {
-  if (parts_.empty()) return 0;
-  const Bytes last = parts_.back().bytes;
+  if (chunks_.empty()) return 0;
+  const Bytes last = chunks_.back().bytes;
   std::vector<std::uint8_t> end;
   read(last.last(std::min(last.size(), most_padding)), end);
   const auto zeros =
@@ -113,14 +129,14 @@ std::size_t BufferTrace::possible_padding() const {
 }
 
 void BufferTrace::append_bytes(Bytes bytes, Tsc reference) {
-  if (!bytes.empty()) parts_.push_back({bytes, size_, reference});
+  if (!bytes.empty()) chunks_.push_back({bytes, size_, reference});
   stretches_.back().end = size_ += bytes.size();
 }
 
 void BufferTrace::drop_padding(std::uint64_t count) {
-  Bytes& bytes = parts_.back().bytes;
+  Bytes& bytes = chunks_.back().bytes;
   bytes = bytes.first(bytes.size() - count);
-  if (bytes.empty()) parts_.pop_back();
+  if (bytes.empty()) chunks_.pop_back();
   Stretch& last = stretches_.back();
   last.end = size_ -= count;
   last.begin = std::min(last.begin, last.end);
@@ -166,21 +182,21 @@ std::optional<std::size_t> BufferTrace::overlap(Bytes stored) {
   return repeated;
 }
 
-void BufferTrace::place_flaws() {
-  std::vector<model::TraceWritten> flaws = schedule_.flawed;
-  std::sort(flaws.begin(), flaws.end(), [](auto& a, auto& b) { return a.offset < b.offset; });
-  auto flaw = flaws.begin();
+void BufferTrace::apply_aux_flags() {
+  std::vector<model::TraceWritten> flagged = schedule_.incomplete;
+  std::sort(flagged.begin(), flagged.end(), [](auto& a, auto& b) { return a.offset < b.offset; });
+  auto aux = flagged.begin();
   for (Stretch rest : std::exchange(stretches_, {})) {
-    for (; rest.aux_begin && flaw != flaws.end(); ++flaw) {
-      const std::uint64_t aux_end = flaw->offset + flaw->size;
+    for (; rest.aux_begin && aux != flagged.end(); ++aux) {
+      const std::uint64_t aux_end = aux->offset + aux->size;
       if (aux_end < *rest.aux_begin) continue;
       const std::uint64_t size = aux_end - *rest.aux_begin;
       if (size > rest.end - rest.begin) break;
       const std::uint64_t end = rest.begin + size;
-      if (flaw->partial && (partial_.empty() || partial_.back().end < end)) {
-        partial_.push_back({end - std::min(size, flaw->size), end});
+      if (aux->partial && (partial_.empty() || partial_.back().end < end)) {
+        partial_.push_back({end - std::min(size, aux->size), end});
       }
-      if (!flaw->truncated) continue;
+      if (!aux->truncated) continue;
       Stretch first = rest;
       first.end = end;
       first.after = GapCause::trace_truncated;
@@ -223,8 +239,8 @@ std::vector<Piece> BufferTrace::pieces() const {
   return all;
 }
 
-std::vector<BufferTrace::Part>::const_iterator BufferTrace::part_at(std::uint64_t offset) const {
-  return std::partition_point(parts_.begin(), parts_.end(), [&](const Part& part) {
+std::vector<BufferTrace::KeptChunk>::const_iterator BufferTrace::chunk_at(std::uint64_t offset) const {
+  return std::partition_point(chunks_.begin(), chunks_.end(), [&](const KeptChunk& part) {
     return part.offset + part.bytes.size() <= offset;
   });
 }
@@ -233,7 +249,7 @@ void BufferTrace::copy(std::uint64_t begin, std::uint64_t end,
                        std::vector<std::uint8_t>& out) const {
   out.clear();
   out.reserve(end - begin);
-  for (auto part = part_at(begin); begin < end; ++part) {
+  for (auto part = chunk_at(begin); begin < end; ++part) {
     const Bytes rest = part->bytes.subspan(begin - part->offset);
     const Bytes wanted = rest.first(std::min(rest.size(), end - begin));
     read(wanted, out);
@@ -274,7 +290,7 @@ bool BufferTrace::starts_with_psb(const Stretch& stretch) const {
 }
 
 Tsc BufferTrace::reference(std::uint64_t end) const {
-  return end == 0 ? Tsc{} : part_at(end - 1)->reference;
+  return end == 0 ? Tsc{} : chunk_at(end - 1)->reference;
 }
 
 }  // namespace ptsb::flow

@@ -71,32 +71,34 @@ class BufferTrace {
   [[nodiscard]] bool starts_with_psb(const Stretch& stretch) const;
   // Where the new bytes of the chunk that holds this one begin.
   [[nodiscard]] std::uint64_t chunk_begin(std::uint64_t offset) const {
-    return part_at(offset)->offset;
+    return chunk_at(offset)->offset;
   }
   // The time at which perf read the byte before `end`.
   [[nodiscard]] Tsc reference(std::uint64_t end) const;
 
  private:
-  struct Part {
+  struct KeptChunk {
     Bytes bytes;
     std::uint64_t offset;
     Tsc reference;
   };
 
-  // `aux_end` is where the chunk before it ended, with its padding. By their times, the first
-  // `seen` bytes have come before.
-  void append(const Chunk& chunk, std::uint64_t aux_end, std::size_t seen);
+  // False if the chunk does not continue the last stretch. `aux_end` is where the chunk before it
+  // ended, with its padding.
+  bool extend_stretch(const Chunk& chunk, std::uint64_t aux_end);
+  // Skips the first `seen` bytes, whose PSB times an earlier snapshot already had.
+  void start_stretch(const Chunk& chunk, std::size_t seen);
   void read(Bytes stored, std::vector<std::uint8_t>& out) const;  // appends
   [[nodiscard]] std::size_t possible_padding() const;
   void append_bytes(Bytes bytes, Tsc reference);
   void drop_padding(std::uint64_t count);
   [[nodiscard]] std::optional<std::size_t> overlap(Bytes bytes);
-  void place_flaws();
-  [[nodiscard]] std::vector<Part>::const_iterator part_at(std::uint64_t offset) const;
+  void apply_aux_flags();
+  [[nodiscard]] std::vector<KeptChunk>::const_iterator chunk_at(std::uint64_t offset) const;
 
   const Schedule& schedule_;
   const pevent::Reader* reader_;
-  std::vector<Part> parts_;
+  std::vector<KeptChunk> chunks_;
   std::vector<Stretch> stretches_;
   std::vector<PartialTrace> partial_;
   std::uint64_t size_ = 0;

@@ -45,7 +45,7 @@ CodeSource source_of(const Recording& recording, const CodeFile& file) {
 std::vector<MappedCode> find_mapped_code(const Recording& recording) {
   std::vector<MappedCode> all;
   const auto add = [&](CodeFile::Kind kind, const model::Origin& origin, Mode mode) {
-    const code::Located found =
+    const code::CodeRange found =
         flow::code_of(recording).locate(origin, origin.begin, mode, origin.pid, false);
     all.push_back({kind, origin.name, found.file});
     if (found.file == nullptr) all.back().cause = found.missing->cause;

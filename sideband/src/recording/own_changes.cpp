@@ -116,14 +116,14 @@ void OwnChanges::unmap(const When& when, Pid pid, Address begin, Address end) {
 SidebandRecord OwnChanges::record_at(const When& when) {
   SidebandRecord record{.time = Time{0}, .offset = call_.number};
   if (std::holds_alternative<std::monostate>(when)) {
-    if (last_placed_) call_.refuse("a change at the start comes after " + last_placed_->name());
+    if (last_after_start_) call_.refuse("a change at the start comes after " + last_after_start_->name());
     return record;
   }
   if (const auto* at = std::get_if<TraceOffset>(&when)) {
     check_offset(*at);
     // The odd ticks stand for the time between two changes.
     const Tick tick{2 * call_.number};
-    record.moment = {tick, tick, tick};
+    record.timing = {tick, tick, tick};
     draft_.sideband.change_offsets.push_back(
         {draft_.buffers[raw(at->buffer)].id, at->offset, tick});
   } else {
@@ -133,7 +133,7 @@ SidebandRecord OwnChanges::record_at(const When& when) {
     record.time = tsc != nullptr ? clock->to_time(*tsc) : std::get<Time>(when);
     check_time(*record.time);
   }
-  last_placed_ = call_;
+  last_after_start_ = call_;
   return record;
 }
 
@@ -167,7 +167,7 @@ void OwnChanges::check_offset(const TraceOffset& at) {
 
 void OwnChanges::add(SidebandRecord record, model::Change change) {
   record.change = std::move(change);
-  (last_placed_ ? later_ : at_start_).push_back(std::move(record));
+  (last_after_start_ ? later_ : at_start_).push_back(std::move(record));
 }
 
 model::Task OwnChanges::live_thread(Tid tid) {

@@ -68,7 +68,7 @@ class OwnChanges {
 
   std::optional<std::pair<Time, Call>> last_time_;
   std::map<BufferIndex, std::pair<std::uint64_t, Call>> last_offsets_;
-  std::optional<Call> last_placed_;       // by time or by offset
+  std::optional<Call> last_after_start_;       // by time or by offset
   std::optional<Call> excludes_records_;  // the first change that perf records would also make
   bool has_perf_records_ = false;
 };

@@ -26,8 +26,8 @@ void add_mapped_ends(const Sideband& sideband, code::RecordedFacts& facts) {
 Time median_time(const Sideband& ordered) {
   const auto& records = ordered.records;
   const auto first = std::ranges::partition_point(
-      records, [](const SidebandRecord& record) { return record.moment.tick == Tick{0}; });
-  return first != records.end() ? Time{raw(first[(records.end() - first) / 2].moment.tick)}
+      records, [](const SidebandRecord& record) { return record.timing.tick == Tick{0}; });
+  return first != records.end() ? Time{raw(first[(records.end() - first) / 2].timing.tick)}
                                 : Time{};
 }
 
@@ -65,7 +65,7 @@ Parts::Parts(Draft draft, const CodeSearch& search)
   for (const Draft::Buffer& buffer : draft.buffers) ids.push_back(buffer.id);
   timeline = std::make_unique<Timeline>(
       sideband, ids, config.time,
-      [&](const model::Origin& announcement) { return early->jit.loads(announcement); });
+      [&](const model::Origin& dump_mapping) { return early->jit.loads(dump_mapping); });
   code = std::make_unique<code::CodeFinder>(std::move(early), layout_of(*timeline));
 
   for (const Draft::Buffer& buffer : draft.buffers) {

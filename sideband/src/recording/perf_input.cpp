@@ -14,7 +14,7 @@ namespace sample_bit = pevent::sample_bit;
 constexpr std::size_t most_damage_reports = 20;
 
 // perf makes up records for what it finds at the start. They have time 0 and claim CPU 0.
-bool is_made_up(const model::Change& change, const pevent::SampleId& id) {
+bool is_synthesized(const model::Change& change, const pevent::SampleId& id) {
   return id.has(sample_bit::time) && id.time == Time{0} &&
          !std::holds_alternative<model::Switched>(change) &&
          !std::holds_alternative<model::TraceStarted>(change) &&
@@ -56,7 +56,7 @@ void PerfInput::add(const pevent::Record& record, std::optional<BufferId> buffer
   const auto change = model::interpret(kept, *id);
   if (!change) return add_unreadable(change.error(), kept);
   buffers_are_given_ = buffers_are_given_ || buffer;
-  if (!buffer) buffer = is_made_up(*change, *id) ? BufferId{} : buffer_of(*id);
+  if (!buffer) buffer = is_synthesized(*change, *id) ? BufferId{} : buffer_of(*id);
   if (!std::holds_alternative<std::monostate>(*change)) {
     add_change(*change, kept, *id, *buffer);
   } else if (is_only_printed(kept.type)) {

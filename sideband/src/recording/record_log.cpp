@@ -32,7 +32,7 @@ void RecordLog::note_effects(const Sideband& sideband) {
   for (const SidebandRecord& record : sideband.records) {
     if (record.logged == not_logged) continue;
     Entry& entry = entries_[record.logged];
-    entry.tick = record.moment.tick;
+    entry.tick = record.timing.tick;
     entry.cpu = record.buffer.cpu;
     entry.tid = record.buffer.tid;
     entry.subject = subject_of(record);

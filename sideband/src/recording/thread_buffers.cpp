@@ -8,7 +8,7 @@ namespace ptsb::flow {
 namespace {
 
 // The records of one tid, from one ITRACE_START to the next.
-struct Life {
+struct TidUse {
   BufferId buffer;
   bool started = false;
   bool exits = false;
@@ -22,31 +22,31 @@ bool is_own_exit(const SidebandRecord& record) {
 }  // namespace
 
 void assign_thread_buffers(std::vector<SidebandRecord>& records) {
-  std::deque<Life> lives;
-  std::vector<Life*> life_of;
-  std::map<Tid, Life*> current;
-  std::multimap<Pid, Life*> threads;
+  std::deque<TidUse> uses;
+  std::vector<TidUse*> use_by_record;
+  std::map<Tid, TidUse*> current;
+  std::multimap<Pid, TidUse*> threads;
   for (const SidebandRecord& record : records) {
     const bool starts = std::holds_alternative<model::TraceStarted>(record.change);
-    Life*& life = current[record.task.tid];
-    if (life == nullptr || (starts && life->started)) {
+    TidUse*& use = current[record.task.tid];
+    if (use == nullptr || (starts && use->started)) {
       const BufferId buffer{.tid = record.task.tid,
-                            .index = life != nullptr ? life->buffer.index + 1 : 0};
-      life = &lives.emplace_back(Life{buffer});
+                            .index = use != nullptr ? use->buffer.index + 1 : 0};
+      use = &uses.emplace_back(TidUse{buffer});
     }
-    if (starts) threads.emplace(record.task.pid, life);
-    life->started = life->started || starts;
-    life->exits = life->exits || is_own_exit(record);
-    life_of.push_back(life);
+    if (starts) threads.emplace(record.task.pid, use);
+    use->started = use->started || starts;
+    use->exits = use->exits || is_own_exit(record);
+    use_by_record.push_back(use);
   }
 
   // An exec after the leader's EXIT is by the thread that never exits under its own tid.
-  std::map<const Life*, std::pair<BufferId, bool>>
+  std::map<const TidUse*, std::pair<BufferId, bool>>
       writing;  // the buffer, and whether it has exited
   for (std::size_t i = 0; i < records.size(); ++i) {
     SidebandRecord& record = records[i];
     auto& [buffer, exited] =
-        writing.try_emplace(life_of[i], life_of[i]->buffer, false).first->second;
+        writing.try_emplace(use_by_record[i], use_by_record[i]->buffer, false).first->second;
     const auto* named = std::get_if<model::Named>(&record.change);
     if (named != nullptr && named->exec && std::exchange(exited, false)) {
       auto [thread, end] = threads.equal_range(named->task.pid);

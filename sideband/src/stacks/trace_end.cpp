@@ -44,7 +44,7 @@ CodePoint locate(const Recording& recording, const Place& place, Address address
   const Pid pid = place.thread.pid;
   const model::Mapping* const mapping = mapping_at(flow::timeline_of(recording), place, address);
   if (mapping == nullptr) return {address};
-  const code::Located code =
+  const code::CodeRange code =
       flow::code_of(recording).locate(*mapping->origin, address, mode, pid, true);
   return {address, code.file, code.offset + (address - code.begin), pid};
 }

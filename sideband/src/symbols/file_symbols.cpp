@@ -18,7 +18,7 @@ class FileSymbols {
  public:
   FileSymbols(const code::CodeFinder& finder, const CodeFile& code)
       : finder_(finder),
-        file_(finder.source(code)),
+        file_(*finder.found_file(code).source),
         elf_(file_.elf && file_.elf->type() == code::ElfFile::Type::loadable ? &*file_.elf
                                                                              : nullptr),
         debug_(elf_ != nullptr ? finder.debug_file(code) : nullptr),

@@ -10,78 +10,78 @@ constexpr std::size_t most_compared = 256;
 
 }  // namespace
 
-History::Arrival History::add(Version version, const model::Origin& origin) {
+History::MappingVersions History::add(Version version, const model::Origin& origin) {
   const auto number = static_cast<std::uint32_t>(versions_.size());
-  Arrival arrival{number, last().last_removal};
+  MappingVersions numbers{number, last().last_removal};
   std::size_t compared = 0;
   const bool replaces = last().space.any_of(
       [&](const model::Mapping& covered) {
-        arrival.replaced = std::max(arrival.replaced, arrival_of(*covered.origin).replaced);
+        numbers.replaced = std::max(numbers.replaced, versions_of(*covered.origin).replaced);
         return ++compared > most_compared || !model::same_code(*covered.origin, origin);
       },
       origin.begin, origin.end);
-  if (replaces) arrival.replaced = number;
-  if (arrival.replaced != 0 || origin.backing == model::Backing::jit) arrivals_[&origin] = arrival;
+  if (replaces) numbers.replaced = number;
+  if (numbers.replaced != 0 || origin.backing == model::Backing::jit) mapping_versions_[&origin] = numbers;
   version.added = &origin;
   append(std::move(version), replaces, false);
-  return arrival;
+  return numbers;
 }
 
 void History::add_removal(Version version) { append(std::move(version), true, true); }
 
 void History::append(Version version, bool replaces, bool removes) {
   const auto number = static_cast<std::uint32_t>(versions_.size());
-  Moment& moment = version.moment;
-  moment.tick = std::max(moment.tick, last().moment.tick);
-  moment.earliest = std::max(moment.earliest, last().moment.earliest);
-  version.settled = std::max(moment.latest, last().settled);
+  ChangeTiming& timing = version.timing;
+  timing.tick = std::max(timing.tick, last().timing.tick);
+  timing.earliest = std::max(timing.earliest, last().timing.earliest);
+  version.all_applied_by = std::max(timing.latest, last().all_applied_by);
   version.last_replacement = replaces ? number : last().last_replacement;
   version.last_removal = removes ? number : last().last_removal;
   if (replaces) {
-    only_author_ = replacements_.empty() || only_author_ == moment.author ? moment.author : 0;
+    only_author_ = replacements_.empty() || only_author_ == timing.author ? timing.author : 0;
     replacements_.push_back(number);
   }
   versions_.push_back(std::move(version));
 }
 
-History::Arrival History::arrival_of(const model::Origin& origin) const {
-  const auto found = arrivals_.find(&origin);
-  return found != arrivals_.end() ? found->second : Arrival{};
+History::MappingVersions History::versions_of(const model::Origin& origin) const {
+  const auto found = mapping_versions_.find(&origin);
+  return found != mapping_versions_.end() ? found->second : MappingVersions{};
 }
 
-std::uint32_t History::last_with(Tick Moment::*member, Tick at_most) const {
+std::uint32_t History::last_with(Tick ChangeTiming::*member, Tick at_most) const {
   const auto later = std::partition_point(
       versions_.begin() + 1, versions_.end(),
-      [&](const Version& version) { return version.moment.*member <= at_most; });
+      [&](const Version& version) { return version.timing.*member <= at_most; });
   return static_cast<std::uint32_t>(later - versions_.begin() - 1);
 }
 
 VersionRange History::during(const Interval& when, std::uint32_t thread) const {
   if (versions_.size() == 1) return {};
-  VersionRange range{last_with(&Moment::tick, when.earliest),
-                     last_with(&Moment::earliest, when.latest_end)};
+  VersionRange range{last_with(&ChangeTiming::tick, when.earliest),
+                     last_with(&ChangeTiming::earliest, when.latest_end)};
   range.newest = std::max(range.newest, range.oldest);
   if (!replaces_code({0, range.newest})) return range;
 
   // A thread's own change falls between two of its segments.
   const std::uint32_t at_begin =
-      std::min(range.newest, last_with(&Moment::tick, when.latest_begin));
+      std::min(range.newest, last_with(&ChangeTiming::tick, when.latest_begin));
   range.newest = before_own_replacement({at_begin, range.newest}, thread);
   if (is_replaced_only_by(thread)) return range;
 
   // Another thread's change may have taken effect later than its place among the records.
   std::size_t compared = 0;
   for (std::uint32_t number = versions_[range.oldest].last_replacement;
-       number != 0 && versions_[number].settled > when.earliest;
+       number != 0 && versions_[number].all_applied_by > when.earliest;
        number = versions_[number - 1].last_replacement) {
     if (++compared > most_compared) {
-      const auto unsettled =
+      const auto first_pending =
           std::partition_point(versions_.begin() + 1, versions_.end(),
-                               [&](const Version& v) { return v.settled <= when.earliest; });
-      return {static_cast<std::uint32_t>(unsettled - versions_.begin() - 1), range.newest};
+                               [&](const Version& v) { return v.all_applied_by <= when.earliest; });
+      return {static_cast<std::uint32_t>(first_pending - versions_.begin() - 1), range.newest};
     }
-    const Moment& moment = versions_[number].moment;
-    if ((thread == 0 || moment.author != thread) && moment.latest > when.earliest) {
+    const ChangeTiming& timing = versions_[number].timing;
+    if ((thread == 0 || timing.author != thread) && timing.latest > when.earliest) {
       range.oldest = number - 1;
     }
   }
@@ -93,7 +93,7 @@ std::uint32_t History::before_own_replacement(VersionRange range, std::uint32_t 
   for (std::size_t compared = 0; thread != 0 && compared < most_compared &&
                                  next != replacements_.end() && *next <= range.newest;
        ++compared, ++next) {
-    if (versions_[*next].moment.author == thread) return *next - 1;
+    if (versions_[*next].timing.author == thread) return *next - 1;
   }
   return range.newest;
 }

@@ -13,56 +13,56 @@ constexpr std::uint64_t drift_divisor = 1000;
 // A jitdump's own clock counts nanoseconds from an unknown start. Its first load comes after the
 // dump's announcement, and its last before the end of the program. Both bounds carry over to the
 // other loads. A mapping bounds nothing, since code can be logged before it is made executable.
-std::vector<Moment> bounded_moments(std::span<const code::JitLoad> loads, Tick announced,
+std::vector<ChangeTiming> bounded_timings(std::span<const code::JitLoad> loads, Tick mapped_at,
                                     Tick end) {
   const auto [first, last] = std::ranges::minmax_element(loads, {}, &code::JitLoad::timestamp);
   const auto at_least = [](std::uint64_t time) { return time - time / drift_divisor; };
-  std::vector<Moment> moments;
-  moments.reserve(loads.size());
+  std::vector<ChangeTiming> timings;
+  timings.reserve(loads.size());
   for (const code::JitLoad& load : loads) {
     // A record that perf made up for a running process has no time, and so bounds nothing.
     const Tick earliest =
-        announced == Tick{0}
-            ? announced
-            : saturated_sum(announced, at_least(load.timestamp - first->timestamp));
+        mapped_at == Tick{0}
+            ? mapped_at
+            : saturated_sum(mapped_at, at_least(load.timestamp - first->timestamp));
     const std::uint64_t before_end =
         end == last_tick ? 0 : at_least(last->timestamp - load.timestamp);
-    moments.push_back({earliest, earliest, Tick{raw(end) - std::min(raw(end), before_end)}});
+    timings.push_back({earliest, earliest, Tick{raw(end) - std::min(raw(end), before_end)}});
   }
-  return moments;
+  return timings;
 }
 
 }  // namespace
 
 void JitHistories::mapped(Program& program, const model::Origin& origin, Tick tick) {
   if (!code::is_jitdump_name(origin.name)) return;
-  Known& known = known_[&program];
-  if (known.names.insert(origin.name).second) {
-    known.dumps.push_back({tick, jitdumps_(origin)});
+  ProgramDumps& state = programs_[&program];
+  if (state.names.insert(origin.name).second) {
+    state.dumps.push_back({tick, jitdumps_(origin)});
   }
 }
 
 void JitHistories::forked(const Program& parent, const Program& child) {
-  if (known_.contains(&parent)) known_[&child].parent = &parent;
+  if (programs_.contains(&parent)) programs_[&child].parent = &parent;
 }
 
 void JitHistories::ended(const Program& program, Tick tick) {
-  if (const auto known = known_.find(&program); known != known_.end()) known->second.end = tick;
+  if (const auto state = programs_.find(&program); state != programs_.end()) state->second.end = tick;
 }
 
 void JitHistories::fill(Program& program, Tick last) {
-  const auto found = known_.find(&program);
-  if (found == known_.end()) return;
-  const Known& known = found->second;
-  if (known.parent != nullptr) inherit(*known.parent, program);
+  const auto found = programs_.find(&program);
+  if (found == programs_.end()) return;
+  const ProgramDumps& state = found->second;
+  if (state.parent != nullptr) inherit(*state.parent, program);
   std::vector<Load> loads;
-  for (const Dump& dump : known.dumps) add_loads(dump, known.end, last, loads);
+  for (const Dump& dump : state.dumps) add_loads(dump, state.end, last, loads);
   std::stable_sort(loads.begin(), loads.end(),
-                   [](const Load& a, const Load& b) { return a.moment.tick < b.moment.tick; });
+                   [](const Load& a, const Load& b) { return a.timing.tick < b.timing.tick; });
   for (const Load& load : loads) {
     program.jit.add({.space = program.jit.last().space.with(load.origin),
-                     .moment = load.moment,
-                     .time = Time{timed_ ? raw(load.moment.tick) : 0}},
+                     .timing = load.timing,
+                     .time = Time{timed_ ? raw(load.timing.tick) : 0}},
                     *load.origin);
   }
 }
@@ -70,22 +70,22 @@ void JitHistories::fill(Program& program, Tick last) {
 void JitHistories::add_loads(const Dump& dump, Tick end, Tick last,
                              std::vector<Load>& loads) const {
   if (dump.loads.empty()) return;
-  std::vector<Moment> moments;
+  std::vector<ChangeTiming> timings;
   if (timed_ && !dump.loads[0].clock_is_tsc) {
-    moments = bounded_moments(dump.loads, dump.announced, end);
+    timings = bounded_timings(dump.loads, dump.mapped_at, end);
     // Bounds that contradict each other show that the clock does not count nanoseconds.
-    if (std::ranges::max(moments, {}, &Moment::earliest).earliest > std::min(end, last))
-      moments.clear();
+    if (std::ranges::max(timings, {}, &ChangeTiming::earliest).earliest > std::min(end, last))
+      timings.clear();
   }
   for (std::size_t i = 0; i < dump.loads.size(); ++i) {
     const code::JitLoad& load = dump.loads[i];
-    Moment moment{dump.announced, dump.announced, last_tick};
-    if (!moments.empty()) moment = moments[i];
+    ChangeTiming timing{dump.mapped_at, dump.mapped_at, last_tick};
+    if (!timings.empty()) timing = timings[i];
     if (load.clock_is_tsc && clock_) {
-      moment.tick = moment.earliest = moment.latest =
+      timing.tick = timing.earliest = timing.latest =
           Tick{raw(clock_->to_time(Tsc{load.timestamp}))};
     }
-    loads.push_back({moment, load.origin});
+    loads.push_back({timing, load.origin});
   }
 }
 
@@ -95,7 +95,7 @@ void JitHistories::inherit(const Program& parent, Program& child) {
   const Tick fork = child.began().tick;
   const VersionRange range = parent.jit.during({fork, fork, fork}, 0);
   child.jit = History({.space = parent.jit[range.newest].space,
-                       .moment = {},
+                       .timing = {},
                        .time = child.mapped[0].time,
                        .record_offset = child.mapped[0].record_offset});
   std::uint32_t noted = 0;

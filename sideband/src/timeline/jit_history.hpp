@@ -23,17 +23,17 @@ class JitHistories {
 
  private:
   struct Dump {
-    Tick announced{};
+    Tick mapped_at{};
     std::vector<code::JitLoad> loads;
   };
-  struct Known {
+  struct ProgramDumps {
     const Program* parent = nullptr;
     std::set<std::string> names;
     std::vector<Dump> dumps;
     Tick end = last_tick;
   };
   struct Load {
-    Moment moment;
+    ChangeTiming timing;
     std::shared_ptr<const model::Origin> origin;
   };
 
@@ -43,7 +43,7 @@ class JitHistories {
   const JitdumpReader& jitdumps_;
   std::optional<pevent::TimeConv> clock_;
   bool timed_;
-  std::map<const Program*, Known> known_;
+  std::map<const Program*, ProgramDumps> programs_;
 };
 
 }  // namespace ptsb::flow

@@ -9,7 +9,7 @@
 
 namespace ptsb::flow {
 
-class Races {
+class MappingRaces {
  public:
   // `replaces`: it gives some address other code.
   void mapped(Program& program, const ThreadLife* author, const SidebandRecord& record,
@@ -18,7 +18,7 @@ class Races {
 
  private:
   // A mapping that may really have come later than its place among other threads' records.
-  struct Unsettled {
+  struct RecentMapping {
     const ThreadLife* author;
     Address begin, end;
     Tick latest;
@@ -29,7 +29,7 @@ class Races {
     }
   };
 
-  std::map<const Program*, std::deque<Unsettled>> unsettled_;
+  std::map<const Program*, std::deque<RecentMapping>> recent_;
 };
 
 }  // namespace ptsb::flow

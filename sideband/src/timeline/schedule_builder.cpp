@@ -169,7 +169,7 @@ void ScheduleBuilder::trace_started(Tick tick) {
 void ScheduleBuilder::trace_written(const model::TraceWritten& written, const ThreadLife* thread,
                                     Tick tick) {
   if (written.overwrite) return;  // a snapshot's offsets count in the ring, not in the trace
-  if (written.truncated || written.partial) schedule_.flawed.push_back(written);
+  if (written.truncated || written.partial) schedule_.incomplete.push_back(written);
   written_.push_back({written, std::exchange(started_, {}), tick, thread});
 }
 

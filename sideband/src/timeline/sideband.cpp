@@ -14,12 +14,12 @@ void order_by_time(Records& records) {
   Tick tick{};
   for (SidebandRecord& record : records) {
     if (record.time && record.time != end_of_time) tick = Tick{raw(*record.time)};
-    record.moment = {tick, tick, tick};
+    record.timing = {tick, tick, tick};
   }
   // Records are large, so their keys are sorted and each is moved once.
   std::vector<std::pair<Tick, std::size_t>> order;
   order.reserve(records.size());
-  for (const SidebandRecord& record : records) order.emplace_back(record.moment.tick, order.size());
+  for (const SidebandRecord& record : records) order.emplace_back(record.timing.tick, order.size());
   std::sort(order.begin(), order.end());
   for (std::size_t start = 0; start < order.size(); ++start) {
     if (order[start].second == start) continue;
@@ -33,7 +33,7 @@ void order_by_time(Records& records) {
 }
 
 // FORK and EXIT have a time of their own, whatever the sample type. 0 for other records.
-Time date_of(const SidebandRecord& record) {
+Time own_time(const SidebandRecord& record) {
   if (const auto* fork = std::get_if<model::Forked>(&record.change)) {
     return fork->inherits ? fork->time : Time{};
   }
@@ -49,11 +49,11 @@ class UntimedOrder {
     for (std::size_t i = 0; i < records.size(); ++i) {
       const SidebandRecord& record = records[i];
       buffers_[record.buffer].push_back(i);
-      if (date_of(record) == Time{}) continue;
+      if (own_time(record) == Time{}) continue;
       if (const auto* fork = std::get_if<model::Forked>(&record.change)) {
         forks_[{fork->child.pid, fork->child.tid}].push_back(fork->time);
       } else {
-        exits_[std::get<model::Exited>(record.change).task.pid].push_back(date_of(record));
+        exits_[std::get<model::Exited>(record.change).task.pid].push_back(own_time(record));
       }
     }
     for (auto& [task, times] : forks_) std::sort(times.begin(), times.end());
@@ -78,28 +78,28 @@ class UntimedOrder {
   };
 
   void follow_rounds() {
-    Time settled{};
+    Time not_before{};
     for (std::size_t i = 0, old = 0; i < records_.size(); ++i) {
       for (; records_[old].round + 2 <= records_[i].round; ++old) {
-        settled = std::max(settled, date_of(records_[old]));
+        not_before = std::max(not_before, own_time(records_[old]));
       }
-      const Time date = date_of(records_[i]);
-      keys_[i] = date != Time{} ? Key{date, false} : Key{settled};
+      const Time time = own_time(records_[i]);
+      keys_[i] = time != Time{} ? Key{time, false} : Key{not_before};
     }
   }
 
   void follow_buffer(Tid tid, const std::vector<std::size_t>& buffer) {
-    Time next_date = end_of_time;
+    Time next_time = end_of_time;
     for (auto i = buffer.rbegin(); i != buffer.rend(); ++i) {
-      if (date_of(records_[*i]) != Time{}) next_date = date_of(records_[*i]);
+      if (own_time(records_[*i]) != Time{}) next_time = own_time(records_[*i]);
       const auto* named = std::get_if<model::Named>(&records_[*i].change);
       if (named == nullptr || !named->exec) continue;
       const auto& exits = exits_[named->task.pid];
-      const auto later = std::lower_bound(exits.begin(), exits.end(), next_date);
+      const auto later = std::lower_bound(exits.begin(), exits.end(), next_time);
       if (later != exits.begin()) keys_[*i] = std::max(keys_[*i], Key{later[-1]});
     }
     const auto& forks = forks_[{records_[buffer.front()].task.pid, tid}];
-    const auto later = std::lower_bound(forks.begin(), forks.end(), next_date);
+    const auto later = std::lower_bound(forks.begin(), forks.end(), next_time);
     Key last{later != forks.begin() ? later[-1] : Time{}};
     for (const std::size_t i : buffer) {
       keys_[i] = std::max(keys_[i], last);
@@ -122,10 +122,10 @@ void order_by_position(Records& records) {
   ordered.reserve(records.size());
   for (const std::size_t i : UntimedOrder(records).order()) {
     SidebandRecord& record = ordered.emplace_back(std::move(records[i]));
-    record.moment.tick = Tick{ordered.size()};
+    record.timing.tick = Tick{ordered.size()};
     auto& [first, last] = rounds[record.round];
-    first = std::min(first, record.moment.tick);
-    last = record.moment.tick;
+    first = std::min(first, record.timing.tick);
+    last = record.timing.tick;
   }
   for (std::size_t i = 1, back = rounds.size() - 1; i < rounds.size(); ++i, --back) {
     rounds[i].second = std::max(rounds[i].second, rounds[i - 1].second);
@@ -133,15 +133,15 @@ void order_by_position(Records& records) {
   }
 
   Tick earliest = last_tick;
-  std::map<BufferId, Tick> next_dated;
+  std::map<BufferId, Tick> next_timed;
   for (auto record = ordered.rbegin(); record != ordered.rend(); ++record) {
-    Tick& dated = next_dated.try_emplace(record->buffer, last_tick).first->second;
-    if (date_of(*record) != Time{}) dated = record->moment.tick;
+    Tick& timed = next_timed.try_emplace(record->buffer, last_tick).first->second;
+    if (own_time(*record) != Time{}) timed = record->timing.tick;
     const std::size_t round = record->round;
     earliest = std::min(earliest, rounds[round == 0 ? 0 : round - 1].first);
-    record->moment.earliest = Tick{raw(earliest) - 1};
-    record->moment.latest =
-        std::min(dated, Tick{raw(rounds[std::min(round + 1, rounds.size() - 1)].second) + 1});
+    record->timing.earliest = Tick{raw(earliest) - 1};
+    record->timing.latest =
+        std::min(timed, Tick{raw(rounds[std::min(round + 1, rounds.size() - 1)].second) + 1});
   }
   records = std::move(ordered);
 }

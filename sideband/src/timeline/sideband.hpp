@@ -27,7 +27,7 @@ struct SidebandRecord {
   std::uint32_t round = 0;            // how often perf had emptied all buffers before
   std::uint32_t logged = not_logged;  // the index of its perf record in the RecordLog
   std::uint64_t offset = 0;           // of that record, or else the number of the builder's call
-  Moment moment;                      // set by put_in_order()
+  ChangeTiming timing;                      // set by put_in_order()
 };
 
 // A change that the caller placed by a byte offset in a buffer.

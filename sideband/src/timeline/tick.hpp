@@ -24,20 +24,20 @@ struct Interval {
 };
 
 // When a change took effect.
-struct Moment {
+struct ChangeTiming {
   Tick tick{};
   Tick earliest{}, latest{};  // for other threads, whose records need not be in order with it
   std::uint32_t author = 0;   // the serial of the thread that was in the kernel for it, or 0
 };
 
 // Spans of time in which records were lost.
-class Losses {
+class LostSpans {
  public:
   void add(Tick from, Tick to);
   // Whether a record may be missing from [from, to].
-  [[nodiscard]] bool touch(Tick from, Tick to) const;
+  [[nodiscard]] bool overlaps(Tick from, Tick to) const;
   // As much as is needed to answer for spans that end after all of these.
-  [[nodiscard]] Losses inherited() const;
+  [[nodiscard]] LostSpans inherited() const;
 
  private:
   std::vector<std::pair<Tick, Tick>> spans_;  // disjoint and in order

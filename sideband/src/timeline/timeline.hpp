@@ -17,10 +17,10 @@ namespace ptsb::flow {
 
 // The code of a process from a fork or an exec up to its next exec.
 struct Program {
-  enum class Start : std::uint8_t { found, fork, exec };
+  enum class Start : std::uint8_t { already_running, fork, exec };
 
   Pid pid{};
-  Start start = Start::found;
+  Start start = Start::already_running;
   Tick loaded{};        // by an exec, in this process or in one that it was forked from
   bool is_last = true;  // of its process
   History mapped;
@@ -29,7 +29,7 @@ struct Program {
   model::AddressSpace unordered;
   Tick unordered_from = last_tick;
 
-  [[nodiscard]] const Moment& began() const { return mapped[0].moment; }
+  [[nodiscard]] const ChangeTiming& began() const { return mapped[0].timing; }
   void add_unordered(Address begin, Address end, Tick from);
 };
 
@@ -37,9 +37,9 @@ struct Program {
 struct ProcessLife {
   Pid pid{};
   std::vector<Program*> programs;  // in order; never empty
-  Losses losses;                   // in the buffers of its own threads
+  LostSpans losses;                   // in the buffers of its own threads
   Time last_exit{};                // of any of its threads
-  bool announced = false;          // by a FORK or COMM record, so its mappings were recorded too
+  bool mappings_recorded = false;          // by a FORK or COMM record, so its mappings were recorded too
 
   [[nodiscard]] std::size_t program_at(Tick tick) const;
 };
@@ -49,7 +49,7 @@ struct Schedule;
 
 struct ThreadLife {
   // A record that the kernel wrote while the thread was on a CPU.
-  struct Sighting {
+  struct SeenOnCpu {
     Tick tick{};
     const Schedule* schedule = nullptr;
   };
@@ -65,7 +65,7 @@ struct ThreadLife {
   bool traced = false;
   std::vector<std::pair<Tick, std::string_view>> names;
   std::vector<const Slice*> slices;  // in order
-  std::vector<Sighting> sightings;   // in order; kept only if there are no switch records
+  std::vector<SeenOnCpu> seen_on_cpu;   // in order; kept only if there are no switch records
 
   [[nodiscard]] Thread at(Tick tick) const;
 };
@@ -102,14 +102,14 @@ struct Schedule {
   std::vector<Anchor> anchors;
   // The caller placed changes at these offsets, so no segment may run across one. In order.
   std::vector<std::uint64_t> change_offsets;
-  std::vector<model::TraceWritten> flawed;  // truncated or partial
+  std::vector<model::TraceWritten> incomplete;  // truncated or partial
   Tick first_switch = last_tick;
   Tick last_break{};  // a record showed that the switch records before it were not written
 };
 
 // The version that a record makes.
 inline Version version_by(const SidebandRecord& record, model::AddressSpace space) {
-  return {std::move(space), record.moment, record.time.value_or(Time{}), record.offset};
+  return {std::move(space), record.timing, record.time.value_or(Time{}), record.offset};
 }
 
 struct LostRecords {
@@ -156,7 +156,7 @@ class Timeline {
   History kernel;
   std::shared_ptr<const model::Origin> kernel_image;
   std::vector<std::uint8_t> kernel_patches;  // the offsets of Backing::patch count in these
-  Losses losses;                             // that may concern any process
+  LostSpans losses;                             // that may concern any process
   std::vector<LostRecords> lost;
   std::vector<Pause> pauses;  // in order, and apart
   bool hides_pauses = false;  // there may be more, of which the records would show no sign

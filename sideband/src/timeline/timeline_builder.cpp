@@ -4,6 +4,7 @@
 #include "model/processes.hpp"
 #include "timeline/jit_history.hpp"
 #include "timeline/kernel_history.hpp"
+#include "timeline/pause_finder.hpp"
 #include "timeline/races.hpp"
 #include "timeline/schedule_builder.hpp"
 #include "timeline/timeline.hpp"
@@ -32,19 +33,19 @@ class TimelineBuilder {
     }
     for (const SidebandRecord& record : sideband_.records) {
       record_ = &record;
-      tick_ = record.moment.tick;
+      tick_ = record.timing.tick;
       schedule_ = record.buffer == BufferId{} ? nullptr : &schedule_of(record.buffer, record.task);
-      if (!silent_.empty()) end_silence();
+      if (schedule_ != nullptr) pauses_.before_record(*schedule_, record);
       std::visit([&](const auto& change) { apply(change); }, record.change);
       if (schedule_ == nullptr) continue;
       schedule_->saw(tick_);
-      if (timeline_.lacks_switches) note_sighting();
+      if (timeline_.lacks_switches) note_on_cpu();
     }
     for (const BufferId& buffer : buffers) schedule_of(buffer, {}).finish();
     for (const auto& [buffer, offset, tick] : sideband_.change_offsets) {
       schedule_of(buffer, {}).changed_at(offset, tick);
     }
-    timeline_.hides_pauses = coverage_.is_controlled && (!sees_all_tasks_ || schedules_.size() < 2);
+    timeline_.hides_pauses = coverage_.is_controlled && (!pauses_.sees_all_tasks() || schedules_.size() < 2);
     for (Program& program : timeline_.programs_) jit_.fill(program, tick_);
     if (sideband_.cut && (coverage_.has_many_buffers || timeline_.schedules.size() > 1))
       timeline_.losses.add(complete_until(), last_tick);
@@ -77,7 +78,7 @@ class TimelineBuilder {
 
   [[nodiscard]] Version version(model::AddressSpace space, const ThreadLife* author) const {
     Version made = version_by(*record_, std::move(space));
-    made.moment.author = author != nullptr ? author->thread.serial : 0;
+    made.timing.author = author != nullptr ? author->thread.serial : 0;
     return made;
   }
 
@@ -87,7 +88,7 @@ class TimelineBuilder {
       jit_.ended(*process.programs.back(), tick_);
     }
     Program& program = timeline_.programs_.emplace_back(
-        Program{process.pid, start, first.moment.tick, true, History(std::move(first))});
+        Program{process.pid, start, first.timing.tick, true, History(std::move(first))});
     process.programs.push_back(&program);
     return program;
   }
@@ -101,7 +102,7 @@ class TimelineBuilder {
 
   ProcessLife& life_of(Pid pid) {
     const auto& lives = timeline_.processes_by_pid[pid];
-    return lives.empty() ? start_process(pid, Program::Start::found, {}) : *lives.back();
+    return lives.empty() ? start_process(pid, Program::Start::already_running, {}) : *lives.back();
   }
 
   ThreadLife* life_of(model::Task task) {
@@ -134,10 +135,10 @@ class TimelineBuilder {
     const ThreadLife* author = life_of(mapped.task);
     Program& program = *life_of(mapped.task.pid).programs.back();
     model_.apply(mapped);
-    const History::Arrival arrival =
+    const History::MappingVersions numbers =
         program.mapped.add(version(model_.process(mapped.task.pid)->space, author), *mapped.origin);
     if (!sideband_.timed) {
-      races_.mapped(program, author, *record_, *mapped.origin, arrival.replaced == arrival.added);
+      races_.mapped(program, author, *record_, *mapped.origin, numbers.replaced == numbers.added);
     }
     jit_.mapped(program, *mapped.origin, tick_);
   }
@@ -156,7 +157,7 @@ class TimelineBuilder {
       ProcessLife& process = start_process(forked.child.pid, Program::Start::fork,
                                            version(model_.process(forked.child.pid)->space, {}));
       process.losses = from.losses.inherited();
-      process.announced = from.announced;
+      process.mappings_recorded = from.mappings_recorded;
       Program& copy = *process.programs.back();
       copy.loaded = original.loaded;
       copy.unordered = original.unordered;
@@ -176,7 +177,7 @@ class TimelineBuilder {
     ThreadLife* thread = life_of(named.task);
     ProcessLife& process = life_of(named.task.pid);
     // perf names each process that it finds, in a record of no thread.
-    if (named.exec || record_->task.tid != named.task.tid) process.announced = true;
+    if (named.exec || record_->task.tid != named.task.tid) process.mappings_recorded = true;
     if (!named.exec || thread == nullptr) return;
     start_program(process, Program::Start::exec, version({}, thread));
     for (ThreadLife* other : std::exchange(threads_of_[&process], {thread})) {
@@ -201,12 +202,12 @@ class TimelineBuilder {
     thread->process->last_exit = exited.time;
     // A process that was found running may have threads that no record names.
     const Program& program = *thread->process->programs.back();
-    if (ends_process && thread->process->announced) jit_.ended(program, tick_);
+    if (ends_process && thread->process->mappings_recorded) jit_.ended(program, tick_);
     if (follows_switches()) schedule_->exited(thread, tick_, coverage_.per_task);
   }
 
   void apply(const model::TraceStarted& started) {
-    adopt(started.task);
+    infer_missing_fork(started.task);
     const ThreadLife* thread = life_of(started.task);
     if (thread != nullptr) traced_.insert(thread->ancestor);
     if (schedule_ != nullptr) schedule_->trace_started(tick_);
@@ -216,10 +217,10 @@ class TimelineBuilder {
   void apply(const model::Switched& switched) {
     if (record_->logged == not_logged) timeline_.has_own_switches = true;
     if (!follows_switches()) return;
-    if (switched.next) adopt(*switched.next);
+    if (switched.next) infer_missing_fork(*switched.next);
     if (!switched.out) {
       const ThreadLife* thread = life_of(switched.next);
-      if (thread != nullptr && switched.previous) note_switch_in(*thread);
+      if (thread != nullptr && switched.previous) pauses_.switched_in(*schedule_, *thread);
       return schedule_->switched_in(thread, tick_, switched.previous.has_value());
     }
     schedule_->switched_out(life_of(switched.previous), tick_);
@@ -228,7 +229,7 @@ class TimelineBuilder {
 
   void apply(const model::TraceWritten& written) {
     if (schedule_ == nullptr) return;
-    adopt(record_->task);
+    infer_missing_fork(record_->task);
     const ThreadLife* thread = coverage_.per_cpu ? life_of(record_->task) : nullptr;
     if (thread != nullptr) traced_.insert(thread->ancestor);
     if (follows_switches()) schedule_->stops_trace(thread, tick_);
@@ -252,32 +253,9 @@ class TimelineBuilder {
     return schedule_ != nullptr && coverage_.per_cpu && !timeline_.lacks_switches;
   }
 
-  // To disable its events, perf goes to each CPU in turn. So it comes in on the next one with no
-  // record of having left the last.
-  void note_switch_in(const ThreadLife& thread) {
-    sees_all_tasks_ = true;
-    const ScheduleBuilder* left = std::exchange(last_cpu_[&thread], schedule_);
-    // An exec can give one tid to two threads in a row.
-    if (left != nullptr && left != schedule_ && left->is_running(&thread) &&
-        thread.process->last_exit == Time{}) {
-      silent_.insert(left);
-    }
-  }
-
-  // Unless a silent buffer has records again, that was the end of the recording.
-  void end_silence() {
-    if (silent_.erase(schedule_) == 0 ||
-        std::holds_alternative<model::RecordsLost>(record_->change))
-      return;
-    auto& pauses = timeline_.pauses;
-    if (pauses.empty() || pauses.back().until < schedule_->last_record())
-      pauses.push_back({schedule_->last_record()});
-    pauses.back().until = tick_;
-  }
-
   // A process that was forked after perf had listed those that run, but before it enabled its
   // events, has no FORK record. Its EXIT names the parent, whose code it most likely has.
-  void adopt(model::Task task) {
+  void infer_missing_fork(model::Task task) {
     const auto parent = parents_.find(task.pid);
     if (parent == parents_.end() || model_.find(task.pid) || !model_.find(parent->second)) return;
     apply(
@@ -285,9 +263,9 @@ class TimelineBuilder {
     life_of(task.pid).losses.add(Tick{0}, tick_);
   }
 
-  void note_sighting() {
+  void note_on_cpu() {
     if (ThreadLife* thread = life_of(record_->task)) {
-      thread->sightings.push_back({tick_, &schedule_->schedule()});
+      thread->seen_on_cpu.push_back({tick_, &schedule_->schedule()});
     }
   }
 
@@ -299,7 +277,7 @@ class TimelineBuilder {
     }
     Tick until{};
     for (const SidebandRecord& record : sideband_.records) {
-      if (record.round + 2 <= last_round) until = record.moment.tick;
+      if (record.round + 2 <= last_round) until = record.timing.tick;
     }
     return until;
   }
@@ -327,11 +305,9 @@ class TimelineBuilder {
   std::map<BufferId, ScheduleBuilder> schedules_;
   std::uint32_t sequence_ = 0;
   JitHistories jit_;
-  Races races_;
+  MappingRaces races_;
   std::unordered_map<Pid, Pid> parents_;  // as the first EXIT of each pid names them
-  std::unordered_map<const ThreadLife*, const ScheduleBuilder*> last_cpu_;
-  std::unordered_set<const ScheduleBuilder*> silent_;
-  bool sees_all_tasks_ = false;
+  PauseFinder pauses_{timeline_.pauses};
 
   const SidebandRecord* record_ = nullptr;
   Tick tick_{};

@@ -20,7 +20,7 @@ const model::Mapping* find_in(const model::AddressSpace* space, Address address)
 }
 
 // Narrows an answer to the unmapped range of `space` that `address` lies in.
-code::Located clip_to_unmapped(const code::Located& found, const model::AddressSpace* space,
+code::CodeRange clip_to_unmapped(const code::CodeRange& found, const model::AddressSpace* space,
                                Address address) {
   if (space == nullptr) return found;
   const auto [begin, end] = space->hole_around(address);
@@ -40,8 +40,8 @@ VersionDependence dependence_of(const CodeView& view, Address begin, Address end
     if (history == nullptr) return nullptr;
     const Version& version = (*history)[view.versions[layer]];
     const model::Mapping* mapping = version.space.find(begin);
-    const History::Arrival arrival = mapping != nullptr ? history->arrival_of(*mapping->origin)
-                                                        : History::Arrival{0, version.last_removal};
+    const History::MappingVersions arrival = mapping != nullptr ? history->versions_of(*mapping->origin)
+                                                        : History::MappingVersions{0, version.last_removal};
     dependence.replaced[layer] = arrival.replaced;
     if (layer == jit_layer) dependence.loaded = arrival.added;
     return mapping;
@@ -73,7 +73,7 @@ void VersionDependence::add(const VersionDependence& other) {
   unordered = unordered || other.unordered;
 }
 
-code::Located locate(const code::CodeFinder& finder, const CodeView& view, Address address,
+code::CodeRange locate(const code::CodeFinder& finder, const CodeView& view, Address address,
                      Mode mode) {
   const auto in = [&](const model::Mapping& mapping, bool last) {
     return code::clip(finder.locate(*mapping.origin, address, mode, view.pid(), last),
@@ -92,7 +92,7 @@ code::Located locate(const code::CodeFinder& finder, const CodeView& view, Addre
     return mapping != nullptr ? code::clip(in(*load, false), mapping->begin, mapping->end)
                               : clip_to_unmapped(in(*load, false), mapped, address);
   }
-  code::Located found;
+  code::CodeRange found;
   if (mapping != nullptr) {
     // A core file shows only what was still mapped when the process's last program ended.
     const auto* at_end =
@@ -138,7 +138,7 @@ CodeCursor::Range CodeCursor::find_range(Address address) {
       sorted.begin(), sorted.end(), [&](const Range& range) { return range.begin <= address; });
   if (after != sorted.begin() && after[-1].holds(address)) return after[-1];
 
-  code::Located found = locate(finder_, view_, address, mode_);
+  code::CodeRange found = locate(finder_, view_, address, mode_);
   lookups_.add(found);
   // Trim the new range so that it does not overlap those in the cache.
   if (after != sorted.begin())
