@@ -30,7 +30,7 @@ struct Machine {
   // The same, and gives the loads of the jitdump that a mapping announces.
   std::vector<code::JitLoad> restart_with_jitdump(const std::optional<model::Origin>& announcement);
   code::CodeRange locate(const model::Origin& origin, std::uint64_t into = 0,
-                       Mode mode = Mode::bits64);
+                         Mode mode = Mode::bits64);
   // The path of the file that a fresh finder gives, or the cause that it names.
   std::string found(const model::Origin& origin, Mode mode = Mode::bits64);
   // The bytes of an answer, or its cause.

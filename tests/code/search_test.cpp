@@ -82,7 +82,8 @@ BOOST_AUTO_TEST_CASE(with_no_recorded_id_a_file_is_used_unverified) {
   facts.build_ids = {{"/lib/x.so", std::string(20, '\0')}};
   const std::string file = put("/lib/x.so", library_b);
   BOOST_TEST(found(user_mapping("/lib/x.so")) == file);
-  BOOST_TEST((finder->found_file(*locate(user_mapping("/lib/x.so")).file).proof == Proof::unverified));
+  BOOST_TEST(
+      (finder->found_file(*locate(user_mapping("/lib/x.so")).file).proof == Proof::unverified));
 }
 
 BOOST_AUTO_TEST_CASE(perf_pads_short_ids_and_cuts_long_ones) {

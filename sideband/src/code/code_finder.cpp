@@ -12,7 +12,7 @@
 
 namespace ptsb::code {
 
-// One lock guards it all: callers keep the answers, so they come here rarely.
+// One lock guards everything. Callers cache the results, so it is rarely taken.
 struct CodeFinder::State {
   State(std::unique_ptr<EarlySearch> given, const RecordedLayout& layout)
       : early(std::move(given)),
@@ -29,7 +29,8 @@ struct CodeFinder::State {
     KeptResult answer = user.file(origin);
     if (answer.use == nullptr && origin.backing == model::Backing::anonymous) {
       for (const Pid pid : {origin.pid, process}) {
-        if (const Missing* why_incomplete = jit.why_incomplete(pid)) answer.missing = why_incomplete;
+        if (const Missing* why_incomplete = jit.why_incomplete(pid))
+          answer.missing = why_incomplete;
       }
     }
     return answer;
@@ -53,11 +54,11 @@ CodeFinder::CodeFinder(std::unique_ptr<EarlySearch> early, const RecordedLayout&
 CodeFinder::~CodeFinder() = default;
 
 CodeRange CodeFinder::locate(const model::Origin& origin, Address address, Mode mode, Pid process,
-                           bool last) const {
+                             bool last) const {
   using model::Backing;
   const std::scoped_lock lock(state_->mutex);
   Search& search = state_->search;
-  // The recording itself holds the code of the other two.
+  // Kernel patches and JIT code come with the recording, so providers are not asked for them.
   if (origin.backing != Backing::patch && origin.backing != Backing::jit) {
     if (const auto provided = state_->providers.locate(origin, address)) return *provided;
   }
@@ -68,8 +69,8 @@ CodeRange CodeFinder::locate(const model::Origin& origin, Address address, Mode 
       return state_->kernel.locate(origin, address);
     case Backing::patch: {
       if (state_->patches == nullptr) state_->patches = &search.files().hold(state_->patch_bytes);
-      const FoundFile& patches = search.keep(
-          make_found_file(*state_->patches, CodeFile::Kind::kernel, kernel_name, Proof::snapshot, {}));
+      const FoundFile& patches = search.keep(make_found_file(
+          *state_->patches, CodeFile::Kind::kernel, kernel_name, Proof::snapshot, {}));
       return locate_in_file(search, {.use = &patches}, origin, address);
     }
     case Backing::jit:

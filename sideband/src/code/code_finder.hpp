@@ -1,4 +1,5 @@
-// Finds the bytes behind a mapping, or says why there are none.
+// Finds the bytes of a mapping, or says why there are none. This is the entry point of code/: it
+// tries the user's providers, then the file, jitdump or kernel image, and last a core file.
 #pragma once
 
 #include <sys/stat.h>
@@ -27,16 +28,17 @@ struct RecordedFacts {
   };
 
   std::vector<BuildId> build_ids;
-  std::string folder;     // that holds the recording; empty for standard input and raw buffers
+  std::string folder;     // the recording's; empty for standard input and raw buffers
   std::string kcore_dir;  // of a recording made with --kcore
   std::string kernel_release, hostname;
-  std::optional<std::chrono::nanoseconds> written{};  // when its file was; see change_time()
+  std::optional<std::chrono::nanoseconds> written{};  // the recording file's change_time()
   // By file name, the offsets at which its executable mappings end.
   std::map<std::string, std::set<std::uint64_t>> mapped_ends{};
 };
 
 std::chrono::nanoseconds change_time(const struct stat& status);
 
+// Why code was not found.
 struct Missing {
   GapCause cause = GapCause::file_missing;
   std::string file;                     // as the recording names it
@@ -56,7 +58,7 @@ struct File;
 class Kallsyms;
 class SearchPaths;
 
-// A file that the finder handed out.
+// A file that code was taken from, and the proof that it is the right build.
 struct FoundFile {
   CodeFile code;
   const File* source = nullptr;
@@ -67,11 +69,11 @@ struct FoundFile {
 
 struct Function {
   std::string_view name;     // untrusted bytes that live as long as the finder
-  std::uint64_t offset = 0;  // of the place asked for, in the function
+  std::uint64_t offset = 0;  // of the address asked for, from the function's start
 };
 
-// The answer for [begin, end), which holds the address asked for. Either `file` is set, and
-// `offset` is where `begin` lies in it, or `missing` is. Both live as long as the finder.
+// The result for [begin, end), which holds the address asked for. Either `file` is set, and
+// `offset` is the file offset of `begin`, or `missing` is. Both live as long as the finder.
 struct CodeRange {
   Address begin{}, end{};
   const CodeFile* file = nullptr;
@@ -89,10 +91,10 @@ struct JitLoad {
 // What a process has mapped at the end, or nothing if the recording has no such process.
 using LastMappings = std::function<std::optional<std::vector<model::Mapping>>(Pid)>;
 
-// What the timeline has found out about the code.
+// What the finder needs from the timeline.
 struct RecordedLayout {
-  model::Origin kernel;        // tells which boot was recorded; empty if no record maps the kernel
-  Bytes patches;               // the offsets of Backing::patch count in these
+  model::Origin kernel;        // the kernel's mapping; empty if there is no record of it
+  Bytes patches;               // the bytes that Backing::patch mappings point into
   LastMappings last_mappings;  // a core file must agree with them
 };
 
@@ -105,13 +107,13 @@ class CodeFinder {
   CodeFinder(std::unique_ptr<EarlySearch> early, const RecordedLayout& layout);
   ~CodeFinder();
 
-  // `address` lies in the origin, and the answer never reaches beyond the origin or the file. The
-  // mode picks the vdso. `process` is the one that runs the code, which after a fork is not the
-  // origin's; `last` says that the origin is still mapped there when the recording ends, so that a
-  // core file may hold its bytes.
-  [[nodiscard]] CodeRange locate(const model::Origin& origin, Address address, Mode mode, Pid process,
-                               bool last) const;
-  // For a kernel address that no record maps. A kcore may hold it all the same.
+  // `address` must lie in `origin`, and the result stays within the origin and the file. `mode`
+  // picks the vdso. `process` runs the code, and differs from the origin's pid after a fork. `last`
+  // says that the origin is still mapped when the recording ends, so a core file may hold its
+  // bytes.
+  [[nodiscard]] CodeRange locate(const model::Origin& origin, Address address, Mode mode,
+                                 Pid process, bool last) const;
+  // For a kernel address that no record maps. A kcore or vmlinux may still hold it.
   [[nodiscard]] CodeRange locate_in_kernel(Address address) const;
 
   [[nodiscard]] bool has_providers() const;
@@ -125,8 +127,8 @@ class CodeFinder {
   // `file` must come from this finder.
   [[nodiscard]] const FoundFile& found_file(const CodeFile& file) const;
 
-  // For symbol lookup. A CodeFile must come from this finder, and results live as long as it.
-  // See files.hpp, elf_file.hpp and kallsyms.hpp.
+  // The rest is for symbol lookup. A CodeFile must come from this finder, and results live as long
+  // as the finder.
 
   // The separate file with its symbols and DWARF, or null.
   [[nodiscard]] const File* debug_file(const CodeFile& file) const;
@@ -139,7 +141,7 @@ class CodeFinder {
   // For Kind::kernel. Also knows the ranges that KSYMBOL records name, and module files.
   [[nodiscard]] std::optional<Function> kernel_function(const CodeFile& file,
                                                         Address address) const;
-  // For Kind::jit. `offset` counts in the file.
+  // For Kind::jit. `offset` is a file offset in the jitdump.
   [[nodiscard]] std::optional<Function> jit_function(const CodeFile& file,
                                                      std::uint64_t offset) const;
   // /tmp/perf-PID.map, or null.

@@ -40,7 +40,7 @@ std::string CoreMemory::other_build(const model::Origin& origin, Address header)
          ", and the recording's " + to_hex(ids.front());
 }
 
-// No record tells of an munmap, so only the program itself is sure to be where it was.
+// perf does not record munmap, so only the main executable is sure to be where it was mapped.
 std::string CoreMemory::objection(std::span<const model::Mapping> mappings) const {
   const std::vector<ElfFile::CoreFile> files = file_->elf->core_files();
   std::map<std::string_view, Address> headers;
@@ -120,7 +120,7 @@ CodeRange CoreMemory::fill_in(CodeRange missing, Address address, Pid process, b
   CodeRange located = clip(part.range, missing.begin, missing.end);
   located.file = &search_
                       .keep(make_found_file(*file_, CodeFile::Kind::core, missing.missing->file,
-                                     Proof::snapshot, core_in_sysroot))
+                                            Proof::snapshot, core_in_sysroot))
                       .code;
   return located;
 }

@@ -1,4 +1,5 @@
-// The memory of one process, from its core file.
+// Takes code from a process's core file where no other file has it, after checking that the core is
+// from the recorded run.
 #pragma once
 
 #include <optional>
@@ -15,15 +16,16 @@ class CoreMemory {
   // With no path, the core that a sysroot holds, if any. Throws if the path is no core file.
   CoreMemory(Search& search, const std::string& path, const LastMappings& mappings_of);
 
-  // Nothing if there is no core, or if code has come from it.
+  // A warning if the core was refused, or if the user named it and no code came from it.
   [[nodiscard]] std::optional<std::string> why_unused() const;
 
-  // Replaces an answer that has no bytes, where the core has them. See CodeFinder::locate().
+  // Replaces `missing` with the core's bytes, or adds why it has none. See CodeFinder::locate().
   CodeRange fill_in(CodeRange missing, Address address, Pid process, bool last);
 
  private:
   // Refuses a core that is of another run or build.
   void check(const LastMappings& mappings_of);
+  // Both return why the core does not match the recording, or "".
   [[nodiscard]] std::string objection(std::span<const model::Mapping> mappings) const;
   [[nodiscard]] std::string other_build(const model::Origin& origin, Address header) const;
 

@@ -1,4 +1,5 @@
-// The part of the search for code that comes before the timeline, which needs the jitdumps.
+// The part of the code search that exists before the timeline, because building the timeline needs
+// the jitdumps. CodeFinder takes it over afterwards.
 #pragma once
 
 #include "code/jit_code.hpp"

@@ -44,7 +44,7 @@ std::vector<JitLoad> JitCode::loads(const model::Origin& dump_mapping) {
     why_incomplete_[dump_mapping.pid] = &search_.keep(found.choice.missing);
   }
   if (found.content == nullptr) return all;
-  // Each announcement of the same file would cost the memory for all of its loads again.
+  // Each mapping of the same jitdump copies all of its loads, so bad input could exhaust memory.
   constexpr std::size_t most_repeated_loads = 1 << 18;
   if (!already_loaded_.insert(found.content).second &&
       (repeated_loads_ += found.content->loads.size()) > most_repeated_loads) {

@@ -1,4 +1,5 @@
-// Finds the jitdumps that processes announce, and the code in them.
+// Finds and reads jitdump files. A JIT compiler logs its code to one, and maps it so that its name
+// appears in the recording.
 #pragma once
 
 #include <map>
@@ -14,10 +15,10 @@ class JitCode {
  public:
   JitCode(Search& search, const std::string& recording_folder);
 
-  // In file order, the loads of the jitdump that this mapping announces; see is_jitdump_name().
+  // The loads of the jitdump that this mapping names, in file order.
   std::vector<JitLoad> loads(const model::Origin& dump_mapping);
   KeptResult file(const std::string& name);
-  // Why a process's jitdump may lack some of its code; null if it has none, or a whole one.
+  // Why the process's jitdump is missing or incomplete. Null if it is whole, or if there is none.
   [[nodiscard]] const Missing* why_incomplete(Pid pid) const;
   std::optional<Function> function_at(const std::string& name, std::uint64_t offset);
 

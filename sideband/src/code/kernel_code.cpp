@@ -31,10 +31,10 @@ bool KernelCode::from_kcore(const std::string& name, Address address, CodeRange&
   const ImagePart part = image_part(*kcore->elf, address);
   range = clip(part.range, range.begin, range.end);
   if (!part.held) return false;
-  range.file =
-      &search_
-           .keep(make_found_file(*kcore, CodeFile::Kind::kernel, name, Proof::snapshot, kcore_in_sysroot))
-           .code;
+  range.file = &search_
+                    .keep(make_found_file(*kcore, CodeFile::Kind::kernel, name, Proof::snapshot,
+                                          kcore_in_sysroot))
+                    .code;
   return true;
 }
 
@@ -50,7 +50,7 @@ bool KernelCode::from_vmlinux(Address address, CodeRange& range) {
   return true;
 }
 
-// Modules come and go, so a kcore may have another one at these addresses.
+// Modules are loaded and unloaded, so the kcore may have another one at these addresses.
 bool KernelCode::kcore_holds_module(const model::Origin& origin) {
   using namespace pevent::support;
   const File* modules = image().kcore().modules;
@@ -78,12 +78,12 @@ KernelCode::Module KernelCode::find_module(const model::Origin& origin) {
   Module module;
   const bool has_path = origin.name.starts_with('/');
   FileQuery wanted{origin.name,
-                search_.ids_of(origin.name, origin.build_id),
-                CodeFile::Kind::kernel,
-                has_path ? origin.name : std::string(),
-                {}};
+                   search_.ids_of(origin.name, origin.build_id),
+                   CodeFile::Kind::kernel,
+                   has_path ? origin.name : std::string(),
+                   {}};
   if (has_path) {
-    // A compressed module is of use once it has been unpacked beside itself.
+    // A compressed module can be used only if it has been unpacked in the same folder.
     const std::size_t suffix = origin.name.rfind(".ko.");
     if (suffix != std::string::npos) wanted.sysroot_path.resize(suffix + 3);
     wanted.candidates.push_back({search_.paths().at_path(wanted.sysroot_path)});

@@ -1,4 +1,5 @@
-// Finds the bytes at a kernel address.
+// Finds the bytes at a kernel address: in a kcore if possible, since it has the running kernel's
+// patches, and otherwise in vmlinux or a module's file.
 #pragma once
 
 #include <map>
@@ -28,7 +29,8 @@ class KernelCode {
     std::optional<ModuleImage> linked;
   };
 
-  // Each narrows `range` to the addresses that its answer holds for, and says if it found bytes.
+  // Both narrow `range` to the addresses that the result holds for, and return true if they found
+  // bytes.
   bool from_kcore(const std::string& name, Address address, CodeRange& range);
   bool from_vmlinux(Address address, CodeRange& range);
   CodeRange from_module_file(const model::Origin& origin, Address address);
@@ -40,7 +42,7 @@ class KernelCode {
   KernelImage image_;
   std::map<std::pair<std::string, Address>, Module> modules_;
   std::map<const CodeFile*, const Kallsyms*> module_symbols_;
-  std::map<std::pair<const CodeFile*, Address>, Address> named_ranges_;  // from end to begin
+  std::map<std::pair<const CodeFile*, Address>, Address> named_ranges_;  // KSYMBOL: end to begin
 };
 
 }  // namespace ptsb::code

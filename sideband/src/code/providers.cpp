@@ -9,7 +9,7 @@
 namespace ptsb::code {
 namespace {
 
-// A provider may answer with all of a guest's memory, of which little runs.
+// A provider may return all of a guest's memory, of which little runs, so only this much is copied.
 constexpr std::uint64_t most_copied = 1 << 20;
 
 }  // namespace
@@ -36,7 +36,7 @@ std::optional<CodeRange> Providers::locate(const model::Origin& origin, Address 
 
   const Address block{raw(address) / most_copied * most_copied};
   CodeRange room = clip({.begin = origin.begin, .end = origin.end}, block,
-                      block + std::min(most_copied, last_address - block));
+                        block + std::min(most_copied, last_address - block));
   const auto next = copies.upper_bound(address);
   if (next != copies.end()) room.end = std::min(room.end, next->first);
   if (next != copies.begin()) {

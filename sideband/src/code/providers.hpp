@@ -1,4 +1,5 @@
-// Asks the user's CodeProviders for code, and keeps copies of their answers.
+// Asks the user's CodeProviders for code. Keeps copies of the bytes, so that they stay valid and
+// each range is asked for once.
 #pragma once
 
 #include <map>
@@ -14,7 +15,7 @@ class Providers {
   Providers(Search& search, std::span<const std::shared_ptr<CodeProvider>> providers)
       : search_(search), providers_(providers) {}
 
-  // Nothing if no provider has this mapping.
+  // Empty if no provider claims this mapping.
   std::optional<CodeRange> locate(const model::Origin& origin, Address address);
 
  private:
@@ -23,6 +24,7 @@ class Providers {
     File file;
     FoundFile use;
   };
+  // The provider that claimed a mapping, or null, and what has been read from it.
   struct Claim {
     CodeProvider* provider = nullptr;
     std::map<Address, Copy> copies;  // by where they begin; they do not overlap
@@ -37,7 +39,7 @@ class Providers {
       claims_;
 };
 
-// The whole of a mapping, as the public interface shows it.
+// Converts a mapping to the public MappedRange.
 MappedRange range_of(const model::Origin& origin);
 
 }  // namespace ptsb::code

@@ -14,7 +14,7 @@ CodeRange clip(CodeRange located, Address begin, Address end) {
 }
 
 CodeRange locate_in_file(Search& search, const KeptResult& answer, const model::Origin& origin,
-                       Address address) {
+                         Address address) {
   if (answer.use == nullptr) {
     return {.begin = origin.begin, .end = origin.end, .missing = answer.missing};
   }

@@ -13,7 +13,7 @@ CodeRange clip(CodeRange located, Address begin, Address end);
 // The range around `address` in a mapping of one file. The part of the mapping past the file's end
 // is missing code.
 CodeRange locate_in_file(Search& search, const KeptResult& answer, const model::Origin& origin,
-                       Address address);
+                         Address address);
 
 // The segment of a core, kcore or vmlinux that holds an address, or else the hole around it. The
 // image lies `distance` higher than its segments say. The caller fills in `file` and `missing`.

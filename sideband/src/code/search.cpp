@@ -5,7 +5,7 @@
 namespace ptsb::code {
 namespace {
 
-// Gathers why each candidate was turned down. The first that exists decides the cause.
+// Collects why each candidate file was rejected. The first rejected file decides the cause.
 class Refusals {
  public:
   explicit Refusals(const FileQuery& wanted) : missing_{.file = wanted.name} {
@@ -50,7 +50,7 @@ std::string describe_build(const File& file) {
 }  // namespace
 
 FoundFile make_found_file(const File& file, CodeFile::Kind kind, std::string name, Proof proof,
-             std::string sysroot_path) {
+                          std::string sysroot_path) {
   return {.code = {kind, std::move(name), file.path, file.bytes, file.mapping},
           .source = &file,
           .proof = proof,
@@ -104,8 +104,8 @@ std::vector<Candidate> Search::all_candidates(const FileQuery& wanted) const {
       }
     }
   }
-  // A sysroot is the user's word. This machine's own files come after the cache, which is the
-  // copy that perf made when it recorded.
+  // A sysroot comes first, since the user chose it. This machine's own files come after perf's
+  // build-id cache, which holds copies from the time of the recording.
   std::vector<Candidate> all = wanted.candidates;
   const bool named_first = paths_.has_sysroot() || wanted.kind == CodeFile::Kind::kernel;
   all.insert(named_first ? all.end() : all.begin(), by_id.begin(), by_id.end());

@@ -1,4 +1,5 @@
-// Picks the file that holds a build's code, and keeps the answers.
+// Picks the right build of a file from its candidate paths, by build id where there is one. User,
+// kernel and JIT code share this search, which also owns the results and warnings.
 #pragma once
 
 #include <functional>
@@ -21,7 +22,7 @@ struct Candidate {
   enum class Trust : std::uint8_t {
     by_name,         // good unless its build id differs
     by_id,           // good only if its build id is the recorded one
-    probably_debug,  // the same, and not worth a mention if it holds no code
+    probably_debug,  // as by_id, but not reported if it holds no code
   };
 
   Location location;
@@ -30,11 +31,11 @@ struct Candidate {
 
 struct FileQuery {
   std::string name;              // as the recording has it
-  std::vector<std::string> ids;  // what the recording says it may be
+  std::vector<std::string> ids;  // the recorded build ids; several if ambiguous
   CodeFile::Kind kind = CodeFile::Kind::file;
-  std::string sysroot_path;           // in a sysroot
-  std::vector<Candidate> candidates;  // tried before the paths that go by build id
-  // With no ids: what speaks against a file, or nothing.
+  std::string sysroot_path;           // where a sysroot keeps it
+  std::vector<Candidate> candidates;  // paths to try besides those made from the build id
+  // Used if there are no ids. Returns why a file cannot be the recorded one, or "".
   std::function<std::string(const File&)> objection{};
 };
 
@@ -46,19 +47,20 @@ struct SearchResult {
   explicit operator bool() const { return use.source != nullptr; }
 };
 
-// One of the two is set. Both live as long as the search.
+// A SearchResult that the Search owns. Exactly one of the two is set.
 struct KeptResult {
   const FoundFile* use = nullptr;
   const Missing* missing = nullptr;
 };
 
-// What all kinds of code share. Not for several threads.
+// Not thread-safe.
 class Search {
  public:
   Search(const CodeSearch& options, const RecordedFacts& facts);
 
   [[nodiscard]] const SearchPaths& paths() const { return paths_; }
   Files& files() { return files_; }
+  // Whether the user asked to ignore build ids.
   [[nodiscard]] bool is_forced() const { return forced_; }
   // The mapping's own id, or else what the recording lists for `name`.
   [[nodiscard]] std::vector<std::string> ids_of(std::string_view name,
@@ -66,17 +68,20 @@ class Search {
 
   // An ELF file that the user named. Throws unless it is one.
   const File& given_elf(const std::string& path, const std::string& what);
-  // Warns of anything in that place that is no readable file.
+  // Null if there is no file. Warns if something is there but cannot be read.
   const File* open_if_there(const Location& location);
   SearchResult choose(const FileQuery& wanted);
 
-  // Equal answers are kept once.
+  // Stores a result for the life of the search. Equal results share one copy.
   KeptResult keep(SearchResult choice);
   const FoundFile& keep(FoundFile use);
   const Missing& keep(Missing missing);
-  // For a Use that is kept elsewhere, as long as the search.
+  // Lets found_file() find a FoundFile that is stored elsewhere. It must live as long as the
+  // search.
   void index(const FoundFile& use) { by_code_.emplace(&use.code, &use); }
-  [[nodiscard]] const FoundFile& found_file(const CodeFile& file) const { return *by_code_.at(&file); }
+  [[nodiscard]] const FoundFile& found_file(const CodeFile& file) const {
+    return *by_code_.at(&file);
+  }
 
   void warn(std::string warning) { warnings_.insert(std::move(warning)); }
   [[nodiscard]] const std::set<std::string>& warnings() const { return warnings_; }
@@ -95,6 +100,6 @@ class Search {
 };
 
 FoundFile make_found_file(const File& file, CodeFile::Kind kind, std::string name, Proof proof,
-             std::string sysroot_path);
+                          std::string sysroot_path);
 
 }  // namespace ptsb::code

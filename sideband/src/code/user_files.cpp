@@ -51,7 +51,7 @@ SearchResult UserFiles::choose_file(const model::Origin& origin) {
   };
   wanted.candidates.push_back({paths.at_path(origin.name)});
   if (origin.backing == model::Backing::deleted_file) {
-    // What is at its path now has most likely replaced it.
+    // The file now at its path is probably a replacement, so it needs a matching build id.
     wanted.candidates.push_back(
         {paths.at_path(model::without_deleted_mark(origin.name)), Candidate::Trust::by_id});
   }
@@ -68,7 +68,7 @@ SearchResult UserFiles::choose_vdso(const VdsoFlavour& flavour, std::vector<std:
   const auto own = paths.has_sysroot() ? std::nullopt : ElfFile::read(own_vdso());
   if (own && wanted.ids.size() == 1 && same_build(wanted.ids.front(), own->build_id())) {
     choice.use = make_found_file(search_.files().hold(own_vdso()), wanted.kind, wanted.name,
-                          Proof::build_id, wanted.sysroot_path);
+                                 Proof::build_id, wanted.sysroot_path);
     choice.use.build_id = wanted.ids.front();
   }
   choice.missing.explain("a sysroot keeps it as " + wanted.sysroot_path);

@@ -1,4 +1,4 @@
-// Finds the file behind a user-space mapping, the vdso included.
+// Finds the file of a user-space mapping, or the right vdso for its mode, and caches the result.
 #pragma once
 
 #include <map>
@@ -25,9 +25,9 @@ class UserFiles {
 
   Search& search_;
   Rebuilds rebuilds_;
-  // By name, own build id and inode.
+  // By name, the mapping's build id, and inode.
   std::map<std::tuple<std::string, std::string, model::Inode>, KeptResult> answers_;
-  // By 64-bit mode, low address and own build id.
+  // By whether it is 64-bit, whether it is below 4 GiB, and the mapping's build id.
   std::map<std::tuple<bool, bool, std::string>, KeptResult> vdsos_;
 };
 

@@ -1,4 +1,5 @@
-// The items that come from the sideband rather than the trace.
+// Makes the flow items that come from the sideband and not from the trace, for merging with the
+// decoded items.
 #pragma once
 
 #include "deliver/piece_decoder.hpp"
@@ -6,8 +7,8 @@
 
 namespace ptsb::flow {
 
-// In order: a gap for each loss of records and each pause and, if they are asked for, an event for
-// each record.
+// Sorted by tick: a gap for each loss of records and each pause and, if the options ask for them,
+// an event for each record.
 std::vector<DecodedItem> sideband_items(const Timeline& timeline, const RecordLog& log,
                                         const Selection& selection);
 

@@ -1,3 +1,4 @@
+// Re-encodes a recording's sideband records with one sample type, as libipt-sb expects them.
 #include "sideband/bare_records.hpp"
 
 #include <algorithm>
@@ -8,7 +9,7 @@
 namespace ptsb {
 namespace {
 
-// False if the record is of none of these types, or is malformed.
+// Appends the record in the new layout. False if it is none of these types, or is malformed.
 template <class... Bodies>
 bool recode(std::vector<std::uint8_t>& out, const pevent::Record& record,
             const pevent::SampleId& id, const pevent::Layout& layout) {

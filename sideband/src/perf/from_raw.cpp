@@ -1,4 +1,5 @@
-// Feeds a RecordingBuilder with trace and bare perf records from memory.
+// Recording::from_raw(): feeds a RecordingBuilder with trace and headerless perf records from
+// memory.
 #include <algorithm>
 
 #include "recording/perf_input.hpp"
@@ -16,7 +17,7 @@ pevent::Result<Recording> Recording::from_raw(const RawRecording& raw, const Cod
   flow::perf_input_of(builder).set_up({.coverage = {.per_cpu = per_cpu, .per_task = per_task}});
 
   builder.add_perf_records(raw.records, raw.sample_type);
-  // These are older than all the buffers' records, which takes two rounds to say.
+  // Two round ends order these records before all of the buffers' own.
   builder.end_perf_round();
   builder.end_perf_round();
   for (const RawRecording::Buffer& buffer : raw.buffers) {

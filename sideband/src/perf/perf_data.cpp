@@ -1,4 +1,4 @@
-// Feeds a RecordingBuilder with a perf.data.
+// Recording::open(): reads a perf.data and feeds its records and trace to a RecordingBuilder.
 #include <algorithm>
 #include <filesystem>
 #include <map>
@@ -33,10 +33,10 @@ class PerfDataFeeder {
         per_cpu_(info.per_cpu_mmaps != 0),
         is_snapshot_(info.snapshot_mode != 0) {
     Coverage coverage = coverage_in(reader_, info);
-    // Switch records are exact where the tracepoint is early, so the two are not mixed.
+    // The tracepoint fires earlier than the switch record is written, so only one of them is used.
     if (!has_switch_records(reader_)) {
       sched_switch_ = SchedSwitch::find(reader_);
-      // Its format is near the end of the file, so a cut takes that first.
+      // The tracepoint's format is near the end of the file, so a cut file may have lost it.
       if (!sched_switch_ && info.switches == pevent::SwitchSource::tracepoint) {
         coverage.records_switches = false;
       }

@@ -1,4 +1,5 @@
-// What the header of a perf.data says about the processor and about how perf recorded.
+// Reads from a perf.data header what decoding needs: the processor, the PT settings, what was
+// recorded, and the facts that help to find code.
 #pragma once
 
 #include "pevent/reader.hpp"

@@ -1,4 +1,5 @@
-// Context switches from samples of the sched:sched_switch tracepoint.
+// Reads context switches from samples of the sched:sched_switch tracepoint, for recordings that
+// have no PERF_RECORD_SWITCH.
 #pragma once
 
 #include <optional>
@@ -15,6 +16,7 @@ class SchedSwitch {
   // Nothing if the recording does not have the tracepoint.
   static std::optional<SchedSwitch> find(const pevent::Reader& reader);
 
+  // Whether the record is a sample of this tracepoint.
   [[nodiscard]] bool describes(const pevent::Record& record) const;
   [[nodiscard]] pevent::Result<model::Switched> read(const pevent::Record& record,
                                                      const pevent::Sample& sample) const;

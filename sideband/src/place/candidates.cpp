@@ -188,8 +188,8 @@ void CandidateFinder::find_live_threads(const Segment& segment) {
     if (thread.thread.tid == Tid{0}) {
       return !thread.seen_on_cpu.empty() && thread.seen_on_cpu[0].schedule == &schedule;
     }
-    return last == nullptr || thread.ancestor == last->ancestor || !last->process->mappings_recorded ||
-           !thread.process->mappings_recorded;
+    return last == nullptr || thread.ancestor == last->ancestor ||
+           !last->process->mappings_recorded || !thread.process->mappings_recorded;
   };
   found_.common.rule = Rule::only_thread;
   for (const ThreadLife* thread : live_) {

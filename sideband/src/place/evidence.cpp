@@ -93,8 +93,9 @@ Cost aux_record(const SegmentContext& context, const Candidate& candidate, const
 bool is_child_start(const Path& path, const Candidate& candidate, const TrialWalk& trial,
                     Address begin) {
   const ThreadLife& thread = *candidate.thread;
-  const bool has_run = candidate.slice->position != 0 || path.stop_of(&thread) != nullptr ||
-                       (!thread.seen_on_cpu.empty() && thread.seen_on_cpu[0].tick < candidate.earliest);
+  const bool has_run =
+      candidate.slice->position != 0 || path.stop_of(&thread) != nullptr ||
+      (!thread.seen_on_cpu.empty() && thread.seen_on_cpu[0].tick < candidate.earliest);
   if (thread.parent == nullptr || has_run || candidate.program->began().tick > thread.born) {
     return false;
   }

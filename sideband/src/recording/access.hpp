@@ -1,4 +1,5 @@
-// What the library's own entry points take from a Recording, to hand each stage its share.
+// Gives the library's entry points the private contents of a Recording, so that each can pass a
+// stage just what it needs.
 #pragma once
 
 #include <span>

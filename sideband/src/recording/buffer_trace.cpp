@@ -16,18 +16,18 @@ constexpr std::uint64_t most_padding = 7;
 // Small enough for a piece's runs to stay in the processor's cache.
 constexpr std::uint64_t piece_size = 16 << 10;
 
-// Until a ring wraps, each snapshot holds just what is new. Afterwards it holds all of the ring,
-// which may have gone round exactly once since the last.
+// Until the AUX buffer wraps, each snapshot holds only new trace. Afterwards it holds the whole
+// buffer, so offsets that join up prove nothing: it may have wrapped exactly once in between.
 bool may_be_whole_buffer(const Chunk& chunk) {
   return std::has_single_bit(chunk.bytes.size()) && chunk.aux_offset < chunk.bytes.size();
 }
 
-// Knows the PSB periods of earlier snapshots by their times, whatever has happened to their bytes.
+// Recognizes the PSB periods of earlier snapshots by their timestamps, even if their bytes differ.
 class SeenPeriods {
  public:
   explicit SeenPeriods(const TraceConfig& config) : config_(config) {}
 
-  // The size of the snapshot up to the end of the last period that was seen before.
+  // Remembers this snapshot's periods. Returns the end offset of the last one seen before, or 0.
   std::size_t repeated_in(Bytes bytes, Tsc reference) {
     std::size_t repeated = 0;
     std::vector<Time> times;
@@ -92,7 +92,7 @@ bool BufferTrace::extend_stretch(const Chunk& chunk, std::uint64_t aux_end) {
 void BufferTrace::start_stretch(const Chunk& chunk, std::size_t seen) {
   const GapCause cause = chunk.snapshot ? GapCause::snapshot_edge : GapCause::trace_missing;
   if (!stretches_.empty()) {
-    // Snapshots that share times but not bytes cannot both be whole.
+    // If two snapshots share PSB times but their bytes do not match, one is damaged.
     stretches_.back().after = seen != 0 ? GapCause::trace_damaged : cause;
     if (seen == chunk.bytes.size()) return;
   }
@@ -117,7 +117,7 @@ void BufferTrace::read(Bytes stored, std::vector<std::uint8_t>& out) const {
   }
 }
 
-// At the end of the trace so far.
+// The number of zeros at the end of the trace so far that may be perf's padding.
 std::size_t BufferTrace::possible_padding() const {
   if (chunks_.empty()) return 0;
   const Bytes last = chunks_.back().bytes;
@@ -142,9 +142,9 @@ void BufferTrace::drop_padding(std::uint64_t count) {
   last.begin = std::min(last.begin, last.end);
 }
 
-// How many of a snapshot's first bytes the trace has already. Offsets cannot tell, since the buffer
-// may have wrapped any number of times; but each PSB+ has a time, so equal bytes from the last PSB
-// to the end of the trace are the same trace.
+// How many of a snapshot's first bytes repeat the end of the trace so far. Offsets cannot tell,
+// since the buffer may have wrapped any number of times. But each PSB+ has a timestamp, so equal
+// bytes from the last PSB on are the same trace. On a match, drops the old trace's padding.
 std::optional<std::size_t> BufferTrace::overlap(Bytes stored) {
   std::vector<std::uint8_t> snapshot, tail;
   read(stored, snapshot);
@@ -159,7 +159,7 @@ std::optional<std::size_t> BufferTrace::overlap(Bytes stored) {
   if (since_psb == 0) return {};
 
   const std::size_t unbroken = size_ - stretches_.back().begin - padding;
-  // Trace that repeats itself can nearly match at every PSB.
+  // Limits the work on repetitive trace, which can nearly match at every PSB.
   constexpr std::size_t most_passes = 32;
   std::size_t compared = 0, longest = 0;
   std::optional<std::size_t> repeated;
@@ -172,7 +172,7 @@ std::optional<std::size_t> BufferTrace::overlap(Bytes stored) {
         std::mismatch(known.rbegin(), known.rend(), bytes.first(end).rbegin()).first -
         known.rbegin());
     compared += same;
-    // With no time in it, a short stretch can match at several PSBs.
+    // Without timestamps several PSBs can match, so the longest match wins.
     if (same >= std::max(since_psb, std::min(unbroken, known.size())) && same > longest) {
       longest = same;
       repeated = end;
@@ -182,6 +182,7 @@ std::optional<std::size_t> BufferTrace::overlap(Bytes stored) {
   return repeated;
 }
 
+// Ends a stretch at each TRUNCATED AUX record, and notes the range of each PARTIAL one.
 void BufferTrace::apply_aux_flags() {
   std::vector<model::TraceWritten> flagged = schedule_.incomplete;
   std::sort(flagged.begin(), flagged.end(), [](auto& a, auto& b) { return a.offset < b.offset; });
@@ -239,7 +240,8 @@ std::vector<Piece> BufferTrace::pieces() const {
   return all;
 }
 
-std::vector<BufferTrace::KeptChunk>::const_iterator BufferTrace::chunk_at(std::uint64_t offset) const {
+std::vector<BufferTrace::KeptChunk>::const_iterator BufferTrace::chunk_at(
+    std::uint64_t offset) const {
   return std::partition_point(chunks_.begin(), chunks_.end(), [&](const KeptChunk& part) {
     return part.offset + part.bytes.size() <= offset;
   });

@@ -1,4 +1,5 @@
-// One buffer's trace, put together from the chunks that perf wrote.
+// Joins the chunks that perf wrote for one buffer into one trace. Removes padding and the overlap
+// of snapshots, and marks where trace is missing.
 #pragma once
 
 #include <optional>
@@ -11,8 +12,8 @@
 namespace ptsb::flow {
 
 struct Chunk {
-  Bytes bytes;                   // as they are stored: those of a file are read through its Reader
-  std::uint64_t aux_offset = 0;  // where the kernel counts its first byte
+  Bytes bytes;                   // if they are in a file, read them through its Reader
+  std::uint64_t aux_offset = 0;  // of its first byte, as AUX records count
   Tsc reference{};               // when it was read; 0 if that is not known
   bool snapshot = false;
 };
@@ -20,8 +21,8 @@ struct Chunk {
 // Trace with no byte missing.
 struct Stretch {
   std::uint64_t begin = 0, end = 0;
-  std::optional<std::uint64_t> aux_begin;  // missing in snapshots
-  std::optional<GapCause> before, after;   // why trace is missing there
+  std::optional<std::uint64_t> aux_begin;  // `begin` as AUX records count; none for snapshots
+  std::optional<GapCause> before, after;   // why trace is missing at each end, if it is
   bool restarts = false;  // tracing was started anew at `begin`, so a packet starts there
 
   [[nodiscard]] std::uint64_t aux_offset(std::uint64_t offset) const {
@@ -29,7 +30,7 @@ struct Stretch {
   }
 };
 
-// Trace whose packets are whole, but which paused at places that it does not mark.
+// Trace of an AUX record flagged PARTIAL: its packets are whole, but it has unmarked gaps.
 struct PartialTrace {
   std::uint64_t begin = 0, end = 0;
 };
@@ -55,9 +56,9 @@ class BufferTrace {
   [[nodiscard]] std::uint64_t size() const { return size_; }
   [[nodiscard]] const std::vector<Stretch>& stretches() const { return stretches_; }
   [[nodiscard]] std::vector<Piece> pieces() const;
-  // In order, those that end after `offset`.
+  // The partial ranges that end after `offset`, in order.
   [[nodiscard]] std::span<const PartialTrace> partial_after(std::uint64_t offset) const;
-  // The offsets in (begin, end] at which the caller of the RecordingBuilder placed changes.
+  // The offsets in (begin, end] at which the RecordingBuilder's caller gave changes.
   [[nodiscard]] std::vector<std::uint64_t> changes_in(const Stretch& stretch, std::uint64_t begin,
                                                       std::uint64_t end) const;
 
@@ -69,7 +70,7 @@ class BufferTrace {
   [[nodiscard]] std::optional<std::uint64_t> start_of(const Piece& piece) const;
   // Whether nothing but padding comes before the first PSB.
   [[nodiscard]] bool starts_with_psb(const Stretch& stretch) const;
-  // Where the new bytes of the chunk that holds this one begin.
+  // The trace offset at which the chunk that holds `offset` begins.
   [[nodiscard]] std::uint64_t chunk_begin(std::uint64_t offset) const {
     return chunk_at(offset)->offset;
   }
@@ -77,6 +78,7 @@ class BufferTrace {
   [[nodiscard]] Tsc reference(std::uint64_t end) const;
 
  private:
+  // A chunk without its padding and its repeated bytes.
   struct KeptChunk {
     Bytes bytes;
     std::uint64_t offset;

@@ -57,7 +57,7 @@ std::vector<MappedCode> find_mapped_code(const Recording& recording) {
     if (origin.backing == model::Backing::vdso) {
       for (const Mode mode : {Mode::bits64, Mode::bits32}) add(CodeFile::Kind::vdso, origin, mode);
     } else if (origin.backing == model::Backing::file) {
-      origin.offset = 0;  // a mapping may begin past the end of a good file
+      origin.offset = 0;  // a mapping may begin past the end of the right file
       add(CodeFile::Kind::file, origin, Mode::bits64);
     }
   }

@@ -1,4 +1,4 @@
-// What a RecordingBuilder has been given so far.
+// Holds what a RecordingBuilder has been given so far. build() turns it into a Recording.
 #pragma once
 
 #include <algorithm>
@@ -29,7 +29,7 @@ struct Draft {
   RecordLog log;
   std::vector<pevent::Error> damage;
   code::RecordedFacts facts;
-  std::shared_ptr<const pevent::Reader> file;  // that holds the chunks, if any does
+  std::shared_ptr<const pevent::Reader> file;  // null unless the chunks are in a perf.data
   // The copies that chunks, changes and the log point into.
   std::unique_ptr<std::pmr::monotonic_buffer_resource> copies =
       std::make_unique<std::pmr::monotonic_buffer_resource>();

@@ -17,7 +17,7 @@ void OwnChanges::add_thread(Pid pid, Tid tid, std::string_view comm) {
   if (pid == no_pid) call_.refuse("a thread needs a pid");
   if (used_tids_.contains(tid)) call_.refuse(fmt::format("thread {} is known already", raw(tid)));
   check_is_new(tid);
-  // This thread would have had to live through them.
+  // A thread that exists from the start cannot be added after such a change.
   if (changed_pids_.contains(pid)) {
     call_.refuse(
         fmt::format("process {} has already been forked, or has run exec or ended", raw(pid)));
@@ -80,7 +80,7 @@ void OwnChanges::switch_to(const When& when, Cpu cpu, Tid tid) {
   }
   SidebandRecord record = record_at(when);
   record.buffer = buffer;
-  // With both records at one moment, the two threads do not overlap even in the kernel.
+  // Both records have the same tick, so the two slices do not overlap even in the kernel.
   add(record, model::Switched{.out = true});
   add(record, model::Switched{.next = next});
 
@@ -116,12 +116,13 @@ void OwnChanges::unmap(const When& when, Pid pid, Address begin, Address end) {
 SidebandRecord OwnChanges::record_at(const When& when) {
   SidebandRecord record{.time = Time{0}, .offset = call_.number};
   if (std::holds_alternative<std::monostate>(when)) {
-    if (last_after_start_) call_.refuse("a change at the start comes after " + last_after_start_->name());
+    if (last_after_start_)
+      call_.refuse("a change at the start comes after " + last_after_start_->name());
     return record;
   }
   if (const auto* at = std::get_if<TraceOffset>(&when)) {
     check_offset(*at);
-    // The odd ticks stand for the time between two changes.
+    // Changes get even ticks, which leaves an odd one for the trace between two changes.
     const Tick tick{2 * call_.number};
     record.timing = {tick, tick, tick};
     draft_.sideband.change_offsets.push_back(
@@ -196,7 +197,7 @@ void OwnChanges::check_range(Pid pid, Address begin, Address end) const {
   if (pid == no_pid && !is_kernel(begin)) refuse("is not in the kernel's half, so it needs a pid");
   if (pid == no_pid) return;
   if (is_kernel(Address{raw(end) - 1})) refuse("is in the kernel's half, which has no pid");
-  // Perf records announce processes of their own.
+  // With perf records, the process may come from them, so it cannot be checked here.
   if (has_perf_records_) return;
   const auto process = processes_.find(pid);
   if (!process) call_.refuse(fmt::format("there is no process {}", raw(pid)));
@@ -240,7 +241,7 @@ void OwnChanges::finish() {
   if (last_time_ && !records.empty() && !has_times(records)) {
     last_time_->second.refuse("it gives a time, but the perf records have none");
   }
-  // Two rounds apart, records are in a sure order.
+  // Two rounds later puts every perf record after the changes at the start.
   if (!at_start_.empty()) {
     for (SidebandRecord& record : records) record.round += 2;
   }

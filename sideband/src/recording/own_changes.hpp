@@ -1,4 +1,5 @@
-// The builder's intake of a caller's own sideband. It refuses what is out of order or impossible.
+// Turns the forks, switches and mappings that a caller gives RecordingBuilder into sideband
+// records. Refuses a call that is out of order or impossible.
 #pragma once
 
 #include <map>
@@ -10,7 +11,7 @@
 
 namespace ptsb::flow {
 
-// One call of the builder, for messages.
+// Identifies one call of the builder in error messages.
 struct Call {
   std::uint64_t number = 0;
   std::string_view function;
@@ -20,10 +21,10 @@ struct Call {
   [[noreturn]] void refuse(const std::string& why) const;
 };
 
-// The members that RecordingBuilder has too are described there.
+// See RecordingBuilder for the functions of the same names.
 class OwnChanges {
  public:
-  // `call` is kept up to date by the builder.
+  // The builder updates `call` before each call.
   OwnChanges(Draft& draft, const Call& call) : draft_(draft), call_(call) {}
 
   void add_thread(Pid pid, Tid tid, std::string_view comm);
@@ -35,7 +36,7 @@ class OwnChanges {
   void map(const When& when, Pid pid, const CodeMapping& mapping);
   void unmap(const When& when, Pid pid, Address begin, Address end);
 
-  // The thread must be known by the end.
+  // finish() refuses the current call unless this thread has been added by then.
   void expect_thread(Tid tid) { owners_.emplace(tid, call_); }
   // Refuses the current call if the changes so far cannot go with perf records.
   void expect_perf_records();
@@ -43,7 +44,7 @@ class OwnChanges {
   void finish();
 
  private:
-  // Checks that the change is in order, and gives a record for it that has yet to say what it is.
+  // Checks that `when` is in order, and returns a record for that time with no change in it yet.
   SidebandRecord record_at(const When& when);
   void check_time(Time time);
   void check_offset(const TraceOffset& at);
@@ -61,15 +62,15 @@ class OwnChanges {
   model::Processes processes_;
   std::vector<SidebandRecord> at_start_, later_;
   std::set<Tid> used_tids_, reused_tids_;
-  std::set<Pid> changed_pids_;  // by a fork, an exec or the last exit
+  std::set<Pid> changed_pids_;  // that have been forked, run exec or ended
   std::map<Tid, Cpu> cpu_of_;   // where each thread was last switched to
   std::map<Cpu, Tid> thread_on_;
-  std::map<Tid, Call> owners_;  // of buffers
+  std::map<Tid, Call> owners_;  // the call that added each thread's buffer
 
   std::optional<std::pair<Time, Call>> last_time_;
   std::map<BufferIndex, std::pair<std::uint64_t, Call>> last_offsets_;
-  std::optional<Call> last_after_start_;       // by time or by offset
-  std::optional<Call> excludes_records_;  // the first change that perf records would also make
+  std::optional<Call> last_after_start_;  // the last call with a time or an offset
+  std::optional<Call> excludes_records_;  // the first call that rules out perf records
   bool has_perf_records_ = false;
 };
 

@@ -1,4 +1,5 @@
-// Builds a recording in one direction: the sideband in order, the timeline, the code, the traces.
+// Builds a recording's contents in steps, each using only those before it: sort the sideband, build
+// the timeline, set up the code finder, join the traces.
 #include "recording/parts.hpp"
 
 #include <algorithm>
@@ -9,7 +10,8 @@
 namespace ptsb::flow {
 namespace {
 
-// A loader maps whole segments, so where its mappings end tells builds of a file apart.
+// A loader maps whole ELF segments, so without a build id, where a file's mappings end helps to
+// tell its builds apart.
 void add_mapped_ends(const Sideband& sideband, code::RecordedFacts& facts) {
   for (const SidebandRecord& record : sideband.records) {
     const auto* mapped = std::get_if<model::Mapped>(&record.change);
@@ -22,7 +24,7 @@ void add_mapped_ends(const Sideband& sideband, code::RecordedFacts& facts) {
   }
 }
 
-// Of the records that have a time. A damaged one cannot move it far.
+// The median of the records' times, which one damaged record cannot move far.
 Time median_time(const Sideband& ordered) {
   const auto& records = ordered.records;
   const auto first = std::ranges::partition_point(

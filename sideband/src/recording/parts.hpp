@@ -1,4 +1,4 @@
-// What a Recording holds. Other folders reach it through access.hpp.
+// The private contents of a Recording, shared by its copies. Other folders use access.hpp.
 #pragma once
 
 #include <memory>

@@ -13,7 +13,7 @@ namespace sample_bit = pevent::sample_bit;
 
 constexpr std::size_t most_damage_reports = 20;
 
-// perf makes up records for what it finds at the start. They have time 0 and claim CPU 0.
+// perf synthesizes records for what exists at the start. They have time 0 and claim CPU 0.
 bool is_synthesized(const model::Change& change, const pevent::SampleId& id) {
   return id.has(sample_bit::time) && id.time == Time{0} &&
          !std::holds_alternative<model::Switched>(change) &&
@@ -49,7 +49,7 @@ void PerfInput::add(const pevent::Record& record, std::optional<BufferId> buffer
   if (record.type == RecordType::id_index) return add_id_index(record);
   if (record.type >= RecordType::header_attr || record.type == RecordType::sample) return;
 
-  // A change points into its record.
+  // A Change points into its record's bytes, so they must be kept.
   const pevent::Record kept = copy(record);
   const auto id = pevent::sample_id(kept);
   if (!id) return add_unreadable(id.error(), kept);
@@ -103,7 +103,7 @@ void PerfInput::add_change(const model::Change& change, const pevent::Record& re
        .offset = record.offset});
 }
 
-// Whatever the record would have changed is lost.
+// An unreadable record counts as a lost one, since it may have changed anything.
 void PerfInput::add_unreadable(const pevent::Error& error, const pevent::Record& record) {
   add_damage(error);
   add_change(model::RecordsLost{1}, record, {}, {});

@@ -1,4 +1,5 @@
-// The builder's intake of perf records: what each one changes, and which buffer it belongs to.
+// Turns the perf records that a RecordingBuilder is given into sideband records: what each one
+// changes, and which buffer it belongs to.
 #pragma once
 
 #include <unordered_map>
@@ -7,7 +8,7 @@
 
 namespace ptsb::flow {
 
-// What perf knows about how it recorded, and no other source does.
+// How perf recorded. Only the library's own readers supply this.
 struct PerfSetup {
   Coverage coverage;
   TraceSettings trace;
@@ -19,24 +20,24 @@ class PerfInput {
  public:
   explicit PerfInput(Draft& draft) : draft_(draft) {}
 
-  // Before anything else. The builder then takes buffers and trace as they come, since what is odd
-  // about them is damage in the recording and no mistake of the caller.
+  // Call first, if at all. The builder then skips its checks of buffers and trace, since anything
+  // odd in them is damage in the recording and not the caller's mistake.
   void set_up(PerfSetup setup);
   [[nodiscard]] bool is_set_up() const { return is_set_up_; }
 
-  // `buffer` is given where the source knows it better than the record.
+  // `buffer`, if given, overrides the one that the record's sample id implies.
   void add(const pevent::Record& record, std::optional<BufferId> buffer = {});
   void add_all(Bytes records, std::uint64_t sample_type, std::optional<BufferId> buffer);
-  // A sample of the sched_switch tracepoint, and what it says.
+  // Adds a sched_switch sample, with the switch that was read from it.
   void add_switch(const pevent::Record& sample, const pevent::SampleId& id,
                   const pevent::Result<model::Switched>& switched);
   void end_round() { ++round_; }
   void add_damage(const pevent::Error& error);
   // `cut`: the last records are missing.
   void add_file_damage(std::span<const pevent::Error> damage, bool cut);
-  // The trace shows that only some tasks were traced.
+  // Call if the trace shows that only some tasks were traced.
   void set_per_task() { draft_.sideband.coverage.per_task = true; }
-  // After the last record.
+  // Call after the last record.
   void finish();
 
   // The buffer that the kernel wrote a record or a sample to.

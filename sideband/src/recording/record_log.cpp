@@ -14,7 +14,7 @@ Tid subject_of(const SidebandRecord& record) {
 }  // namespace
 
 std::uint32_t RecordLog::add(const pevent::Record& record, const BufferId& buffer) {
-  // No sample type has this bit.
+  // The key marks an unknown layout with a bit that no sample type has.
   const std::uint64_t unknown_layout = record.layout_known ? 0 : 1ULL << 63;
   const auto [format, is_new] =
       format_numbers_.try_emplace({record.event, record.layout.sample_type | unknown_layout},
@@ -42,7 +42,7 @@ void RecordLog::note_effects(const Sideband& sideband) {
 
 pevent::Record RecordLog::record(const Entry& entry) const {
   const pevent::Record& format = formats_[entry.format];
-  // The header says how long it is.
+  // frame() takes the real size from the record's header.
   const Bytes at_most(entry.bytes, std::numeric_limits<std::uint16_t>::max());
   pevent::Record record = pevent::frame(at_most, 0, format.layout).value();
   record.layout_known = format.layout_known;

@@ -1,4 +1,5 @@
-// The perf records behind a recording's sideband, kept to be printed or handed on as they were.
+// Keeps the perf records behind the sideband, so that they can be printed or passed on to
+// libipt-sb.
 #pragma once
 
 #include <deque>
@@ -19,25 +20,25 @@ class RecordLog {
     Tick tick{};       // at which it takes effect
     Cpu cpu = no_cpu;  // of its buffer
     Tid tid = no_tid;
-    Tid subject = no_tid;  // the thread that it is about
-    std::uint32_t format : 31 = 0;
-    bool takes_effect : 1 = false;
+    Tid subject = no_tid;           // the thread that it is about
+    std::uint32_t format : 31 = 0;  // index in formats_
+    bool takes_effect : 1 = false;  // false if it is only printed
   };
 
-  // The record's bytes must last. Gives the entry's index.
+  // Returns the entry's index. The record's bytes must outlive the log.
   std::uint32_t add(const pevent::Record& record, const BufferId& buffer);
-  // Notes when and where the records took effect, once the sideband is in order.
+  // Fills in each entry's tick, buffer and subject. Call once the sideband is sorted.
   void note_effects(const Sideband& sideband);
 
   // In the order in which they were added.
   [[nodiscard]] const std::deque<Entry>& entries() const { return entries_; }
   [[nodiscard]] pevent::Record record(const Entry& entry) const;
-  // The union of the sample types of the records that have a trailer.
+  // The union of the sample types of the records that end in a sample id.
   [[nodiscard]] std::uint64_t sample_types() const;
 
  private:
   std::deque<Entry> entries_;
-  std::vector<pevent::Record> formats_;  // each stands for the records of one event and layout
+  std::vector<pevent::Record> formats_;  // the first record of each event and layout
   std::map<std::pair<const pevent::Event*, std::uint64_t>, std::uint32_t> format_numbers_;
 };
 

@@ -1,4 +1,4 @@
-// What a Recording answers about its threads, mappings and code.
+// Recording's queries about its threads and mappings, answered from the timeline.
 #include <algorithm>
 
 #include "code/providers.hpp"
@@ -33,7 +33,7 @@ void add_changes(Pid pid, const flow::History& history, bool inherits, Address a
 
 void add_changes(const flow::ProcessLife& process, flow::History flow::Program::*layer,
                  Address address, std::vector<AddressChange>& changes) {
-  const model::Mapping* left = nullptr;  // by the program before
+  const model::Mapping* left = nullptr;  // what the previous program had at `address`
   for (const flow::Program* program : process.programs) {
     if (const flow::Version& exec = program->mapped[0]; left != nullptr) {
       changes.push_back({AddressChange::Kind::dropped_by_exec, exec.time, exec.record_offset,

@@ -23,7 +23,7 @@ struct RecordingBuilder::State {
     } catch (const pevent::Exception& refusal) {
       error = refusal.error();
     } catch (...) {
-      // The call may be half done. This allocates nothing.
+      // The call may be half done, so later ones must fail. Moving the error allocates nothing.
       error = std::move(interrupted);
       throw;
     }
@@ -60,7 +60,7 @@ BufferIndex RecordingBuilder::State::add_buffer(std::string_view function, flow:
       draft.sideband.coverage.per_cpu = per_cpu;
       if (!per_cpu) own.expect_thread(id.tid);
     }
-    // perf gives a new buffer to each thread that has the tid.
+    // perf gives a reused tid a new buffer.
     if (id.tid != no_tid) id.index = earlier;
     draft.buffers.push_back({id});
   });

@@ -7,7 +7,7 @@
 namespace ptsb::flow {
 namespace {
 
-// The records of one tid, from one ITRACE_START to the next.
+// One use of a tid: its records from one ITRACE_START to the next.
 struct TidUse {
   BufferId buffer;
   bool started = false;
@@ -40,9 +40,10 @@ void assign_thread_buffers(std::vector<SidebandRecord>& records) {
     use_by_record.push_back(use);
   }
 
-  // An exec after the leader's EXIT is by the thread that never exits under its own tid.
+  // An exec after the leader's EXIT was run by another thread, which took the leader's tid. It is
+  // the thread that has no EXIT under its old tid.
   std::map<const TidUse*, std::pair<BufferId, bool>>
-      writing;  // the buffer, and whether it has exited
+      writing;  // the buffer in use, and whether EXIT was seen
   for (std::size_t i = 0; i < records.size(); ++i) {
     SidebandRecord& record = records[i];
     auto& [buffer, exited] =

@@ -5,8 +5,8 @@
 
 namespace ptsb::flow {
 
-// A record names only its tid. But a tid that is used again has a new buffer, and a thread that
-// takes its leader's tid by exec keeps its old one. `records` are in file order.
+// A record names only its tid, which is not enough: a reused tid has a new buffer, and a thread
+// that takes its leader's tid by exec keeps its old buffer. `records` are in file order.
 void assign_thread_buffers(std::vector<SidebandRecord>& records);
 
 }  // namespace ptsb::flow

@@ -5,7 +5,8 @@
 namespace ptsb::flow {
 namespace {
 
-// Bounds each search here. Past it the answer is wider than needed, which only costs time or doubt.
+// Limits each search in this file. Past it a wider range of versions is returned, which is slower
+// or less certain but never wrong.
 constexpr std::size_t most_compared = 256;
 
 }  // namespace
@@ -21,7 +22,8 @@ History::MappingVersions History::add(Version version, const model::Origin& orig
       },
       origin.begin, origin.end);
   if (replaces) numbers.replaced = number;
-  if (numbers.replaced != 0 || origin.backing == model::Backing::jit) mapping_versions_[&origin] = numbers;
+  if (numbers.replaced != 0 || origin.backing == model::Backing::jit)
+    mapping_versions_[&origin] = numbers;
   version.added = &origin;
   append(std::move(version), replaces, false);
   return numbers;
@@ -63,13 +65,13 @@ VersionRange History::during(const Interval& when, std::uint32_t thread) const {
   range.newest = std::max(range.newest, range.oldest);
   if (!replaces_code({0, range.newest})) return range;
 
-  // A thread's own change falls between two of its segments.
+  // A thread changes mappings in a system call, so never in the middle of one of its own segments.
   const std::uint32_t at_begin =
       std::min(range.newest, last_with(&ChangeTiming::tick, when.latest_begin));
   range.newest = before_own_replacement({at_begin, range.newest}, thread);
   if (is_replaced_only_by(thread)) return range;
 
-  // Another thread's change may have taken effect later than its place among the records.
+  // Another thread's change may have taken effect later than the order of the records suggests.
   std::size_t compared = 0;
   for (std::uint32_t number = versions_[range.oldest].last_replacement;
        number != 0 && versions_[number].all_applied_by > when.earliest;

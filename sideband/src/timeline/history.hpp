@@ -1,4 +1,5 @@
-// The versions of an address space over time.
+// Keeps every version of an address space, so that trace can be decoded against the code that was
+// mapped when it ran.
 #pragma once
 
 #include <unordered_map>
@@ -16,8 +17,9 @@ struct Version {
   Time time{};
   std::uint64_t record_offset = 0;
 
-  const model::Origin* added = nullptr;  // `space` holds it
-  // The last versions up to this one that took code away: in any way, and by unmapping it.
+  const model::Origin* added = nullptr;  // the mapping that this change added, if any
+  // The numbers of the latest versions, up to this one, that overwrote or unmapped code, and that
+  // unmapped code. 0 if there are none.
   std::uint32_t last_replacement = 0, last_removal = 0;
   Tick all_applied_by{};  // by then, this change and all before it have taken effect
 };
@@ -29,16 +31,16 @@ struct VersionRange {
 
 class History {
  public:
-  // How a mapping came to be where it is.
+  // The version that added a mapping, and the last one that changed the code at its addresses.
   struct MappingVersions {
     std::uint32_t added = 0;
-    std::uint32_t replaced = 0;  // versions before this one may have other code there; 0 if none do
+    std::uint32_t replaced = 0;  // 0 if no earlier version has other code there
   };
 
   History() : versions_(1) {}
   explicit History(Version first) : versions_{std::move(first)} {}
 
-  // `version` is the last one with `origin` mapped.
+  // `version` must be last() plus the mapping `origin`.
   MappingVersions add(Version version, const model::Origin& origin);
   void add_removal(Version version);
 
@@ -50,17 +52,18 @@ class History {
   }
   [[nodiscard]] MappingVersions versions_of(const model::Origin& origin) const;
 
-  // The versions that a segment of this thread may have run in.
+  // The versions that a segment may have run in. `thread` is its thread's serial, or 0 if unknown.
   [[nodiscard]] VersionRange during(const Interval& when, std::uint32_t thread) const;
-  // If not, the newest version serves for all of the range.
+  // If false, the range only adds code, so its newest version can decode all of it.
   [[nodiscard]] bool replaces_code(VersionRange range) const {
     return versions_[range.newest].last_replacement > range.oldest;
   }
-  // Whether no one but this thread ever replaces code, which it does only in system calls.
+  // Whether no other thread ever replaces code. If so, code changes only in this one's system
+  // calls.
   [[nodiscard]] bool is_replaced_only_by(std::uint32_t thread) const {
     return replacements_.empty() || (thread != 0 && only_author_ == thread);
   }
-  // The newest version of the range that needs no further replacement by this thread.
+  // The last version of the range before this thread itself replaces code.
   [[nodiscard]] std::uint32_t before_own_replacement(VersionRange range,
                                                      std::uint32_t thread) const;
 
@@ -69,8 +72,8 @@ class History {
   [[nodiscard]] std::uint32_t last_with(Tick ChangeTiming::*member, Tick at_most) const;
 
   std::vector<Version> versions_;
-  std::vector<std::uint32_t> replacements_;
-  std::uint32_t only_author_ = 0;  // of the replacements, if they have just one
+  std::vector<std::uint32_t> replacements_;  // versions that overwrote or unmapped code
+  std::uint32_t only_author_ = 0;            // the thread that made all replacements, or 0
   std::unordered_map<const model::Origin*, MappingVersions> mapping_versions_;
 };
 

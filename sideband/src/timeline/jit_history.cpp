@@ -7,20 +7,21 @@
 namespace ptsb::flow {
 namespace {
 
-// NTP steers CLOCK_MONOTONIC by up to half of this, in parts of the time that has passed.
+// NTP changes the rate of CLOCK_MONOTONIC by at most 1 in 2000. This allows for twice that.
 constexpr std::uint64_t drift_divisor = 1000;
 
-// A jitdump's own clock counts nanoseconds from an unknown start. Its first load comes after the
-// dump's announcement, and its last before the end of the program. Both bounds carry over to the
-// other loads. A mapping bounds nothing, since code can be logged before it is made executable.
+// Bounds the perf time of each load in a jitdump whose clock counts nanoseconds from an unknown
+// start. The first load is after the dump was mapped, and the last is before the program's `end`.
+// The distances between loads then bound the others. The mapping of the code itself is no bound,
+// since code can be logged before it is made executable.
 std::vector<ChangeTiming> bounded_timings(std::span<const code::JitLoad> loads, Tick mapped_at,
-                                    Tick end) {
+                                          Tick end) {
   const auto [first, last] = std::ranges::minmax_element(loads, {}, &code::JitLoad::timestamp);
   const auto at_least = [](std::uint64_t time) { return time - time / drift_divisor; };
   std::vector<ChangeTiming> timings;
   timings.reserve(loads.size());
   for (const code::JitLoad& load : loads) {
-    // A record that perf made up for a running process has no time, and so bounds nothing.
+    // perf synthesizes the mappings of a running process with time 0, which bounds nothing.
     const Tick earliest =
         mapped_at == Tick{0}
             ? mapped_at
@@ -47,7 +48,8 @@ void JitHistories::forked(const Program& parent, const Program& child) {
 }
 
 void JitHistories::ended(const Program& program, Tick tick) {
-  if (const auto state = programs_.find(&program); state != programs_.end()) state->second.end = tick;
+  if (const auto state = programs_.find(&program); state != programs_.end())
+    state->second.end = tick;
 }
 
 void JitHistories::fill(Program& program, Tick last) {
@@ -89,7 +91,8 @@ void JitHistories::add_loads(const Dump& dump, Tick end, Tick last,
   }
 }
 
-// A load that may have come before the fork or after it leaves its addresses in doubt.
+// Gives a forked child its parent's JIT code. Where a load may be before or after the fork, its
+// addresses are marked as unordered.
 void JitHistories::inherit(const Program& parent, Program& child) {
   constexpr std::uint32_t most_noted = 64;
   const Tick fork = child.began().tick;

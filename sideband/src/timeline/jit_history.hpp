@@ -1,4 +1,5 @@
-// The code that JIT compilers made, over time.
+// Builds each program's history of JIT code from its jitdump files, which tell what code was
+// compiled to which address, and when.
 #pragma once
 
 #include <set>
@@ -7,23 +8,24 @@
 
 namespace ptsb::flow {
 
-// Collects jitdumps while the sideband is replayed. Their loads are placed only afterwards, since
-// the end of a program bounds their clock.
+// Collects jitdumps while the sideband is replayed. Their loads get ticks only afterwards, in
+// fill(), because that needs the time at which the program ended.
 class JitHistories {
  public:
-  // `clock` is missing unless a TSC can be made a tick.
+  // `clock` converts a TSC to a tick. It is empty if the records have no times.
   JitHistories(const JitdumpReader& jitdumps, std::optional<pevent::TimeConv> clock, bool timed)
       : jitdumps_(jitdumps), clock_(clock), timed_(timed) {}
 
   void mapped(Program& program, const model::Origin& origin, Tick tick);
   void forked(const Program& parent, const Program& child);
   void ended(const Program& program, Tick tick);
-  // Parents come before their children. `last` is the tick of the last record.
+  // Builds Program::jit. Call it for parents before their children. `last` is the last record's
+  // tick.
   void fill(Program& program, Tick last);
 
  private:
   struct Dump {
-    Tick mapped_at{};
+    Tick mapped_at{};  // when the process mapped the dump file
     std::vector<code::JitLoad> loads;
   };
   struct ProgramDumps {

@@ -7,8 +7,8 @@ class KernelBuilder {
  public:
   explicit KernelBuilder(Timeline& timeline) : timeline_(timeline) {}
 
-  // A kcore shows the code at one unknown time. Until its first patch, an address holds what that
-  // patch says it replaced.
+  // A kcore shows the code at one unknown time. So until its first TEXT_POKE, an address gets the
+  // old bytes from that record.
   void find_originals(const Sideband& sideband) {
     for (auto record = sideband.records.rbegin(); record != sideband.records.rend(); ++record) {
       if (const auto* patched = std::get_if<model::KernelPatched>(&record->change)) {
@@ -52,9 +52,10 @@ class KernelBuilder {
                                                          .record_offset = record.offset});
   }
 
+  // Lays the old bytes of patches that are still to come over a new mapping at [begin, end).
   [[nodiscard]] model::AddressSpace with_originals(model::AddressSpace space, Address begin,
                                                    Address end) {
-    // Each mapping over the same patches would cost the memory for all of them again.
+    // Each mapping over the same patches copies them again, so bad input could exhaust memory.
     constexpr std::size_t most_repeats = 1 << 18;
     originals_.for_each(
         [&](const model::Mapping& mapping) {
@@ -75,7 +76,7 @@ class KernelBuilder {
 
   Timeline& timeline_;
   model::AddressSpace originals_;
-  std::unordered_set<const model::Origin*> covered_;  // of `originals_`, by some mapping
+  std::unordered_set<const model::Origin*> covered_;  // the originals that a mapping has covered
   std::size_t repeats_ = 0;
 };
 

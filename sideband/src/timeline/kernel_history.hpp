@@ -1,4 +1,5 @@
-// The kernel's code over time: its image, modules, BPF programs and patches.
+// Builds the history of the kernel's code from the records for its image, modules, BPF programs and
+// patches (TEXT_POKE). All processes share it.
 #pragma once
 
 #include "timeline/timeline.hpp"

@@ -1,5 +1,5 @@
-// Finds where perf was told to `disable` its events and later enabled them again. No record says so.
-// But perf visits each CPU to disable it, so its own thread switches in on one CPU with no
+// Finds where perf was told to `disable` its events and later enabled them again. No record says
+// so. But perf visits each CPU to disable it, so its own thread switches in on one CPU with no
 // switch-out on the CPU that it has just disabled.
 #pragma once
 

@@ -3,7 +3,7 @@
 namespace ptsb::flow {
 
 void MappingRaces::mapped(Program& program, const ThreadLife* author, const SidebandRecord& record,
-                   const model::Origin& origin, bool replaces) {
+                          const model::Origin& origin, bool replaces) {
   constexpr std::size_t most_kept = 256;
   const ChangeTiming& timing = record.timing;
   auto& changes = recent_[&program];
@@ -16,12 +16,14 @@ void MappingRaces::mapped(Program& program, const ThreadLife* author, const Side
     }
   }
   if (changes.size() == most_kept) changes.pop_front();
-  // What perf found mapped at the start is older than any thread's own record.
+  // perf's synthesized mappings (tid 0) are older than any thread's records, so they race with
+  // none.
   if (record.task.tid != Tid{0})
     changes.push_back({author, origin.begin, origin.end, timing.latest, replaces});
 }
 
-void MappingRaces::forked(const Program& parent, const ThreadLife* author, Program& child, Tick tick) {
+void MappingRaces::forked(const Program& parent, const ThreadLife* author, Program& child,
+                          Tick tick) {
   for (const RecentMapping& change : recent_[&parent]) {
     if (change.replaces && change.races(author, tick)) {
       child.add_unordered(change.begin, change.end, Tick{0});

@@ -1,5 +1,5 @@
-// Without times, the records of two threads are in no sure order. This finds where that matters,
-// and notes it in Program::unordered.
+// If records have no times, the order of two threads' mmaps and forks is not known. This finds the
+// addresses whose code depends on that order, and adds them to Program::unordered.
 #pragma once
 
 #include <deque>
@@ -11,13 +11,13 @@ namespace ptsb::flow {
 
 class MappingRaces {
  public:
-  // `replaces`: it gives some address other code.
+  // `replaces`: the mapping overwrites different code.
   void mapped(Program& program, const ThreadLife* author, const SidebandRecord& record,
               const model::Origin& origin, bool replaces);
   void forked(const Program& parent, const ThreadLife* author, Program& child, Tick tick);
 
  private:
-  // A mapping that may really have come later than its place among other threads' records.
+  // A mapping that may have taken effect as late as `latest`, after other threads' later records.
   struct RecentMapping {
     const ThreadLife* author;
     Address begin, end;

@@ -6,7 +6,8 @@
 namespace ptsb::flow {
 namespace {
 
-// Ends a slice if no later record does. Far more than a switch takes, even on an emulated machine.
+// How long a thread may run on after its switch-out record, if no later record tells. Far more than
+// a context switch takes, even on an emulated machine.
 constexpr std::uint64_t longest_switch_ns = 1'000'000;
 
 void lower(Tick& bound, Tick tick) { bound = std::min(bound, tick); }
@@ -33,13 +34,14 @@ Slice& ScheduleBuilder::open(const ThreadLife* thread, Tick tick) {
                                              .sequence = ++sequence_});
 }
 
-// Trace that is older than any switch record goes to no thread.
+// Adds a first slice with no thread, for trace that is older than any switch record.
 void ScheduleBuilder::open_unknown_past() {
   if (empty()) open(nullptr, Tick{0});
 }
 
-// A thread is found on the CPU with no record of its switch-in, as when `perf record` was told to
-// disable its events for a while. Since the last record, either thread may have run.
+// A record shows a thread on the CPU whose switch-in was not recorded, as when perf's events were
+// disabled for a while. Since the previous record, either it or the last slice's thread may have
+// run.
 void ScheduleBuilder::open_unrecorded(const ThreadLife* thread, Tick tick) {
   schedule_.last_break = tick;
   const Tick since = std::max(last_record_, schedule_.slices.back().begin);
@@ -47,7 +49,7 @@ void ScheduleBuilder::open_unrecorded(const ThreadLife* thread, Tick tick) {
   slice.begin = slice.earliest = slice.user_begin = since;
 }
 
-// The thread of the last slice is on the CPU by now.
+// The last slice's thread is certainly on the CPU at `tick`, so the slice before it has ended.
 void ScheduleBuilder::confirm(Tick tick) {
   if (std::exchange(unconfirmed_, false)) {
     Slice& previous = schedule_.slices.end()[-2];
@@ -77,7 +79,7 @@ void ScheduleBuilder::switched_out(const ThreadLife* thread, Tick tick) {
   lower(schedule_.first_switch, tick);
   open_unknown_past();
   awaits_switch_in_ = false;
-  // A task that has exited is no longer named.
+  // The switch-out record of a task that has exited has no tid, so `thread` is null.
   if (thread != nullptr && schedule_.slices.back().thread != nullptr && !is_running(thread)) {
     open_unrecorded(thread, tick);
   }
@@ -96,7 +98,7 @@ void ScheduleBuilder::switches_to(const ThreadLife* thread, Tick tick) {
 }
 
 void ScheduleBuilder::starts_trace(const ThreadLife* thread, Tick tick) {
-  // Nothing was traced before this, so an unknown past holds no trace.
+  // This is the buffer's first trace, so the slice with no thread before it holds none.
   if (!empty() && schedule_.slices.front().thread == nullptr && written_.empty()) {
     Slice& past = schedule_.slices.front();
     past.user_end = past.latest = Tick{0};
@@ -117,7 +119,7 @@ void ScheduleBuilder::stops_trace(const ThreadLife* thread, Tick tick) {
     last_seen_ = tick;
     if (!on_cpu_) lower(last.stopped, tick);
   } else if (unconfirmed_ && (&last)[-1].thread == thread) {
-    // The switch-out that names the next thread comes before the trace stops.
+    // This AUX record is the previous thread's: its trace stops after its switch-out record.
     Slice& previous = (&last)[-1];
     previous.stopped = last.earliest = last.user_begin = last_seen_ = tick;
     previous.latest = saturated_sum(tick, longest_switch_ns);
@@ -142,7 +144,7 @@ void ScheduleBuilder::executed(const ThreadLife* thread, Tick tick, Time last_ex
 void ScheduleBuilder::exited(const ThreadLife* thread, Tick tick, bool ends_trace) {
   if (!is_running(thread)) return;
   Slice& slice = schedule_.slices.back();
-  // The kernel takes a task's events away before it reports the exit.
+  // The kernel stops a task's trace before it writes EXIT, so the AUX record is the real end.
   const bool just_stopped = ends_trace && !written_.empty() &&
                             written_.back().stopped == last_record_ &&
                             last_record_ > slice.user_begin;
@@ -155,7 +157,7 @@ void ScheduleBuilder::exited(const ThreadLife* thread, Tick tick, bool ends_trac
 void ScheduleBuilder::records_lost(const ThreadLife* running, Tick tick) {
   open_unknown_past();
   if (!on_cpu_ || schedule_.slices.back().user_end != last_tick) {
-    open(running, last_record_);  // the likeliest, of the threads whose switch-in was lost
+    open(running, last_record_);  // the best guess for the lost switch-in
   }
   lower(schedule_.slices.back().doubtful_from, last_record_);
   last_seen_ = tick;
@@ -168,7 +170,7 @@ void ScheduleBuilder::trace_started(Tick tick) {
 
 void ScheduleBuilder::trace_written(const model::TraceWritten& written, const ThreadLife* thread,
                                     Tick tick) {
-  if (written.overwrite) return;  // a snapshot's offsets count in the ring, not in the trace
+  if (written.overwrite) return;  // a snapshot's offsets wrap, so they anchor nothing
   if (written.truncated || written.partial) schedule_.incomplete.push_back(written);
   written_.push_back({written, std::exchange(started_, {}), tick, thread});
 }
@@ -191,7 +193,7 @@ void ScheduleBuilder::finish() {
     const bool truncated = bytes.truncated || (i != 0 && written_[i - 1].bytes.truncated);
     anchors.push_back({end_of(i), stopped, true, truncated, thread});
   }
-  // Searches by time need bounds that never go back.
+  // Slices are binary-searched by these bounds, so they must be sorted.
   auto& slices = schedule_.slices;
   for (std::size_t i = slices.size(); i-- > 1;) {
     lower(slices[i - 1].latest, slices[i].latest);
@@ -204,7 +206,7 @@ void ScheduleBuilder::changed_at(std::uint64_t offset, Tick tick) {
   if (!anchors.empty() && anchors.back().offset > offset) anchors.pop_back();
   anchors.push_back({offset, Tick{raw(tick) - 1}});
   anchors.push_back({offset, tick});
-  // If the trace goes on only after a loss, the loss then reaches past the change.
+  // If trace is missing right after `offset`, this makes the gap end after the change.
   anchors.push_back({offset + 1, Tick{raw(tick) + 1}});
   schedule_.change_offsets.push_back(offset);
 }

@@ -1,40 +1,42 @@
-// Turns the records beside one buffer into time slices and anchors.
+// Builds one buffer's Schedule from its records: context switches give the slices (which thread ran
+// when), and AUX and ITRACE_START records give the anchors (which trace offset was reached when).
 #pragma once
 
 #include "timeline/timeline.hpp"
 
 namespace ptsb::flow {
 
-// A null thread is one that the record does not name.
+// Each call stands for one record. `thread` is null if the record does not name one.
 class ScheduleBuilder {
  public:
-  // `sequence` is shared by all schedules.
+  // `sequence` counts the slices of all schedules.
   ScheduleBuilder(Schedule& schedule, std::uint32_t& sequence)
       : schedule_(schedule), sequence_(sequence) {}
 
-  // All of the buffer's trace is this thread's, unless it takes another tid.
+  // For a buffer without switch records: one slice covers all of it, unless an exec changes the
+  // tid.
   void owned_by(const ThreadLife* thread) { open(thread, Tick{0}); }
   void switched_in(const ThreadLife* thread, Tick tick, bool names_previous);
   void switched_out(const ThreadLife* thread, Tick tick);
-  // After switched_out(), by a record that also names the next thread.
+  // Follows switched_out() if the record also names the next thread.
   void switches_to(const ThreadLife* thread, Tick tick);
-  // `last_exit`: of the other threads in its process, which an exec waits for.
+  // `last_exit`: when the last other thread of the process exited. An exec waits for that.
   void executed(const ThreadLife* thread, Tick tick, Time last_exit);
   void exited(const ThreadLife* thread, Tick tick, bool ends_trace);
   void records_lost(const ThreadLife* running, Tick tick);
-  // The thread was on the CPU for an ITRACE_START record, or for an AUX record.
+  // An ITRACE_START and an AUX record. Each shows that the thread was on the CPU.
   void starts_trace(const ThreadLife* thread, Tick tick);
   void stops_trace(const ThreadLife* thread, Tick tick);
 
-  // These two make anchors, and are called even if there are no switch records.
+  // The same two records, for the anchors. Called even if there are no switch records.
   void trace_started(Tick tick);
   void trace_written(const model::TraceWritten& written, const ThreadLife* thread, Tick tick);
 
-  // After each record.
+  // Call after each record.
   void saw(Tick tick) { last_record_ = tick; }
-  // After the last record.
+  // Call after the last record.
   void finish();
-  // After finish(), in order. The trace before `offset` ran before the change at `tick`.
+  // Anchors a change that the caller gave by trace offset. Call after finish(), in offset order.
   void changed_at(std::uint64_t offset, Tick tick);
   [[nodiscard]] Tick last_record() const { return last_record_; }
   [[nodiscard]] bool is_running(const ThreadLife* thread) const;
@@ -44,7 +46,7 @@ class ScheduleBuilder {
  private:
   struct Written {
     model::TraceWritten bytes;
-    Tick started{}, stopped{};  // the first is 0 without an ITRACE_START
+    Tick started{}, stopped{};  // `started` is 0 without an ITRACE_START
     const ThreadLife* thread = nullptr;
   };
 
@@ -56,13 +58,13 @@ class ScheduleBuilder {
   Schedule& schedule_;
   std::uint32_t& sequence_;
   std::vector<Written> written_;
-  Tick started_{};  // since the last AUX record
+  Tick started_{};  // the first ITRACE_START since the last AUX
   Tick last_record_{};
   Tick last_seen_{};     // the thread of the last slice was still on the CPU then
   bool on_cpu_ = false;  // the last slice has not been switched out
   bool has_exited_ = false;
   bool awaits_switch_in_ = false;
-  bool unconfirmed_ = false;  // the last slice has only been announced, by the switch-out before it
+  bool unconfirmed_ = false;  // only the previous thread's switch-out names the last slice's thread
 };
 
 }  // namespace ptsb::flow

@@ -32,7 +32,7 @@ void order_by_time(Records& records) {
   }
 }
 
-// FORK and EXIT have a time of their own, whatever the sample type. 0 for other records.
+// FORK and EXIT records hold a time even if the sample type has none. 0 for other records.
 Time own_time(const SidebandRecord& record) {
   if (const auto* fork = std::get_if<model::Forked>(&record.change)) {
     return fork->inherits ? fork->time : Time{};
@@ -41,8 +41,9 @@ Time own_time(const SidebandRecord& record) {
   return exit != nullptr ? exit->time : Time{};
 }
 
-// Without times, each record goes as early as these facts allow: a buffer is in order; a round
-// follows the one before the last; a thread follows its FORK, and an exec the other threads' EXITs.
+// Orders records that have no times. Each goes as early as these facts allow: one buffer's records
+// are in order; round N comes after round N-2; a thread's records come after its FORK; and an exec
+// comes after the EXITs of the process's other threads.
 class UntimedOrder {
  public:
   explicit UntimedOrder(const Records& records) : records_(records), keys_(records.size()) {
@@ -73,7 +74,7 @@ class UntimedOrder {
  private:
   struct Key {
     Time time{};
-    bool after = true;
+    bool after = true;  // false for the FORK or EXIT that has this time
     auto operator<=>(const Key&) const = default;
   };
 
@@ -116,7 +117,8 @@ class UntimedOrder {
 
 void order_by_position(Records& records) {
   if (records.empty()) return;
-  // The first and last position of each round; then also of all later, or earlier, rounds.
+  // The first and last tick of each round. The loop after this one widens them: `first` to cover
+  // all later rounds, and `last` all earlier ones.
   std::vector<std::pair<Tick, Tick>> rounds(records.back().round + 1, {last_tick, Tick{}});
   Records ordered;
   ordered.reserve(records.size());

@@ -1,4 +1,5 @@
-// The sideband as a list in order, whatever its source.
+// The sideband as one list of changes, from perf or from a RecordingBuilder's caller. perf writes
+// its buffers one after another, so the list must be sorted before the timeline can replay it.
 #pragma once
 
 #include <span>
@@ -21,44 +22,45 @@ inline constexpr std::uint32_t not_logged = ~0U;
 
 struct SidebandRecord {
   model::Change change;
-  model::Task task;  // that was running
+  model::Task task;  // on the CPU when it was written
   BufferId buffer;
   std::optional<Time> time;
-  std::uint32_t round = 0;            // how often perf had emptied all buffers before
+  std::uint32_t round = 0;            // FINISHED_ROUND records before it
   std::uint32_t logged = not_logged;  // the index of its perf record in the RecordLog
-  std::uint64_t offset = 0;           // of that record, or else the number of the builder's call
-  ChangeTiming timing;                      // set by put_in_order()
+  std::uint64_t offset = 0;           // in the file, or the number of the builder call
+  ChangeTiming timing;                // set by put_in_order()
 };
 
-// A change that the caller placed by a byte offset in a buffer.
+// A change that the caller gave by a byte offset in a buffer's trace, and not by time.
 struct ChangeOffset {
   BufferId buffer;
   std::uint64_t offset = 0;
   Tick tick{};
 };
 
-// What was traced, and so what the lack of a record means.
+// What perf was asked to record. It decides what a missing record means.
 struct Coverage {
-  bool per_cpu = true;
+  bool per_cpu = true;            // a buffer for each CPU, not for each thread
   bool per_task = false;          // only some tasks were traced
   bool inherits = true;           // and their children too
   bool records_switches = false;  // switch records were asked for, and can be read
-  bool has_many_buffers = false;  // whether or not any of their records is left
-  bool is_controlled = false;     // perf could be told to pause it
+  bool has_many_buffers = false;  // even if a cut file has records of only one
+  bool is_controlled = false;     // recorded with --control, so it may have pauses
 };
 
 struct Sideband {
   std::vector<SidebandRecord> records;
   std::vector<ChangeOffset> change_offsets;  // in order
   Coverage coverage;
-  bool is_in_order = false;  // the records have their moments already
+  bool is_in_order = false;  // the records' timings are already set
   bool timed = false;        // set by put_in_order()
   bool cut = false;          // the last records are missing
 };
 
 bool has_times(std::span<const SidebandRecord> records);
 
-// From the order in which the records were read to the order in which things happened.
+// Sorts the records from file order into the order in which things happened, and sets their
+// timings.
 void put_in_order(Sideband& sideband);
 
 }  // namespace ptsb::flow

@@ -1,4 +1,4 @@
-// Places in the sideband, and spans of them.
+// Ticks are the timeline's clock. They work whether or not the records have timestamps.
 #pragma once
 
 #include <vector>
@@ -9,7 +9,7 @@ namespace ptsb::flow {
 
 inline constexpr Time end_of_time{~0ULL};
 
-// A place in the sideband: perf time if its records have times, else a count of records.
+// Perf time if the records have times. Otherwise a record's position in the sorted sideband.
 enum class Tick : std::uint64_t {};
 inline constexpr Tick last_tick{~0ULL};
 
@@ -23,20 +23,20 @@ struct Interval {
   bool operator==(const Interval&) const = default;
 };
 
-// When a change took effect.
+// When a change to an address space took effect.
 struct ChangeTiming {
   Tick tick{};
-  Tick earliest{}, latest{};  // for other threads, whose records need not be in order with it
-  std::uint32_t author = 0;   // the serial of the thread that was in the kernel for it, or 0
+  Tick earliest{}, latest{};  // the bounds as other threads may have seen it
+  std::uint32_t author = 0;   // the serial of the thread that made it, or 0
 };
 
-// Spans of time in which records were lost.
+// The spans of ticks in which sideband records were lost.
 class LostSpans {
  public:
   void add(Tick from, Tick to);
   // Whether a record may be missing from [from, to].
   [[nodiscard]] bool overlaps(Tick from, Tick to) const;
-  // As much as is needed to answer for spans that end after all of these.
+  // For a forked child: only the last spans, which is enough for queries that end after the fork.
   [[nodiscard]] LostSpans inherited() const;
 
  private:

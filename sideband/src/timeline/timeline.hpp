@@ -1,4 +1,5 @@
-// Which thread had each CPU when, and what its address space held. Immutable once built.
+// The result of replaying the sideband: which thread ran on each CPU when, and what code each
+// process had mapped. Decoding looks up a segment's thread and code here. Immutable once built.
 #pragma once
 
 #include <deque>
@@ -21,11 +22,12 @@ struct Program {
 
   Pid pid{};
   Start start = Start::already_running;
-  Tick loaded{};        // by an exec, in this process or in one that it was forked from
-  bool is_last = true;  // of its process
+  Tick loaded{};        // when this process or an ancestor ran the exec
+  bool is_last = true;  // no exec follows it
   History mapped;
-  History jit;  // shows through anonymous memory
-  // Where, and from when, changes came in an order that the sideband does not tell.
+  History jit;  // overrides `mapped` in anonymous memory
+  // The addresses whose code is uncertain from `unordered_from` on, because the order of two
+  // changes to them is not known.
   model::AddressSpace unordered;
   Tick unordered_from = last_tick;
 
@@ -33,13 +35,13 @@ struct Program {
   void add_unordered(Address begin, Address end, Tick from);
 };
 
-// From fork to exit, through any number of execs.
+// One process from fork to exit, through any number of execs. A reused pid gets a new ProcessLife.
 struct ProcessLife {
   Pid pid{};
   std::vector<Program*> programs;  // in order; never empty
-  LostSpans losses;                   // in the buffers of its own threads
+  LostSpans losses;                // records lost from its per-thread buffers
   Time last_exit{};                // of any of its threads
-  bool mappings_recorded = false;          // by a FORK or COMM record, so its mappings were recorded too
+  bool mappings_recorded = false;  // since an exec or perf's /proc scan, here or in a parent
 
   [[nodiscard]] std::size_t program_at(Tick tick) const;
 };
@@ -47,6 +49,7 @@ struct ProcessLife {
 struct Slice;
 struct Schedule;
 
+// One thread from its creation to its exit. A reused tid gets a new ThreadLife.
 struct ThreadLife {
   // A record that the kernel wrote while the thread was on a CPU.
   struct SeenOnCpu {
@@ -56,58 +59,59 @@ struct ThreadLife {
 
   Thread thread;  // with its last comm
   ProcessLife* process = nullptr;
-  const ThreadLife* parent = nullptr;  // that made it, if that was recorded
+  const ThreadLife* parent = nullptr;  // null if its FORK was not recorded
   Tick born{};                         // 0 if it was there before the recording
   Tick exited = last_tick;
-  // Threads with the same ancestor inherited their events from it. Trace runs on through a switch
-  // between two of them.
+  // The thread that this one inherited its perf events from, or itself. The kernel does not stop
+  // the trace at a switch between two threads with the same ancestor.
   const ThreadLife* ancestor = this;
   bool traced = false;
-  std::vector<std::pair<Tick, std::string_view>> names;
-  std::vector<const Slice*> slices;  // in order
-  std::vector<SeenOnCpu> seen_on_cpu;   // in order; kept only if there are no switch records
+  std::vector<std::pair<Tick, std::string_view>> names;  // each comm, and when it was set
+  std::vector<const Slice*> slices;                      // in order
+  std::vector<SeenOnCpu> seen_on_cpu;  // in order; kept only if there are no switch records
 
+  // The thread with the comm that it had then.
   [[nodiscard]] Thread at(Tick tick) const;
 };
 
-// A time slice: one thread on one CPU, from a context switch to the next. No record is written at
-// the very moment of a switch, so in the kernel neighbouring slices overlap.
+// One thread's time on one CPU, from a context switch to the next. No record is written at the
+// exact moment of a switch, so neighbouring slices overlap in kernel code.
 struct Slice {
   const ThreadLife* thread = nullptr;  // null if it is not known
   const Schedule* schedule = nullptr;
-  Tick begin{};                             // of the record that opened it
-  Tick earliest{}, latest = last_tick;      // bound all that it ran
-  Tick user_begin{}, user_end = last_tick;  // bound its user code
-  Tick stopped = last_tick;                 // by an AUX record after its switch-out
-  Time not_before{};                        // what is known of its start if ticks are not times
+  Tick begin{};                             // the tick of the record that began it
+  Tick earliest{}, latest = last_tick;      // bounds on all code that it ran
+  Tick user_begin{}, user_end = last_tick;  // bounds on the user code that it ran
+  Tick stopped = last_tick;                 // the AUX record after its switch-out, if any
+  Time not_before{};                        // its earliest start in perf time, for untimed records
   Tick doubtful_from = last_tick;           // lost records may hide other slices from then on
-  bool by_exec = false;        // no switch began it: the thread before took its leader's tid
-  std::uint32_t sequence = 0;  // orders the slices of all schedules
-  std::uint32_t position = 0;  // in its thread's slices
+  bool by_exec = false;        // begun by an exec that took the leader's tid, not by a switch
+  std::uint32_t sequence = 0;  // its order among the slices of all schedules
+  std::uint32_t position = 0;  // its index in ThreadLife::slices
 };
 
 // Trace before `offset` was written before `tick`, and the rest after it.
 struct Anchor {
   std::uint64_t offset = 0;
   Tick tick{};
-  bool stops = false;                  // it is an AUX record, and not an ITRACE_START
-  bool follows_truncation = false;     // the buffer filled up here, or at the stop before
+  bool stops = false;                  // from an AUX record, where the trace stopped
+  bool follows_truncation = false;     // the buffer was full at this AUX record or the one before
   const ThreadLife* thread = nullptr;  // that was on the CPU at that tick, if it is known
 };
 
-// What the records beside one buffer say about who wrote its trace.
+// What one buffer's records say about which thread wrote its trace, and when.
 struct Schedule {
   BufferId buffer;
   std::vector<Slice> slices;  // without switch records, one for no thread
   std::vector<Anchor> anchors;
-  // The caller placed changes at these offsets, so no segment may run across one. In order.
+  // Sorted trace offsets at which the caller gave changes. No segment may run across one.
   std::vector<std::uint64_t> change_offsets;
-  std::vector<model::TraceWritten> incomplete;  // truncated or partial
+  std::vector<model::TraceWritten> incomplete;  // AUX records flagged TRUNCATED or PARTIAL
   Tick first_switch = last_tick;
-  Tick last_break{};  // a record showed that the switch records before it were not written
+  Tick last_break{};  // the last record that showed a switch to be unrecorded
 };
 
-// The version that a record makes.
+// A Version of `space` with the record's timing and offset.
 inline Version version_by(const SidebandRecord& record, model::AddressSpace space) {
   return {std::move(space), record.timing, record.time.value_or(Time{}), record.offset};
 }
@@ -119,12 +123,12 @@ struct LostRecords {
   std::uint64_t count = 0, record_offset = 0;
 };
 
-// No records were written at all, as after `disable` on perf's control channel.
+// A span in which no records were written at all, as after `disable` on perf's control channel.
 struct Pause {
   Tick from{}, until{};
 };
 
-// Gives the loads of the jitdump that a mapping announces, in file order.
+// Reads the jitdump file that a mapping names, and returns its code loads in file order.
 using JitdumpReader = std::function<std::vector<code::JitLoad>(const model::Origin&)>;
 
 class Timeline {
@@ -135,7 +139,7 @@ class Timeline {
   Timeline(const Timeline&) = delete;
   Timeline& operator=(const Timeline&) = delete;
 
-  // The last of that id to start by then, or else the first.
+  // Pids and tids are reused. These return the last holder to start by `tick`, or else the first.
   [[nodiscard]] const Program* program_at(Pid pid, Tick tick) const;
   [[nodiscard]] const ThreadLife* thread_at(Tid tid, Tick tick) const;
   // False for the slices of tasks that were not traced, or no longer were.
@@ -148,18 +152,18 @@ class Timeline {
 
   bool timed = false;
   bool per_task = false;
-  bool lacks_switches = false;    // CPUs have buffers, but no record says when threads changed
+  bool lacks_switches = false;    // per-CPU buffers, but no context switch records
   bool has_own_switches = false;  // they come from RecordingBuilder::switch_to(), and not from perf
   std::map<BufferId, Schedule> schedules;
   std::deque<ThreadLife> threads;  // by serial, from 1
   std::unordered_map<Pid, std::vector<ProcessLife*>> processes_by_pid;
   History kernel;
   std::shared_ptr<const model::Origin> kernel_image;
-  std::vector<std::uint8_t> kernel_patches;  // the offsets of Backing::patch count in these
-  LostSpans losses;                             // that may concern any process
+  std::vector<std::uint8_t> kernel_patches;  // the bytes that Backing::patch mappings point into
+  LostSpans losses;                          // lost records that may concern any process
   std::vector<LostRecords> lost;
-  std::vector<Pause> pauses;  // in order, and apart
-  bool hides_pauses = false;  // there may be more, of which the records would show no sign
+  std::vector<Pause> pauses;  // sorted and disjoint
+  bool hides_pauses = false;  // there may be pauses that the records cannot show
 
  private:
   friend class TimelineBuilder;

@@ -1,4 +1,5 @@
-// Replays the sideband through the process model, and keeps every state that it goes through.
+// Builds the Timeline. It replays the sorted sideband through model::Processes, which knows only
+// the present, and keeps every thread, process and address space version that it goes through.
 #include <algorithm>
 
 #include "model/processes.hpp"
@@ -45,7 +46,8 @@ class TimelineBuilder {
     for (const auto& [buffer, offset, tick] : sideband_.change_offsets) {
       schedule_of(buffer, {}).changed_at(offset, tick);
     }
-    timeline_.hides_pauses = coverage_.is_controlled && (!pauses_.sees_all_tasks() || schedules_.size() < 2);
+    timeline_.hides_pauses =
+        coverage_.is_controlled && (!pauses_.sees_all_tasks() || schedules_.size() < 2);
     for (Program& program : timeline_.programs_) jit_.fill(program, tick_);
     if (sideband_.cut && (coverage_.has_many_buffers || timeline_.schedules.size() > 1))
       timeline_.losses.add(complete_until(), last_tick);
@@ -100,6 +102,7 @@ class TimelineBuilder {
     return life;
   }
 
+  // Each life_of() returns the current holder of the id, and creates one on first use.
   ProcessLife& life_of(Pid pid) {
     const auto& lives = timeline_.processes_by_pid[pid];
     return lives.empty() ? start_process(pid, Program::Start::already_running, {}) : *lives.back();
@@ -176,14 +179,15 @@ class TimelineBuilder {
     model_.apply(named);
     ThreadLife* thread = life_of(named.task);
     ProcessLife& process = life_of(named.task.pid);
-    // perf names each process that it finds, in a record of no thread.
+    // For a process that is already running, perf synthesizes a COMM (whose sample has another tid)
+    // and all of its mappings.
     if (named.exec || record_->task.tid != named.task.tid) process.mappings_recorded = true;
     if (!named.exec || thread == nullptr) return;
     start_program(process, Program::Start::exec, version({}, thread));
     for (ThreadLife* other : std::exchange(threads_of_[&process], {thread})) {
       if (other == thread || other->exited != last_tick) continue;
       other->exited = tick_;
-      // If the tid is new, the one other thread that has not exited is this one under its old tid.
+      // If this tid first appears here, `other` is the thread that ran exec, under its old tid.
       if (thread->names[0].first != tick_) continue;
       thread->born = tick_;
       thread->ancestor = other->ancestor;
@@ -200,7 +204,7 @@ class TimelineBuilder {
     if (thread == nullptr) return;
     thread->exited = tick_;
     thread->process->last_exit = exited.time;
-    // A process that was found running may have threads that no record names.
+    // If perf did not list the process, it may still have threads that no record names.
     const Program& program = *thread->process->programs.back();
     if (ends_process && thread->process->mappings_recorded) jit_.ended(program, tick_);
     if (follows_switches()) schedule_->exited(thread, tick_, coverage_.per_task);
@@ -246,15 +250,15 @@ class TimelineBuilder {
     if (follows_switches()) schedule_->records_lost(thread, tick_);
   }
 
-  // The kernel's history is built apart.
+  // Other changes are the kernel's; see kernel_history.hpp.
   void apply(const auto& /*other*/) {}
 
   [[nodiscard]] bool follows_switches() const {
     return schedule_ != nullptr && coverage_.per_cpu && !timeline_.lacks_switches;
   }
 
-  // A process that was forked after perf had listed those that run, but before it enabled its
-  // events, has no FORK record. Its EXIT names the parent, whose code it most likely has.
+  // A process has no FORK record if it was forked after perf scanned /proc but before perf enabled
+  // its events. Its EXIT names the parent, whose code it most likely has.
   void infer_missing_fork(model::Task task) {
     const auto parent = parents_.find(task.pid);
     if (parent == parents_.end() || model_.find(task.pid) || !model_.find(parent->second)) return;
@@ -269,7 +273,8 @@ class TimelineBuilder {
     }
   }
 
-  // In a recording that is cut short, only the rounds before the last two are whole in time.
+  // The tick up to which a cut recording has the records of all buffers: all but its last two
+  // rounds.
   [[nodiscard]] Tick complete_until() const {
     std::uint32_t last_round = 0;
     for (const SidebandRecord& record : sideband_.records) {
@@ -282,6 +287,7 @@ class TimelineBuilder {
     return until;
   }
 
+  // Fills each thread's list of slices, in order.
   void link_slices() {
     std::vector<Slice*> all(sequence_);
     for (auto& [buffer, schedule] : timeline_.schedules) {
@@ -301,12 +307,12 @@ class TimelineBuilder {
   model::Processes model_;
   std::unordered_map<std::uint64_t, ThreadLife*> threads_;  // by the model's serial, and CPU
   std::unordered_map<const ProcessLife*, std::vector<ThreadLife*>> threads_of_;
-  std::unordered_set<const ThreadLife*> traced_;  // ancestors
+  std::unordered_set<const ThreadLife*> traced_;  // the ancestors of the threads that have trace
   std::map<BufferId, ScheduleBuilder> schedules_;
   std::uint32_t sequence_ = 0;
   JitHistories jit_;
   MappingRaces races_;
-  std::unordered_map<Pid, Pid> parents_;  // as the first EXIT of each pid names them
+  std::unordered_map<Pid, Pid> parents_;  // from each pid's first EXIT record
   PauseFinder pauses_{timeline_.pauses};
 
   const SidebandRecord* record_ = nullptr;

@@ -21,7 +21,7 @@ const model::Mapping* find_in(const model::AddressSpace* space, Address address)
 
 // Narrows an answer to the unmapped range of `space` that `address` lies in.
 code::CodeRange clip_to_unmapped(const code::CodeRange& found, const model::AddressSpace* space,
-                               Address address) {
+                                 Address address) {
   if (space == nullptr) return found;
   const auto [begin, end] = space->hole_around(address);
   return code::clip(found, begin, end);
@@ -40,8 +40,9 @@ VersionDependence dependence_of(const CodeView& view, Address begin, Address end
     if (history == nullptr) return nullptr;
     const Version& version = (*history)[view.versions[layer]];
     const model::Mapping* mapping = version.space.find(begin);
-    const History::MappingVersions arrival = mapping != nullptr ? history->versions_of(*mapping->origin)
-                                                        : History::MappingVersions{0, version.last_removal};
+    const History::MappingVersions arrival =
+        mapping != nullptr ? history->versions_of(*mapping->origin)
+                           : History::MappingVersions{0, version.last_removal};
     dependence.replaced[layer] = arrival.replaced;
     if (layer == jit_layer) dependence.loaded = arrival.added;
     return mapping;
@@ -74,7 +75,7 @@ void VersionDependence::add(const VersionDependence& other) {
 }
 
 code::CodeRange locate(const code::CodeFinder& finder, const CodeView& view, Address address,
-                     Mode mode) {
+                       Mode mode) {
   const auto in = [&](const model::Mapping& mapping, bool last) {
     return code::clip(finder.locate(*mapping.origin, address, mode, view.pid(), last),
                       mapping.begin, mapping.end);

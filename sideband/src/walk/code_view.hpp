@@ -61,7 +61,7 @@ struct VersionDependence {
 // The file behind `address` or the reason that there is none, for the widest range around it with
 // the same answer.
 code::CodeRange locate(const code::CodeFinder& finder, const CodeView& view, Address address,
-                     Mode mode);
+                       Mode mode);
 
 // Each job has its own.
 class CodeCursor {
