@@ -169,5 +169,77 @@ BOOST_AUTO_TEST_CASE(own_mappings_go_with_perf_records) {
              (Addresses{0x1000, 0x1002}));
 }
 
+BOOST_AUTO_TEST_CASE(two_versions_of_an_instruction_differ_even_if_their_lengths_do_not) {
+  memory->code["up"] = synth::hex("ffc0 0f05");
+  memory->code["down"] = synth::hex("ffc8 0f05");
+  builder.map(at_start, red, page(0x1000, "up"));
+  builder.switch_to(at_start, cpu, red_thread);
+  builder.map(Time{150}, red, page(0x1000, "down"));
+  trace.psb(100).enable(0x1000).disable();
+
+  BOOST_TEST(decoded().listing(1) == "[code 1000 1002 ]");
+}
+
+BOOST_AUTO_TEST_CASE(code_may_be_replaced_under_a_thread_that_has_stopped_in_it) {
+  memory->code["old"] = synth::hex("90 90 90 0f05");
+  memory->code["new"] = synth::hex("90 6690 0f05");
+  builder.map(at_start, red, page(0x1000, "old"));
+  builder.switch_to(at_start, cpu, red_thread);
+  builder.map(Time{150}, red, page(0x1000, "new"));
+  trace.psb(100).enable(0x1000).fup(0x1001).disable().tsc(140).enable(0x1001).disable();
+
+  BOOST_TEST(decoded().listing(1).starts_with("1000 [code 1001 "));
+}
+
+BOOST_AUTO_TEST_CASE(an_instruction_may_span_three_mappings) {
+  memory->code["mov"] = synth::hex("48b8 0000000000000000 0f05");
+  memory->code["patch"] = synth::hex("01020304");
+  builder.map(at_start, red, page(0x1000, "mov"));
+  builder.map(at_start, red, {Address{0x1003}, Address{0x1007}, "patch"});
+  builder.switch_to(at_start, cpu, red_thread);
+  trace.psb().enable(0x1000).disable();
+
+  BOOST_TEST(decoded().listing(1) == "1000 100a");
+}
+
+BOOST_AUTO_TEST_CASE(a_thread_that_has_exited_runs_no_more) {
+  builder.map(at_start, red, page(0x1000, "one"));
+  builder.switch_to(at_start, cpu, red_thread);
+  trace.psb().enable(0x1000).disable();
+  builder.exit(here(), red_thread);
+  trace.enable(0x1000).disable();
+
+  const Decoded flow = decoded();
+  BOOST_TEST(flow.listing(1) == "1000 1001");
+  BOOST_TEST(flow.gap_list() == "no_thread:-1");
+}
+
+BOOST_AUTO_TEST_CASE(a_process_that_is_met_late_can_have_code_from_the_start) {
+  builder.map(at_start, red, page(0x1000, "one"));
+  builder.switch_to(at_start, cpu, red_thread);
+  trace.psb().enable(0x1000).disable();
+  builder.unmap(here(), red, Address{0x1000}, Address{0x2000});
+  builder.add_thread(Pid{9}, Tid{9});
+  builder.map(at_start, Pid{9}, page(0x1000, "two"));
+  builder.switch_to(here(), cpu, Tid{9});
+  trace.enable(0x1000).disable();
+
+  BOOST_TEST(decoded().listing(9) == "1000 1002");
+  const auto history = recording->history(red, Address{0x1000});
+  BOOST_TEST_REQUIRE(history.size() == 2U);
+  BOOST_TEST((history[1].kind == AddressChange::Kind::unmapped));
+}
+
+BOOST_AUTO_TEST_CASE(the_one_live_thread_runs_the_kernel_too) {
+  constexpr std::uint64_t kernel = 0xffff'ffff'8100'0000;
+  builder.exit(at_start, blue_thread);
+  builder.map(at_start, no_pid, page(kernel, "one"));
+  trace.psb();
+  builder.rename(here(), red_thread, "alone");
+  trace.enable(kernel).disable();
+
+  BOOST_TEST(decoded().listing(1) == "ffffffff81000000 ffffffff81000001");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 }  // namespace ptsb::test

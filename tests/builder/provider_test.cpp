@@ -1,4 +1,5 @@
 // Code that comes from the caller.
+#include "pevent/sideband_records.hpp"
 #include "rig.hpp"
 #include "sideband/symbols.hpp"
 
@@ -100,6 +101,34 @@ BOOST_AUTO_TEST_CASE(a_provider_fills_in_what_a_perf_recording_lacks_and_files_s
       std::make_shared<Memory>(std::map<std::string, std::string>{{"//anon", "90 0f05"}});
   const auto opened = Recording::open(saved.folder().path(), {.providers = {jit, memory}});
   BOOST_TEST(decode(opened.value()).listing(100) == "1000 2000 2001");
+}
+
+BOOST_AUTO_TEST_CASE(mappings_that_look_alike_have_code_of_their_own) {
+  struct ByProcess : CodeProvider {
+    std::optional<ProvidedCode> read(const MappedRange& mapping, Address) override {
+      bytes = synth::hex(mapping.pid == Pid{1} ? "90 0f05" : "6690 0f05");
+      return ProvidedCode{mapping.begin, bytes};
+    }
+    synth::Code bytes;
+  };
+  trace.psb().enable(0x1000).disable();
+  RecordingBuilder rings;
+  for (const std::uint32_t id : {1U, 2U}) {
+    const BufferIndex ring = rings.add_thread_buffer(Tid{id});
+    rings.add_trace(ring, {trace.bytes});
+    std::vector<std::uint8_t> records;
+    const pevent::Mmap mmap{.pid = Pid{id},
+                            .tid = Tid{id},
+                            .addr = Address{0x1000},
+                            .len = 0x1000,
+                            .filename = "//anon"};
+    pevent::append(records, mmap, {Pid{id}, Tid{id}}, {pevent::sample_bit::tid}).value();
+    rings.add_perf_records(records, pevent::sample_bit::tid, ring);
+  }
+
+  const Decoded flow = decode(rings.build({.providers = {std::make_shared<ByProcess>()}}).value());
+  BOOST_TEST(flow.listing(1) == "1000 1001");
+  BOOST_TEST(flow.listing(2) == "1000 1002");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

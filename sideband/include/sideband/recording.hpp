@@ -74,7 +74,7 @@ struct MappedRange {
 };
 
 struct AddressChange {
-  enum class Kind : std::uint8_t { mapped, inherited, dropped_by_exec };
+  enum class Kind : std::uint8_t { mapped, inherited, dropped_by_exec, unmapped };
 
   Kind kind = Kind::mapped;
   Time time{};

@@ -20,13 +20,11 @@ MappedRange range_of(const model::Origin& origin) {
 }
 
 Providers::Claim& Providers::claim_of(const model::Origin& origin) {
-  std::tuple key(origin.record_offset, origin.time, origin.begin, origin.end, origin.offset,
-                 origin.name);
-  if (const auto known = claims_.find(key); known != claims_.end()) return known->second;
+  if (const auto known = claims_.find(&origin); known != claims_.end()) return known->second;
   const MappedRange mapping = range_of(origin);
   const auto first = std::ranges::find_if(
       providers_, [&](const auto& provider) { return provider && provider->provides(mapping); });
-  return claims_[std::move(key)] = {first != providers_.end() ? first->get() : nullptr};
+  return claims_[&origin] = {first != providers_.end() ? first->get() : nullptr};
 }
 
 std::optional<CodeRange> Providers::locate(const model::Origin& origin, Address address) {

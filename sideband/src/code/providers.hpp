@@ -3,7 +3,6 @@
 #pragma once
 
 #include <map>
-#include <tuple>
 
 #include "code/search.hpp"
 #include "sideband/code_provider.hpp"
@@ -34,9 +33,7 @@ class Providers {
 
   Search& search_;
   std::span<const std::shared_ptr<CodeProvider>> providers_;
-  // By record, time, range, offset and name.
-  std::map<std::tuple<std::uint64_t, Time, Address, Address, std::uint64_t, std::string>, Claim>
-      claims_;
+  std::map<const model::Origin*, Claim> claims_;  // the timeline keeps each origin
 };
 
 // Converts a mapping to the public MappedRange.

@@ -12,7 +12,7 @@ constexpr std::size_t pieces_ahead_per_job = 3;
 Merger::Merger(const Timeline& timeline, const TraceConfig& config,
                std::span<const BufferTrace> traces, const Selection& selection, TaskPool& pool,
                MakeDecoder make_decoder)
-    : by_ticks_(timeline.has_own_switches && !timeline.timed),
+    : by_ticks_(timeline.is_callers_own && !timeline.timed && !timeline.lacks_switches),
       config_(config),
       traces_(traces),
       selection_(selection),

@@ -49,7 +49,7 @@ const Candidates& CandidateFinder::find(const Segment& segment) {
                                     std::min(stretch_->end, segment.end_offset + 1),
                                     segment.earliest, segment.latest_begin, segment.latest_end);
   // If flow runs on into the next segment, a caller's switch before the next timestamp is suspect.
-  const bool runs_on = timeline_.has_own_switches && segment.end_kind == Segment::End::at_address &&
+  const bool runs_on = timeline_.is_callers_own && segment.end_kind == Segment::End::at_address &&
                        segment.latest_end != end_of_time;
   const Tick timestamp{timeline_.timed ? raw(runs_on ? segment.latest_end : segment.last_timestamp)
                                        : 0};
@@ -131,7 +131,7 @@ void CandidateFinder::find_slices(const Segment& segment) {
   if (collect([&](auto& s) { return end(s) > until && begin(s) < when.latest_begin; })) return;
   if (collect([&](auto& s) { return end(s) >= when.earliest && begin(s) <= when.latest_begin; })) {
     // Unlike the kernel, a caller can claim a switch at a time when user code was running.
-    if (timeline_.has_own_switches && !kernel && found_.all.back().slice->user_end < until) {
+    if (timeline_.is_callers_own && !kernel && found_.all.back().slice->user_end < until) {
       found_.common.put_in_doubt(Doubt::thread, Rule::contradiction);
     }
     return;
@@ -159,9 +159,10 @@ bool CandidateFinder::is_narrowed_by_time(const Segment& segment) const {
 // Without switch records, every thread that was alive at the time is a candidate.
 void CandidateFinder::find_live_threads(const Segment& segment) {
   const Interval& when = found_.when;
+  const bool traces_unnamed_tasks = !timeline_.per_task && !timeline_.is_callers_own;
   const auto end_of = [&](const ThreadLife& thread, bool kernel) {
-    return kernel && !timeline_.per_task ? saturated_sum(thread.exited, longest_exit_ns)
-                                         : thread.exited;
+    return kernel && traces_unnamed_tasks ? saturated_sum(thread.exited, longest_exit_ns)
+                                          : thread.exited;
   };
   if (by_birth_.empty()) {
     for (const ThreadLife& thread : timeline_.threads) by_birth_.push_back(&thread);
@@ -202,7 +203,7 @@ void CandidateFinder::find_live_threads(const Segment& segment) {
     }
   }
   // A task that never leaves the kernel may appear in no record, so add a candidate with no thread.
-  if (segment.kernel && !timeline_.per_task) add(schedule.slices.data(), nullptr, true);
+  if (segment.kernel && traces_unnamed_tasks) add(schedule.slices.data(), nullptr, true);
   if (segment.kernel && timeline_.losses.overlaps(Tick{0}, when.latest_end)) {
     found_.common.put_in_doubt(Doubt::sideband_lost, Rule::lost_records);
   }

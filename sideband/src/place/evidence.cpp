@@ -43,6 +43,10 @@ Cost switch_to(const SegmentContext& context, const Path& path, const Candidate&
       candidate.slice < path.slice || segment.after_loss || path.hides_switches) {
     return 0;
   }
+  // A caller's switch by offset may come anywhere.
+  if (context.timeline.is_callers_own && !context.timeline.timed &&
+      !context.timeline.lacks_switches)
+    return 0;
   const bool only_user_code_between = segment.kernel && previous->kernel &&
                                       previous->end_kind == Segment::End::disabled &&
                                       context.config.filters.empty();
@@ -172,7 +176,9 @@ Cost running_code(const SegmentContext& context, const Path& path, const Candida
   if (!next || !block || context.segment.begin.value_or(*next) != *next) return 0;
   const model::Mapping* old = stop->code.mapping_at(*next);
   const model::Mapping* now = trial.code.mapping_at(*next);
-  const bool replaced = old != nullptr && now != nullptr && old == stop->code.mapping_at(*block) &&
+  // A caller maps code again each time that it is patched.
+  const bool replaced = old != nullptr && now != nullptr && !now->origin->is_callers_own &&
+                        old == stop->code.mapping_at(*block) &&
                         !model::same_code(*old->origin, *now->origin);
   return replaced ? cost::unlikely : 0;
 }

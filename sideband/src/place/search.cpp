@@ -118,9 +118,10 @@ void Search::find_transitions(const SegmentContext& context, const Candidates& f
     auto candidate = std::partition_point(found.all.begin(), found.all.end() - 1,
                                           [&](const Candidate& c) { return c.slice < path.slice; });
     // Flow that continues from the segment before can cross at most one switch and an exec.
-    const bool unbroken =
-        context.config.traces_kernel && context.segment.start_kind == Segment::Start::continues &&
-        !path.hides_switches && !context.timeline.lacks_switches && candidate->slice != nullptr;
+    const bool unbroken = context.config.traces_kernel &&
+                          context.segment.start_kind == Segment::Start::continues &&
+                          !path.hides_switches && !context.timeline.lacks_switches &&
+                          !context.timeline.is_callers_own && candidate->slice != nullptr;
     const Slice* nearest = candidate->slice;
     for (; candidate != found.all.end() && !(unbroken && candidate->slice - nearest > 2);
          ++candidate) {
@@ -244,9 +245,8 @@ std::optional<Halves> Search::cut_where_flows_differ(const Segment& segment) {
                            next_trials_[transition.trial].code);
   };
   const auto is_same = [](const Run& a, const Run& b) {
-    return a.address == b.address &&
-           std::ranges::equal(std::span(a.block->lengths, a.block->count),
-                              std::span(b.block->lengths, b.block->count));
+    return a.address == b.address && std::ranges::equal(std::span(a.block->bytes, a.block->size),
+                                                        std::span(b.block->bytes, b.block->size));
   };
   // The runs that all versions share. Of the last one, only the start address is shared.
   std::optional<std::vector<Run>> shared;

@@ -30,8 +30,11 @@ std::uint64_t hash_of(const WalkResult& walked, std::span<const Run> runs) {
   for (const RunSequence& sequence : walked.sequences) {
     if (sequence.error) hash = mixed(hash, 1);
     for (const Run& run : runs.subspan(sequence.first_run, sequence.end_run - sequence.first_run)) {
-      for_each_instruction(run,
-                           [&](Address address, Bytes) { hash = hash * 1'000'003 + raw(address); });
+      // Two versions may cut the same instructions into other blocks.
+      std::uint64_t address = raw(run.address);
+      for (const std::uint8_t byte : std::span(run.block->bytes, run.block->size)) {
+        hash = hash * 1'000'003 + (address++ << 8 | byte);
+      }
     }
   }
   return hash;

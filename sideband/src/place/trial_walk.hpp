@@ -29,7 +29,7 @@ struct ResumePoint {
 struct TrialWalk {
   CodeView code;
   VersionDependence dependence;
-  std::uint64_t flow_hash = 0;  // of the addresses that ran; 0 if there is nothing to compare
+  std::uint64_t flow_hash = 0;  // of the instructions that ran; 0 if there is nothing to compare
   WalkState after;
   std::uint64_t start_hash = 0, end_hash = 0;  // of the walk's state before and after it
 

@@ -47,17 +47,18 @@ std::vector<MappedCode> find_mapped_code(const Recording& recording) {
   const auto add = [&](CodeFile::Kind kind, const model::Origin& origin, Mode mode) {
     const code::CodeRange found =
         flow::code_of(recording).locate(origin, origin.begin, mode, origin.pid, false);
-    all.push_back({kind, origin.name, found.file});
-    if (found.file == nullptr) all.back().cause = found.missing->cause;
+    // A mapping may begin past the end of the right file.
+    all.push_back(
+        {kind, origin.name, found.file != nullptr ? found.file : found.missing->too_short});
+    if (all.back().file == nullptr) all.back().cause = found.missing->cause;
   };
   const flow::Timeline& timeline = flow::timeline_of(recording);
   if (timeline.kernel_image) add(CodeFile::Kind::kernel, *timeline.kernel_image, Mode::bits64);
   for (const auto& entry : first_mappings(timeline)) {
-    model::Origin origin = *entry.second;
+    const model::Origin& origin = *entry.second;
     if (origin.backing == model::Backing::vdso) {
       for (const Mode mode : {Mode::bits64, Mode::bits32}) add(CodeFile::Kind::vdso, origin, mode);
     } else if (origin.backing == model::Backing::file) {
-      origin.offset = 0;  // a mapping may begin past the end of the right file
       add(CodeFile::Kind::file, origin, Mode::bits64);
     }
   }

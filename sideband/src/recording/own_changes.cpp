@@ -45,6 +45,8 @@ void OwnChanges::add_fork(const When& when, model::Task parent, model::Task chil
   check_is_new(child.tid);
   const model::Forked forked{child, parent};
   add(record_at(when), forked);
+  if (last_after_start_ && child.pid != parent.pid)
+    last_of_process_[parent.pid] = last_of_process_[child.pid] = call_;
   processes_.apply(forked);
 }
 
@@ -53,12 +55,17 @@ void OwnChanges::name(const When& when, Tid tid, std::string_view comm, bool exe
                            exec};
   add(record_at(when), named);
   if (exec) changed_pids_.insert(named.task.pid);
+  if (exec && last_after_start_) last_of_process_[named.task.pid] = call_;
   processes_.apply(named);
 }
 
 void OwnChanges::exit(const When& when, Tid tid) {
   const model::Exited exited{live_thread(tid)};
-  add(record_at(when), exited);
+  const SidebandRecord record = record_at(when);
+  add(record, exited);
+  if (const auto cpu = cpu_of_.find(tid); cpu != cpu_of_.end() && thread_on_[cpu->second] == tid) {
+    switch_cpu(record, cpu->second, {});
+  }
   if (processes_.apply(exited)) changed_pids_.insert(exited.task.pid);
 }
 
@@ -78,19 +85,22 @@ void OwnChanges::switch_to(const When& when, Cpu cpu, Tid tid) {
       other != cpu_of_.end() && other->second != cpu && thread_on_[other->second] == tid) {
     call_.refuse(fmt::format("thread {} is still running on CPU {}", raw(tid), raw(other->second)));
   }
-  SidebandRecord record = record_at(when);
-  record.buffer = buffer;
-  // Both records have the same tick, so the two slices do not overlap even in the kernel.
+  switch_cpu(record_at(when), cpu, next);
+}
+
+void OwnChanges::switch_cpu(const SidebandRecord& when, Cpu cpu, std::optional<model::Task> next) {
+  SidebandRecord record = when;
+  record.buffer = {.cpu = cpu};
+  // With both records at one moment, the two threads do not overlap even in the kernel.
   add(record, model::Switched{.out = true});
   add(record, model::Switched{.next = next});
-
-  thread_on_[cpu] = tid;
-  if (next) cpu_of_[tid] = cpu;
+  thread_on_[cpu] = next ? next->tid : no_tid;
+  if (next) cpu_of_[next->tid] = cpu;
 }
 
 void OwnChanges::map(const When& when, Pid pid, const CodeMapping& mapping) {
   check_range(pid, mapping.begin, mapping.end);
-  SidebandRecord record = record_at(when);
+  SidebandRecord record = record_at(when, pid);
   auto origin = std::make_shared<const model::Origin>(
       model::Origin{.begin = mapping.begin,
                     .end = mapping.end,
@@ -109,15 +119,20 @@ void OwnChanges::map(const When& when, Pid pid, const CodeMapping& mapping) {
 
 void OwnChanges::unmap(const When& when, Pid pid, Address begin, Address end) {
   check_range(pid, begin, end);
-  if (pid == no_pid) return add(record_at(when), model::KernelUnmapped{begin, end});
-  add(record_at(when), model::Unmapped{pid, begin, end});
+  if (pid == no_pid) return add(record_at(when, pid), model::KernelUnmapped{begin, end});
+  add(record_at(when, pid), model::Unmapped{pid, begin, end});
 }
 
-SidebandRecord OwnChanges::record_at(const When& when) {
+SidebandRecord OwnChanges::record_at(const When& when, std::optional<Pid> pid) {
   SidebandRecord record{.time = Time{0}, .offset = call_.number};
   if (std::holds_alternative<std::monostate>(when)) {
-    if (last_after_start_)
-      call_.refuse("a change at the start comes after " + last_after_start_->name());
+    // What one process had mapped at the start does not depend on the others.
+    const auto of_process = pid ? last_of_process_.find(*pid) : last_of_process_.end();
+    const std::optional<Call> later = !pid ? last_after_start_
+                                      : of_process != last_of_process_.end()
+                                          ? std::optional(of_process->second)
+                                          : std::nullopt;
+    if (later) call_.refuse("a change at the start comes after " + later->name());
     return record;
   }
   if (const auto* at = std::get_if<TraceOffset>(&when)) {
@@ -135,6 +150,7 @@ SidebandRecord OwnChanges::record_at(const When& when) {
     check_time(*record.time);
   }
   last_after_start_ = call_;
+  if (pid) last_of_process_[*pid] = call_;
   return record;
 }
 
@@ -168,7 +184,8 @@ void OwnChanges::check_offset(const TraceOffset& at) {
 
 void OwnChanges::add(SidebandRecord record, model::Change change) {
   record.change = std::move(change);
-  (last_after_start_ ? later_ : at_start_).push_back(std::move(record));
+  (last_after_start_ && last_after_start_->number == call_.number ? later_ : at_start_)
+      .push_back(std::move(record));
 }
 
 model::Task OwnChanges::live_thread(Tid tid) {
@@ -181,6 +198,7 @@ model::Task OwnChanges::live_thread(Tid tid) {
 
 void OwnChanges::check_is_new(Tid tid) {
   if (tid == no_tid) call_.refuse("a thread needs a tid");
+  if (tid == Tid{0}) call_.refuse("tid 0 stands for the idle task, so a thread needs another");
   const model::ThreadState* thread = processes_.find(tid);
   if (thread != nullptr && !thread->exited) {
     call_.refuse(fmt::format("thread {} exists already", raw(tid)));
@@ -245,6 +263,7 @@ void OwnChanges::finish() {
   if (!at_start_.empty()) {
     for (SidebandRecord& record : records) record.round += 2;
   }
+  sideband.is_callers_own = records.empty() && !at_start_.empty();
   sideband.is_in_order = records.empty() && !has_times(later_);
   records.insert(records.begin(), at_start_.begin(), at_start_.end());
   records.insert(records.end(), std::make_move_iterator(later_.begin()),

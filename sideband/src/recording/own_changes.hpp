@@ -45,7 +45,9 @@ class OwnChanges {
 
  private:
   // Checks that `when` is in order, and returns a record for that time with no change in it yet.
-  SidebandRecord record_at(const When& when);
+  // A change of only one process's code gives its `pid`.
+  SidebandRecord record_at(const When& when, std::optional<Pid> pid = {});
+  void switch_cpu(const SidebandRecord& when, Cpu cpu, std::optional<model::Task> next);
   void check_time(Time time);
   void check_offset(const TraceOffset& at);
   void add(SidebandRecord record, model::Change change);
@@ -70,6 +72,7 @@ class OwnChanges {
   std::optional<std::pair<Time, Call>> last_time_;
   std::map<BufferIndex, std::pair<std::uint64_t, Call>> last_offsets_;
   std::optional<Call> last_after_start_;  // the last call with a time or an offset
+  std::map<Pid, Call> last_of_process_;   // the same, of those that involve its code
   std::optional<Call> excludes_records_;  // the first call that rules out perf records
   bool has_perf_records_ = false;
 };

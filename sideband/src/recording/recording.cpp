@@ -26,6 +26,9 @@ void add_changes(Pid pid, const flow::History& history, bool inherits, Address a
     if (now != nullptr && (before == nullptr || before->origin != now->origin)) {
       changes.push_back({inherits && &version == &history[0] ? Kind::inherited : Kind::mapped,
                          version.time, version.record_offset, range_of(pid, *now)});
+    } else if (now == nullptr && before != nullptr && before->origin->is_callers_own) {
+      changes.push_back(
+          {Kind::unmapped, version.time, version.record_offset, range_of(pid, *before)});
     }
     before = now;
   }

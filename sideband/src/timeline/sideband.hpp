@@ -52,9 +52,10 @@ struct Sideband {
   std::vector<SidebandRecord> records;
   std::vector<ChangeOffset> change_offsets;  // in order
   Coverage coverage;
-  bool is_in_order = false;  // the records' timings are already set
-  bool timed = false;        // set by put_in_order()
-  bool cut = false;          // the last records are missing
+  bool is_callers_own = false;  // it has no perf record
+  bool is_in_order = false;     // the records' timings are already set
+  bool timed = false;           // set by put_in_order()
+  bool cut = false;             // the last records are missing
 };
 
 bool has_times(std::span<const SidebandRecord> records);

@@ -152,8 +152,9 @@ class Timeline {
 
   bool timed = false;
   bool per_task = false;
-  bool lacks_switches = false;    // per-CPU buffers, but no context switch records
-  bool has_own_switches = false;  // they come from RecordingBuilder::switch_to(), and not from perf
+  bool lacks_switches = false;  // per-CPU buffers, but no context switch records
+  bool is_callers_own =
+      false;  // no perf record is part of the sideband, so Linux may have no part in it
   std::map<BufferId, Schedule> schedules;
   std::deque<ThreadLife> threads;  // by serial, from 1
   std::unordered_map<Pid, std::vector<ProcessLife*>> processes_by_pid;

@@ -20,6 +20,7 @@ class TimelineBuilder {
         sideband_(sideband),
         coverage_(sideband.coverage),
         jit_(jitdumps, sideband.timed ? clock : std::nullopt, sideband.timed) {
+    timeline.is_callers_own = sideband.is_callers_own;
     timeline.lacks_switches =
         sideband.coverage.per_cpu && !sideband.coverage.records_switches &&
         std::none_of(sideband.records.begin(), sideband.records.end(), [](auto& record) {
@@ -219,7 +220,6 @@ class TimelineBuilder {
   }
 
   void apply(const model::Switched& switched) {
-    if (record_->logged == not_logged) timeline_.has_own_switches = true;
     if (!follows_switches()) return;
     if (switched.next) infer_missing_fork(*switched.next);
     if (!switched.out) {

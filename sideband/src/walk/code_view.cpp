@@ -169,15 +169,21 @@ BlockNode* CodeCursor::find_block(Address address) {
 
   missing_ = &no_instruction;
   if (range.size - position >= pt_max_insn_size) return nullptr;
-  const Address end = range.begin + range.size;
-  const Range next = range_at(end);
-  if (next.section == nullptr) {
-    missing_ = next.missing;
-    return nullptr;
+  // A patch or a code provider can cut one instruction into several ranges.
+  std::vector<std::uint8_t> rest;
+  for (Address end = range.begin + range.size; end - address < pt_max_insn_size;) {
+    const Range next = range_at(end);
+    if (next.section == nullptr) {
+      missing_ = next.missing;
+      return nullptr;
+    }
+    recent_.dependence.add(next.dependence);
+    const Bytes more = next.section->read(end - next.begin, pt_max_insn_size);
+    rest.insert(rest.end(), more.begin(), more.end());
+    if (BlockNode* node = blocks_.straddling(*range.section, position, rest)) return node;
+    end = next.begin + next.size;
   }
-  recent_.dependence.add(next.dependence);
-  return blocks_.straddling(*range.section, position,
-                            next.section->read(end - next.begin, pt_max_insn_size));
+  return nullptr;
 }
 
 BlockNode* CodeCursor::link(BlockNode& from, Address from_address, bool taken) {

@@ -17,8 +17,10 @@ struct ChangeWords {
 };
 
 ChangeWords words_for(AddressChange::Kind kind) {
-  static constexpr std::array<ChangeWords, 3> words{
-      {{"mapped", "MMAP"}, {"inherited", "FORK"}, {"dropped_by_exec", "COMM"}}};
+  static constexpr std::array<ChangeWords, 4> words{{{"mapped", "MMAP"},
+                                                     {"inherited", "FORK"},
+                                                     {"dropped_by_exec", "COMM"},
+                                                     {"unmapped", "unmap"}}};
   return words.at(raw(kind));
 }
 
