@@ -2,7 +2,8 @@
 # shellcheck disable=SC2016 # The guest expands the scripts.
 begin_set further
 
-add_case user-handover exact record "${user[@]}" -- handover
+# Now and then two turns fall between the same two timestamps, and nothing tells them apart.
+add_case user-handover 99% record "${user[@]}" -- handover
 add_case user-handover-mtc0 5% record -e intel_pt/mtc=0/u -m,32M -- handover
 add_case user-handover-mtc12 80% record -e intel_pt/mtc_period=12/u -m,32M -- handover
 add_case user-handover-no-switches 5%,order_unknown \
