@@ -73,7 +73,7 @@ void report_on(const Recording& recording, const FlowOptions& options, bool json
   }
   const Checkup checkup = check(recording, flow);
   lines += json ? check_json(checkup) + statistics_json(recording, flow, threads)
-                : check_text(checkup) + statistics_text(flow, threads);
+                : check_text(checkup) + statistics_text(recording, flow, threads);
   (json ? expect_json_lines : expect_text)(lines);
   (json ? expect_json : expect_text)(stacks);
   expect_text(summary(recording, flow.completeness(), flow.code_needed(), true));

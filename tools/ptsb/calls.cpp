@@ -28,7 +28,8 @@ class CallsCommand : public Command {
     if (depth_ == 0U) throw UsageError("--depth: at least 1");
     trace_.depth = depth_.value_or(trace_.depth);
     const FlowOptions options = selection_.options();
-    const Recording recording = recording_.open();
+    const Recording recording = recording_.open(output_);
+    recording_.remark_on_times();
     Results results(output_, recording);
     trace_.palette = report::Palette::choose(results.wants_colour());
     const auto view = report::make_call_trace(Symbols(recording), trace_, results.writer());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -20,10 +21,12 @@ struct UsageError : std::runtime_error {
 };
 
 struct Argument {
+  // Is called with each value, in the order of the command line.
+  using Each = std::function<void(const std::string&)>;
   // A bool is a flag. A list of numbers is separated by commas; a list of strings is repeated.
   using Target = std::variant<bool*, std::string*, std::optional<std::string>*,
                               std::optional<std::uint64_t>*, std::optional<std::int64_t>*,
-                              std::vector<std::uint32_t>*, std::vector<std::string>*>;
+                              std::vector<std::uint32_t>*, std::vector<std::string>*, Each*>;
 
   std::string names;  // "-o,--output"; with no dash, a positional argument
   Target target;
@@ -31,6 +34,7 @@ struct Argument {
   std::string value_name{};            // "N"; or "FILE", "DIR" or "PATH", which cannot be empty
   std::vector<std::string> choices{};  // the only values allowed, if any are given
   bool required = false;
+  std::string group{};  // its heading in the help, if it has one of its own
 };
 
 struct Synopsis {

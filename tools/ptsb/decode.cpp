@@ -58,7 +58,8 @@ class DecodeCommand : public Command {
     options.sideband_events = sideband_;
     options.explanations = explain_;
 
-    const Recording recording = recording_.open();
+    const Recording recording = recording_.open(output_);
+    if (listing_.fields.time) recording_.remark_on_times();
     Results results(output_, recording);
     listing_.palette = report::Palette::choose(results.wants_colour());
     const Symbols symbols(recording);

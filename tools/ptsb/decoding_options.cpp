@@ -1,5 +1,8 @@
 #include "decoding_options.hpp"
 
+#include "file/replacement.hpp"
+#include "messages.hpp"
+#include "terminal.hpp"
 #include "words.hpp"
 
 namespace ptsb::cli {
@@ -27,14 +30,39 @@ void RecordingOptions::declare(std::vector<Argument>& arguments) {
        {"--core", &search_.core, "A core file, for code that was in no file", "FILE"},
        {"-f,--force", &search_.ignore_build_ids,
         "Use files that may be another build, or another user's"}});
+  declare_bare_code(arguments);
+  declare_bare_trace(arguments);
+}
+
+void RecordingOptions::declare_bare_trace(std::vector<Argument>& arguments) {
+  bare_.declare_trace(arguments);
+}
+
+bool RecordingOptions::is_bare() const {
+  if (!bare_.is_given()) return false;
+  if (file_ || input_) throw UsageError("give either a recording or --pt");
+  return true;
 }
 
 std::string RecordingOptions::path() const {
+  if (is_bare()) return bare_.name();
   if (file_ && input_) throw UsageError("give the recording once, as FILE or with -i");
   return file_.value_or(input_.value_or("perf.data"));
 }
 
-Recording RecordingOptions::open() const { return Recording::open(path(), search_).value(); }
+Recording RecordingOptions::open(const std::string& output) {
+  if (!is_bare()) return Recording::open(path(), search_).value();
+  Recording recording = bare_.open(search_);
+  if (output != "-" && bare_.reads(output)) {
+    fail_to_write(output, pevent::not_replaced(output, "an input"));
+  }
+  return recording;
+}
+
+void RecordingOptions::remark_on_times() const {
+  if (bare_.times_are_ticks())
+    say("without --tsc-freq, each nanosecond shown is a tick of the TSC");
+}
 
 pevent::Reader RecordingOptions::open_records(const std::optional<pevent::Layout>& bare) const {
   return (bare ? pevent::Reader::open_bare(path(), *bare) : pevent::Reader::open(path())).value();

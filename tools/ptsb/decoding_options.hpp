@@ -1,6 +1,7 @@
 // The arguments that the commands which read a recording share.
 #pragma once
 
+#include "bare_trace.hpp"
 #include "command.hpp"
 #include "pevent/reader.hpp"
 #include "sideband/flow.hpp"
@@ -14,17 +15,27 @@ class RecordingOptions {
   void declare(std::vector<Argument>& arguments);
   // Only FILE and -i, for a command that needs no code.
   void declare_input(std::vector<Argument>& arguments);
+  // With declare_input(): --pt and the processor's options, for a command that needs no code.
+  void declare_bare_trace(std::vector<Argument>& arguments);
+  // With both: --elf, --raw and --maps.
+  void declare_bare_code(std::vector<Argument>& arguments) { bare_.declare_code(arguments); }
 
+  // Whether the input is a bare trace. Throws UsageError for a mix of both kinds of input.
+  [[nodiscard]] bool is_bare() const;
   std::optional<std::string>& positional() { return file_; }
   [[nodiscard]] std::string path() const;
-  // Throws if there is nothing to decode.
-  [[nodiscard]] Recording open() const;
+  // A perf.data or a bare trace. Throws if there is nothing to decode, or if the command's `output`
+  // is a file that the options of a bare trace name. This must outlive the recording.
+  [[nodiscard]] Recording open(const std::string& output = "-");
+  // For a command that shows times, after open(). Says so if they are not seconds.
+  void remark_on_times() const;
   // For any recording, with a trace or not. With a layout, the file is bare records.
   [[nodiscard]] pevent::Reader open_records(const std::optional<pevent::Layout>& bare = {}) const;
 
  private:
   std::optional<std::string> file_, input_;
   CodeSearch search_;
+  BareTrace bare_;
 };
 
 // Which part of a recording to decode, and how.

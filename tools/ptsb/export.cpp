@@ -28,7 +28,8 @@ class ExportCommand : public Command {
   Status run() override {
     const FlowOptions options = selection_.options();
     if (format_ == "ptxed") return export_for_ptxed(options);
-    const Recording recording = recording_.open();
+    const Recording recording = recording_.open(output_);
+    if (format_ == "perfetto") recording_.remark_on_times();
     Results results(output_, recording);
     const auto make_view = format_ == "perfetto" ? report::make_perfetto : report::make_folded;
     const auto view = make_view(Symbols(recording), results.writer());
@@ -36,7 +37,10 @@ class ExportCommand : public Command {
   }
 
  private:
-  Status export_for_ptxed(const FlowOptions& options) const {
+  Status export_for_ptxed(const FlowOptions& options) {
+    if (recording_.is_bare()) {
+      throw UsageError("--format ptxed needs a perf recording; ptxed reads a bare trace as it is");
+    }
     if (output_ == "-") throw UsageError("--format ptxed needs -o with a folder");
     if (!options.pids.empty() || !options.tids.empty() || !options.cpus.empty() ||
         !options.comms.empty() || options.from || options.to) {

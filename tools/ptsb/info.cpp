@@ -199,6 +199,47 @@ std::string info_json(const Reader& reader, const Inventory& inventory) {
   return text;
 }
 
+// The mappings of the process, and then those of the kernel.
+std::vector<MappedRange> bare_mappings(const Recording& recording) {
+  std::vector<MappedRange> all = recording.mappings(recording.threads().at(0).pid);
+  for (MappedRange& range : recording.mappings(no_pid)) all.push_back(std::move(range));
+  return all;
+}
+
+std::string bare_info_text(const Recording& recording) {
+  std::string text = "form          bare trace\n\ntrace buffers\n";
+  const std::vector<Thread> threads = recording.threads();
+  for (std::size_t index = 0; index < threads.size(); ++index) {
+    text += fmt::format("  {}: thread {}, {} from {}\n", index, raw(threads[index].tid),
+                        report::counted(recording.buffers()[index].size, "byte"),
+                        escape(threads[index].comm));
+  }
+  const std::vector<MappedRange> mappings = bare_mappings(recording);
+  if (!mappings.empty()) text += "\nfiles mapped as code\n";
+  for (const MappedRange& range : mappings) {
+    text += fmt::format("  {:x}-{:x}  {}\n", raw(range.begin), raw(range.end), escape(range.name));
+  }
+  return text;
+}
+
+std::string bare_info_json(const Recording& recording) {
+  std::string text;
+  pevent::support::Json json(text);
+  json.begin_object().member("form", "bare_trace").key("buffers").begin_array();
+  for (std::size_t index = 0; index < recording.buffers().size(); ++index) {
+    const TraceBuffer& buffer = recording.buffers()[index];
+    json.begin_object().member("index", index).member("cpu", buffer.cpu).member("tid", buffer.tid);
+    json.member("bytes", buffer.size).end_object();
+  }
+  json.end_array().key("files").begin_array();
+  for (const MappedRange& range : bare_mappings(recording)) {
+    json.begin_object().member("name", range.name).member("kernel", range.pid == no_pid);
+    json.member("begin", range.begin).member("end", range.end).end_object();
+  }
+  json.end_array().end_object().end_line();
+  return text;
+}
+
 class InfoCommand final : public Command {
  public:
   Synopsis synopsis() override {
@@ -207,10 +248,13 @@ class InfoCommand final : public Command {
     input_.declare_input(synopsis.arguments);
     synopsis.arguments.insert(synopsis.arguments.end(),
                               {{"--json", &json_, "One JSON object"}, output_argument(output_)});
+    input_.declare_bare_code(synopsis.arguments);
+    input_.declare_bare_trace(synopsis.arguments);
     return synopsis;
   }
 
   Status run() override {
+    if (input_.is_bare()) return describe_bare_trace();
     const Reader reader = input_.open_records();
     const Inventory inventory = pevent::take_inventory(reader);
     Results results(output_);
@@ -222,6 +266,14 @@ class InfoCommand final : public Command {
   }
 
  private:
+  Status describe_bare_trace() {
+    const Recording recording = input_.open(output_);
+    Results results(output_, recording);
+    results.write(json_ ? bare_info_json(recording) : bare_info_text(recording));
+    results.commit();
+    return Status::complete;
+  }
+
   RecordingOptions input_;
   std::string output_ = "-";
   bool json_ = false;

@@ -30,7 +30,8 @@ class LastCommand : public Command {
     constexpr std::uint64_t most_steps = 1'000'000;
     if (count_ > most_steps) throw UsageError("-n: at most " + report::grouped(most_steps));
     EndOptions options{selection_.options(), count_.value_or(10), full_};
-    const Recording recording = recording_.open();
+    const Recording recording = recording_.open(output_);
+    recording_.remark_on_times();
     Results results(output_, recording);
 
     WatchedFlow watched(recording, options);

@@ -14,6 +14,7 @@
 #include "command.hpp"
 #include "manual.hpp"
 #include "messages.hpp"
+#include "ptxed_words.hpp"
 #include "terminal.hpp"
 #include "words.hpp"
 
@@ -58,6 +59,11 @@ CLI::Option* add_option(CLI::App& app, const Argument& argument,
   return app.add_option(argument.names, take, argument.help)->take_all();
 }
 
+CLI::Option* add_option(CLI::App& app, const Argument& argument, Argument::Each& each) {
+  return app.add_option_function<std::string>(argument.names, each, argument.help)
+      ->trigger_on_parse();
+}
+
 // The shell splits `--pid $(pgrep NAME)` into words, of which the parser would take one.
 std::vector<std::string> with_ids_joined(std::span<char*> arguments) {
   std::vector<std::string> words;
@@ -84,6 +90,7 @@ void declare(CLI::App& app, const Argument& argument) {
           CLI::Option* option = add_option(app, argument, *target);
           option->type_name(argument.value_name)->required(argument.required);
           if (argument.names.starts_with('-')) option->allow_extra_args(false);
+          if (!argument.group.empty()) option->group(argument.group);
           if (is_path(argument)) option->check(refuse_empty);
           if (!argument.choices.empty()) option->check(CLI::IsMember(argument.choices));
         }
@@ -126,7 +133,8 @@ Status run(int argc, char** argv) {
   }
 
   try {
-    const std::vector<std::string> words = with_ids_joined({argv + std::min(argc, 1), argv + argc});
+    const std::vector<std::string> words =
+        with_ptxed_options_renamed(with_ids_joined({argv + std::min(argc, 1), argv + argc}));
     app.parse(std::vector(words.rbegin(), words.rend()));
   } catch (const CLI::Success& request) {
     std::ostringstream text;

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <map>
+#include <set>
+
 #include "words.hpp"
 
 namespace ptsb::cli {
@@ -41,17 +44,44 @@ std::string roff(std::string_view text) {
   return out;
 }
 
+std::string man_entry(const Argument& argument) {
+  const std::string value =
+      argument.choices.empty() ? argument.value_name : joined(argument.choices, "|");
+  return fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}.\n", roff(joined(split(argument.names), ", ")),
+                     roff(is_option(argument) ? value : ""), roff(argument.help));
+}
+
+// Many commands share the options of a group, so each is described once.
+std::string man_groups(std::span<const Synopsis> commands) {
+  std::map<std::string, std::string> groups;
+  std::set<std::string> described;
+  for (const Synopsis& command : commands) {
+    for (const Argument& argument : command.arguments) {
+      if (argument.group.empty() || !described.insert(argument.names).second) continue;
+      groups[argument.group] += man_entry(argument);
+    }
+  }
+  std::string text;
+  for (const auto& [group, entries] : groups) text += ".SS " + roff(group) + '\n' + entries;
+  return text;
+}
+
 std::string man_section(const Synopsis& command) {
   std::string usage = "ptsb " + command.name + " [OPTIONS]";
   std::string entries;
+  std::map<std::string, std::vector<std::string>> groups;
   for (const Argument& argument : command.arguments) {
     if (!is_option(argument))
       usage += argument.required ? ' ' + argument.names : " [" + argument.names + ']';
-    const std::string value =
-        argument.choices.empty() ? argument.value_name : joined(argument.choices, "|");
+    if (argument.group.empty()) {
+      entries += man_entry(argument);
+    } else {
+      groups[argument.group].push_back(argument.names);
+    }
+  }
+  for (const auto& [group, names] : groups) {
     entries +=
-        fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}.\n", roff(joined(split(argument.names), ", ")),
-                    roff(is_option(argument) ? value : ""), roff(argument.help));
+        fmt::format(".TP\n{} (see SHARED OPTIONS)\n{}.\n", roff(group), roff(joined(names, ", ")));
   }
   return fmt::format(".SS {}\n{}.\n{}.PP\nExample:\n.RS\n.EX\n{}\n.EE\n.RE\n", roff(usage),
                      roff(command.summary), entries, roff(command.example));
@@ -94,6 +124,7 @@ and gives each thread's instructions and calls.
 Results go to standard output, and messages to standard error. In a listing, a line that starts
 with # is a gap, or opens or closes uncertain flow. Colour and progress appear only on a terminal.
 .SH COMMANDS
+{}.SH SHARED OPTIONS
 {}.SH EXIT STATUS
 .TP
 0
@@ -118,7 +149,7 @@ Holds recordings from standard input, and decompressed ones, while they are read
 .BR perf\-intel\-pt (1),
 .BR perf\-record (1)
 )",
-                     PTSB_VERSION, purpose, sections);
+                     PTSB_VERSION, purpose, sections, man_groups(commands));
 }
 
 std::string bash_completion(std::span<const Synopsis> commands) {

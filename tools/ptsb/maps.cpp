@@ -36,7 +36,7 @@ class MapsCommand : public Command {
   Status run() override {
     const std::optional<Address> address = chosen_address();
     const std::optional<Time> time = time_ ? std::optional(parse_time(*time_)) : std::nullopt;
-    const Recording recording = recording_.open();
+    const Recording recording = recording_.open(output_);
     if (time && !sideband_quality(recording).has_times) {
       throw std::runtime_error(recording_.path() +
                                ": its records have no times, so --time cannot be used");

@@ -25,6 +25,11 @@ class PackCommand : public Command {
   }
 
   Status run() override {
+    if (recording_.is_bare()) {
+      throw UsageError(
+          "only a perf recording can be packed, since a pack cannot keep the options of a bare "
+          "trace; send its files and the command line");
+    }
     if (options_.folder == "-") throw UsageError("-o needs a folder");
     // pack() checks this too, but by then standard input would have been used up.
     pevent::support::OutputFolder::check_free(options_.folder);

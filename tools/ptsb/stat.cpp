@@ -20,7 +20,7 @@ class StatCommand : public Command {
   Status run() override {
     FlowOptions options = selection_.options();
     options.counts_only = true;
-    const Recording recording = recording_.open();
+    const Recording recording = recording_.open(output_);
     Results results(output_, recording);
     Decoding decoding(recording, options);
     report::ThreadCounts threads;
@@ -28,7 +28,7 @@ class StatCommand : public Command {
 
     const Flow& flow = decoding.flow();
     results.write(json_ ? report::statistics_json(recording, flow, threads)
-                        : report::statistics_text(flow, threads));
+                        : report::statistics_text(recording, flow, threads));
     results.commit(flow.code_needed());
     return decoding.conclude(!json_ && output_ == "-");
   }

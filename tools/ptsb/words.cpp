@@ -1,7 +1,10 @@
 #include "words.hpp"
 
+#include <strings.h>
+
 #include <algorithm>
 #include <charconv>
+#include <cstdlib>
 #include <limits>
 
 #include "command.hpp"
@@ -90,6 +93,19 @@ Time parse_time(std::string_view text) {
 std::optional<Address> parse_address(std::string_view text) {
   const auto number = pevent::support::parse_hex(trimmed(text));
   return number ? std::optional(Address{*number}) : std::nullopt;
+}
+
+std::optional<double> parse_frequency(std::string_view text) {
+  constexpr std::pair<const char*, double> units[] = {
+      {"", 1}, {"Hz", 1}, {"kHz", 1e3}, {"MHz", 1e6}, {"GHz", 1e9}};
+  const std::string whole(trimmed(text));
+  char* rest = nullptr;
+  const double number = std::strtod(whole.c_str(), &rest);
+  const std::string given(trimmed(rest));
+  for (const auto& [unit, hertz] : units) {
+    if (::strcasecmp(given.c_str(), unit) == 0) return number * hertz;
+  }
+  return std::nullopt;
 }
 
 void add_cpus(const std::string& list, std::vector<Cpu>& cpus) {

@@ -24,6 +24,8 @@ Number parse_number(const std::string& option, std::string_view text);
 std::optional<Address> parse_address(std::string_view text);
 // Seconds with up to nine decimals, as perf prints them. Throws UsageError.
 Time parse_time(std::string_view text);
+// In hertz. The text may end in Hz, kHz, MHz or GHz.
+std::optional<double> parse_frequency(std::string_view text);
 // "0,2-5", as perf takes it. Throws UsageError.
 void add_cpus(const std::string& list, std::vector<Cpu>& cpus);
 

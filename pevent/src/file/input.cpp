@@ -1,4 +1,5 @@
-// Opens the files of a recording.
+#include "file/input.hpp"
+
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -19,13 +20,16 @@ namespace {
 // The memory of a pass over a recording must not grow with it.
 constexpr auto recording_store = support::MappedFile::Store::temporary_file;
 
-bool may_be_recording(Bytes start, bool bare) {
+bool may_start(Content content, Bytes start) {
+  // A trace may be cut at any byte.
+  if (content == Content::bare_trace) return true;
   // A bare record's header ends in its size.
-  if (bare) return load<u16>(&start[header_size - sizeof(u16)], host_order) != 0;
+  if (content == Content::bare_records)
+    return load<u16>(&start[header_size - sizeof(u16)], host_order) != 0;
   return order_of_magic(start.subspan(text_before_header(start))).has_value();
 }
 
-Result<support::MappedFile> spool(int input, const std::string& name, bool bare) {
+Result<support::MappedFile> spool(int input, const std::string& name, Content content) {
   constexpr std::size_t telling_size = longest_leading_text + pipe_header_size;
   auto copy = support::OutputFile::temporary();
   if (!copy) return copy.error();
@@ -40,17 +44,17 @@ Result<support::MappedFile> spool(int input, const std::string& name, bool bare)
     if (start.size() >= telling_size) continue;
     start.insert(start.end(), bytes.begin(), bytes.end());
     // What is no recording, such as /dev/zero, may never end.
-    if (start.size() >= telling_size && !may_be_recording(start, bare)) break;
+    if (start.size() >= telling_size && !may_start(content, start)) break;
   }
   return copy->map();
 }
 
-Result<support::MappedFile> map_or_spool(int input, const std::string& name, bool bare) {
+Result<support::MappedFile> map_or_spool(int input, const std::string& name, Content content) {
   if (::isatty(input) != 0) return Error{ErrorCode::io, name, {}, "is a terminal, not a recording"};
   struct stat status {};
   const bool mappable =
       ::fstat(input, &status) == 0 && S_ISREG(status.st_mode) && ::lseek(input, 0, SEEK_CUR) == 0;
-  if (!mappable) return spool(input, name, bare);
+  if (!mappable) return spool(input, name, content);
   support::Descriptor own(::fcntl(input, F_DUPFD_CLOEXEC, 0));
   if (!own) return support::system_error(name, "open");
   return support::MappedFile::adopt(std::move(own), name, recording_store);
@@ -73,14 +77,17 @@ std::optional<u32> data_file_number(const std::string& name) {
 
 }  // namespace
 
-Result<Part> open_part(const std::string& path, bool bare) {
-  if (path == "-") {
-    const std::string name = "standard input";
-    return as_part(name, map_or_spool(STDIN_FILENO, name, bare));
-  }
+std::string input_name(const std::string& path) { return path == "-" ? "standard input" : path; }
+
+Result<support::MappedFile> map_input(const std::string& path, Content content) {
+  if (path == "-") return map_or_spool(STDIN_FILENO, input_name(path), content);
   const support::Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
   if (!file) return support::system_error(path, "open");
-  return as_part(path, map_or_spool(file.get(), path, bare));
+  return map_or_spool(file.get(), path, content);
+}
+
+Result<Part> open_part(const std::string& path, Content content) {
+  return as_part(input_name(path), map_input(path, content));
 }
 
 Result<void> open_data_files(const std::string& folder, bool expected, Reader::State& state) {

@@ -80,7 +80,7 @@ Result<Reader> Reader::open(const std::string& path) try {
                  {},
                  "is a folder, and holds no recording named data or perf.data"};
   }
-  auto part = open_part(file, false);
+  auto part = open_part(file, Content::recording);
   if (!part) return part.error();
   auto state = state_of(std::move(*part));
   auto done = read_container(*state);
@@ -101,7 +101,7 @@ Result<Reader> Reader::from_bytes(Bytes bytes, const std::string& name) {
 }
 
 Result<Reader> Reader::open_bare(const std::string& path, const Layout& layout) try {
-  auto part = open_part(path, true);
+  auto part = open_part(path, Content::bare_records);
   if (!part) return part.error();
   if (order_of_magic(
           part->mapping.load(part->bytes.first(std::min(part->bytes.size(), sizeof file_magic))))) {

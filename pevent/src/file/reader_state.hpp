@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "file/event_table.hpp"
+#include "file/input.hpp"
 #include "pevent/reader.hpp"
 #include "support/mapped_file.hpp"
 
@@ -51,9 +52,7 @@ struct Reader::State {
   }
 };
 
-// Maps a file; standard input and other streams go through a temporary file. Unless the records are
-// bare, a stream that does not start as a recording is read no further.
-Result<Part> open_part(const std::string& path, bool bare);
+Result<Part> open_part(const std::string& path, Content content);
 // Adds the data.N files of a folder. `expected` says that there must be some.
 Result<void> open_data_files(const std::string& folder, bool expected, Reader::State& state);
 // Reads the header of the first part, and a file's attributes and feature table.

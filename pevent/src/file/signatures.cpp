@@ -17,6 +17,7 @@ std::string what_it_is_instead(std::string_view file) {
       {0, "PK\3\4", "is a zip archive; extract the recording first"},
       {257, "ustar", "is a tar archive; extract the recording first"},
       {0, "\177ELF", "is a program, not a perf recording"},
+      {0, "\x02\x82\x02\x82", "is a bare Intel PT trace, not a perf recording; give it with --pt"},
       {0, "PERFFILE", "is in perf's first format, from before Linux 3.4, which is not supported"},
       {0, "\xff\xfeP\0E\0R\0F\0"sv,
        "was turned into UTF-16 text, as PowerShell's > does; copy it again as binary"},

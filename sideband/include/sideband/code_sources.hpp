@@ -15,7 +15,7 @@ enum class Proof : std::uint8_t {
   snapshot,    // it was written from the running code, as a kcore, a core or a jitdump is
   unverified,  // nothing: the recording has no build id for it
   forced,      // nothing: the user turned the check off
-  provided,    // the word of a CodeProvider
+  provided,    // the caller's word: a CodeProvider, or CodeMapping::is_local_file
 };
 
 // Where the bytes of a CodeFile came from. All text is untrusted bytes.

@@ -57,6 +57,9 @@ struct CodeMapping {
   std::string name{};        // a file's path, or any name that a CodeProvider knows
   std::uint64_t offset = 0;  // of `begin`, in the file
   std::string build_id{};    // raw bytes; with them, a file of another build is refused
+  // `name` is a path on this machine, and that file is the code. It is not looked for in a sysroot
+  // or checked against `build_id`, and it keeps its ELF symbols in the kernel's half too.
+  bool is_local_file = false;
 };
 
 // Give the changes in the order in which they happened. The first call that is out of order, or

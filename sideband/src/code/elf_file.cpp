@@ -84,6 +84,7 @@ class ElfFile::Reader {
         read_core_notes(bytes);
       }
       if (header.p_type != PT_LOAD) continue;
+      file_.lowest_address_ = std::min(file_.lowest_address_, header.p_vaddr);
       const bool executable = (header.p_flags & PF_X) != 0;
       if (executable) {
         describes_code_ = true;

@@ -65,6 +65,8 @@ class ElfFile {
   [[nodiscard]] bool is_64_bit() const { return is_64_bit_; }
   [[nodiscard]] const std::string& build_id() const { return build_id_; }  // raw; may be empty
   [[nodiscard]] const std::vector<Segment>& segments() const { return segments_; }  // by address
+  // Of all loadable segments, even those that the file holds no byte of.
+  [[nodiscard]] std::uint64_t lowest_address() const { return lowest_address_; }
   [[nodiscard]] const std::vector<Section>& sections() const { return sections_; }  // by index
   [[nodiscard]] const Section* section(std::string_view name) const;
   [[nodiscard]] std::optional<DebugLink> debug_link() const;
@@ -99,6 +101,7 @@ class ElfFile {
   const pevent::support::MappedFile* mapping_ = nullptr;
   Type type_ = Type::loadable;
   bool is_64_bit_ = true, debug_only_ = false, cut_ = false;
+  std::uint64_t lowest_address_ = UINT64_MAX;
   std::string build_id_;
   std::vector<Segment> segments_;
   std::vector<Section> sections_;

@@ -27,6 +27,9 @@ pevent::Bytes own_vdso() {
 }  // namespace
 
 KeptResult UserFiles::file(const model::Origin& origin) {
+  if (origin.is_local_file) {
+    return once(local_files_, origin.name, [&] { return search_.keep(choose_local(origin.name)); });
+  }
   return once(answers_, {origin.name, origin.build_id, origin.inode},
               [&] { return search_.keep(choose_file(origin)); });
 }
@@ -34,6 +37,12 @@ KeptResult UserFiles::file(const model::Origin& origin) {
 KeptResult UserFiles::vdso(const model::Origin& origin, Mode mode) {
   return once(vdsos_, {mode == Mode::bits64, origin.begin < four_gigabytes, origin.build_id},
               [&] { return search_.keep(choose_vdso(origin, mode)); });
+}
+
+SearchResult UserFiles::choose_local(const std::string& path) {
+  const auto [file, problem] = search_.files().open({.name = path});
+  if (file == nullptr) return {.missing = {GapCause::file_missing, path, problem}};
+  return {.use = use_file(*file, CodeFile::Kind::file, path, Proof::provided, {})};
 }
 
 SearchResult UserFiles::choose_file(const model::Origin& origin) {

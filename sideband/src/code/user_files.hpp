@@ -19,6 +19,7 @@ class UserFiles {
 
  private:
   struct VdsoFlavour;
+  SearchResult choose_local(const std::string& path);
   SearchResult choose_file(const model::Origin& origin);
   SearchResult choose_vdso(const VdsoFlavour& flavour, std::vector<std::string> ids);
   SearchResult choose_vdso(const model::Origin& origin, Mode mode);
@@ -27,6 +28,7 @@ class UserFiles {
   Rebuilds rebuilds_;
   // By name, the mapping's build id, and inode.
   std::map<std::tuple<std::string, std::string, model::Inode>, KeptResult> answers_;
+  std::map<std::string, KeptResult> local_files_;
   // By whether it is 64-bit, whether it is below 4 GiB, and the mapping's build id.
   std::map<std::tuple<bool, bool, std::string>, KeptResult> vdsos_;
 };

@@ -56,6 +56,7 @@ struct Origin {
   std::uint64_t record_offset = 0;
   // It comes from RecordingBuilder::map(), so its bytes may be new even if all of the above is not.
   bool is_callers_own = false;
+  bool is_local_file = false;  // see CodeMapping
 };
 
 // Whether both have the same bytes at every address that they share, as when mprotect announces a

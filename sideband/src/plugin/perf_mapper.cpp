@@ -1,35 +1,12 @@
 #include "plugin/perf_mapper.hpp"
 
-#include <cinttypes>
-#include <cstdio>
 #include <filesystem>
 
+#include "model/maps_line.hpp"
 #include "support/lines.hpp"
 
 namespace ptsb::plugin {
 namespace {
-
-// "BEGIN-END r-xp OFFSET MAJOR:MINOR INODE NAME"
-std::optional<model::Origin> parse_maps_line(const std::string& line) {
-  std::uint64_t begin = 0;
-  std::uint64_t end = 0;
-  model::Origin origin;
-  char access[5] = "";
-  int name_at = -1;
-  std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %4[-rwxsp] %" SCNx64 " %*x:%*x %*u %n", &begin,
-              &end, access, &origin.offset, &name_at);
-  if (name_at < 0 || begin > end) return {};
-  origin.begin = Address{begin};
-  origin.end = Address{end};
-  origin.executable = access[2] == 'x';
-  origin.name = line.substr(static_cast<std::size_t>(name_at));
-  constexpr std::string_view newline = "\\012";  // the kernel escapes nothing else
-  for (std::size_t at = 0; (at = origin.name.find(newline, at)) != std::string::npos;) {
-    origin.name.replace(at, newline.size(), "\n");
-  }
-  origin.backing = model::backing_of(origin.name);
-  return origin;
-}
 
 // Files are opened much later, and by then the host may have changed its working folder.
 std::optional<std::string> absolute_path(const char* path) {
@@ -73,7 +50,7 @@ int PerfMapper::map_all(Pid pid, std::string_view maps) {
     const std::string line(pevent::support::take_line(rest));
     if (line.find_first_not_of(" \t") == std::string::npos) continue;
     int problem = 0;
-    if (const auto origin = parse_maps_line(line); !origin) {
+    if (const auto origin = model::parse_maps_line(line); !origin) {
       problem = result = -pte_bad_packet;
     } else if (origin->executable) {
       problem = map(pid, *origin);

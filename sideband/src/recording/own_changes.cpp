@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <iterator>
 
 namespace ptsb::flow {
@@ -101,7 +102,7 @@ void OwnChanges::switch_cpu(const SidebandRecord& when, Cpu cpu, std::optional<m
 void OwnChanges::map(const When& when, Pid pid, const CodeMapping& mapping) {
   check_range(pid, mapping.begin, mapping.end);
   SidebandRecord record = record_at(when, pid);
-  auto origin = std::make_shared<const model::Origin>(
+  auto origin = std::make_shared<model::Origin>(
       model::Origin{.begin = mapping.begin,
                     .end = mapping.end,
                     .offset = mapping.offset,
@@ -112,7 +113,15 @@ void OwnChanges::map(const When& when, Pid pid, const CodeMapping& mapping) {
                     .pid = pid,
                     .time = record.time.value_or(Time{}),
                     .record_offset = call_.number,
-                    .is_callers_own = true});
+                    .is_callers_own = true,
+                    .is_local_file = mapping.is_local_file});
+  if (mapping.is_local_file) {
+    // The file is opened later, perhaps from another working folder.
+    std::error_code error;
+    origin->name = std::filesystem::absolute(mapping.name, error);
+    if (error) call_.refuse("the file's path is not valid: " + error.message());
+    origin->backing = model::Backing::file;
+  }
   if (pid == no_pid) return add(std::move(record), model::KernelMapped{std::move(origin)});
   add(std::move(record), model::Mapped{{.pid = pid}, std::move(origin)});
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "report/summary/remedies.hpp"
+
 namespace ptsb::report {
 namespace {
 
@@ -24,14 +26,14 @@ std::vector<Finding::Case> cases_of(const Completeness::Gaps& gaps,
   return cases;
 }
 
-void add_gaps(std::vector<Finding>& problems, const Completeness& result,
-              const std::vector<MissingCode>& missing) {
+void add_gaps(std::vector<Finding>& problems, const Recording& recording,
+              const Completeness& result, const std::vector<MissingCode>& missing) {
   for (const auto& entry : result.gaps) {
     const GapCause cause = entry.second.first.cause;
     if (!is_loss(cause)) continue;
     if (problems.empty() || problems.back().cause != name(cause)) {
-      problems.push_back(
-          {std::string(name(cause)), std::string(meaning(cause)), std::string(remedy(cause))});
+      problems.push_back({std::string(name(cause)), std::string(meaning(cause)),
+                          std::string(remedy_in(recording, cause))});
     }
     for (Finding::Case& one : cases_of(entry.second, missing)) {
       problems.back().cases.push_back(std::move(one));
@@ -60,7 +62,7 @@ Checkup check(const Recording& recording, const Flow& flow) {
   });
 
   if (!result.damage.empty()) checkup.problems.push_back(damage_finding(result.damage));
-  add_gaps(checkup.problems, result, code.missing);
+  add_gaps(checkup.problems, recording, result, code.missing);
   for (const auto& [doubt, instructions] : result.doubts) {
     checkup.problems.push_back({"uncertain_" + std::string(name(doubt)),
                                 std::string(meaning(doubt)),
@@ -76,7 +78,9 @@ Checkup check(const Recording& recording, const Flow& flow) {
         {"unverified_files",
          "The recording has no build id for the files marked unverified, so nothing proves that "
          "they are the ones that ran.",
-         "Record with --buildid-mmap, and link programs with --build-id."});
+         recording.file() != nullptr
+             ? "Record with --buildid-mmap, and link programs with --build-id."
+             : "Give --sysroot a copy of the files as they were when the trace was made."});
   }
   if (const pevent::Reader* file = recording.file()) {
     for (Finding& advice : recording_advice(*file)) {

@@ -15,6 +15,8 @@ std::string_view proof_name(Proof proof) {
       return "captured";
     case Proof::forced:
       return "forced";
+    case Proof::provided:
+      return "given";
     default:
       return "unverified";
   }

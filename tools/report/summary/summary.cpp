@@ -6,6 +6,7 @@
 #include <set>
 
 #include "report/json_parts.hpp"
+#include "report/summary/remedies.hpp"
 #include "report/text.hpp"
 
 namespace ptsb::report {
@@ -35,7 +36,8 @@ std::string threads_with(const Completeness::Gaps& gaps) {
   return text;
 }
 
-std::string describe_cause(GapCause cause, const GapCounts& files, std::size_t most_files) {
+std::string describe_cause(const Recording& recording, GapCause cause, const GapCounts& files,
+                           std::size_t most_files) {
   std::string text = fmt::format("{}: {}\n", name(cause), meaning(cause));
   for (const auto* gaps : std::span(files).first(std::min(files.size(), most_files))) {
     text += fmt::format("  {} in {}", counted(gaps->count, "gap"), threads_with(*gaps));
@@ -47,7 +49,8 @@ std::string describe_cause(GapCause cause, const GapCounts& files, std::size_t m
     text += fmt::format("  and {}; `ptsb stat` lists all\n",
                         counted(files.size() - most_files, "more file"));
   }
-  if (!remedy(cause).empty()) text += fmt::format("  {}\n", remedy(cause));
+  const std::string_view to_do = remedy_in(recording, cause);
+  if (!to_do.empty()) text += fmt::format("  {}\n", to_do);
   return text;
 }
 
@@ -91,7 +94,7 @@ std::string summary(const Recording& recording, const Completeness& result, cons
   constexpr std::size_t most_files = 20;
   for (const auto& [cause, files] : gaps_by_cause(result)) {
     if (with_remedies && is_loss(cause))
-      text += "ptsb: " + describe_cause(cause, files, most_files);
+      text += "ptsb: " + describe_cause(recording, cause, files, most_files);
   }
   for (const auto& [doubt, instructions] : result.doubts) {
     if (with_remedies) text += "ptsb: " + describe_doubt(doubt, instructions);
@@ -102,7 +105,8 @@ std::string summary(const Recording& recording, const Completeness& result, cons
   return text + '\n';
 }
 
-std::string statistics_text(const Flow& flow, const ThreadCounts& threads) {
+std::string statistics_text(const Recording& recording, const Flow& flow,
+                            const ThreadCounts& threads) {
   const Completeness& result = flow.completeness();
   const FlowProgress progress = flow.progress();
   static constexpr const char* row = "{:>8} {:>8} {:>16} {:>12} {:>8}  {}\n";
@@ -117,7 +121,7 @@ std::string statistics_text(const Flow& flow, const ThreadCounts& threads) {
                       result.uncertain(), gaps);
 
   for (const auto& [cause, files] : gaps_by_cause(result)) {
-    text += describe_cause(cause, files, files.size()) + '\n';
+    text += describe_cause(recording, cause, files, files.size()) + '\n';
   }
   for (const auto& [doubt, instructions] : result.doubts) {
     text += describe_doubt(doubt, instructions) + '\n';
@@ -147,7 +151,8 @@ std::string statistics_json(const Recording& recording, const Flow& flow,
   for (const auto& entry : result.gaps) {
     const Completeness::Gaps& gaps = entry.second;
     add_cause(json.begin_object(), gaps.first).member("count", gaps.count);
-    json.member("meaning", meaning(gaps.first.cause)).member("remedy", remedy(gaps.first.cause));
+    json.member("meaning", meaning(gaps.first.cause))
+        .member("remedy", remedy_in(recording, gaps.first.cause));
     json.key("threads").begin_array();
     for (const auto& [tid, count] : gaps.by_tid) {
       json.begin_object().member("tid", tid).member("count", count).end_object();

@@ -16,7 +16,8 @@ std::string summary(const Recording& recording, const Completeness& result, cons
                     bool with_remedies);
 
 // The result of `ptsb stat`. `flow` has ended, and `threads` has counted all of its items.
-std::string statistics_text(const Flow& flow, const ThreadCounts& threads);
+std::string statistics_text(const Recording& recording, const Flow& flow,
+                            const ThreadCounts& threads);
 std::string statistics_json(const Recording& recording, const Flow& flow,
                             const ThreadCounts& threads);
 
