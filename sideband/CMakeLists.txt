@@ -4,7 +4,7 @@ ptsb_component(ptsb_code FOLDERS src/code USES ptsb_model
   LINKS ptsb_dep::dw ptsb_dep::elf ptsb_dep::fmt ptsb_dep::boost)
 ptsb_component(ptsb_flow
   FOLDERS src/timeline src/packets src/recording src/perf src/walk src/place src/deliver USES ptsb_code
-  LINKS ptsb_dep::ipt ptsb_dep::zydis Threads::Threads)
+  LINKS ptsb_dep::ipt Threads::Threads)
 # In one large unit g++ inlines less into these loops, which costs a tenth of their speed.
 set_source_files_properties(src/packets/scan.cpp src/walk/graph_walker.cpp src/walk/libipt_walker.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -23,7 +23,7 @@ ptsb_library(ipt-sb FILE ipt-sb VERSION 2.1.0 C_ONLY
 ptsb_library(sideband FILE ptsb
   DESCRIPTION "Reconstructs the instruction flow of Intel PT recordings"
   HOLDS ptsb_code ptsb_flow ptsb_stacks ptsb_pack ptsb_c BORROWS ptsb_model ptsb_support
-  USES ipt-sb pevent LINKS dw elf iberty zydis fmt C_PREFIXES ptsb_ NAMESPACE ptsb)
+  USES ipt-sb pevent LINKS dw elf iberty fmt C_PREFIXES ptsb_ NAMESPACE ptsb)
 ptsb_library(synth FILE ptsb-synth
   DESCRIPTION "Builds synthetic Intel PT recordings"
   HOLDS ptsb_synth BORROWS ptsb_support

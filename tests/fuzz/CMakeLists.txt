@@ -2,10 +2,11 @@
 set_directory_properties(PROPERTIES EXCLUDE_FROM_ALL ON)
 
 add_library(ptsb_fuzz_support STATIC support/parts.cpp support/both_walkers.cpp
-  support/unpacked.cpp ../flow/decoded.cpp ../support/scratch.cpp)
+  support/unpacked.cpp ../flow/decoded.cpp ../support/scratch.cpp ../walk/references.cpp)
 target_include_directories(ptsb_fuzz_support PUBLIC ..)
 target_compile_definitions(ptsb_fuzz_support PRIVATE PTSB_TOOL="ptsb")
-target_link_libraries(ptsb_fuzz_support PUBLIC ptsb_flow ptsb_synth Boost::unit_test_framework)
+target_link_libraries(ptsb_fuzz_support PUBLIC ptsb_flow ptsb_synth ptsb_dep::zydis
+  Boost::unit_test_framework)
 # Only the product's own branches should guide the search.
 target_compile_options(ptsb_fuzz_support PRIVATE -fno-sanitize=fuzzer-no-link)
 

@@ -1,6 +1,7 @@
 #include "report/disassembly.hpp"
 
 #include <Zydis/Zydis.h>
+#include <fmt/format.h>
 
 #include <array>
 
@@ -30,6 +31,13 @@ ZydisFormatter make_formatter() {
   return formatter;
 }
 
+// That coprocessor has no Intel PT, and later processors use its encodings for other instructions.
+bool is_of_knights_corner(const ZydisDecodedInstruction& decoded) {
+  const ZydisISAExt extension = decoded.meta.isa_ext;
+  return extension == ZYDIS_ISA_EXT_KNC || extension == ZYDIS_ISA_EXT_KNCE ||
+         extension == ZYDIS_ISA_EXT_KNCV;
+}
+
 }  // namespace
 
 std::string disassemble(Bytes instruction, Address address, Mode mode) {
@@ -41,10 +49,11 @@ std::string disassemble(Bytes instruction, Address address, Mode mode) {
   const bool known =
       ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, instruction.data(), instruction.size(),
                                           &decoded, operands.data())) &&
+      decoded.length == instruction.size() && !is_of_knights_corner(decoded) &&
       ZYAN_SUCCESS(ZydisFormatterFormatInstruction(&formatter, &decoded, operands.data(),
                                                    decoded.operand_count_visible, text.data(),
                                                    text.size(), raw(address), nullptr));
-  return known ? text.data() : "(bad)";
+  return known ? text.data() : fmt::format("(bytes {:02x})", fmt::join(instruction, " "));
 }
 
 }  // namespace ptsb::report

@@ -1,7 +1,5 @@
 #include "stacks/end_collector.hpp"
 
-#include <intel-pt.h>
-
 #include <algorithm>
 
 #include "symbols/symbol_index.hpp"
@@ -13,15 +11,6 @@ namespace {
 // An uncounted cycle loses only its number of rounds: the thread is still where it was last seen.
 bool loses_flow(const std::optional<Gap>& gap) {
   return gap && gap->cause != GapCause::uncounted_cycle;
-}
-
-// The length of the first instruction in `code`, or 0 if it is not valid.
-std::size_t instruction_size(Bytes code, Mode mode) {
-  const ZydisDecoder decoder = flow::decoder_for(mode);
-  ZydisDecodedInstruction decoded;
-  const ZyanStatus status =
-      ZydisDecoderDecodeInstruction(&decoder, nullptr, code.data(), code.size(), &decoded);
-  return ZYAN_SUCCESS(status) ? decoded.length : 0;
 }
 
 }  // namespace
@@ -73,8 +62,9 @@ void EndCollector::add(const Event& event) {
 // An instruction that faults is not in the trace, yet the stack should lead to it.
 void EndCollector::add_interrupted(Tail& tail, const CodePoint& point) {
   if (point.file == nullptr || point.offset >= point.file->bytes.size()) return;
-  const Bytes code = point.file->read(point.offset, pt_max_insn_size);
-  const Bytes bytes = code.first(std::max<std::size_t>(instruction_size(code, tail.mode), 1));
+  const Bytes code = point.file->read(point.offset, flow::longest_instruction);
+  const Bytes bytes =
+      code.first(std::max<std::size_t>(flow::decode_instruction(code, tail.mode).size, 1));
   ThreadEnd& end = tail.end;
   end.stopped_before = Step{
       end.place.time, end.place.cpu, end.doubt, point, {bytes.begin(), bytes.end()}, tail.mode};

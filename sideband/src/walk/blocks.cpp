@@ -35,18 +35,18 @@ Section& BlockCache::section(const CodeFile& file, std::uint64_t offset, std::ui
 BlockNode* BlockCache::block(Section& section, std::uint64_t position) {
   BlockNode* node = section.find(position);
   if (node == nullptr) {
-    node = analyse(section, position,
-                   section.read(position, most_instructions * ZYDIS_MAX_INSTRUCTION_LENGTH),
-                   most_instructions);
+    node =
+        analyse(section, position, section.read(position, most_instructions * longest_instruction),
+                most_instructions);
     if (node != nullptr) section.add(position, node);
   }
   return node;
 }
 
 BlockNode* BlockCache::straddling(const Section& section, std::uint64_t position, Bytes rest) {
-  const Bytes start = section.read(position, ZYDIS_MAX_INSTRUCTION_LENGTH);
-  if (start.size() >= ZYDIS_MAX_INSTRUCTION_LENGTH) return nullptr;
-  rest = rest.first(std::min<std::size_t>(rest.size(), ZYDIS_MAX_INSTRUCTION_LENGTH));
+  const Bytes start = section.read(position, longest_instruction);
+  if (start.size() >= longest_instruction) return nullptr;
+  rest = rest.first(std::min(rest.size(), longest_instruction));
   std::vector<std::uint8_t> bytes(start.size() + rest.size());
   std::copy(rest.begin(), rest.end(), std::copy(start.begin(), start.end(), bytes.begin()));
   const auto [entry, fresh] = straddling_.try_emplace({&section, position, std::move(bytes)});
@@ -55,7 +55,7 @@ BlockNode* BlockCache::straddling(const Section& section, std::uint64_t position
 }
 
 const BlockNode* BlockCache::prefix(const BlockNode& node, std::uint64_t size) {
-  static_assert(most_instructions * ZYDIS_MAX_INSTRUCTION_LENGTH < 1 << 12);
+  static_assert(most_instructions * longest_instruction < 1 << 12);
   const auto [entry, fresh] =
       prefixes_.try_emplace(std::bit_cast<std::uintptr_t>(&node) / alignof(BlockNode) << 12 | size);
   if (fresh) {
@@ -72,35 +72,26 @@ const BlockNode* BlockCache::prefix(const BlockNode& node, std::uint64_t size) {
 
 BlockNode* BlockCache::analyse(const Section& section, std::uint64_t position, Bytes bytes,
                                std::size_t most) {
-  const ZydisDecoder decoder = decoder_for(section.mode);
+  std::array<std::uint8_t, most_instructions> lengths;
+  const StraightCode code =
+      decode_straight_code(bytes, section.mode, std::span(lengths).first(most));
+  if (code.count == 0) return nullptr;
   BlockNode node{{.file = &section.file,
                   .offset = section.offset + position,
                   .bytes = bytes.data(),
+                  .count = static_cast<std::uint16_t>(code.count),
+                  .size = static_cast<std::uint16_t>(code.size),
+                  .ending = code.ending,
                   .mode = section.mode}};
-  std::array<std::uint8_t, most_instructions> lengths;
-  std::int64_t displacement = 0;
-  while (node.count < most && node.ending == Ending::none && !node.is_ptwrite) {
-    ZydisDecodedInstruction instruction;
-    if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, nullptr, bytes.data() + node.size,
-                                                    bytes.size() - node.size, &instruction))) {
-      break;
-    }
-    lengths[node.count++] = instruction.length;
-    node.size = static_cast<std::uint16_t>(node.size + instruction.length);
-    node.ending = ending_of(instruction);
-    node.is_ptwrite = instruction.mnemonic == ZYDIS_MNEMONIC_PTWRITE;
-    node.enters_guest = instruction.mnemonic == ZYDIS_MNEMONIC_VMLAUNCH ||
-                        instruction.mnemonic == ZYDIS_MNEMONIC_VMRESUME;
-    node.is_transactional = node.is_transactional ||
-                            instruction.mnemonic == ZYDIS_MNEMONIC_XBEGIN ||
-                            instruction.mnemonic == ZYDIS_MNEMONIC_XEND;
-    node.misread_by_libipt = node.misread_by_libipt || libipt_misreads(instruction);
-    if (node.ending != Ending::none && instruction.raw.imm[0].is_relative != 0) {
-      displacement = instruction.raw.imm[0].value.s;
-    }
-  }
-  if (node.count == 0) return nullptr;
-  node.distances[0] = node.distances[1] = static_cast<std::int32_t>(node.size + displacement);
+  node.is_ptwrite = (code.traits & trait::ptwrite) != 0;
+  node.writes_cr3 = (code.traits & trait::writes_cr3) != 0;
+  node.enters_guest = (code.traits & trait::enters_guest) != 0;
+  node.is_transactional = (code.traits & trait::transactional) != 0;
+  node.is_software_interrupt = (code.traits & trait::software_interrupt) != 0;
+  node.has_16_bit_target = (code.traits & trait::has_16_bit_target) != 0;
+  node.misread_by_libipt = (code.traits & trait::misread_by_libipt) != 0;
+  node.distances[0] = node.distances[1] =
+      static_cast<std::int32_t>(std::int64_t{node.size} + code.displacement);
   if (node.ending == Ending::conditional) {
     node.distances[0] = node.size;
     node.tnt_needed = 1;

@@ -22,8 +22,11 @@ struct alignas(64) BlockNode : Block {
   // needs neither the trace nor the return stack.
   std::uint8_t tnt_needed = needs_stack_or_tip;
   bool is_ptwrite : 1 = false;
+  bool writes_cr3 : 1 = false;  // it ends in MOV to CR3
   bool enters_guest : 1 = false;
-  bool is_transactional : 1 = false;  // it begins or ends a transaction, which takes a packet
+  bool is_transactional : 1 = false;       // it begins or ends a transaction, which takes a packet
+  bool is_software_interrupt : 1 = false;  // it ends in INT n, INT3 or INT1
+  bool has_16_bit_target : 1 = false;      // its target depends on its address, so it gets no links
   bool misread_by_libipt : 1 = false;
   // The distance from the start of this block to the next, if the branch is not taken and if it is.
   // Both are the same for an unconditional branch. A distance that overflows gets no link.
@@ -45,9 +48,18 @@ struct alignas(64) BlockNode : Block {
     return ending == Ending::none || ending == Ending::jump || ending == Ending::call;
   }
   [[nodiscard]] Address end(Address begin) const { return begin + size; }
+  // The target, if the instruction pointer had no limit.
+  [[nodiscard]] Address unwrapped_target(Address begin) const {
+    return end(begin) + static_cast<std::uint64_t>(std::int64_t{displacement()});
+  }
   [[nodiscard]] Address target(Address begin) const {
-    const Address sum = end(begin) + static_cast<std::uint64_t>(std::int64_t{displacement()});
-    return mode == Mode::bits64 ? sum : Address{raw(sum) & 0xffff'ffff};
+    const Address sum = unwrapped_target(begin);
+    if (mode == Mode::bits64) return sum;
+    if (!has_16_bit_target) return Address{raw(sum) & 0xffff'ffff};
+    // The trace does not give the base of CS. It is taken to be a multiple of 64 KiB in 16-bit
+    // code, and 0 in 32-bit code.
+    const std::uint64_t base = mode == Mode::bits16 ? raw(begin) & 0xffff'0000 : 0;
+    return Address{base | (raw(sum) & 0xffff)};
   }
 };
 

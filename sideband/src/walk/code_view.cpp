@@ -191,7 +191,7 @@ BlockNode* CodeCursor::link(BlockNode& from, Address from_address, bool taken) {
   BlockNode* node = find_block(address);
   if (node == nullptr || !recent_.holds(from_address) || !recent_.holds(address)) return node;
   // A straddling instruction is not among its section's blocks: it depends on the next mapping.
-  if (recent_.section->find(address - recent_.begin) == node &&
+  if (recent_.section->find(address - recent_.begin) == node && !from.has_16_bit_target &&
       static_cast<std::int64_t>(address - from_address) == from.distances[taken]) {
     if (from.is_direct()) from.links[!taken] = node;
     from.links[taken] = node;

@@ -71,7 +71,9 @@ class LibiptWalker::Decoder {
         node = block_after(node, node_address, walk, synced);
         node_address = *at.address;
         if (node == nullptr) return WalkStatus::no_code;
-        if (node->misread_by_libipt) return walk_graph(walk);
+        // libipt does not wrap a target around at 64 KiB or 4 GiB.
+        const bool wraps = node->target(node_address) != node->unwrapped_target(node_address);
+        if (node->misread_by_libipt || wraps) return walk_graph(walk);
         if (!walk.runs.push({*at.address, node, at.time})) return WalkStatus::over_limit;
         count += node->count;
         walk.instructions += node->count;
@@ -101,12 +103,6 @@ class LibiptWalker::Decoder {
       } else if (status_ >= 0) {
         next_block();
         at.address = Address{block_.ip};
-        // In 32-bit code a relative branch wraps around at 4 GiB, but libipt does not wrap it.
-        if (node->mode != Mode::bits64 && (block_.ip >> 32) != 0 && node->displacement() != 0 &&
-            Address{block_.ip & 0xffff'ffff} == node->target(node_address)) {
-          at.address = node->target(node_address);
-          synced = false;
-        }
       } else if (!caller) {
         return WalkStatus::mismatch;
       }

@@ -67,11 +67,23 @@ class Seeds {
     const WalkerSettings settings{options.cpu.model, options.cpu.nominal_ratio, options.mtc_period,
                                   static_cast<std::uint8_t>(options.cpu.tsc_per_crystal_tick),
                                   static_cast<std::uint8_t>(layout.bits)};
-    add("walkers", join_parts({bytes_of(settings), as_text(program.code), as_text(library.code),
-                               as_text(story.finish().buffers.at(0).trace)}));
+    const synth::Output output = story.finish();
+    const std::string_view trace = as_text(output.buffers.at(0).trace);
+    add("walkers",
+        join_parts({bytes_of(settings), as_text(program.code), as_text(library.code), trace}));
+    const ScannerSettings scanner{settings.cpu_model, settings.nominal_ratio, settings.mtc_period,
+                                  settings.tsc_per_crystal_tick, static_cast<std::uint8_t>(seed)};
+    add("scanner", bytes_of(scanner).append(trace));
+    add("lengths", as_text(program.code).substr(0, 64));
   }
 
   void add_fixed() {
+    // 0F 38, 0F 3A, both kinds of VEX, EVEX, EVEX's map 4, REX2, JMPABS, XOP and ERETU
+    for (const char* code :
+         {"660f380000", "660f3a0fc101", "c5f877", "c4e371dec201", "62f17c481000",
+          "62fc7d1081c13412", "d55801c8", "d500a10010000000000000", "8fe97880c0", "f30f01ca"}) {
+      add("lengths", as_text(synth::hex(code)));
+    }
     for (const bool big_endian : {false, true}) {
       add("jitdump", JitdumpBuilder({.pid = 7, .tsc = big_endian, .big_endian = big_endian})
                          .load(10, 0x1000, "first", "\x90\xc3")

@@ -19,4 +19,10 @@ struct WalkerSettings {
   std::uint8_t bits = 64;
 };
 
+// The start of an input to `scanner`. The trace follows.
+struct ScannerSettings {
+  std::uint8_t cpu_model = 0, nominal_ratio = 0, mtc_period = 0, tsc_per_crystal_tick = 0;
+  std::uint8_t cut = 0;  // a segment must end this many bytes into the trace, unless it is 0
+};
+
 }  // namespace ptsb::test
