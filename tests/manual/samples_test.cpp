@@ -12,6 +12,7 @@
 #include <pevent/writer.hpp>
 #include <sideband/call_stacks.hpp>
 #include <sideband/code_provider.hpp>
+#include <sideband/file_mappings.hpp>
 #include <sideband/flow.hpp>
 #include <sideband/recording_builder.hpp>
 #include <sideband/synth.hpp>
@@ -105,6 +106,17 @@ BOOST_FIXTURE_TEST_CASE(cpp_builds_a_recording_and_provides_code, SampleScene) {
   guest.map(ptsb::at_start, ptsb::Pid{7}, {ptsb::Address{0x1000}, ptsb::Address{0x2000}, "guest"});
   guest.add_trace(guest.add_thread_buffer(ptsb::Tid{7}), {trace});
   BOOST_TEST(instructions_in(guest.build({.providers = {memory}}).value()) == 3U);
+}
+
+BOOST_FIXTURE_TEST_CASE(cpp_maps_an_elf_file, SampleScene) {
+  ptsb::RecordingBuilder builder;
+  builder.add_thread(ptsb::Pid{7}, ptsb::Tid{7});
+#include "samples/own-sideband-3.inc"
+  printed();
+  const auto mappings = builder.build().value().mappings(ptsb::Pid{7});
+  BOOST_TEST_REQUIRE(!mappings.empty());
+  BOOST_TEST(raw(mappings[0].begin) == 0x7f0000000000U);
+  BOOST_TEST(mappings[0].name == std::filesystem::absolute("app").string());
 }
 
 BOOST_FIXTURE_TEST_CASE(pevent_reads_mappings, SampleScene) {

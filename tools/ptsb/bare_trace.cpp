@@ -56,6 +56,14 @@ Bytes load_trace(const pevent::support::MappedFile& file, const FileRange& range
   return trace;
 }
 
+// A buffer that did not fill up ends in zeros, which would count as damage. The last packet may
+// end in some of its own.
+Bytes without_unused_end(Bytes buffer) {
+  constexpr std::size_t longest_packet = 16;
+  const std::size_t used = pevent::as_text(buffer).find_last_not_of('\0') + 1;
+  return buffer.first(std::min(buffer.size(), used + longest_packet));
+}
+
 // The oldest byte of a ring that wrapped is the one that would be written next.
 std::vector<std::uint8_t> unwrap_ring(Bytes ring, std::uint64_t head, const std::string& path) {
   if (head > ring.size()) {
@@ -176,7 +184,9 @@ void BareTrace::add_trace(RecordingBuilder& builder, std::size_t index) {
 
   TraceChunk chunk{.bytes = load_trace(trace_files_.back(), range), .borrowed = true};
   std::vector<std::uint8_t> unwrapped;
-  if (!ring_heads_.empty()) {
+  if (ring_heads_.empty()) {
+    chunk.bytes = without_unused_end(chunk.bytes);
+  } else {
     unwrapped =
         unwrap_ring(chunk.bytes, parse_c_number("--ring-head", ring_heads_[index]), range.path);
     chunk = {.bytes = unwrapped, .snapshot = true};

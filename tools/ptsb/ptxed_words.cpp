@@ -29,6 +29,7 @@ std::optional<std::uint64_t> c_number(std::string_view text) {
   return errno == 0 && *end == '\0' ? std::optional(number) : std::nullopt;
 }
 
+// Unknown unless it is an Intel processor.
 pt_cpu own_cpu_model() {
 #if defined(__x86_64__) || defined(__i386__)
   unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
@@ -41,7 +42,7 @@ pt_cpu own_cpu_model() {
             static_cast<std::uint8_t>(eax & 0xfU)};
   }
 #endif
-  throw UsageError("--cpu auto: this machine has no Intel processor; give FAMILY/MODEL or none");
+  return {};
 }
 
 bool names_input(const std::string& path) {
