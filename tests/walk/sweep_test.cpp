@@ -151,6 +151,7 @@ BOOST_AUTO_TEST_CASE(zydis_agrees_on_every_legacy_opcode) {
   for (const Mode mode : all_modes) {
     ZydisComparison compare{mode};
     sweep(legacy_starts(mode, {"", "0f", "0f38", "0f3a"}), distinct_forms(), std::ref(compare));
+    sweep({hex("0f0fc0")}, {Form{}}, std::ref(compare));  // 3DNow!
     BOOST_TEST(compare.known > 70'000U);
   }
 }

@@ -19,13 +19,35 @@ constexpr unsigned other_map = 0x200;
 template <Mode mode>
 constexpr Tables tables_of{mode};
 
-// Reads one instruction.
+constexpr bool is_direct_branch(Ending ending) {
+  return ending == Ending::conditional || ending == Ending::jump || ending == Ending::call;
+}
+
+struct Instruction {
+  std::uint8_t length = 0;  // 0 if no processor can have such an instruction
+  std::uint8_t immediate_size = 0;
+  Ending ending = Ending::none;
+  std::uint8_t traits = 0;
+};
+
+// Reads any one instruction.
 template <Mode mode>
 class Decoder {
  public:
   explicit Decoder(const std::uint8_t* bytes) : bytes_(bytes) {}
 
-  // False if no processor can have such an instruction.
+  Instruction decode() {
+    if (!read()) return {};
+    if (is_direct_branch(opcode_.ending) && operand_bytes(mode, prefixes_) == 2 && !long_mode) {
+      traits_ |= trait::has_16_bit_target;
+    }
+    return {static_cast<std::uint8_t>(length_), immediate_size(), opcode_.ending, traits_};
+  }
+
+ private:
+  static constexpr const Tables& tables = tables_of<mode>;
+  static constexpr bool long_mode = mode == Mode::bits64;
+
   bool read() {
     for (PrefixEffect effect; (effect = tables.prefixes[peek()]).keeps != 0;) {
       prefixes_ = (prefixes_ & effect.keeps) | effect.sets;
@@ -38,35 +60,16 @@ class Decoder {
     }
     const unsigned modrm = peek();
     if (!read_operands()) return false;
-    if (opcode_.is_irregular && !apply_own_rule(modrm)) return false;
+    const bool is_irregular = (opcode_.irregular_forms & tables.modrm[0][modrm].form) != 0;
+    if (is_irregular && !apply_own_rule(modrm)) return false;
     length_ += immediate_size();
     return length_ <= longest_instruction;
   }
 
-  [[nodiscard]] std::size_t length() const { return length_; }
-  [[nodiscard]] Ending ending() const { return opcode_.ending; }
-  [[nodiscard]] std::uint8_t traits() const { return traits_; }
-
-  // For a direct branch.
-  [[nodiscard]] bool has_16_bit_target() const {
-    return !long_mode && operand_bytes(mode, prefixes_) == 2;
-  }
-  [[nodiscard]] std::int32_t displacement() const {
-    const std::size_t size = immediate_size();
-    const std::uint8_t* at = bytes_ + length_ - size;
-    if (size == 1) return static_cast<std::int8_t>(at[0]);
-    if (size == 2) return static_cast<std::int16_t>(at[0] | at[1] << 8);
-    return static_cast<std::int32_t>(at[0] | at[1] << 8 | at[2] << 16 | at[3] << 24);
-  }
-
- private:
-  static constexpr const Tables& tables = tables_of<mode>;
-  static constexpr bool long_mode = mode == Mode::bits64;
-
   [[nodiscard]] unsigned peek() const { return bytes_[length_]; }
   unsigned next() { return bytes_[length_++]; }
   [[nodiscard]] bool has(unsigned prefixes) const { return (prefixes_ & prefixes) != 0; }
-  [[nodiscard]] std::size_t immediate_size() const {
+  [[nodiscard]] std::uint8_t immediate_size() const {
     return tables
         .immediate_sizes[static_cast<unsigned char>(opcode_.immediate)][prefixes_ & prefix::sizes];
   }
@@ -84,8 +87,7 @@ class Decoder {
   bool read_operands() {
     if (opcode_.operands == Operands::modrm) {
       const ModRm& modrm = tables.modrm[has(prefix::address_size)][peek()];
-      if (modrm.sib_may_replace_base && (bytes_[length_ + 1] & 7) == 5) length_ += 4;
-      length_ += modrm.size;
+      length_ += size_at(modrm, bytes_ + length_);
       return ((has(prefix::lock) ? opcode_.lockable_forms : opcode_.forms) & modrm.form) != 0;
     }
     if (opcode_.operands == Operands::registers) {
@@ -162,7 +164,7 @@ class Decoder {
     if (code == 0x78 || code == 0x7a || code == 0x7b || code == 0xae) return false;
     const Opcode& legacy = tables.opcodes[map_1 + code];
     return legacy.operands != opcode_.operands || legacy.immediate != opcode_.immediate ||
-           legacy.is_irregular;
+           legacy.irregular_forms != 0;
   }
 
   bool read_xop() {
@@ -181,11 +183,11 @@ class Decoder {
   bool apply_own_rule(unsigned modrm) {
     const unsigned reg = modrm >> 3 & 7;
     switch (code_) {
-      case 0xc6:  // MOV or XABORT
-        return reg == 0 || modrm == 0xf8;
-      case 0xc7:  // MOV or XBEGIN. Only an abort, which is an event, reaches XBEGIN's target
-        if (modrm == 0xf8) traits_ |= trait::transactional;
-        return reg == 0 || modrm == 0xf8;
+      case 0xc6:  // XABORT
+        return modrm == 0xf8;
+      case 0xc7:  // XBEGIN, whose target is reached only by an abort, which is an event
+        traits_ |= trait::transactional;
+        return modrm == 0xf8;
       case 0xcc:
       case 0xcd:
       case 0xf1:
@@ -255,38 +257,70 @@ class Decoder {
 
 // Flattened, so that the decoder's members are registers.
 template <Mode mode>
-[[gnu::flatten]] StraightCode decode(Bytes code, std::span<std::uint8_t> lengths) {
-  StraightCode result;
-  std::array<std::uint8_t, 2 * most_bytes_read> padded;
-  const std::uint8_t* at = code.data();
-  std::size_t left = code.size();
-  bool is_padded = false;
-  for (std::uint8_t& length : lengths) {
-    if (left < most_bytes_read && !is_padded) [[unlikely]] {
-      padded = {};
-      std::copy_n(at, left, padded.begin());
-      at = padded.data();
-      is_padded = true;
-    }
-    Decoder<mode> decoder(at);
-    if (!decoder.read() || decoder.length() > left) break;
-    length = static_cast<std::uint8_t>(decoder.length());
-    at += decoder.length();
-    left -= decoder.length();
-    ++result.count;
-    result.traits |= decoder.traits();
-    if (decoder.ending() != Ending::none) {
-      result.ending = decoder.ending();
-      if (result.ending <= Ending::call) {
-        result.displacement = decoder.displacement();
-        if (decoder.has_16_bit_target()) result.traits |= trait::has_16_bit_target;
-      }
-      break;
-    }
-    if ((decoder.traits() & (trait::ptwrite | trait::writes_cr3)) != 0) break;
+[[gnu::noinline, gnu::flatten]] Instruction decode_any(const std::uint8_t* at,
+                                                       const std::uint8_t* end) {
+  const auto left = static_cast<std::size_t>(end - at);
+  if (left >= most_bytes_read) return Decoder<mode>(at).decode();
+  std::array<std::uint8_t, most_bytes_read> padded{};
+  std::copy(at, end, padded.begin());
+  const Instruction instruction = Decoder<mode>(padded.data()).decode();
+  return instruction.length <= left ? instruction : Instruction{};
+}
+
+// Most instructions are regular and have no prefix but REX, and so take only two look-ups. Returns
+// null for the others.
+template <Mode mode>
+const PlainOpcode* skip_plain(const std::uint8_t*& start) {
+  const Tables& tables = tables_of<mode>;
+  const std::uint8_t* at = start;
+  std::size_t code = *at++, rex_w = 0;
+  if (mode == Mode::bits64 && code >> 4 == 4) {
+    rex_w = code >> 3 & 1;
+    code = *at++;
   }
-  result.size = code.size() - left;
-  return result;
+  if (code == 0x0f) code = map_1 + *at++;
+  const PlainOpcode& plain = tables.plain[code][rex_w];
+  const ModRm& modrm = tables.modrm[0][*at];
+  if ((plain.forms & modrm.form) == 0) return nullptr;
+  start = at + (plain.has_modrm ? size_at(modrm, at) : 0) + plain.immediate_size;
+  return &plain;
+}
+
+std::int32_t signed_before(const std::uint8_t* end, std::size_t size) {
+  if (size == 1) return static_cast<std::int8_t>(end[-1]);
+  if (size == 2) return static_cast<std::int16_t>(end[-2] | end[-1] << 8);
+  return end[-4] | end[-3] << 8 | end[-2] << 16 | end[-1] << 24;
+}
+
+template <Mode mode>
+StraightCode decode(Bytes code, std::span<std::uint8_t> lengths) {
+  const std::uint8_t* at = code.data();
+  const std::uint8_t* const end = at + code.size();
+  const std::uint8_t* const near_end = end - std::min(code.size(), most_bytes_read);
+  std::size_t count = 0, immediate_size = 0;
+  Ending ending = Ending::none;
+  std::uint8_t traits = 0;
+  while (ending == Ending::none && count < lengths.size()) {
+    const std::uint8_t* const start = at;
+    // In 16-bit code even plain branches have a trait.
+    const bool may_be_plain = mode != Mode::bits16 && at < near_end;
+    if (const PlainOpcode* plain = may_be_plain ? skip_plain<mode>(at) : nullptr) [[likely]] {
+      ending = plain->ending;
+      immediate_size = plain->immediate_size;
+      lengths[count++] = static_cast<std::uint8_t>(at - start);
+      continue;
+    }
+    const Instruction instruction = decode_any<mode>(at, end);
+    if (instruction.length == 0) break;
+    ending = instruction.ending;
+    immediate_size = instruction.immediate_size;
+    lengths[count++] = instruction.length;
+    at += instruction.length;
+    traits |= instruction.traits;
+    if ((traits & (trait::ptwrite | trait::writes_cr3)) != 0) break;
+  }
+  return {count, static_cast<std::size_t>(at - code.data()),
+          is_direct_branch(ending) ? signed_before(at, immediate_size) : 0, ending, traits};
 }
 
 }  // namespace

@@ -61,9 +61,9 @@ struct Opcode {
   Operands operands = Operands::invalid;
   Immediate immediate = Immediate::none;
   Ending ending = Ending::none;
-  bool is_irregular = false;  // the decoder has a rule for this opcode alone
   Forms forms = all_forms;
   Forms lockable_forms = 0;
+  Forms irregular_forms = 0;  // for these, the decoder has a rule for this opcode alone
 };
 
 // The legacy maps 0 and 1, as in appendix A of Intel's manual. An entry is a letter of Operands and
@@ -150,6 +150,16 @@ constexpr void allow_locks(LegacyMaps& maps) {
   allow(with_reg({1}), {0x1c7});                               // CMPXCHG8B, CMPXCHG16B
 }
 
+constexpr void mark_irregular(LegacyMaps& maps) {
+  const auto mark = [&](Forms forms, std::initializer_list<unsigned> codes) {
+    for (const unsigned code : codes) maps[code].irregular_forms = forms;
+  };
+  mark(with_reg({7}), {0xc6, 0xc7});
+  mark(with_reg({2, 3, 4, 5, 6, 7}), {0xf6, 0xf7});
+  mark(with_reg({2, 3, 4, 5}), {0xff});
+  mark(all_forms, {0xcc, 0xcd, 0xce, 0xf1, 0x101, 0x122, 0x178, 0x1a6, 0x1a7, 0x1ae, 0x1b9, 0x1ff});
+}
+
 constexpr LegacyMaps make_legacy_maps(Mode mode) {
   LegacyMaps maps;
   static_assert(legacy_maps.size() == 3 * maps.size());
@@ -159,10 +169,7 @@ constexpr LegacyMaps make_legacy_maps(Mode mode) {
   add_branches(maps);
   narrow_forms(maps);
   allow_locks(maps);
-  for (const unsigned code : {0xc6U, 0xc7U, 0xccU, 0xcdU, 0xceU, 0xf1U, 0xf6U, 0xf7U, 0xffU, 0x101U,
-                              0x122U, 0x178U, 0x1a6U, 0x1a7U, 0x1aeU, 0x1b9U, 0x1ffU}) {
-    maps[code].is_irregular = true;
-  }
+  mark_irregular(maps);
   if (mode == Mode::bits64) {
     for (const unsigned code :
          {0x06U, 0x07U, 0x0eU, 0x16U, 0x17U, 0x1eU, 0x1fU, 0x27U, 0x2fU, 0x37U, 0x3fU, 0x60U, 0x61U,
@@ -266,6 +273,11 @@ struct ModRm {
   bool sib_may_replace_base = false;  // base 5 in its SIB byte asks for 4 more bytes
 };
 
+// Of the ModRM byte at `at`, with what it asks for.
+constexpr std::size_t size_at(const ModRm& modrm, const std::uint8_t* at) {
+  return modrm.size + (modrm.sib_may_replace_base && (at[1] & 7) == 5 ? 4U : 0U);
+}
+
 constexpr ModRm describe_modrm(unsigned byte, bool has_16_bit_address) {
   const unsigned mod = byte >> 6, reg = byte >> 3 & 7, rm = byte & 7;
   if (mod == 3) return {static_cast<Forms>(0x100U << reg)};
@@ -275,6 +287,22 @@ constexpr ModRm describe_modrm(unsigned byte, bool has_16_bit_address) {
   const unsigned displacement = mod == 1 ? 1 : mod == 2 || has_no_base ? full : 0;
   return {static_cast<Forms>(1U << reg),
           static_cast<std::uint8_t>((has_sib ? 2 : 1) + displacement), has_sib && mod == 0};
+}
+
+// All there is to know of a regular legacy instruction that has no prefix but REX.
+struct alignas(8) PlainOpcode {
+  Forms forms = 0;  // those that are valid and regular
+  bool has_modrm = false;
+  std::uint8_t immediate_size = 0;
+  Ending ending = Ending::none;
+};
+
+constexpr PlainOpcode describe_plain(Mode mode, unsigned prefixes, const Opcode& opcode) {
+  if (opcode.operands != Operands::none && opcode.operands != Operands::modrm) return {};
+  return {static_cast<Forms>(opcode.forms & ~opcode.irregular_forms),
+          opcode.operands == Operands::modrm,
+          static_cast<std::uint8_t>(immediate_bytes(mode, prefixes, opcode.immediate)),
+          opcode.ending};
 }
 
 // The rules above for one mode, in the shape that is quickest to look up.
@@ -287,6 +315,11 @@ struct Tables {
             describe_modrm(byte, address_bytes(mode, switched * prefix::address_size) == 2);
       }
     }
+    for (unsigned code = 0; code < opcodes.size(); ++code) {
+      if (code < map_1 && prefixes[code].keeps != 0) continue;
+      plain[code][0] = describe_plain(mode, 0, opcodes[code]);
+      plain[code][1] = describe_plain(mode, prefix::rex_w, opcodes[code]);
+    }
     for (char letter = '.'; letter <= 'z'; ++letter) {
       for (unsigned sizes = 0; sizes <= prefix::sizes; ++sizes) {
         immediate_sizes[static_cast<unsigned char>(letter)][sizes] =
@@ -296,6 +329,7 @@ struct Tables {
   }
 
   LegacyMaps opcodes;
+  PlainOpcode plain[2 * map_1][2];  // without and with REX.W
   PrefixEffect prefixes[256];
   ModRm modrm[2][256];  // without and with an address-size prefix
   std::uint8_t immediate_sizes['z' + 1][prefix::sizes + 1] = {};
