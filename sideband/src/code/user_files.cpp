@@ -42,7 +42,7 @@ KeptResult UserFiles::vdso(const model::Origin& origin, Mode mode) {
 SearchResult UserFiles::choose_local(const std::string& path) {
   const auto [file, problem] = search_.files().open({.name = path});
   if (file == nullptr) return {.missing = {GapCause::file_missing, path, problem}};
-  return {.use = use_file(*file, CodeFile::Kind::file, path, Proof::provided, {})};
+  return {.use = make_found_file(*file, CodeFile::Kind::file, path, Proof::provided, {})};
 }
 
 SearchResult UserFiles::choose_file(const model::Origin& origin) {
