@@ -212,12 +212,9 @@ BOOST_AUTO_TEST_CASE(the_clock_options_turn_timestamps_into_seconds) {
           .starts_with("3.000000400 1000\n"));
 }
 
-BOOST_AUTO_TEST_CASE(only_a_filter_stops_the_trace_at_a_near_branch) {
+BOOST_AUTO_TEST_CASE(trace_stops_at_the_first_branch_that_would_need_a_packet) {
   write("trace", Packets().sync().enables(0x1000).takes("N").disables().bytes);
-  const std::string input = "--pt trace --raw code:0x1000 ";
-  BOOST_TEST(flow(input + "--filter:addr1_cfg 1 --filter:addr1_a=0x1000 --filter:addr1_b 0x100a") ==
-             "1000\n1007\n1008\n100a\n");
-  expect_refusal("ptsb decode " + input, 3, "mismatch");
+  BOOST_TEST(flow("--pt trace --raw code:0x1000") == "1000\n1007\n1008\n100a\n");
 }
 
 BOOST_AUTO_TEST_CASE(cpu_is_a_model_or_a_list) {
@@ -273,6 +270,33 @@ BOOST_AUTO_TEST_CASE(no_output_replaces_an_input_that_looks_like_text) {
                      2, "an input");
     }
   }
+}
+
+BOOST_AUTO_TEST_CASE(the_model_and_the_filters_reach_the_decoder) {
+  // By erratum SKL014, a jump out of the filter's range stops the trace and names no address.
+  write("code", "\x90\xeb\x01\x90\x90\x0f\x05");
+  write("trace", Packets().sync().enables(0x1000).disables().bytes);
+  const std::string input = "--pt trace --raw code:0x1000 ";
+  const std::string filter =
+      " --filter:addr1_cfg 1 --filter:addr1_a=0x1000 --filter:addr1_b 0x1003";
+  BOOST_TEST(flow(input + "--cpu 6/0x5e/3" + filter) == "1000\n1001\n");
+  BOOST_TEST(flow(input + "--cpu=6/94") == "1000\n1001\n1004\n1005\n");
+  BOOST_TEST(contains(output("ptsb check --cpu none " + input), "4 instructions"));
+}
+
+BOOST_AUTO_TEST_CASE(dump_lists_the_packets_and_says_where_bytes_are_none) {
+  BOOST_TEST(output("ptsb dump --packets --pt trace")
+                 .ends_with("00000000  psb\n00000010  mode.exec  64-bit\n00000012  psbend\n"
+                            "00000014  tip.pge    0x1000\n0000001d  tnt        .!\n0000001e  "
+                            "tip.pgd    no address\n"));
+  BOOST_TEST(contains(output("ptsb dump --packets --json --pt trace"),
+                      R"("offset":20,"kind":"tip.pge","size":9)"));
+
+  write("trace", trace + "\x02\xff" + trace);
+  const Outcome damaged = run("ptsb dump --packets --pt trace");
+  BOOST_TEST(damaged.status == 3);
+  BOOST_TEST(contains(damaged.out, "0000001f  invalid    2 bytes\n00000021  psb\n"));
+  BOOST_TEST(contains(damaged.err, "offset 0x1f"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

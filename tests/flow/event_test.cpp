@@ -64,7 +64,8 @@ BOOST_AUTO_TEST_CASE(sleep_and_a_new_frequency_are_events) {
   Launched a("90 7400 0f05");
   a.thread.steps(1).naps(6, 1000).steps(1, "T").changes_frequency(30).runs();
   BOOST_TEST(decode_exactly(a.story.finish()).event_list() ==
-             "mwait=100000050 power_entry=5 execution_stopped:1001 power_exit=10505 frequency=1e");
+             "mwait:1001=100000050 power_entry:1001=5 execution_stopped:1001 power_exit=10505 "
+             "frequency=1e");
 }
 
 BOOST_AUTO_TEST_CASE(a_transaction_commits_or_aborts_to_its_fallback) {

@@ -1,32 +1,9 @@
-// Traces that only some processors write, from literal bytes.
+// Packets that only some processors and some options give.
 #include <boost/test/unit_test.hpp>
 
-#include "programs.hpp"
+#include "literal_trace.hpp"
 
 namespace ptsb::test {
-namespace {
-
-const std::string psb = " 02820282028202820282028202820282 ";
-const std::string psb_end = " 0223 ";
-const std::string overflow = " 02f3 ";
-const std::string start = psb + psb_end + "9901 310010 ";  // MODE.Exec, and TIP.PGE to 0x1000
-
-// Decodes `trace` as thread 100's, with `code` at 0x1000.
-Decoded decode_packets(
-    std::string_view code, const std::string& trace,
-    const std::function<void(pt_config&)>& configure = [](pt_config&) {}) {
-  const synth::Output output = Launched(code, {.mode = synth::Mode::per_thread}).story.finish();
-  const synth::Code bytes = hex(trace);
-  pt_config config;
-  pt_config_init(&config);
-  configure(config);
-  RawRecording raw = raw_recording(output);
-  raw.buffers.at(0).trace = bytes;
-  raw.config = &config;
-  return decode(Saved(output).open(raw));
-}
-
-}  // namespace
 
 BOOST_AUTO_TEST_SUITE(packets)
 
@@ -55,63 +32,88 @@ BOOST_AUTO_TEST_CASE(bytes_before_the_first_psb_are_a_gap) {
   BOOST_TEST(decode_packets("0f05", "0604" + start + "01").listing(100) == "#trace_missing 1000");
 }
 
-BOOST_AUTO_TEST_CASE(bdm70_puts_a_fup_in_a_psb_while_tracing_is_off) {
-  const std::string trace = psb + "9901 3d0010" + psb_end + "310010 01";
-  const auto erratum = [](pt_config& config) { config.errata.bdm70 = 1; };
-  BOOST_TEST(decode_packets("90 0f05", trace, erratum).listing(100) == "1000 1001");
-  BOOST_TEST(decode_packets("90 0f05", trace).listing(100) == "#trace_damaged");
+BOOST_AUTO_TEST_CASE(timing_packets_can_come_before_a_deferred_tip) {
+  for (const std::string timing : {"5901", "0b", "1900100000000000"}) {
+    BOOST_TEST(decode_packets("7400 ffe0 90 7401 90 0f05", start + "0a" + timing + "2d0510 01")
+                   .listing(100) == "1000 1002 1005 1008");
+  }
 }
 
-BOOST_AUTO_TEST_CASE(bdm64_gives_the_branch_before_an_abort_a_wrong_target) {
-  // The jump really went to 0x1004, where the abort is.
-  const std::string trace = start + "2d0210 9922 3d0410 2d0510 01";
-  const auto erratum = [](pt_config& config) { config.errata.bdm64 = 1; };
-  BOOST_TEST(decode_packets("ffe0 ffe0 90 0f05", trace, erratum).listing(100) == "1000 1005");
-  BOOST_TEST(decode_packets("ffe0 ffe0 90 0f05", trace).gap_list() == "mismatch:100");
+// The code at 0x5000 is missing. It took some of the TNT bits, and jumped to 0x1002.
+BOOST_AUTO_TEST_CASE(after_a_gap_flow_is_uncertain_while_a_deferred_tip_could_change_it) {
+  // A loop goes round for each bit that is left over, so every number of them fits.
+  const Decoded looped = decode_packets("ffe0 90 75fd 0f05", start + "2d0050 fe 2d0210 04 01");
+  BOOST_TEST(looped.listing(100) == "1000 #no_mapping 1002 1003 [deferred_tip 1005 ]");
+
+  // Here the one branch needs exactly the bit that follows.
+  BOOST_TEST(decode_packets("ffe0 7401 90 0f05", start + "2d0050 fe 2d0210 04 01").listing(100) ==
+             "1000 #no_mapping 1002 1004 1005");
 }
 
-BOOST_AUTO_TEST_CASE(skd007_lets_an_overflow_cut_a_cyc) {
-  const std::string trace = start + "04 07" + overflow + "3d0410 01";
-  const auto erratum = [](pt_config& config) { config.errata.skd007 = 1; };
-  BOOST_TEST(decode_packets("7400 7400 0f05", trace, erratum).listing(100) ==
-             "1000 #overflow 1004");
+BOOST_AUTO_TEST_CASE(after_a_gap_the_only_number_of_deferred_bits_that_fits_is_taken) {
+  const Decoded decoded = decode_packets("ffe0 7401 90 0f05", start + "2d0050 0a 2d0210 01");
+  BOOST_TEST((decoded.flow(100) == Addresses{0x1000, 0x1002, 0x1005}));
 }
 
-BOOST_AUTO_TEST_CASE(skd010_drops_the_fup_after_an_overflow) {
-  BOOST_TEST(
-      decode_packets("7400 7400 0f05", start + "04" + overflow + "06 2d0410 01").listing(100) ==
-      "1000 #overflow 1004");
+BOOST_AUTO_TEST_CASE(pebs_blocks_are_stepped_over) {
+  // Each item's header and some of its bytes look like TNT packets.
+  const std::string wide = " 026304 04 0606060606060606 5901 0c 0404040404040404 ";
+  const std::string narrow = " 026384 04 06060606 ";
+  constexpr std::string_view code = "7401 90 7401 90 0f05";
+  for (const std::string& block : {wide + "0233", narrow + wide + "0233", wide + "02b3 3d0310"}) {
+    const Decoded decoded = decode_packets(code, start + "06" + block + "04 01");
+    BOOST_TEST(decoded.listing(100) == "1000 1003 1005 1006");
+    BOOST_TEST(decoded.event_list() == "");
+  }
 }
 
-BOOST_AUTO_TEST_CASE(skd022_reports_a_vm_entry_that_ran_as_interrupted) {
-  const std::string trace = start + "3d0110 01";
-  const auto erratum = [](pt_config& config) { config.errata.skd022 = 1; };
-  BOOST_TEST(decode_packets("90 0f01c2", trace, erratum).listing(100) == "1000 1001");
-  BOOST_TEST(decode_packets("90 0f01c2", trace).listing(100) == "1000");
+BOOST_AUTO_TEST_CASE(a_trigger_comes_where_its_fup_or_its_count_says) {
+  constexpr std::string_view code = "90 90 90 90 0f05";
+  const Decoded located = decode_packets(code, start + "d98005 3d0210 01");
+  BOOST_TEST(located.listing(100) == "1000 1001 1002 1003 1004");
+  BOOST_TEST(located.event_list() == "trigger:1002=5");
+
+  const std::string counted = decode_packets(code, start + "d940050300 01").transcript;
+  BOOST_TEST(counted.find("1000+3") < counted.find("trigger"), counted);
+  BOOST_TEST(counted.find("trigger") < counted.find("1003+2"), counted);
 }
 
-BOOST_AUTO_TEST_CASE(skl014_leaves_a_filter_without_naming_the_target) {
-  const auto erratum = [](pt_config& config) {
-    config.errata.skl014 = 1;
-    config.addr_filter.config.ctl.addr0_cfg = 1;  // a filter, not a stop
-    config.addr_filter.addr0_a = 0x1000;
-    config.addr_filter.addr0_b = 0x1003;
+BOOST_AUTO_TEST_CASE(without_tnt_flow_goes_from_each_tip_to_the_next_conditional_branch) {
+  Launched a("90 ffe0 90 7400 90 ffe0 0f05", {.return_compression = false, .tnt = false});
+  a.thread.runs("T", {0x1003, 0x1009});
+  BOOST_TEST(decode(a.story.finish()).listing(100) == "1000 1001 1003 1004 #no_tnt 1009");
+}
+
+BOOST_AUTO_TEST_CASE(trace_of_a_guest_is_a_gap_though_the_host_has_code_at_its_addresses) {
+  const std::string enters = " 0243 010000000000 2d0010 ";
+  const std::string exits = " 3d0410 0243 000000000000 2d0410 ";
+  const Decoded decoded = decode_packets("90 0f01c2 90 0f05", start + enters + "06" + exits + "01");
+  BOOST_TEST(decoded.listing(100) == "1000 1001 #guest 1004 1005");
+}
+
+BOOST_AUTO_TEST_CASE(a_guest_goes_on_across_a_psb_and_its_tsc_does_not_count) {
+  const std::string in_guest = psb + tsc(9000) + "0243 010000000000 9901 3d0010" + psb_end;
+  const Decoded decoded =
+      decode_packets("90 0f01c2 90 0f05", start + tsc(100) + "0243 010000000000 2d0010" + in_guest +
+                                              "3d0410 0243 000000000000 2d0410 01");
+  BOOST_TEST(decoded.listing(100) == "1000 1001 #guest 1004 1005");
+  BOOST_TEST(raw(decoded.times.at(Tid{100}).back()) == 100U);
+}
+
+// An MTC comes at every tick of the crystal, which is 100 ticks of the TSC. A cycle is one.
+BOOST_AUTO_TEST_CASE(time_goes_on_after_an_overflow_and_inside_a_psb) {
+  const auto last_time = [](const std::string& trace) {
+    const Decoded decoded = decode_packets("90 0f05", trace, [](pt_config& config) {
+      config.cpuid_0x15_eax = 1;
+      config.cpuid_0x15_ebx = 100;
+      config.nom_freq = 24;
+    });
+    return raw(decoded.times.at(Tid{100}).back());
   };
-  BOOST_TEST(decode_packets("eb00 eb00 90 0f05", start + "01", erratum).listing(100) ==
-             "1000 1002");
-}
-
-BOOST_AUTO_TEST_CASE(apl11_ends_an_overflow_with_a_fup_while_tracing_is_off) {
-  const std::string trace = start + "04" + overflow + "3d0210 310410 01";
-  const auto erratum = [](pt_config& config) { config.errata.apl11 = 1; };
-  BOOST_TEST(decode_packets("7400 7400 0f05", trace, erratum).listing(100) ==
-             "1000 #overflow 1004");
-}
-
-BOOST_AUTO_TEST_CASE(apl12_adds_a_disable_after_an_overflow) {
-  BOOST_TEST(
-      decode_packets("7400 7400 0f05", start + "04" + overflow + "01 310410 01").listing(100) ==
-      "1000 #overflow 1004");
+  const std::string clocks = psb + tsc(1000) + "0273 0000 000000 0203 1800 9901";
+  BOOST_TEST(last_time(clocks + psb_end + "310010" + overflow + "5907 3d0010 01") == 1700U);
+  BOOST_TEST(last_time(clocks + "5903" + psb_end + "310010 01") == 1300U);
+  BOOST_TEST(last_time(clocks + "5903 2b" + psb_end + "310010 01") == 1305U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -63,7 +63,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   pt_config libipt;
   pt_config_init(&libipt);
   libipt.cpu = {.vendor = pcv_intel, .family = 6, .model = settings.cpu_model};
-  pt_cpu_errata(&libipt.errata, &libipt.cpu);
   libipt.nom_freq = settings.nominal_ratio;
   libipt.mtc_freq = settings.mtc_period;
   libipt.cpuid_0x15_eax = 1;

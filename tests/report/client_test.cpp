@@ -168,7 +168,7 @@ BOOST_AUTO_TEST_CASE(timing_packets_come_with_perf_time) {
   std::vector<Time> enables;
   for_each_packet(open(), 1, [&](const TracePacket& next) {
     latest = next.time.value_or(latest);
-    if (next.packet.type == ppt_tip_pge) enables.push_back(latest);
+    if (next.kind == RawPacket::Kind::tip_pge) enables.push_back(latest);
   });
   BOOST_TEST_REQUIRE(enables.size() == 1U);
   BOOST_TEST(raw(enables[0]) >= 2'999'990'000U);

@@ -3,6 +3,7 @@
 #include <boost/test/unit_test.hpp>
 
 #include "report/end/end_report.hpp"
+#include "sideband/recording_builder.hpp"
 #include "sideband/synth.hpp"
 #include "support/scratch.hpp"
 
@@ -53,6 +54,29 @@ BOOST_AUTO_TEST_CASE(decoding_only_the_end_says_that_outer_frames_may_be_missing
   BOOST_TEST(end.stack.at(0).function->name == "spin");
   BOOST_TEST(raw(end.instructions.back().at.address) == 0x1007U);
   BOOST_TEST(report::end_text(end, symbols, {}).find("--full") != std::string::npos);
+}
+
+BOOST_AUTO_TEST_CASE(a_last_psb_with_a_new_frequency_makes_no_thread_of_its_own) {
+  constexpr Cpu cpu{0};
+  constexpr Tid thread{1};
+  const std::string psb = "02820282028202820282028202820282 ";
+  const synth::Code trace =
+      synth::hex(psb + "1964000000000000 0203 1800 0223 9901 310010 01" + "1996000000000000" + psb +
+                 "192c010000000000 0203 0800 0223");
+  const Scratch folder;
+  RecordingBuilder builder;
+  builder.add_trace(builder.add_cpu_buffer(cpu), {.bytes = trace, .snapshot = true});
+  builder.add_thread(Pid{1}, thread);
+  builder.map(at_start, Pid{1},
+              {Address{0x1000}, Address{0x1002}, folder.write("code", "\x0f\x05")});
+  builder.switch_to(Time{50}, cpu, thread);
+  builder.switch_to(Time{200}, cpu, no_tid);
+  const Recording recording = builder.build().value();
+
+  const std::vector<ThreadEnd> ends = trace_ends(recording, Symbols(recording));
+  BOOST_TEST_REQUIRE(ends.size() == 1U);
+  BOOST_TEST(raw(ends[0].place.thread.tid) == 1U);
+  BOOST_TEST(raw(ends[0].place.time) == 100U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,10 +1,11 @@
-// ptsb dump: every record of a recording.
+// ptsb dump: every record of a recording, or every packet of its trace.
 #include "decoding_options.hpp"
 #include "messages.hpp"
 #include "pevent/print.hpp"
 #include "print/filter.hpp"
 #include "record/names.hpp"
 #include "record/unreadable.hpp"
+#include "report/packets.hpp"
 #include "terminal.hpp"
 #include "tracefs/recorded_formats.hpp"
 #include "words.hpp"
@@ -16,7 +17,7 @@ class DumpCommand final : public Command {
  public:
   Synopsis synopsis() override {
     Synopsis synopsis{"dump",
-                      "Print every record of a recording",
+                      "Print every record of a recording, or every packet of its trace",
                       "ptsb dump --type mmap2,comm --sorted perf.data",
                       {}};
     auto& arguments = synopsis.arguments;
@@ -24,15 +25,19 @@ class DumpCommand final : public Command {
     arguments.push_back({"--type", &types_, "Only these types, by name or number", "TYPE,..."});
     selection_.declare_filters(arguments);
     arguments.insert(arguments.end(),
-                     {{"--sorted", &sorted_, "In time order, after the records that have no time"},
+                     {{"--packets", &packets_, "The Intel PT packets, in place of the records"},
+                      {"--sorted", &sorted_, "In time order, after the records that have no time"},
                       {"--json", &json_, "One JSON object a line"},
                       {"--sample-type", &sample_type_,
                        "FILE is bare records of this sample type: 0x86, or tid,time,cpu", "BITS"},
                       output_argument(output_)});
+    input_.declare_bare_trace(arguments);
     return synopsis;
   }
 
   Status run() override {
+    // A bare trace has no records.
+    if (packets_ || input_.is_bare()) return dump_packets();
     const pevent::RecordFilter filter = make_filter();
     const pevent::Reader reader = input_.open_records(bare_layout());
     const pevent::tracefs::TracingData tracing = pevent::tracefs::recorded_formats(reader);
@@ -58,6 +63,27 @@ class DumpCommand final : public Command {
   }
 
  private:
+  Status dump_packets() {
+    const FlowOptions chosen = selection_.options();
+    if (!types_.empty() || sorted_ || sample_type_ || !chosen.pids.empty()) {
+      throw UsageError(
+          "--type, --pid, --sorted and --sample-type are for records, not for packets");
+    }
+    const Recording recording = input_.open(output_);
+    if (!chosen.tids.empty() && !recording.buffers().empty() &&
+        recording.buffers()[0].tid == no_tid) {
+      throw UsageError(
+          "--tid: the packets of this recording are by CPU, so select them with --cpu");
+    }
+    Results results(output_);
+    std::vector<std::string> problems =
+        report::list_packets(recording, chosen, json_, results.writer());
+    results.commit();
+    for (const pevent::Error& error : recording.damage()) say(error.message());
+    for (const std::string& problem : problems) say(input_.path() + ": " + problem);
+    return problems.empty() && recording.damage().empty() ? Status::complete : Status::incomplete;
+  }
+
   [[nodiscard]] pevent::RecordFilter make_filter() const {
     const FlowOptions chosen = selection_.options();
     pevent::RecordFilter filter{{}, chosen.pids, chosen.tids, chosen.cpus, chosen.from, chosen.to};
@@ -87,7 +113,7 @@ class DumpCommand final : public Command {
   std::vector<std::string> types_;
   std::optional<std::string> sample_type_;
   std::string output_ = "-";
-  bool sorted_ = false, json_ = false;
+  bool packets_ = false, sorted_ = false, json_ = false;
 };
 
 const Registered<DumpCommand> dump_command;

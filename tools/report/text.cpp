@@ -26,7 +26,20 @@ std::string event_details(const Event& event) {
   const auto byte = [&](int index) { return (event.value >> (8 * index)) & 0xff; };
   switch (event.kind) {
     case Event::Kind::ptwrite:
+    case Event::Kind::fault_address:
+    case Event::Kind::vm_exit_qualification:
+    case Event::Kind::vm_exit_reason:
       return " " + hex(event.value);
+    case Event::Kind::interrupt_vector:
+    case Event::Kind::software_interrupt:
+    case Event::Kind::user_interrupt:
+    case Event::Kind::sipi:
+    case Event::Kind::vm_exit_by_interrupt:
+      return fmt::format(" {} ({:#x})", event.value, event.value);
+    case Event::Kind::unknown_event:
+      return fmt::format(" type {} vector {}", byte(1), byte(0));
+    case Event::Kind::trigger:
+      return fmt::format(" {:#x}{}", byte(0), byte(1) != 0 ? " repeatedly" : "");
     case Event::Kind::frequency:
       return fmt::format(" ratio {}", event.value);
     case Event::Kind::mwait:
@@ -112,12 +125,12 @@ std::string gap_line(const Gap& gap, const Palette& palette) {
   return note(palette, palette.trouble, text);
 }
 
-std::string event_line(const Event& event, const Palette& palette) {
+std::string event_line(const Event& event, const Palette& palette, const std::string& end) {
   std::string text(name(event.kind));
   text += event_details(event);
   if (event.from) text += " at " + hex(raw(*event.from));
   if (event.to) text += " to " + hex(raw(*event.to));
-  return note(palette, palette.faint, text + " (" + place_text(event.place) + ')');
+  return note(palette, palette.faint, text + " (" + place_text(event.place) + ')' + end);
 }
 
 std::string doubt_opening(const Place& place, Doubt doubt, const Palette& palette) {

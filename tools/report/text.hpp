@@ -39,7 +39,7 @@ std::string_view name(Ending ending);
 
 // Whole lines that start with '#'.
 std::string gap_line(const Gap& gap, const Palette& palette);
-std::string event_line(const Event& event, const Palette& palette);
+std::string event_line(const Event& event, const Palette& palette, const std::string& end);
 std::string doubt_opening(const Place& place, Doubt doubt, const Palette& palette);
 std::string doubt_closing(const Place& place, const Palette& palette);
 

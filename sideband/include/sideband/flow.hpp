@@ -36,7 +36,7 @@ struct FlowProgress {
   std::uint64_t total_bytes = 0;    // of trace
   std::uint64_t done_bytes = 0;     // delivered or skipped
   std::uint64_t decoded_bytes = 0;  // of those, the ones that were not skipped
-  std::uint64_t libipt_bytes = 0;   // of those, the ones that went to libipt's decoders
+  std::uint64_t libipt_bytes = 0;   // of those, the ones that Walker::libipt walked
 };
 
 // Items come in program order for each thread, and close to time order between threads. The order

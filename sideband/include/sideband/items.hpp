@@ -104,6 +104,7 @@ enum class Doubt : std::uint8_t {
   sideband_lost,  // a lost record may have changed the thread or its code
   mismatch,       // the trace close by is damaged, or does not fit the code
   partial_trace,  // the kernel says that this trace has holes, but not where
+  deferred_tip,   // flow resumed at a TIP, and some TNT bits before that may belong after it
 };
 
 // Runs that one thread executed one after the other, with nothing in between.
@@ -133,6 +134,29 @@ struct Event {
     trace_stopped,  // by a stop filter
     sideband,       // the record at file offset `value`, printed in `text`, takes effect
     explanation,    // `text` says what decided the thread of the next batch, or left it open
+    // From event trace. They only tell what happened: `interrupt` still says where flow went.
+    interrupts_enabled,
+    interrupts_disabled,
+    interrupt_vector,  // an interrupt or exception; `value` is its vector
+    interrupt_return,
+    software_interrupt,  // INT n; `value` is n
+    system_call,
+    user_interrupt,  // `value` is its vector
+    user_interrupt_return,
+    smi,
+    rsm,
+    init,
+    sipi,  // `value` is its vector
+    shutdown,
+    vm_entry,
+    vm_exit,
+    vm_exit_by_interrupt,  // `value` is its vector
+    // These three hold a `value` for the event after them.
+    fault_address,
+    vm_exit_qualification,
+    vm_exit_reason,
+    unknown_event,  // a CFE of a later processor; `value` is its vector | type << 8
+    trigger,  // `value` is a bit for each trigger that fired, and bit 8 if some did repeatedly
   };
 
   Place place;
@@ -140,6 +164,9 @@ struct Event {
   std::optional<Address> from, to;
   std::uint64_t value = 0;
   std::string text;
+  // Where a `ptwrite` lies if no run holds it, as in trace without branches. Null if not known.
+  const CodeFile* file = nullptr;
+  std::uint64_t file_offset = 0;
 };
 
 // docs/gaps.md explains each. Later releases may add causes at the end.
@@ -166,6 +193,8 @@ enum class GapCause : std::uint8_t {
   uncounted_cycle,
   trace_paused,
   order_unknown,
+  no_tnt,
+  guest,
 };
 
 // Flow that is missing.

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "pevent/time.hpp"
+#include "sideband/packet.hpp"
 #include "sideband/recording.hpp"
 
 namespace ptsb {
@@ -33,15 +34,18 @@ PTSB_EXPORT pt_config decoder_config(const Recording& recording);
 // Converts between the TSC and perf time. Missing if the recording does not say how.
 PTSB_EXPORT std::optional<pevent::TimeConv> time_conversion(const Recording& recording);
 
-struct TracePacket {
-  pt_packet packet{};
+struct TracePacket : RawPacket {
   std::uint64_t offset = 0;
-  std::size_t range = 0;     // index into unbroken_ranges()
-  std::optional<Time> time;  // of a TSC or MTC packet, if it can be converted
+  std::size_t range = 0;  // index into unbroken_ranges()
+  Bytes bytes;            // valid during the visit
+  std::optional<Address>
+      address;               // of a TIP or FUP, unless it is suppressed or cannot be worked out
+  std::optional<Time> time;  // of a TSC, MTC or CYC packet, if it can be converted
 };
 
-// Visits the packets in order. Each range is read from its first PSB, and after bytes that are no
-// packet, from the next one.
+// Visits all of the trace in order. Bytes before a range's first PSB are one `invalid` packet, and
+// so are those from a byte that is no packet up to the next PSB. Those have no `size`; see `bytes`.
+// A run of PAD packets comes as one.
 PTSB_EXPORT void for_each_packet(const Recording& recording, std::uint32_t buffer,
                                  const std::function<void(const TracePacket&)>& visit);
 

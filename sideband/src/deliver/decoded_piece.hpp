@@ -22,6 +22,10 @@ struct DecodedItem {
   const Program* program = nullptr;
   Address begin{};     // its first IP
   ResumePoint resume;  // where its thread should go on
+
+  // Only for an interrupt at an INT n that may yet turn out to have run.
+  const Block* interrupted_int = nullptr;
+  Doubt doubt = Doubt::none;
 };
 
 struct DecodedPiece {

@@ -8,6 +8,7 @@
 #include "deliver/merger.hpp"
 #include "deliver/renderer.hpp"
 #include "deliver/sideband_items.hpp"
+#include "deliver/software_interrupts.hpp"
 #include "deliver/thread_gaps.hpp"
 #include "recording/access.hpp"
 
@@ -48,6 +49,7 @@ class Flow::Pipeline {
         pauses_(flow::timeline_of(recording_)),
         thread_gaps_(flow::timeline_of(recording_), flow::config_of(recording_),
                      flow::traces_of(recording_), flow::is_cut(recording_), selection_, pauses_),
+        late_ints_(options.counts_only),
         explainer_(recording_.buffers().size()),
         sideband_items_(
             sideband_items(flow::timeline_of(recording_), flow::log_of(recording_), selection_)),
@@ -124,6 +126,7 @@ class Flow::Pipeline {
       current_ = merger_.next();
       if (current_ == nullptr) return thread_gaps_.add_last_gaps(inserted_);
       thread_gaps_.add_gaps_before(*current_, inserted_);
+      late_ints_.add_before(*current_, inserted_);
     } while (!current_->wanted || repeats_frequency(current_->item));
 
     pauses_.blame_pause_for_gap(*current_);
@@ -145,6 +148,7 @@ class Flow::Pipeline {
   flow::Merger merger_;
   flow::PauseHistory pauses_;
   flow::ThreadGaps thread_gaps_;
+  flow::LateInts late_ints_;
   flow::Explainer explainer_;
   std::vector<flow::DecodedItem> sideband_items_;
   std::size_t next_sideband_item_ = 0;

@@ -60,8 +60,7 @@ Words words_for(GapCause cause) {
     case GapCause::trace_damaged:
       return {"trace_damaged",
               "The trace holds bytes that are not valid Intel PT, or two snapshots of it differ.",
-              "Copy the recording again. If it has PEBS or event trace packets, record without "
-              "them."};
+              "Copy the recording again."};
     case GapCause::trace_cut:
       return {"trace_cut", "The recording ends while tracing is on, or is cut short.",
               "Copy the whole file, and stop perf with Ctrl-C rather than by killing it."};
@@ -89,6 +88,12 @@ Words words_for(GapCause cause) {
           "The thread does not go on where it stopped on another CPU, so its flow may be out of "
           "order here.",
           "Record with --switch-events and with timestamps, -e intel_pt/tsc=1,mtc=1/."};
+    case GapCause::no_tnt:
+      return {"no_tnt", "The trace was recorded without the outcomes of conditional branches.",
+              "Record without notnt."};
+    case GapCause::guest:
+      return {"guest", "The CPU ran a virtual machine, whose code the recording does not describe.",
+              "To see what a guest runs, record inside it."};
   }
   return {"unknown", "", ""};
 }
@@ -107,6 +112,9 @@ Words words_for(Doubt doubt) {
       return {"mismatch", "The trace close by is damaged, or does not fit the code."};
     case Doubt::partial_trace:
       return {"partial_trace", "This trace has holes, and the kernel does not say where."};
+    case Doubt::deferred_tip:
+      return {"deferred_tip",
+              "After the gap, some branch outcomes may belong before or after this address."};
   }
   return {"unknown", ""};
 }
@@ -120,13 +128,43 @@ std::string_view name(Doubt doubt) { return words_for(doubt).name; }
 std::string_view meaning(Doubt doubt) { return words_for(doubt).meaning; }
 
 std::string_view name(Event::Kind kind) {
-  constexpr std::string_view names[] = {
-      "enabled",           "disabled",          "interrupt",
-      "ptwrite",           "transaction_begin", "transaction_commit",
-      "transaction_abort", "frequency",         "mwait",
-      "power_entry",       "power_exit",        "execution_stopped",
-      "trace_stopped",     "sideband",          "explanation"};
-  static_assert(std::size(names) == raw(Event::Kind::explanation) + 1);
+  constexpr std::string_view names[] = {"enabled",
+                                        "disabled",
+                                        "interrupt",
+                                        "ptwrite",
+                                        "transaction_begin",
+                                        "transaction_commit",
+                                        "transaction_abort",
+                                        "frequency",
+                                        "mwait",
+                                        "power_entry",
+                                        "power_exit",
+                                        "execution_stopped",
+                                        "trace_stopped",
+                                        "sideband",
+                                        "explanation",
+                                        "interrupts_enabled",
+                                        "interrupts_disabled",
+                                        "interrupt_vector",
+                                        "interrupt_return",
+                                        "software_interrupt",
+                                        "system_call",
+                                        "user_interrupt",
+                                        "user_interrupt_return",
+                                        "smi",
+                                        "rsm",
+                                        "init",
+                                        "sipi",
+                                        "shutdown",
+                                        "vm_entry",
+                                        "vm_exit",
+                                        "vm_exit_by_interrupt",
+                                        "fault_address",
+                                        "vm_exit_qualification",
+                                        "vm_exit_reason",
+                                        "unknown_event",
+                                        "trigger"};
+  static_assert(std::size(names) == raw(Event::Kind::trigger) + 1);
   return raw(kind) < std::size(names) ? names[raw(kind)] : "unknown";
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "deliver/lone_events.hpp"
+#include "deliver/software_interrupts.hpp"
 #include "place/doubt.hpp"
 
 namespace ptsb::flow {
@@ -13,7 +15,6 @@ void PieceDecoder::decode(std::uint32_t buffer, const Piece& piece, DecodedPiece
   result_ = &result;
   scanner_.scan(*trace_, piece, scanned_);
   placer_.place(*trace_, piece, scanned_, placement_);
-  const Scan& scan = scanned_.scan;
   const FlowOptions& options = selection_.options();
   if (!add_all(piece, !options.counts_only || options.from || options.to)) add_all(piece, true);
 
@@ -26,7 +27,7 @@ void PieceDecoder::decode(std::uint32_t buffer, const Piece& piece, DecodedPiece
     if (options.counts_only) batch->runs = {};
   }
   result.bytes = scanned_.end - scanned_.begin;
-  result.libipt_bytes = options.walker == Walker::libipt ? result.bytes : scan.libipt_bytes;
+  result.libipt_bytes = options.walker == Walker::libipt ? result.bytes : 0;
   result.lookups = walker_.code().take_lookups();
 }
 
@@ -93,19 +94,22 @@ PieceDecoder::Owner PieceDecoder::owner_of(const PlacedSegment& placed) const {
                   timeline_.timed ? placed.segment.earliest : placed.segment.time);
 }
 
-// The owner of an offset outside any segment. It has a thread only if just one is possible.
-PieceDecoder::Owner PieceDecoder::owner_at(std::uint64_t offset, Time time) const {
+Interval PieceDecoder::interval_at(std::uint64_t offset, Time earliest, Time latest) const {
   offset = std::min(offset, std::max(stretch_->begin + 1, stretch_->end) - 1);
-  const Interval when = interval_of(timeline_, config_, *trace_, *stretch_, offset, offset, time,
-                                    time != Time{} ? time : end_of_time);
-  const Slice* found = nullptr;
-  for (const Slice& slice : slices_during(trace_->schedule(), when.earliest, when.latest_begin)) {
-    if (std::min(slice.latest, slice.stopped) <= when.earliest) continue;
-    if (slice.thread != nullptr && !slice.thread->traced) continue;
-    if (found != nullptr) return owner_in(nullptr, nullptr, when.earliest, time);
-    found = &slice;
-  }
-  return owner_in(found, found != nullptr ? found->thread : nullptr, when.earliest, time);
+  return interval_of(timeline_, config_, *trace_, *stretch_, offset, offset, earliest, latest,
+                     latest);
+}
+
+// The owner of something outside any segment. It has a thread only if just one is possible.
+PieceDecoder::Owner PieceDecoder::owner_during(const Interval& when, Time time,
+                                               bool in_user_code) const {
+  const Slice* slice = only_slice_during(trace_->schedule(), when, in_user_code);
+  return owner_in(slice, slice != nullptr ? slice->thread : nullptr, when.earliest, time);
+}
+
+// For the moment of a timestamp.
+PieceDecoder::Owner PieceDecoder::owner_at(std::uint64_t offset, Time time) const {
+  return owner_during(interval_at(offset, time, time != Time{} ? time : end_of_time), time, false);
 }
 
 Time PieceDecoder::last_time() const {
@@ -142,8 +146,10 @@ void PieceDecoder::add_start(const Piece& piece) {
   if (piece.stretch != 0 || piece.begin != stretch_->begin) return;
   const std::optional<GapCause> cause = stretch_->before;
   if (!cause && trace_->starts_with_psb(*stretch_)) return;
-  owner_ =
-      placement_.segments.empty() ? owner_at(piece.begin, {}) : owner_of(placement_.segments[0]);
+  const auto& stamps = scanned_.scan.tsc_packets;
+  owner_ = !placement_.segments.empty()
+               ? owner_of(placement_.segments[0])
+               : owner_at(piece.begin, stamps.empty() ? Time{} : stamps[0].time);
   add_gap({.place = place_at(piece.begin, {}),
            .cause = cause.value_or(GapCause::trace_missing),
            .detail = cause ? "" : "the trace does not start with a PSB"});
@@ -170,7 +176,8 @@ void PieceDecoder::add_end(const Piece& piece) {
   if (!scanned_.still_tracing && (placement_.segments.empty() || then.slice > owner_.slice))
     owner_ = then;
   if (timeline_.timed) owner_.tick = std::max(owner_.tick, Tick{raw(timestamp)});
-  add_gap({.place = place_at(scanned_.end, last_time()), .cause = *cause});
+  const Time time = scanned_.still_tracing ? last_time() : std::max(last_time(), timestamp);
+  add_gap({.place = place_at(scanned_.end, time), .cause = *cause});
 }
 
 // Adds a gap and an enable event that are not delivered. From them ThreadGaps finds the threads
@@ -186,22 +193,54 @@ void PieceDecoder::add_untraced_span(const UntracedSpan& span) {
 }
 
 void PieceDecoder::add_event(const TraceEvent& found, const PlacedSegment* next) {
+  const auto* kind = std::get_if<Event::Kind>(&found.what);
+  const bool is_ptwrite = kind != nullptr && *kind == Event::Kind::ptwrite;
+  const Owner before = owner_;
+  std::optional<Interval> alone;
   if (found.owner == TraceEvent::Owner::next && next != nullptr) {
     owner_ = owner_of(*next);
   } else if (found.owner != TraceEvent::Owner::previous) {
-    owner_ = owner_at(found.offset, found.time);
+    // A CBR comes right after a timestamp.
+    const bool is_stamped =
+        kind != nullptr && *kind == Event::Kind::frequency && found.earliest != Time{};
+    alone = interval_at(found.offset, found.earliest, is_stamped ? found.earliest : found.latest);
+    owner_ = owner_during(*alone, found.time, is_ptwrite && found.from && !is_kernel(*found.from));
   }
   const Place where = place_at(found.offset, found.time);
   if (const auto* cause = std::get_if<GapCause>(&found.what)) {
     return add_gap({.place = where, .cause = *cause, .detail = std::string(found.detail)});
   }
-  Event event{where, std::get<Event::Kind>(found.what), found.from, found.to, found.value};
-  if (event.kind == Event::Kind::ptwrite && !event.from && !result_->items.empty() &&
-      std::holds_alternative<Batch>(result_->items.back().item)) {
+  Event event{where, *kind, found.from, found.to, found.value};
+  if (is_ptwrite && alone) {
+    if (event.from) find_code_of(event, *alone);
+  } else if (is_ptwrite && !event.from && !result_->items.empty() &&
+             std::holds_alternative<Batch>(result_->items.back().item)) {
     const Run& last = result_->runs.from(0).back();
     event.from = last.address + (last.block->size - last.block->lengths[last.block->count - 1U]);
   }
+  const AtFup at_fup = *kind == Event::Kind::interrupt ? std::exchange(at_fup_, {}) : AtFup{};
+  if (at_fup.ran) {
+    // It was a branch like any other, unless it left traced code.
+    if (next != nullptr && next->segment.start_kind == Segment::Start::continues) return;
+    event = {.place = where, .kind = Event::Kind::disabled, .to = found.to};
+  }
   add(std::move(event), selection_.wants(where, false));
+  result_->items.back().interrupted_int = at_fup.unproven_int;
+  result_->items.back().doubt = at_fup.doubt;
+  // An event of no known thread must not take the gap that follows it from the last one's.
+  if (alone && owner_.life == nullptr) owner_ = before;
+}
+
+void PieceDecoder::find_code_of(Event& event, const Interval& when) {
+  const auto view = owner_.life != nullptr ? code_during(timeline_, *owner_.life, when, *event.from)
+                                           : std::nullopt;
+  if (!view) return;
+  CodeCursor& code = walker_.code();
+  code.select(view->for_privilege(is_kernel(*event.from)), Mode::bits64);
+  const CodeCursor::Range range = code.range_at(*event.from);
+  if (range.section == nullptr) return;
+  event.file = &range.section->file;
+  event.file_offset = range.section->offset + (*event.from - range.begin);
 }
 
 bool PieceDecoder::add_segment(const PlacedSegment& placed, WalkState& at, bool keep_runs) {
@@ -210,17 +249,33 @@ bool PieceDecoder::add_segment(const PlacedSegment& placed, WalkState& at, bool 
   at.time = std::max(at.time, owner_.order);
   const bool inherits_tnt = segment.start_kind == Segment::Start::continues && at.tnt_count != 0;
   const Doubt from_placement = placement_doubt(placed, inherits_tnt ? &placed - 1 : nullptr);
+  const BlockNode* interrupted_int = walker_.int_at_end(segment, attribution.code);
+  const auto from_here =
+      std::span(placement_.segments)
+          .subspan(static_cast<std::size_t>(&placed - placement_.segments.data()));
+  std::optional<Segment> with_int;
+  if (interrupted_int != nullptr && resumes_after_int(from_here, interrupted_int->size)) {
+    with_int.emplace(segment).then_int = true;
+  }
   const WalkResult& walked =
-      walker_.walk(scanned_.scan, segment, attribution.code, selection_.options().walker, at,
-                   result_->runs, keep_runs);
+      walker_.walk(scanned_.scan, with_int ? *with_int : segment, attribution.code,
+                   {selection_.options().walker, keep_runs, true}, at, result_->runs);
   if (walked.mismatched && !keep_runs) return false;
   // Damage or uncertain placement is a likelier cause of a mismatch than the file.
   const bool blames_file = !segment.damaged && from_placement == Doubt::none;
   if (!segment.damaged)
     suspect_files_.insert(walked.suspect_files.begin(), walked.suspect_files.end());
   const Doubt doubt = flow_doubt(placed, from_placement, walked.mismatched);
-  for (const RunSequence& sequence : walked.sequences) {
-    add_runs(placed, sequence, doubt);
+  const bool reached_end = !walked.sequences.empty() && !walked.sequences.back().error;
+  at_fup_ = {walked.ran_at_fup, reached_end && !walked.ran_at_fup ? interrupted_int : nullptr,
+             doubt};
+  for (RunSequence sequence : walked.sequences) {
+    if (walked.ran_at_fup && sequence.end_run == result_->runs.size && from_here.size() > 1 &&
+        from_here[1].segment.start_kind == Segment::Start::continues) {
+      sequence.next = from_here[1].segment.begin;
+    }
+    add_runs(placed, sequence,
+             sequence.is_guess && doubt == Doubt::none ? Doubt::deferred_tip : doubt);
     if (sequence.error) add_walk_error(placed, *sequence.error, blames_file);
   }
   if (!walked.cycle.empty()) {

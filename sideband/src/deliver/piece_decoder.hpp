@@ -35,7 +35,10 @@ class PieceDecoder {
   };
 
   [[nodiscard]] Owner owner_of(const PlacedSegment& placed) const;
+  [[nodiscard]] Interval interval_at(std::uint64_t offset, Time earliest, Time latest) const;
   [[nodiscard]] Owner owner_at(std::uint64_t offset, Time time) const;
+  [[nodiscard]] Owner owner_during(const Interval& when, Time time, bool in_user_code) const;
+  void find_code_of(Event& event, const Interval& when);
   [[nodiscard]] Owner owner_in(const Slice* slice, const ThreadLife* life, Tick tick,
                                Time time) const;
   [[nodiscard]] Time last_time() const;
@@ -70,6 +73,12 @@ class PieceDecoder {
   const Stretch* stretch_ = nullptr;
   DecodedPiece* result_ = nullptr;
   Owner owner_;
+  // What the FUP of the last segment names.
+  struct AtFup {
+    bool ran = false;
+    const Block* unproven_int = nullptr;
+    Doubt doubt = Doubt::none;
+  } at_fup_;
   std::set<const CodeFile*> suspect_files_;  // files that the piece's trace contradicts
   // The index of each batch's first run. Pointers would not do, since the runs move as their buffer
   // grows.

@@ -1,8 +1,19 @@
 #include "packets/clock.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace ptsb::flow {
+
+std::optional<Time> Clock::on_packet(const RawPacket& packet, bool in_guest) {
+  using enum RawPacket::Kind;
+  if (packet.kind == cyc) return on_cyc(packet.value);
+  if (packet.kind == mtc) return on_mtc(static_cast<std::uint8_t>(packet.value));
+  if (packet.kind == cbr) on_cbr(static_cast<std::uint8_t>(packet.value));
+  if (in_guest) return {};
+  if (packet.kind == tma) on_tma(static_cast<std::uint16_t>(packet.value), packet.extra);
+  return packet.kind == tsc ? on_tsc(packet.value) : std::nullopt;
+}
 
 std::optional<Time> Clock::on_tsc(std::uint64_t low_56_bits) {
   constexpr std::uint64_t period = 1ULL << 56;
@@ -36,14 +47,14 @@ std::optional<Time> Clock::on_mtc(std::uint8_t payload) {
 }
 
 void Clock::on_cbr(std::uint8_t ratio) {
-  if (ratio_ != 0) cycle_origin_ += cycles_ * config_.libipt.nom_freq / ratio_;
-  cycles_ = 0;
+  // The cycles before the first CBR ran at its ratio.
+  if (ratio_ != 0) cycle_origin_ += std::exchange(cycles_, 0) * config_.libipt.nom_freq / ratio_;
   ratio_ = ratio;
 }
 
 std::optional<Time> Clock::on_cyc(std::uint64_t cycles) {
-  if (tsc_ == 0 || ratio_ == 0 || config_.libipt.nom_freq == 0) return {};
   cycles_ += cycles;
+  if (tsc_ == 0 || ratio_ == 0 || config_.libipt.nom_freq == 0) return {};
   return to_time(cycle_origin_ + cycles_ * config_.libipt.nom_freq / ratio_);
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "packets/trace_config.hpp"
+#include "sideband/packet.hpp"
 
 namespace ptsb::flow {
 
@@ -15,17 +16,16 @@ class Clock {
   Clock(const TraceConfig& config, Tsc reference)
       : config_(config), reference_(raw(reference != Tsc{} ? reference : config.some_tsc)) {}
 
-  // Each returns the new time, or nothing if the packets so far do not determine it.
-  std::optional<Time> on_tsc(std::uint64_t low_56_bits);
+  // Each returns the new time, or nothing if the packet gives none. MTC packets go on counting
+  // through an overflow and in a guest, but a guest's TSC is its own.
+  std::optional<Time> on_packet(const RawPacket& packet, bool in_guest = false);
   std::optional<Time> on_mtc(std::uint8_t payload);
-  std::optional<Time> on_cyc(std::uint64_t cycles);
-
-  void on_tma(std::uint16_t crystal, std::uint16_t fast_counter);
-  void on_cbr(std::uint8_t ratio);
-  // After an overflow, MTC packets cannot be used until the next TMA.
-  void lose_crystal() { mtc_.reset(); }
 
  private:
+  std::optional<Time> on_tsc(std::uint64_t low_56_bits);
+  std::optional<Time> on_cyc(std::uint64_t cycles);
+  void on_tma(std::uint16_t crystal, std::uint16_t fast_counter);
+  void on_cbr(std::uint8_t ratio);
   std::optional<Time> set_tsc(std::uint64_t tsc);
   [[nodiscard]] std::optional<Time> to_time(std::uint64_t tsc) const;
 

@@ -1,26 +1,22 @@
-// Parses packets and passes them to the segmenter. For speed, the few kinds that make up nearly all
-// of a trace are parsed here, and the rest by libipt's packet decoder.
+// Reads packets and passes them to the segmenter. For speed, the few kinds that make up nearly all
+// of a trace are parsed right here, and the rest by PacketParser.
 #include "packets/scan.hpp"
 
 #include <bit>
 #include <cstring>
-#include <memory>
+#include <utility>
 
 #include "packets/clock.hpp"
+#include "packets/parse.hpp"
 #include "packets/psb.hpp"
 #include "packets/segmenter.hpp"
 
 namespace ptsb::flow {
 namespace {
 
-// The low five bits of the first byte of each packet that carries an IP.
-enum IpOpcode : std::uint8_t { tip_pgd = 0x01, tip = 0x0d, tip_pge = 0x11, fup = 0x1d };
-constexpr std::uint8_t mtc_opcode = 0x59;
-
 // Where a processor has one output region, the kernel fills up to 512 bytes of it with PAD packets.
 constexpr std::size_t most_padding = 768;
-
-constexpr bool is_short_tnt(std::uint8_t byte) { return (byte & 1) == 0 && byte > 2; }
+constexpr unsigned short_tnt_bits = 6, long_tnt_bits = 47;
 
 class PacketReader {
  public:
@@ -28,15 +24,10 @@ class PacketReader {
       : trace_(input.trace),
         base_(input.base),
         cuts_(input.cuts),
-        errata_(config.libipt.errata),
+        skips_guests_(config.by_linux),
+        parser_(config.errata),
         clock_(config, input.reference),
-        segmenter_(scan, errata_) {
-    pt_config libipt = config.libipt;
-    libipt.begin = const_cast<std::uint8_t*>(trace_.data());
-    libipt.end = libipt.begin + trace_.size();
-    decoder_.reset(pt_pkt_alloc_decoder(&libipt));
-    if (!decoder_) throw std::bad_alloc();
-  }
+        segmenter_(scan, config) {}
 
   // Reads one PSB period after another. After damage it goes on at the next PSB.
   bool read(std::size_t size) {
@@ -50,8 +41,9 @@ class PacketReader {
         read_period();
       } else if (read_psb_plus()) {
         segmenter_.at(begin);
-        segmenter_.on_psb(psb_.address, psb_.time);
-        if (psb_.ratio) segmenter_.on_frequency(*psb_.ratio);
+        segmenter_.on_psb(psb_);
+        for (const auto& [kind, time] : times_after_tsc_) segmenter_.on_time(kind, time);
+        if (psb_ratio_) segmenter_.on_frequency(*psb_ratio_);
         read_period();
       }
       // A packet that the end of the trace cuts off is no damage.
@@ -60,14 +52,14 @@ class PacketReader {
         segmenter_.on_damage(error_);
       }
       error_ = {};
+      event_data_.reset();
       cut_short_ = false;
-      segmenter_.end_period(end_ - begin);
       at_ = end_;
     }
     end_ = trace_.size();
     if (at_ < end_ && read_psb_plus()) {
       segmenter_.at(size);
-      segmenter_.close_at_psb(psb_.address, psb_.time);
+      segmenter_.close_at_psb(psb_);
     }
     const bool still_tracing = segmenter_.finish();
     segmenter_.end_scan();
@@ -81,12 +73,6 @@ class PacketReader {
   }
 
  private:
-  struct PsbPlus {
-    std::optional<Address> address;
-    std::optional<Time> time;
-    std::optional<std::uint8_t> ratio;
-  };
-
   bool fail(std::string_view why) {
     error_ = why;
     return false;
@@ -99,38 +85,11 @@ class PacketReader {
 
   bool expect(bool in_order) { return in_order || fail("packets come in an impossible order"); }
 
-  // Undoes IP compression. False if the IP is suppressed.
-  bool update_ip(unsigned compression, std::uint64_t payload) {
-    const auto replace = [&](std::uint64_t mask) { return (ip_ & ~mask) | (payload & mask); };
-    switch (compression) {
-      case pt_ipc_suppressed:
-        return false;
-      case pt_ipc_update_16:
-        ip_ = replace(0xffff);
-        break;
-      case pt_ipc_update_32:
-        ip_ = replace(0xffff'ffff);
-        break;
-      case pt_ipc_update_48:
-        ip_ = replace(0xffff'ffff'ffff);
-        break;
-      case pt_ipc_sext_48:
-        ip_ = static_cast<std::uint64_t>(static_cast<std::int64_t>(payload << 16) >> 16);
-        break;
-      default:
-        ip_ = payload;
-    }
-    return true;
-  }
-
-  // Parses the packet at `at_` without moving past it. libipt's packet decoder needs no PSB for
-  // that.
-  bool peek(pt_packet& packet) {
-    if (at_ >= end_) return fail_cut();
-    int size = pt_pkt_sync_set(decoder_.get(), at_);
-    if (size >= 0) size = pt_pkt_next(decoder_.get(), &packet, sizeof packet);
-    if (size == -pte_eos || (size > 0 && at_ + packet.size > end_)) return fail_cut();
-    return size > 0 || fail("bytes that are no packet");
+  // Parses the packet at `at_` without moving past it.
+  bool peek(RawPacket& packet) {
+    packet = parser_.next(trace_.first(end_).subspan(std::min(at_, end_)));
+    if (packet.kind == RawPacket::Kind::cut) return fail_cut();
+    return packet.kind != RawPacket::Kind::invalid || fail("bytes that are no packet");
   }
 
   bool skip_padding() {
@@ -142,52 +101,75 @@ class PacketReader {
   }
 
   bool read_psb_plus() {
+    using enum RawPacket::Kind;
     psb_ = {};
-    ip_ = 0;
+    psb_ratio_.reset();
+    timing_.clear();
+    parser_.end_block();
+    last_ip_ = {};
     knows_ip_ = true;
     at_ += psb_size;
-    for (pt_packet packet; peek(packet); at_ += packet.size) {
-      const auto& payload = packet.payload;
-      switch (packet.type) {
-        case ppt_psbend:
+    for (RawPacket packet; peek(packet); at_ += packet.size) {
+      switch (packet.kind) {
+        case psbend:
           at_ += packet.size;
-          return true;
-        case ppt_ovf:  // an OVF also ends a PSB+, and makes its FUP stale
+          return time_psb_plus(), true;
+        case ovf:  // an OVF also ends a PSB+, and makes its FUP stale
           psb_.address.reset();
-          return true;
-        case ppt_fup:
-          if (update_ip(payload.ip.ipc, payload.ip.ip)) psb_.address = Address{ip_};
+          return time_psb_plus(), true;
+        case RawPacket::Kind::fup:
+          if (last_ip_.update(packet.extra, packet.value)) psb_.address = last_ip_.address();
           break;
-        case ppt_tsc:
-          psb_.time = clock_.on_tsc(payload.tsc.tsc);
+        case mode_exec:
+          psb_.mode_exec = packet.value;
           break;
-        case ppt_mtc:
-          clock_.on_mtc(payload.mtc.ctc);
+        case mode_tsx:
+          psb_.mode_tsx = packet.value;
           break;
-        case ppt_cbr:
-          clock_.on_cbr(payload.cbr.ratio);
-          psb_.ratio = payload.cbr.ratio;
+        case pip:
+          psb_.in_guest = packet.extra != 0;
           break;
-        case ppt_mode:
-          if (payload.mode.leaf == pt_mol_exec && !apply(packet)) return false;
+        case cbr:
+          psb_ratio_ = packet.value;
+          [[fallthrough]];
+        case tsc:
+        case tma:
+        case mtc:
+        case cyc:
+          timing_.push_back(packet);
           break;
-        case ppt_tma:
-          clock_.on_tma(payload.tma.ctc, payload.tma.fc);
-          break;
-        case ppt_pad:
+        case pad:
           if (!skip_padding()) return false;
           packet.size = 0;
           break;
-        case ppt_cyc:
-        case ppt_pip:
-        case ppt_vmcs:
-        case ppt_mnt:
+        case bad_tma:
+        case vmcs:
+        case mnt:
           break;
         default:
           return expect(false);
       }
     }
     return false;
+  }
+
+  // Only the whole PSB+ tells whether its TSC is a guest's.
+  void time_psb_plus() {
+    times_after_tsc_.clear();
+    const bool in_guest = skips_guests_ && psb_.in_guest.value_or(segmenter_.is_in_guest());
+    for (const RawPacket& packet : timing_) {
+      const std::optional<Time> time = clock_.on_packet(packet, in_guest);
+      if (packet.kind == RawPacket::Kind::tsc && !in_guest) {
+        psb_.time = time;
+        times_after_tsc_.clear();
+      } else if (time) {
+        times_after_tsc_.emplace_back(kind_of_time(packet), *time);
+      }
+    }
+  }
+
+  static Packet::Kind kind_of_time(const RawPacket& packet) {
+    return packet.kind == RawPacket::Kind::cyc ? Packet::Kind::cyc_time : Packet::Kind::timestamp;
   }
 
   void read_period() {
@@ -202,6 +184,7 @@ class PacketReader {
 
   // Reads the packets that start before `stop`. False after damage.
   bool read_until(std::size_t stop) {
+    if (!read_block(stop)) return false;
     while (at_ < stop) {
       const std::uint8_t byte = trace_[at_];
       segmenter_.at(at_);
@@ -215,11 +198,18 @@ class PacketReader {
       } else if (const unsigned opcode = byte & 0x1fU;
                  opcode == tip || opcode == tip_pge || opcode == tip_pgd || opcode == fup) {
         if (!read_ip_packet(opcode, byte >> 5)) return false;
-      } else {
-        pt_packet packet;
-        if (!peek(packet) || !apply(packet)) return false;
-        at_ += packet.size;
+      } else if (!read_other() || !read_block(stop)) {
+        return false;
       }
+    }
+    return true;
+  }
+
+  // Inside a PEBS block, some bytes that look like a TNT are not.
+  bool read_block(std::size_t stop) {
+    while (parser_.is_in_block() && at_ < stop) {
+      segmenter_.at(at_);
+      if (!read_other()) return false;
     }
     return true;
   }
@@ -251,143 +241,147 @@ class PacketReader {
     const std::uint64_t last = bytes >> 8 * full & 0xff;
     const auto last_count = static_cast<unsigned>(std::bit_width(last)) - 2;
     tnt = (tnt & ~(~0ULL >> 6 * full)) | last >> 1 << (64 - last_count) >> 6 * full;
-    if (!expect(segmenter_.on_tnt(tnt, 6 * full + last_count, last_count))) return false;
+    const LastTnt last_tnt{static_cast<std::uint8_t>(last_count), static_cast<std::uint8_t>(last),
+                           last_count == short_tnt_bits};
+    if (!expect(segmenter_.on_tnt(tnt, 6 * full + last_count, last_tnt))) return false;
     at_ += full + 1;
     return true;
   }
 
-  bool read_ip_packet(unsigned opcode, unsigned compression) {
-    constexpr std::uint8_t reserved = 0xff;
-    static constexpr std::uint8_t sizes[8] = {0, 2, 4, 6, 6, reserved, 8, reserved};
-    const std::size_t size = sizes[compression];
-    if (size == reserved) return fail("bytes that are no packet");
-    if (at_ + 1 + size > end_) return fail_cut();
+  bool read_ip_packet(unsigned opcode, unsigned ip_bytes) {
+    const std::size_t size = ip_sizes[ip_bytes];
+    if (size == reserved_ip_size) return fail("bytes that are no packet");
+    const std::size_t next = at_ + 1 + size;
+    if (next > end_) return fail_cut();
     std::uint64_t payload = 0;
     if (at_ + 1 + sizeof payload <= end_) {
       std::memcpy(&payload, trace_.data() + at_ + 1, sizeof payload);
     } else {
       std::memcpy(&payload, trace_.data() + at_ + 1, size);
     }
-    const bool named = update_ip(compression, payload);
+    const bool named = last_ip_.update(ip_bytes, payload);
     if (!knows_ip_) [[unlikely]] {
-      // The last IP, which compressed IPs are relative to, was lost, so wait for a full one. A FUP
+      // The last IP, which compressed IPs are relative to, was lost, so wait for a whole one. A FUP
       // is skipped even then, since the packet that it belongs to may be lost.
-      knows_ip_ = compression == pt_ipc_sext_48 || compression == pt_ipc_full;
+      knows_ip_ = LastIp::is_whole(ip_bytes);
       if (!knows_ip_ || opcode == fup) {
-        at_ += 1 + size;
+        if (opcode == fup) segmenter_.skip_fup();
+        at_ = next;
         return true;
       }
     }
-    if (named && opcode == tip && segmenter_.on_tip_in_segment(Address{ip_})) {
-      at_ += 1 + size;
-      return true;
+    const bool before_tnt = opcode == tip && is_tnt_at(next);
+    if (!named || opcode != tip || !segmenter_.on_tip_in_segment(last_ip_.address(), before_tnt)) {
+      const auto address = named ? std::optional(last_ip_.address()) : std::nullopt;
+      if (!expect(opcode == tip       ? segmenter_.on_tip(address, before_tnt)
+                  : opcode == tip_pge ? segmenter_.on_enable(address)
+                  : opcode == tip_pgd ? segmenter_.on_disable(address)
+                                      : segmenter_.on_fup(address))) {
+        return false;
+      }
     }
-    const auto address = named ? std::optional(Address{ip_}) : std::nullopt;
-    if (!expect(opcode == tip       ? segmenter_.on_tip(address)
-                : opcode == tip_pge ? segmenter_.on_enable(address)
-                : opcode == tip_pgd ? segmenter_.on_disable(address)
-                                    : segmenter_.on_fup(address))) {
-      return false;
-    }
-    at_ += 1 + size;
+    at_ = next;
     return true;
   }
 
-  bool apply(pt_packet& packet) {
-    const auto& payload = packet.payload;
-    switch (packet.type) {
-      case ppt_tnt_64: {
-        const unsigned count = payload.tnt.bit_size;
-        return count == 0 ||
-               expect(segmenter_.on_tnt(payload.tnt.payload << (64 - count), count, count));
-      }
-      case ppt_tsc:
-        segmenter_.on_tsc(clock_.on_tsc(payload.tsc.tsc));
-        return true;
-      case ppt_tma:
-        clock_.on_tma(payload.tma.ctc, payload.tma.fc);
-        return true;
-      case ppt_cbr:
-        clock_.on_cbr(payload.cbr.ratio);
-        segmenter_.on_frequency(payload.cbr.ratio);
-        return true;
-      case ppt_cyc:
-        // SKD007: an overflow can cut a CYC, whose second byte is then the start of OVF.
-        if (errata_.skd007 && packet.size == 2 && at_ + 2 < end_ && trace_[at_ + 1] == 0x02 &&
-            trace_[at_ + 2] == 0xf3) {
-          packet.size = 1;
-        } else {
-          segmenter_.on_time(Packet::Kind::cyc_time, clock_.on_cyc(payload.cyc.value));
-        }
-        return true;
-      case ppt_mode:
-        if (payload.mode.leaf != pt_mol_exec) return apply_rare(packet);
-        segmenter_.on_mode(payload.mode.bits.exec.csl   ? Mode::bits64
-                           : payload.mode.bits.exec.csd ? Mode::bits32
-                                                        : Mode::bits16);
-        return true;
-      case ppt_pip:
-        return true;
-      default:
-        return apply_rare(packet);
+  // A TNT may have a CYC before it.
+  [[nodiscard]] bool is_tnt_at(std::size_t at) const {
+    if (at < end_ && is_cyc(trace_[at])) [[unlikely]] {
+      for (bool goes_on = (trace_[at++] & 4) != 0; goes_on && at < end_;)
+        goes_on = (trace_[at++] & 1) != 0;
     }
+    return at < end_ && is_short_tnt(trace_[at]);
   }
 
-  bool apply_rare(const pt_packet& packet) {
-    using Kind = Event::Kind;
-    const auto& payload = packet.payload;
-    segmenter_.require_libipt();
-    switch (packet.type) {
-      case ppt_ovf:
-        clock_.lose_crystal();
+  bool read_other() {
+    RawPacket packet;
+    if (!peek(packet)) return false;
+    if (packet.kind == RawPacket::Kind::pad) return skip_padding();
+    if (packet.kind >= RawPacket::Kind::tip && packet.kind <= RawPacket::Kind::fup) {
+      return read_ip_packet(trace_[at_] & 0x1fU, packet.extra);
+    }
+    if (!expect(apply(packet))) return false;
+    at_ += packet.size;
+    return true;
+  }
+
+  bool apply(const RawPacket& packet) {
+    using enum RawPacket::Kind;
+    const auto low_byte = static_cast<std::uint8_t>(packet.value);
+    switch (packet.kind) {
+      case tnt: {
+        const unsigned count = packet.extra;
+        const bool is_short = packet.size == 1;
+        const LastTnt last{static_cast<std::uint8_t>(count),
+                           is_short ? trace_[at_] : LastTnt::too_long,
+                           count == (is_short ? short_tnt_bits : long_tnt_bits)};
+        return count == 0 || segmenter_.on_tnt(packet.value << (64 - count), count, last);
+      }
+      case tsc:
+        segmenter_.on_tsc(clock_.on_packet(packet, segmenter_.is_in_guest()));
+        break;
+      case cbr:
+        segmenter_.on_frequency(low_byte);
+        [[fallthrough]];
+      case tma:
+      case mtc:
+      case cyc:
+        segmenter_.on_time(kind_of_time(packet),
+                           clock_.on_packet(packet, segmenter_.is_in_guest()));
+        break;
+      case mode_exec:
+        segmenter_.on_mode_exec(low_byte);
+        break;
+      case mode_tsx:
+        return segmenter_.on_mode_tsx(low_byte);
+      case pip:
+        segmenter_.on_pip(packet.extra != 0);
+        break;
+      case ovf:
+        event_data_.reset();
         segmenter_.on_overflow();
-        return true;
-      case ppt_mode:
-        return expect(
-            segmenter_.on_transaction(payload.mode.bits.tsx.intx, payload.mode.bits.tsx.abrt));
-      case ppt_ptw:
-        return segmenter_.on_ptwrite(payload.ptw.payload, payload.ptw.ip);
-      case ppt_exstop:
-        return segmenter_.on_event(Kind::execution_stopped, 0, payload.exstop.ip);
-      case ppt_mwait:
-        return segmenter_.on_event(
-            Kind::mwait, payload.mwait.hints | std::uint64_t{payload.mwait.ext} << 32, false);
-      case ppt_pwre:
-        return segmenter_.on_event(
-            Kind::power_entry, pack(payload.pwre.state, payload.pwre.sub_state, payload.pwre.hw),
-            false);
-      case ppt_pwrx: {
-        const auto& exit = payload.pwrx;
-        const unsigned reason =
-            (exit.interrupt ? 1U : 0U) | (exit.store ? 4U : 0U) | (exit.autonomous ? 8U : 0U);
-        return segmenter_.on_event(Kind::power_exit, pack(exit.last, exit.deepest, reason), false);
-      }
-      case ppt_stop:
-        return segmenter_.on_event(Kind::trace_stopped, 0, false);
-      case ppt_vmcs:
-      case ppt_mnt:
-        return true;
+        break;
+      case bep:
+        if (packet.has_fup) segmenter_.ignore_fup();
+        break;
+      case psb:
+      case psbend:
+        return false;
       default:
-        return expect(false);
+        if (const auto event = event_in(packet)) {
+          if (!takes_event_data(packet, event->kind)) return false;
+          segmenter_.on_event(*event, packet);
+        }
     }
+    return true;
   }
 
-  static std::uint64_t pack(unsigned low, unsigned middle, unsigned high) {
-    return low | middle << 8 | high << 16;
+  // False if the EVD before this packet cannot belong to it.
+  bool takes_event_data(const RawPacket& packet, Event::Kind kind) {
+    const bool is_data = packet.kind == RawPacket::Kind::evd;
+    if (!is_data && packet.kind != RawPacket::Kind::cfe) return true;
+    const auto data = std::exchange(event_data_, is_data ? std::optional(kind) : std::nullopt);
+    return !data || can_precede(*data, kind);
   }
 
   Bytes trace_;
   std::uint64_t base_;
   std::span<const std::uint64_t> cuts_;  // those that are still to come
-  const pt_errata& errata_;
+  bool skips_guests_;
+  PacketParser parser_;
   Clock clock_;
   Segmenter segmenter_;
-  std::unique_ptr<pt_packet_decoder, decltype(&pt_pkt_free_decoder)> decoder_{nullptr,
-                                                                              pt_pkt_free_decoder};
   std::size_t at_ = 0, end_ = 0;  // in the current PSB period
-  std::uint64_t ip_ = 0;
+  LastIp last_ip_;
   bool knows_ip_ = true;
+  std::optional<Event::Kind> event_data_;  // of an EVD that waits for its CFE
+
+  // Of the last PSB+.
   PsbPlus psb_;
+  std::optional<std::uint8_t> psb_ratio_;
+  std::vector<RawPacket> timing_;
+  std::vector<std::pair<Packet::Kind, Time>> times_after_tsc_;
+
   std::string_view error_;
   bool cut_short_ = false;
 };
@@ -401,7 +395,6 @@ bool scan_trace(const ScanInput& input, const TraceConfig& config, Scan& scan) {
   scan.events.clear();
   scan.tsc_packets.clear();
   scan.last_timestamp = {};
-  scan.libipt_bytes = 0;
   return input.size != 0 && PacketReader(input, config, scan).read(input.size);
 }
 

@@ -12,6 +12,23 @@
 
 namespace ptsb::flow {
 
+// The last TNT packet. A processor may hold TIPs back while a TNT fills, and send them after it.
+// The last bits of that TNT are then of branches that ran after the TIP's.
+struct LastTnt {
+  // Stands for a long TNT packet, whose bits are not kept.
+  static constexpr std::uint8_t too_long = 1;
+
+  std::uint8_t count = 0;   // 0 if a packet has come since that no TIP is held back across
+  std::uint8_t packet = 0;  // its one byte, or `too_long`
+  bool is_full = false;
+
+  // The packet, or 0 if the next TIP cannot have been deferred. A TNT is sent early only if another
+  // packet forces it out, and that packet comes last: before the next TNT, it is the TIP itself.
+  [[nodiscard]] std::uint8_t if_it_overtook_tip(bool tip_is_before_tnt) const {
+    return is_full || !tip_is_before_tnt ? packet : 0;
+  }
+};
+
 // A decoded TNT, TIP or timing packet. Up to eight short TNT packets in a row become one of these.
 struct Packet {
   enum class Kind : std::uint8_t {
@@ -27,6 +44,7 @@ struct Packet {
   std::uint32_t offset;  // from Scan::base
   Kind kind;
   std::uint8_t count;
+  std::uint8_t overtaken_by;  // of a TIP; see LastTnt::if_it_overtook_tip()
 
   [[nodiscard]] bool is_branch() const { return kind == Kind::tnt || kind == Kind::tip; }
 };
@@ -40,11 +58,12 @@ struct Segment {
     resync,     // at the first address after lost trace, or at the start of the scan
   };
   enum class End : std::uint8_t {
-    at_last_packet,  // nothing is known of what ran after the last packet
-    at_address,      // flow runs on up to the address `end`, which a FUP names
-    interrupted,     // the same, and an interrupt or abort then takes it elsewhere
-    disabled,        // TIP.PGD: flow runs on to a branch out of traced code, to `end` if known
-    at_ptwrite,      // flow runs on through the next PTWRITE instruction
+    at_last_packet,      // nothing is known of what ran after the last packet
+    at_address,          // flow runs on up to the address `end`, which a FUP names
+    interrupted,         // the same, and an interrupt or abort then takes it elsewhere
+    disabled,            // TIP.PGD: flow runs on to a branch out of traced code, to `end` if known
+    at_ptwrite,          // flow runs on through the next PTWRITE instruction
+    after_instructions,  // flow runs on for `last_instructions`
   };
 
   std::span<const Packet> packets;
@@ -59,12 +78,20 @@ struct Segment {
   End end_kind = End::at_last_packet;
   Mode mode = Mode::bits64;
   bool kernel = false;
-  bool after_loss = false;    // nothing is known of what ran just before it
-  bool guesses_mode = false;  // no packet has stated the mode since tracing restarted
-  bool after_psb = false;     // the first after a PSB, which empties the return stack
-  bool needs_libipt = false;  // its PSB period has a rare packet, an erratum or an error
-  bool aborted = false;       // ends in a transaction abort
-  bool damaged = false;       // damaged bytes follow, and may have begun inside it
+  bool after_loss = false;     // nothing is known of what ran just before it
+  bool guesses_mode = false;   // no packet has stated the mode since tracing restarted
+  bool after_psb = false;      // the first after a PSB, which empties the return stack
+  bool aborted = false;        // ends in a transaction abort
+  bool damaged = false;        // damaged bytes follow, and may have begun inside it
+  bool then_disabled = false;  // TIP.PGD follows the FUP that interrupts it
+  bool then_int = false;       // a CFE says that the FUP that interrupts it names an INT n that ran
+  bool then_pip = false;       // a PIP lies between its last branch and its TIP.PGD
+  std::uint8_t overtaken_by = 0;  // as in a Packet, if it starts at a TIP after lost trace
+  std::uint16_t last_instructions = 0;
+
+  [[nodiscard]] bool ends_at_address() const {
+    return end_kind == End::at_address || end_kind == End::interrupted;
+  }
 };
 
 // An event or a gap that the packets show between two segments.
@@ -78,8 +105,9 @@ struct TraceEvent {
   std::optional<Address> from, to;
   std::uint64_t value = 0;
   std::uint64_t offset = 0;
-  Time time{};
-  std::string_view detail;  // points to a string literal
+  Time time{};                            // the best estimate
+  Time earliest{}, latest = end_of_time;  // the timestamps around it
+  std::string_view detail;                // points to a string literal
 };
 
 // A TSC packet. The processor writes one whenever the kernel starts the trace, so they show pauses.
@@ -97,7 +125,6 @@ struct Scan {
   std::vector<TraceEvent> events;
   std::vector<TscPacket> tsc_packets;
   Time last_timestamp{};
-  std::uint64_t libipt_bytes = 0;  // in the PSB periods that need libipt's walker
 };
 
 struct ScanInput {

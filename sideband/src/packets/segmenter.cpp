@@ -1,7 +1,9 @@
+// The segmenter's part that follows the flow. segmenter_events.cpp has the rest.
 #include "packets/segmenter.hpp"
 
 #include <algorithm>
 #include <functional>
+#include <tuple>
 #include <utility>
 
 namespace ptsb::flow {
@@ -29,50 +31,37 @@ void Segmenter::close(Segment::End end_kind, std::optional<Address> end) {
   open_.end_kind = end_kind;
   open_.end = end;
   scan_.segments.push_back(open_);
-  if (end_kind != Segment::End::at_last_packet) last_tnt_count_ = 0;
+  if (end_kind != Segment::End::at_last_packet) last_tnt_ = {};
   state_ = State::off;
 }
 
-void Segmenter::add(TraceEvent event, TraceEvent::Owner owner) {
-  event.segments_before = static_cast<std::uint32_t>(scan_.segments.size());
-  event.owner = owner;
-  event.offset = scan_.base + offset_;
-  event.time = time_;
-  scan_.events.push_back(event);
-}
-
-void Segmenter::split_at(const TraceEvent& event) {
-  if (state_ != State::on) return add(event, TraceEvent::Owner::unknown);
-  if (!has_branches()) return add(event, TraceEvent::Owner::next);
-  close_after_last_branch();
-  add(event, TraceEvent::Owner::previous);
-  open_after_last_branch();
-}
-
-void Segmenter::cut_at(std::uint64_t offset) {
-  if (state_ != State::on || open_.offset >= offset) return;
-  if (has_branches()) {
-    at(offset - 1 - scan_.base);
-    close_after_last_branch();
-    open_after_last_branch();
-  }
-  open_.offset = offset;
-}
-
-void Segmenter::close_after_last_branch() {
+// The waiting events go between the two segments.
+void Segmenter::split_after_last_branch() {
   // The code after the last branch may have run before the timestamps that follow that branch.
   const auto packets = std::span(scan_.packets).subspan(first_packet_);
   const auto timestamp = std::find_if(
       std::find_if(packets.rbegin(), packets.rend(), std::mem_fn(&Packet::is_branch)),
       packets.rend(), [](const Packet& packet) { return packet.kind == Packet::Kind::timestamp; });
   const Time before_branch = timestamp != packets.rend() ? Time{timestamp->value} : open_.earliest;
+  const Time time =
+      first_waiting_ < scan_.events.size() ? scan_.events[first_waiting_].time : time_;
   close(Segment::End::at_last_packet);
-  scan_.segments.back().last_timestamp = before_branch;
+  settle(TraceEvent::Owner::previous);
+  open({}, Segment::Start::continues);
+  open_.earliest = scan_.segments.back().last_timestamp = before_branch;
+  open_.time = time;
 }
 
-void Segmenter::open_after_last_branch() {
-  open({}, Segment::Start::continues);
-  open_.earliest = scan_.segments.back().last_timestamp;
+void Segmenter::cut_at(std::uint64_t offset) {
+  if (!is_open() || open_.offset >= offset) return;
+  if (has_branches()) {
+    // Whatever waits for a later packet goes on waiting.
+    const auto waiting = std::tuple(state_, first_waiting_, next_fup_, waits_for_tip_);
+    at(offset - 1 - scan_.base);
+    split_after_last_branch();
+    std::tie(state_, first_waiting_, next_fup_, waits_for_tip_) = waiting;
+  }
+  open_.offset = offset;
 }
 
 bool Segmenter::has_branches() {
@@ -83,79 +72,173 @@ bool Segmenter::has_branches() {
   return false;
 }
 
-bool Segmenter::on_tip(std::optional<Address> target) {
+bool Segmenter::has_pip_after_last_branch() const {
+  if (!last_pip_ || scan_.base + *last_pip_ <= open_.offset) return false;
+  const auto packets = std::span(scan_.packets).subspan(first_packet_);
+  const auto branch =
+      std::find_if(packets.rbegin(), packets.rend(), std::mem_fn(&Packet::is_branch));
+  return branch == packets.rend() || branch->offset < *last_pip_;
+}
+
+// Errata BDM70 and APL12 put a FUP in a PSB+ or after an OVF while tracing is off. The packet that
+// calls this shows that it was off, and so cannot come in a sound trace of any processor.
+bool Segmenter::drop_false_fup() {
+  if (!is_open() || !fup_may_be_false_ || has_branches()) return false;
+  after_psb_ = open_.after_psb;
+  after_loss_ = open_.after_loss;
+  state_ = State::off;
+  return true;
+}
+
+bool Segmenter::on_tip(std::optional<Address> target, bool before_tnt) {
+  if (state_ == State::guest) return report_guest(), true;
   if (!target) return false;
-  switch (state_) {
-    case State::on:
-      add_packet(Packet::Kind::tip, raw(*target), last_tnt_count_);
-      close(Segment::End::at_last_packet);
-      open(target, Segment::Start::continues);
-      return true;
-    case State::interrupted:
-      pending_.to = target;
-      add(pending_, TraceEvent::Owner::previous);
-      open(target, Segment::Start::continues);
-      return true;
-    case State::lost:  // SKD010: the FUP after an overflow can be dropped
-      open(target, Segment::Start::resync);
-      return true;
-    default:
-      return false;
+  if (state_ == State::interrupted) {
+    end_interrupt(target);
+    open(target, Segment::Start::continues);
+    return true;
   }
+  const bool ends_waiting = is_open() && waits_for_tip_ && first_waiting_ < scan_.events.size();
+  if (!ends_waiting) {
+    if (!stop_waiting()) return false;
+    if (on_tip_in_segment(*target, before_tnt)) return true;
+  }
+  if (is_open()) {
+    add_tip(*target, before_tnt);
+    close(Segment::End::at_last_packet);
+    settle(TraceEvent::Owner::previous);
+    open(target, Segment::Start::continues);
+    return true;
+  }
+  if (state_ != State::lost) return false;
+  // Erratum SKD010 drops the FUP after an overflow.
+  open(target, Segment::Start::resync);
+  open_.overtaken_by = last_tnt_.if_it_overtook_tip(before_tnt);
+  return true;
 }
 
 bool Segmenter::on_enable(std::optional<Address> target) {
+  if (state_ == State::guest) return report_guest(), true;
   if (!target) return false;
-  if (state_ == State::on && fup_may_be_false_ && !has_branches()) {
-    // BDM70 and APL11: a FUP in PSB+ or after an overflow, though tracing was off.
-    require_libipt();
-    after_psb_ = open_.after_psb;
-    after_loss_ = open_.after_loss;
-    state_ = State::off;
-  }
+  drop_false_fup();
   if (state_ != State::off && state_ != State::lost) return false;
+  settle(TraceEvent::Owner::unknown);
+  last_tnt_ = {};
   add({.what = Event::Kind::enabled, .to = target}, TraceEvent::Owner::next);
   open(target, Segment::Start::enabled);
   return true;
 }
 
 bool Segmenter::on_disable(std::optional<Address> target) {
-  if (state_ == State::on) {
+  if (state_ == State::guest) return true;
+  if (state_ == State::interrupted) {
+    scan_.segments.back().then_disabled = true;
+    end_interrupt(target);
+  } else if (!(is_open() && waits_for_tip_) && !stop_waiting()) {
+    return false;
+  } else if (is_open()) {
+    open_.then_pip = has_pip_after_last_branch();
     close(Segment::End::disabled, target);
     add({.what = Event::Kind::disabled, .to = target}, TraceEvent::Owner::previous);
-  } else if (state_ == State::interrupted) {
-    pending_.to = target;
-    add(pending_, TraceEvent::Owner::previous);
-  } else if (state_ != State::lost) {  // APL12: an extra TIP.PGD can follow an overflow
+  } else if (state_ != State::lost) {  // erratum APL11 puts a TIP.PGD after an overflow
     return false;
   }
   state_ = State::off;
   return true;
 }
 
+void Segmenter::end_interrupt(std::optional<Address> target) {
+  interrupt_.to = target;
+  add(interrupt_, TraceEvent::Owner::previous);
+}
+
 bool Segmenter::on_fup(std::optional<Address> address) {
-  if (std::exchange(skip_fup_, false)) return true;
-  if (!address) return false;
-  if (state_ == State::lost) {
+  last_tnt_ = {};
+  if (state_ == State::guest) return true;
+  if (next_fup_ == Fup::interrupt && !stop_waiting()) return false;
+  const Fup purpose = std::exchange(next_fup_, Fup::interrupt);
+  if (!address) return purpose != Fup::interrupt;
+  for (TraceEvent& event : std::span(scan_.events).subspan(first_waiting_)) {
+    if (!event.from && event.what != decltype(event.what){Event::Kind::frequency})
+      event.from = address;
+  }
+
+  if (state_ == State::lost && (purpose == Fup::interrupt || purpose == Fup::after_mode)) {
+    settle(TraceEvent::Owner::unknown);
     open(address, Segment::Start::resync);
-    fup_may_be_false_ = errata_.apl11;
+    fup_may_be_false_ = true;
     return true;
   }
-  if (!is_open()) return false;
-  if (state_ == State::on) pending_ = {.what = Event::Kind::interrupt};
-  pending_.from = address;
-  const auto kind = std::get<Event::Kind>(pending_.what);
-  if (kind == Event::Kind::interrupt || kind == Event::Kind::transaction_abort) {
-    open_.aborted = kind == Event::Kind::transaction_abort;
-    close(Segment::End::interrupted, address);
-    state_ = State::interrupted;
-  } else {
-    const bool ptwrite = kind == Event::Kind::ptwrite;
-    close(ptwrite ? Segment::End::at_ptwrite : Segment::End::at_address, address);
-    add(pending_, TraceEvent::Owner::previous);
-    open(ptwrite ? std::nullopt : address, Segment::Start::continues);
+  if (state_ == State::lost && (purpose == Fup::transaction || purpose == Fup::abort)) {
+    open(address, Segment::Start::resync);
   }
-  return true;
+  if (state_ == State::interrupted && may_be_no_interrupt_) undo_interrupt();
+  if (is_open()) {
+    take_fup(purpose, *address);
+    return true;
+  }
+  if (state_ != State::interrupted) settle(TraceEvent::Owner::unknown);
+  return purpose != Fup::interrupt;
+}
+
+// While a segment is open.
+void Segmenter::take_fup(Fup purpose, Address address) {
+  switch (purpose) {
+    case Fup::names_event:
+      if (!waits_for_tip_) stop_waiting();
+      return;
+    case Fup::ptwrite:
+      close(Segment::End::at_ptwrite, address);
+      settle(TraceEvent::Owner::previous);
+      return open({}, Segment::Start::continues);
+    case Fup::after_mode:
+    case Fup::event:
+    case Fup::transaction:
+      close(Segment::End::at_address, address);
+      if (after_fup_ == 0) settle(TraceEvent::Owner::previous);
+      open(address, Segment::Start::continues);
+      if (after_fup_ != 0) split_after_instructions(after_fup_);
+      return;
+    default:
+      open_.aborted = purpose == Fup::abort;
+      open_.then_int = announces_int_;
+      close(Segment::End::interrupted, address);
+      settle(TraceEvent::Owner::previous);
+      interrupt_ = {.what = open_.aborted ? Event::Kind::transaction_abort : Event::Kind::interrupt,
+                    .from = address};
+      may_be_no_interrupt_ = purpose == Fup::event_or_interrupt;
+      state_ = State::interrupted;
+  }
+}
+
+// No TIP has followed the FUP, so it only said where its CFE happened.
+void Segmenter::undo_interrupt() {
+  scan_.segments.back().end_kind = Segment::End::at_address;
+  open(interrupt_.from, Segment::Start::continues);
+  if (first_waiting_ < scan_.events.size() || next_fup_ != Fup::interrupt) state_ = State::waiting;
+}
+
+// VM entry gives PIP and TIP, and VM exit gives FUP, PIP and TIP.
+void Segmenter::on_pip(bool in_guest) {
+  last_pip_ = offset_;
+  if (!config_.by_linux || in_guest == (state_ == State::guest)) return;
+  if (!in_guest) {
+    state_ = State::lost;
+    last_tnt_ = {};
+    return;
+  }
+  guest_is_reported_ = is_open() || state_ == State::interrupted;
+  if (state_ == State::interrupted) end_interrupt({});
+  if (is_open()) close(Segment::End::disabled);
+  settle(guest_is_reported_ ? TraceEvent::Owner::previous : TraceEvent::Owner::unknown);
+  if (guest_is_reported_) add({.what = GapCause::guest}, TraceEvent::Owner::previous);
+  after_loss_ = true;
+  state_ = State::guest;
+}
+
+void Segmenter::report_guest() {
+  if (!std::exchange(guest_is_reported_, true))
+    add({.what = GapCause::guest}, TraceEvent::Owner::unknown);
 }
 
 void Segmenter::on_time(Packet::Kind kind, std::optional<Time> time) {
@@ -166,6 +249,9 @@ void Segmenter::on_time(Packet::Kind kind, std::optional<Time> time) {
       Segment& segment = scan_.segments[first_unbounded_];
       segment.latest_end = timestamp_;
       segment.latest_begin = std::min(segment.latest_begin, timestamp_);
+    }
+    for (; first_unbounded_event_ < scan_.events.size(); ++first_unbounded_event_) {
+      scan_.events[first_unbounded_event_].latest = timestamp_;
     }
     if (is_open()) open_.latest_begin = std::min(open_.latest_begin, timestamp_);
   }
@@ -178,39 +264,6 @@ void Segmenter::on_tsc(std::optional<Time> time) {
   on_time(Packet::Kind::timestamp, time);
 }
 
-void Segmenter::on_frequency(std::uint8_t ratio) {
-  if (std::exchange(ratio_, ratio) == ratio) return;
-  split_at({.what = Event::Kind::frequency, .value = ratio});
-}
-
-bool Segmenter::on_transaction(bool inside, bool aborted) {
-  // While tracing is off, the packet only states the mode.
-  if (state_ != State::on) return state_ == State::off || state_ == State::lost;
-  return on_event(aborted  ? Event::Kind::transaction_abort
-                  : inside ? Event::Kind::transaction_begin
-                           : Event::Kind::transaction_commit,
-                  0, true);
-}
-
-bool Segmenter::on_ptwrite(std::uint64_t value, bool has_fup) {
-  if (has_fup || state_ != State::on) return on_event(Event::Kind::ptwrite, value, has_fup);
-  close(Segment::End::at_ptwrite);
-  add({.what = Event::Kind::ptwrite, .value = value}, TraceEvent::Owner::previous);
-  open({}, Segment::Start::continues);
-  return true;
-}
-
-bool Segmenter::on_event(Event::Kind kind, std::uint64_t value, bool has_fup) {
-  if (has_fup && state_ == State::on) {
-    pending_ = {.what = kind, .value = value};
-    state_ = State::awaits_fup;
-  } else {
-    skip_fup_ = skip_fup_ || (has_fup && state_ != State::awaits_fup);
-    split_at({.what = kind, .value = value});
-  }
-  return true;
-}
-
 void Segmenter::on_overflow() {
   const bool was_on = finish();
   add({.what = GapCause::overflow},
@@ -218,45 +271,49 @@ void Segmenter::on_overflow() {
 }
 
 void Segmenter::on_damage(std::string_view detail) {
-  require_libipt();
   const bool was_on = finish();
   if (scan_.segments.size() > first_of_period_) scan_.segments.back().damaged = true;
   add({.what = GapCause::trace_damaged, .detail = detail},
       was_on ? TraceEvent::Owner::previous : TraceEvent::Owner::unknown);
 }
 
-void Segmenter::close_at_psb(std::optional<Address> address, std::optional<Time> time) {
-  if (state_ == State::on && address) {
-    close(Segment::End::at_address, address);
-  } else if (state_ == State::on && fup_may_be_false_ && !has_branches()) {
-    state_ = State::off;
-  } else if (is_open() || state_ == State::interrupted) {
+void Segmenter::close_at_psb(const PsbPlus& psb) {
+  if (psb.in_guest) on_pip(*psb.in_guest);
+  if (!psb.address) drop_false_fup();
+  const bool is_in_order = stop_waiting();
+  if (state_ == State::on && psb.address) {
+    close(Segment::End::at_address, psb.address);
+  } else if (!is_in_order || is_open()) {
     on_damage("a PSB+ comes where flow is unaccounted for");
   }
-  on_time(Packet::Kind::timestamp, time);
+  on_time(Packet::Kind::timestamp, psb.time);
 }
 
-void Segmenter::on_psb(std::optional<Address> address, std::optional<Time> time) {
-  const bool flows_on = state_ == State::on;
-  close_at_psb(address, time);
-  if (time) scan_.tsc_packets.push_back({scan_.base + offset_, *time});
+void Segmenter::on_psb(const PsbPlus& psb) {
+  const std::size_t segments_before = scan_.segments.size();
+  close_at_psb(psb);
+  const bool flows_on = state_ == State::off && scan_.segments.size() != segments_before;
+  if (psb.time) scan_.tsc_packets.push_back({scan_.base + offset_, *psb.time});
   first_of_period_ = scan_.segments.size();
-  state_ = State::off;
-  skip_fup_ = false;
   after_psb_ = true;
-  if (!address) return;
-  open(address, flows_on ? Segment::Start::continues : Segment::Start::resync);
-  if (time) open_.latest_begin = *time;  // a PSB+ has the IP and the time of one moment
-  fup_may_be_false_ = errata_.bdm70;
+  last_tnt_ = {};
+  if (psb.mode_exec) set_mode(*psb.mode_exec);
+  if (psb.mode_tsx) in_transaction_ = (*psb.mode_tsx & 1) != 0;
+  if (state_ == State::guest) return psb.address ? report_guest() : void();
+  state_ = State::off;
+  if (!psb.address) return;
+  open(psb.address, flows_on ? Segment::Start::continues : Segment::Start::resync);
+  if (psb.time) open_.latest_begin = *psb.time;  // a PSB+ has the IP and the time of one moment
+  fup_may_be_false_ = true;
 }
 
 bool Segmenter::finish() {
   const bool was_on = is_open() || state_ == State::interrupted;
   if (is_open()) close(Segment::End::at_last_packet);
-  state_ = State::lost;
+  settle(was_on ? TraceEvent::Owner::previous : TraceEvent::Owner::unknown);
+  if (state_ != State::guest) state_ = State::lost;
   after_loss_ = true;
-  skip_fup_ = false;
-  last_tnt_count_ = 0;
+  last_tnt_ = {};
   return was_on;
 }
 
@@ -264,15 +321,6 @@ void Segmenter::end_scan() {
   for (std::size_t i = 0; i < packet_ranges_.size(); ++i) {
     const auto [first, end] = packet_ranges_[i];
     scan_.segments[i].packets = {scan_.packets.data() + first, end - first};
-  }
-}
-
-void Segmenter::end_period(std::size_t size) {
-  if (!std::exchange(needs_libipt_, false)) return;
-  scan_.libipt_bytes += size;
-  open_.needs_libipt = true;
-  for (std::size_t i = first_of_period_; i < scan_.segments.size(); ++i) {
-    scan_.segments[i].needs_libipt = true;
   }
 }
 

@@ -1,50 +1,67 @@
-// The state machine behind the scanner. It tracks whether tracing is enabled, binds each FUP to the
-// packet that it belongs to, and opens and closes segments.
+// The state machine behind the scanner. It tracks whether tracing is enabled, ties each event and
+// each FUP to its position in the flow, and opens and closes segments.
 #pragma once
 
 #include "packets/scan.hpp"
+#include "packets/trace_events.hpp"
 
 namespace ptsb::flow {
+
+// What a PSB+ states.
+struct PsbPlus {
+  std::optional<Address> address;  // missing while tracing is off
+  std::optional<Time> time;
+  std::optional<std::uint8_t> mode_exec, mode_tsx;  // the packets' payloads
+  std::optional<bool> in_guest;
+};
 
 // The on_...() functions that return bool give false if that packet cannot come at this point.
 class Segmenter {
  public:
-  Segmenter(Scan& scan, const pt_errata& errata) : scan_(scan), errata_(errata) {}
+  Segmenter(Scan& scan, const TraceConfig& config) : scan_(scan), config_(config) {}
 
   // Sets the offset of the packet that comes next.
   void at(std::size_t offset) { offset_ = static_cast<std::uint32_t>(offset); }
 
-  // `tnt` holds `count` TNT bits, the oldest in its top bit. `last_count` of them came in the last
-  // packet.
-  bool on_tnt(std::uint64_t tnt, unsigned count, unsigned last_count) {
-    if (state_ != State::on) return state_ == State::lost;
-    last_tnt_count_ = static_cast<std::uint8_t>(last_count);
+  // `tnt` holds `count` TNT bits, the oldest in its top bit. `last` is the packet that the last of
+  // them came in.
+  bool on_tnt(std::uint64_t tnt, unsigned count, LastTnt last) {
+    if (state_ != State::on && !before_branch()) [[unlikely]] {
+      last_tnt_ = last;
+      return state_ == State::lost || state_ == State::guest;
+    }
+    last_tnt_ = last;
     add_packet(Packet::Kind::tnt, tnt, static_cast<std::uint8_t>(count));
     return true;
   }
 
   // The fast path of on_tip(). False if the TIP starts a new segment, and so needs on_tip().
-  bool on_tip_in_segment(Address target) {
+  // `before_tnt`: the next packet is a TNT.
+  bool on_tip_in_segment(Address target, bool before_tnt) {
     if (state_ != State::on || is_kernel(target) != open_.kernel || mode_ != open_.mode)
       return false;
-    add_packet(Packet::Kind::tip, raw(target), last_tnt_count_);
+    add_tip(target, before_tnt);
     return true;
   }
 
-  bool on_tip(std::optional<Address> target);
+  bool on_tip(std::optional<Address> target, bool before_tnt);
   bool on_enable(std::optional<Address> target);
   bool on_disable(std::optional<Address> target);
   bool on_fup(std::optional<Address> address);
-  void on_mode(Mode mode) {
-    mode_ = mode;
-    guesses_mode_ = false;
-  }
+  // A FUP whose address cannot be worked out.
+  void skip_fup() { next_fup_ = Fup::interrupt; }
+
+  // These take the packet's payload.
+  void on_mode_exec(std::uint8_t payload);
+  bool on_mode_tsx(std::uint8_t payload);
+  void on_pip(bool in_guest);
+  void on_event(const BoundEvent& event, const RawPacket& packet);
+  // The next FUP says nothing about the flow.
+  void ignore_fup() { expect_fup(Fup::names_event); }
+
   void on_tsc(std::optional<Time> time);
   void on_time(Packet::Kind kind, std::optional<Time> time);
   void on_frequency(std::uint8_t ratio);
-  bool on_transaction(bool inside, bool aborted);
-  bool on_ptwrite(std::uint64_t value, bool has_fup);
-  bool on_event(Event::Kind kind, std::uint64_t value, bool has_fup);
   void on_overflow();
   // The packets from this offset in the buffer on go to a new segment. It starts where the last
   // branch before them led.
@@ -52,70 +69,117 @@ class Segmenter {
 
   // Tracing starts after a loss, with no PSB+.
   void on_restart() { guesses_mode_ = true; }
-  // A whole PSB+. `address` is missing while tracing is off.
-  void on_psb(std::optional<Address> address, std::optional<Time> time);
+  void on_psb(const PsbPlus& psb);
   // The PSB+ after the last period. It closes the open segment and opens no other.
-  void close_at_psb(std::optional<Address> address, std::optional<Time> time);
+  void close_at_psb(const PsbPlus& psb);
   void on_damage(std::string_view detail);
   // Closes the open segment where the trace ends or is lost. Returns whether tracing was enabled.
   bool finish();
-
-  // Sends the current PSB period to libipt's walker.
-  void require_libipt() { needs_libipt_ = true; }
-  void end_period(std::size_t size);
   // Points each segment at its packets, which no longer move in memory.
   void end_scan();
+
+  // Whether the trace is of a guest that is not decoded.
+  [[nodiscard]] bool is_in_guest() const { return state_ == State::guest; }
 
  private:
   enum class State : std::uint8_t {
     off,
     on,
-    lost,         // unknown, until a packet names an address
-    awaits_fup,   // on, and the next FUP belongs to `pending_`
+    waiting,      // on, and events or `next_fup_` wait for the next packet of flow
     interrupted,  // after a FUP, before its TIP
+    lost,         // on or off, until a packet names an address
+    guest,
+  };
+
+  // What the next FUP is for.
+  enum class Fup : std::uint8_t {
+    // These need not come.
+    interrupt,
+    announced_interrupt,  // a CFE has said what kind it is
+    after_mode,           // if it follows a MODE.Exec, it is where IF changed
+    // These must.
+    event_or_interrupt,  // an interrupt if a TIP or TIP.PGD follows, and else like `event`
+    event,               // flow runs up to its address, and the waiting events come there
+    transaction,         // the same, and it shows that tracing is on
+    abort,
+    ptwrite,
+    names_event,  // it gives the waiting events their address, but no position
   };
 
   // Writes field by field. A whole Packet would be put together on the stack, and the processor
   // would stall on reading it back.
-  void add_packet(Packet::Kind kind, std::uint64_t value, std::uint8_t count) {
+  Packet& add_packet(Packet::Kind kind, std::uint64_t value, std::uint8_t count) {
     scan_.packets.push_back({});
     Packet& packet = scan_.packets.back();
     packet.value = value;
     packet.offset = offset_;
     packet.kind = kind;
     packet.count = count;
+    return packet;
   }
+  void add_tip(Address target, bool before_tnt) {
+    add_packet(Packet::Kind::tip, raw(target), last_tnt_.count).overtaken_by =
+        last_tnt_.if_it_overtook_tip(before_tnt);
+  }
+
   void open(std::optional<Address> begin, Segment::Start start_kind);
   void close(Segment::End end_kind, std::optional<Address> end = {});
-  // Adds an event that has no IP, and splits the open segment after its last branch.
-  void split_at(const TraceEvent& event);
-  void close_after_last_branch();
-  void open_after_last_branch();
-  void add(TraceEvent event, TraceEvent::Owner owner);
-  [[nodiscard]] bool is_open() const { return state_ == State::on || state_ == State::awaits_fup; }
+  void split_after_last_branch();
+  void split_after_instructions(std::uint16_t count);
+  [[nodiscard]] bool is_open() const { return state_ == State::on || state_ == State::waiting; }
   [[nodiscard]] bool has_branches();
+  [[nodiscard]] bool has_pip_after_last_branch() const;
+  bool drop_false_fup();
+
+  // An event waits in the scan until settle() gives it its position and its owner.
+  void add_waiting(TraceEvent event);
+  void settle(TraceEvent::Owner owner);
+  void add(const TraceEvent& event, TraceEvent::Owner owner);
+  void expect_fup(Fup purpose);
+  // Settles the waiting events with no further help. False if a FUP is missing.
+  bool stop_waiting();
+  // The same before a TNT. False unless a segment is open afterwards.
+  bool before_branch();
+  void end_interrupt(std::optional<Address> target);
+  void undo_interrupt();
+  void set_mode(std::uint8_t payload);
+  void take_fup(Fup purpose, Address address);
+  void report_guest();
 
   Scan& scan_;
-  const pt_errata& errata_;
+  const TraceConfig& config_;
   State state_ = State::lost;
   Segment open_;                  // the segment that is being read
   std::size_t first_packet_ = 0;  // of `open_`
   std::vector<std::pair<std::size_t, std::size_t>> packet_ranges_;  // of each closed segment
-  TraceEvent pending_;             // the event that waits for its FUP or TIP
+  std::uint32_t offset_ = 0;
+  LastTnt last_tnt_;
+
+  std::size_t first_waiting_ = 0;  // in the scan's events
+  Fup next_fup_ = Fup::interrupt;
+  bool waits_for_tip_ = false;
+  bool last_waits_for_next_ = false;  // the last event has Binding::next_event
+  bool announces_int_ = false;        // a CFE says that the next FUP names an INT n that ran
+  std::uint16_t after_fup_ = 0;       // instructions between the next FUP and its event
+  TraceEvent interrupt_;              // that waits for its TIP
+  bool may_be_no_interrupt_ = false;
   bool fup_may_be_false_ = false;  // an erratum may have made up the FUP that opened `open_`
-  bool skip_fup_ = false;          // the next FUP belongs to an event that has been added already
+  bool guest_is_reported_ = false;
+
   bool after_psb_ = false;
   bool after_loss_ = true;
   bool guesses_mode_ = false;
   Mode mode_ = Mode::bits64;
-  std::uint32_t offset_ = 0;
-  std::uint8_t last_tnt_count_ = 0;
+  std::optional<bool> interrupts_enabled_;
+  bool in_transaction_ = false;
+  std::optional<std::uint32_t> last_pip_;  // its offset
   std::uint8_t ratio_ = 0;
-  Time timestamp_{}, time_{};         // by the last TSC or MTC, and by CYC as well
-  std::size_t first_unbounded_ = 0;   // segments from here on have no timestamp after them yet
+
+  Time timestamp_{}, time_{};  // by the last TSC or MTC, and by CYC as well
+  // The segments and events from these on have no timestamp after them yet.
+  std::size_t first_unbounded_ = 0, first_unbounded_event_ = 0;
   std::size_t first_of_period_ = 0;   // the first segment of this PSB period
   std::size_t no_branch_before_ = 0;  // has_branches() has searched the packets up to here
-  bool needs_libipt_ = false;
 };
 
 }  // namespace ptsb::flow

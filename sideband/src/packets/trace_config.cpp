@@ -44,9 +44,11 @@ TraceConfig config_from(const pt_config* libipt, const std::optional<pevent::Tim
   TraceConfig config;
   config.time = time;
   pt_config_init(&config.libipt);
-  if (libipt == nullptr) return config;
-  std::memcpy(&config.libipt, libipt, std::min(libipt->size, sizeof(pt_config)));
+  if (libipt != nullptr)
+    std::memcpy(&config.libipt, libipt, std::min(libipt->size, sizeof(pt_config)));
   config.libipt.size = sizeof(pt_config);
+  config.errata = errata_of(config.libipt);
+  set_errata(config.errata, config.libipt);
   take_libipt_filters(config);
   return config;
 }

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "packets/errata.hpp"
 #include "pevent/time.hpp"
 #include "sideband/items.hpp"
 
@@ -25,6 +26,7 @@ struct AddressFilter {
 struct TraceSettings {
   std::vector<AddressFilter> filters;
   bool snapshot = false;
+  bool has_tnt = true;
   bool compresses_returns = true;  // true unless it is known to be off
   bool traces_kernel = true;       // true unless it is known to be off
   bool pauses_itself = false;      // other events pause and resume the trace, with no record
@@ -36,7 +38,10 @@ struct TraceSettings {
 struct TraceConfig : TraceSettings {
   pt_config libipt{};                    // the CPU, its errata and its clock ratios
   std::optional<pevent::TimeConv> time;  // from TSC to perf time
-  Tsc some_tsc{};                        // of any moment in the recording; 0 if none is known
+  std::uint32_t errata = 0;              // of Erratum
+  // Linux recorded it. So the sideband tells nothing of guests, and CR3 filtering was off.
+  bool by_linux = false;
+  Tsc some_tsc{};  // of any moment in the recording; 0 if none is known
 };
 
 // `libipt` may be null. Its address filters become the settings' filters.

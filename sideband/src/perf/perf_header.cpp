@@ -49,7 +49,6 @@ pt_config processor_in(const pevent::Reader& reader, const pevent::IntelPtInfo& 
   pt_config config;
   pt_config_init(&config);
   config.cpu = parse_cpu(reader.features().cpuid);
-  pt_cpu_errata(&config.errata, &config.cpu);  // leaves none for a CPU that it does not know
   config.cpuid_0x15_ebx = static_cast<std::uint32_t>(info.tsc_ctc_numerator);
   config.cpuid_0x15_eax = static_cast<std::uint32_t>(info.tsc_ctc_denominator);
   config.nom_freq = static_cast<std::uint8_t>(info.max_nonturbo_ratio);
@@ -69,6 +68,8 @@ TraceSettings trace_settings_in(const pevent::Reader& reader, const pevent::Inte
     if (event.attr.type != info.pmu_type) continue;
     settings.traces_kernel = !event.attr.has(pevent::attr_flag::exclude_kernel);
     if (event.attr.aux_watermark != 0) settings.watermark = event.attr.aux_watermark;
+    constexpr std::uint64_t notnt = 1ULL << 55;
+    settings.has_tnt = (event.attr.config & notnt) == 0;
     settings.compresses_returns = (event.attr.config & info.noretcomp_mask) == 0;
   }
   return settings;

@@ -16,7 +16,7 @@ Halves cut_before(const Scan& scan, const Segment& segment, std::size_t middle) 
   first.end_offset = second.offset;
   first.end_kind = Segment::End::at_last_packet;
   first.end.reset();
-  first.aborted = false;
+  first.aborted = first.then_disabled = first.then_int = false;
   second.begin.reset();
   second.start_kind = Segment::Start::continues;
   second.after_psb = second.after_loss = false;

@@ -117,7 +117,7 @@ std::vector<ExpectedSegment> ExpectedSegments::place_piece(const Piece& piece) {
 void ExpectedSegments::walk(const PlacedSegment& placed, WalkState& at, ExpectedSegment& expected) {
   runs_.size = 0;
   const WalkResult& walked = walker_.walk(scanned_.scan, placed.segment, placed.attribution.code,
-                                          Walker::graph, at, runs_, false);
+                                          {.keep_runs = false}, at, runs_);
   expected.replaced = walker_.code().dependence().replaced;
   if (!expected.begin && runs_.size != 0) expected.begin = runs_.data()->address;
   if (walked.sequences.size() == 1 && !walked.sequences[0].error) {

@@ -65,7 +65,9 @@ bool may_load_sigreturn(const Block& block, std::size_t instructions) {
 void note_errors(const Segment& segment, const WalkResult& walked, TrialWalk& trial) {
   trial.mismatched = walked.mismatched;
   for (const RunSequence& sequence : walked.sequences) {
-    if (!sequence.error || sequence.error->cause == GapCause::return_lost) continue;
+    if (!sequence.error || sequence.error->cause == GapCause::return_lost ||
+        sequence.error->cause == GapCause::no_tnt)
+      continue;
     if (is_kernel(sequence.error->address) != segment.kernel) trial.mismatched = true;
     (sequence.error->cause == GapCause::no_mapping ? trial.unmapped : trial.lacks_code) = true;
     if (sequence.error->cause == GapCause::anonymous_code && !trial.missing_jit_address) {
@@ -94,7 +96,7 @@ void TrialWalker::walk(const Scan& scan, const Segment& segment,
   runs_.size = 0;
   const bool starts_lost = !segment.begin && !trial.after.address;
   const WalkResult& walked =
-      walker_.walk(scan, segment, trial.code, Walker::graph, trial.after, runs_, keep_runs);
+      walker_.walk(scan, segment, trial.code, {.keep_runs = keep_runs}, trial.after, runs_);
   const std::span<const Run> runs = runs_.from(0);
   trial.dependence = walker_.code().dependence();
   trial.end_hash = hash_of(trial.after);
@@ -163,7 +165,7 @@ std::span<const Run> TrialWalker::runs_of(const Scan& scan, const Segment& segme
                                           const CodeView& code) {
   runs_.size = 0;
   const bool starts_lost = !segment.begin && !start.address;
-  const WalkResult& walked = walker_.walk(scan, segment, code, Walker::graph, start, runs_, true);
+  const WalkResult& walked = walker_.walk(scan, segment, code, {}, start, runs_);
   return runs_.from(0).first(starts_lost || walked.sequences.empty() ? 0
                                                                      : walked.sequences[0].end_run);
 }

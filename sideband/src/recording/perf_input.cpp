@@ -124,6 +124,7 @@ pevent::Record PerfInput::copy(pevent::Record record) const {
 }
 
 void PerfInput::finish() {
+  draft_.config.by_linux = is_set_up_ || !draft_.log.entries().empty();
   if (!draft_.sideband.coverage.per_cpu && !buffers_are_given_) {
     assign_thread_buffers(draft_.sideband.records);
   }

@@ -1,11 +1,12 @@
 #include "sideband/raw_trace.hpp"
 
-#include <memory>
-#include <new>
+#include <algorithm>
 #include <stdexcept>
 #include <string>
 
 #include "packets/clock.hpp"
+#include "packets/parse.hpp"
+#include "packets/psb.hpp"
 #include "recording/access.hpp"
 
 namespace ptsb {
@@ -19,11 +20,40 @@ const flow::BufferTrace& trace_of_buffer(const Recording& recording, std::uint32
   return traces[buffer];
 }
 
-std::optional<Time> time_stated_by(const pt_packet& packet, flow::Clock& clock) {
-  if (packet.type == ppt_tsc) return clock.on_tsc(packet.payload.tsc.tsc);
-  if (packet.type == ppt_mtc) return clock.on_mtc(packet.payload.mtc.ctc);
-  if (packet.type == ppt_tma) clock.on_tma(packet.payload.tma.ctc, packet.payload.tma.fc);
-  return {};
+// `bytes` are all of the stretch.
+void visit_stretch(const flow::TraceConfig& config, const flow::Stretch& stretch, Tsc reference,
+                   Bytes bytes, TracePacket next,
+                   const std::function<void(const TracePacket&)>& visit) {
+  using Kind = RawPacket::Kind;
+  flow::PacketParser parser(config.errata);
+  flow::Clock clock(config, reference);
+  flow::LastIp last_ip;
+  bool knows_ip = false, in_step = stretch.restarts;
+  for (std::size_t at = 0, next_psb = 0; at < bytes.size(); at += next.bytes.size()) {
+    if (next_psb <= at) {
+      const bool at_psb = flow::find_psb(bytes, at) == at;
+      next_psb = flow::find_psb(bytes, at + (at_psb ? flow::psb_size : 1));
+      in_step = in_step || at_psb;
+    }
+    const Bytes period = bytes.subspan(at, next_psb - at);
+    RawPacket& packet = next;
+    packet = in_step || period[0] == 0 ? parser.next(period) : RawPacket{};
+    next.offset = stretch.begin + at;
+    next.bytes = packet.size != 0 ? period.first(packet.size) : period;
+    if (packet.kind == Kind::pad) {
+      next.bytes = {period.begin(),
+                    std::ranges::find_if(period, [](auto byte) { return byte != 0; })};
+    }
+    next.time = clock.on_packet(packet);
+    next.address.reset();
+    if (packet.kind == Kind::psb) last_ip = {};
+    const bool has_ip = packet.kind >= Kind::tip && packet.kind <= Kind::fup;
+    knows_ip =
+        knows_ip || packet.kind == Kind::psb || (has_ip && flow::LastIp::is_whole(packet.extra));
+    if (has_ip && last_ip.update(packet.extra, packet.value) && knows_ip)
+      next.address = last_ip.address();
+    visit(next);
+  }
 }
 
 }  // namespace
@@ -56,25 +86,13 @@ std::optional<pevent::TimeConv> time_conversion(const Recording& recording) {
 void for_each_packet(const Recording& recording, std::uint32_t buffer,
                      const std::function<void(const TracePacket&)>& visit) {
   const flow::BufferTrace& trace = trace_of_buffer(recording, buffer);
-  pt_config config = decoder_config(recording);
   std::vector<std::uint8_t> bytes;
-  for (std::size_t range = 0; range < trace.stretches().size(); ++range) {
-    const flow::Stretch& stretch = trace.stretches()[range];
-    if (stretch.begin >= stretch.end) continue;
+  TracePacket first;
+  for (const flow::Stretch& stretch : trace.stretches()) {
     trace.copy(stretch.begin, stretch.end, bytes);
-    config.begin = bytes.data();
-    config.end = bytes.data() + bytes.size();
-    const std::unique_ptr<pt_packet_decoder, void (*)(pt_packet_decoder*)> decoder(
-        pt_pkt_alloc_decoder(&config), pt_pkt_free_decoder);
-    if (!decoder) throw std::bad_alloc();
-    flow::Clock clock(flow::config_of(recording), trace.reference(stretch.end));
-    for (std::uint64_t offset = 0; pt_pkt_sync_forward(decoder.get()) >= 0;) {
-      pt_pkt_get_offset(decoder.get(), &offset);
-      for (pt_packet packet; pt_pkt_next(decoder.get(), &packet, sizeof packet) >= 0;) {
-        visit({packet, stretch.begin + offset, range, time_stated_by(packet, clock)});
-        offset += packet.size;
-      }
-    }
+    visit_stretch(flow::config_of(recording), stretch, trace.reference(stretch.end), bytes, first,
+                  visit);
+    ++first.range;
   }
 }
 

@@ -99,8 +99,11 @@ bool EndCollector::runs_in_cycles_functions(const ThreadEnd& end, const Batch& b
 }
 
 void EndCollector::add(Gap gap) {
+  // Where a snapshot was taken shows nothing of any thread.
+  const bool is_edge = gap.cause == GapCause::snapshot_edge;
+  if (is_edge && gap.place.thread.tid == no_tid && tails_.find(gap.place.thread) == nullptr) return;
   Tail& tail = tails_.of(gap.place.thread);
-  tail.end.place = gap.place;
+  if (!is_edge || tail.latest.empty()) tail.end.place = gap.place;
   // The cycle's blocks die with the flow, so only the names of its functions are kept.
   if (!gap.cycle.empty()) add_cycle(tail.end, std::exchange(gap.cycle, {}));
   if (!loses_flow(tail.end.gap) || tail.end.gap->cause == GapCause::snapshot_edge)

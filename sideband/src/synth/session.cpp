@@ -20,7 +20,7 @@ constexpr std::uint32_t max_sample_size = 60 * 1024;
 // The layout of the intel_pt event's config, which is that of IA32_RTIT_CTL.
 namespace config_bit {
 constexpr std::uint64_t pt = 1, cyc = 1U << 1, fup_on_ptw = 1U << 5, mtc = 1U << 9, tsc = 1U << 10,
-                        noretcomp = 1U << 11, ptw = 1U << 12, branch = 1U << 13;
+                        noretcomp = 1U << 11, ptw = 1U << 12, branch = 1U << 13, notnt = 1ULL << 55;
 constexpr unsigned mtc_period_shift = 14, psb_period_shift = 24;
 }  // namespace config_bit
 
@@ -59,6 +59,7 @@ std::uint64_t trace_event_config(const Options& options) {
   std::uint64_t config = config_bit::pt | config_bit::branch | config_bit::ptw;
   if (options.ptwrite_addresses) config |= config_bit::fup_on_ptw;
   if (!options.return_compression) config |= config_bit::noretcomp;
+  if (!options.tnt) config |= config_bit::notnt;
   if (options.timing >= Timing::tsc) config |= config_bit::tsc;
   if (options.timing >= Timing::cyc) config |= config_bit::cyc;
   if (options.timing >= Timing::mtc) {

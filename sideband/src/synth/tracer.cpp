@@ -222,6 +222,7 @@ void Tracer::write_tsx(bool aborted) {
 }
 
 void Tracer::branch(bool taken) {
+  if (!options_.tnt) return;
   timer_.catch_up_for_branch();
   packets_.write_tnt_bit(taken);
   confirm();

@@ -26,11 +26,13 @@ struct RunSequence {
   std::uint64_t offset = 0;
   std::optional<Address> next;     // where the last run led, if that is known
   std::optional<WalkError> error;  // what ended it early
+  bool is_guess = false;           // flow has resumed at a deferred TIP, and other flow fits too
 };
 
 struct WalkResult {
-  std::vector<RunSequence> sequences;  // a new one starts after each error
-  bool mismatched = false;             // the trace contradicts the code somewhere in the segment
+  std::vector<RunSequence> sequences;  // a new one starts after each error, and around a guess
+  bool ran_at_fup = false;  // the instruction that the FUP names ran, so it was no interrupt
+  bool mismatched = false;  // the trace contradicts the code somewhere in the segment
   std::set<const CodeFile*> suspect_files;  // the files that may be at fault for that
   // If the segment ends inside a loop of direct branches, which makes no packets: the loop's first
   // blocks.
@@ -49,10 +51,17 @@ class SegmentWalker {
   SegmentWalker(const code::CodeFinder& finder, const TraceConfig& config)
       : code_(finder), config_(config) {}
 
-  // Appends to `runs`, and updates `at`. Without `keep_runs`, most blocks are only counted. The
-  // result is valid until the next call.
+  struct Options {
+    Walker walker = Walker::graph;
+    bool keep_runs = true;              // if not, most blocks are only counted
+    bool checks_deferred_tips = false;  // where flow resumes after a gap
+  };
+
+  // Appends to `runs`, and updates `at`. The result is valid until the next call.
   const WalkResult& walk(const Scan& scan, const Segment& segment, const CodeView& view,
-                         Walker walker, WalkState& at, RunBuffer& runs, bool keep_runs = true);
+                         const Options& options, WalkState& at, RunBuffer& runs);
+  // The INT n that the FUP of an interrupted segment names, or null.
+  const BlockNode* int_at_end(const Segment& segment, const CodeView& view);
   // How many packets walk() uses for its first `count` runs, which must lie before any error.
   PacketPosition position_after(std::size_t count, const Segment& segment, const CodeView& view,
                                 WalkState at, RunBuffer& runs);
@@ -61,19 +70,39 @@ class SegmentWalker {
 
  private:
   Walk begin(const Segment& segment, const CodeView& view, WalkState& at, RunBuffer& runs);
-  void find_cycle(const Scan& scan, WalkState& at);
-  WalkStatus follow(Walk& walk, Walker walker);
-  WalkStatus walk_to_end(Walk& walk, const Segment& segment);
-  [[nodiscard]] bool leaves_at(const BlockNode& node, Address address, const Segment& segment);
-  [[nodiscard]] bool passes_filters(Address address);
+  WalkStatus add_sequence(const Scan& scan, Walk& walk, const Segment& segment, Walker walker,
+                          bool to_end);
   WalkError handle_error(Walk& walk, WalkStatus status, RunSequence& sequence,
                          const Segment& segment);
+  WalkStatus follow(Walk& walk, Walker walker);
+  WalkStatus walk_without_tnt(Walk& walk);
+
+  // These are in segment_end.cpp.
+  WalkStatus walk_to_end(Walk& walk, const Segment& segment);
+  WalkStatus walk_instructions(Walk& walk, std::uint64_t count);
+  WalkStatus run_at_fup(Walk& walk, const Segment& segment);
+  [[nodiscard]] bool leaves_at(const BlockNode& node, Address address, const Segment& segment);
+  [[nodiscard]] bool passes_filters(Address address);
+  void find_cycle(const Scan& scan, WalkState& at);
+
+  // These are in deferred_tips.cpp.
+  struct Guess {
+    unsigned bits = 0;          // that are taken to belong after the TIP
+    std::size_t sure_runs = 0;  // the same in all guesses that fit
+  };
+  std::optional<WalkStatus> walk_guess(const Scan& scan, Walk& walk, const Segment& segment);
+  std::optional<Guess> guess_deferred_bits(const Walk& walk, const Segment& segment,
+                                           std::uint8_t short_tnt);
+  bool fits_guess(const Walk& walk, const Segment& segment, const Packet* end,
+                  std::uint8_t short_tnt, unsigned count, RunBuffer& runs);
 
   CodeCursor code_;
   const TraceConfig& config_;
   std::optional<LibiptWalker> libipt_;
   std::optional<TntTable> tnt_table_;
   WalkResult walked_;
+  RunBuffer guessed_[2];
+  const Packet* next_sure_tip_ = nullptr;  // in this segment, once it has been searched for
 };
 
 }  // namespace ptsb::flow

@@ -41,6 +41,7 @@ struct WalkState {
   std::optional<Address> address;  // the next IP; missing while flow is lost
   std::uint64_t tnt = 0;           // TNT bits that are not yet used, the oldest in the top bit
   unsigned tnt_count = 0;
+  std::uint8_t overtaken_by = 0;  // as in a Packet, if `address` is the TIP that ends a gap
   Time time{};
   ReturnStack stack;
   bool stack_is_complete = false;  // no call since the last PSB has been missed
@@ -105,6 +106,8 @@ enum class WalkStatus : std::uint8_t {
   mismatch,
   endless_loop,
   empty_stack,
+  no_tnt,
+  goes_on,  // with no error, but not yet at the end of the segment
   over_limit,
   run_limit,  // Walk::most_runs is reached
 };
@@ -137,6 +140,11 @@ struct Walk {
     }
     return false;
   }
+  // Appends a run of the block at `at.address`. False past the limit.
+  [[nodiscard]] bool add_run(const BlockNode& node) {
+    instructions += node.count;
+    return runs.push({*at.address, &node, at.time});
+  }
   void load_tnt() {
     at.tnt = packet->value;
     at.tnt_count = packet->count;
@@ -144,8 +152,8 @@ struct Walk {
   }
   // Whether the next packet is a TIP that an indirect branch can use now. Some processors defer a
   // TIP until the TNT packet for the branches after it is full.
-  [[nodiscard]] bool has_tip(unsigned tnt_left) const {
-    return packet != end && packet->kind == Packet::Kind::tip && tnt_left <= packet->count;
+  [[nodiscard]] bool has_tip(unsigned tnt_left) {
+    return at_branch() && packet->kind == Packet::Kind::tip && tnt_left <= packet->count;
   }
   // Whether the segment ends with this TIP. TNT bits that are then left belong to the next segment.
   [[nodiscard]] bool leaves_segment(const Packet& tip) const {
@@ -157,6 +165,12 @@ struct Walk {
   TntTable* tnt_table = nullptr;
   std::size_t most_runs = ~std::size_t{0};  // stop at this size of `runs`; graph walker only
 };
+
+// Whether only a TNT bit can say where the block leads.
+inline bool needs_tnt(const Block& block, const TraceConfig& config) {
+  return block.ending == Ending::conditional ||
+         (block.ending == Ending::ret && config.compresses_returns);
+}
 
 WalkStatus walk_graph(Walk& walk);
 

@@ -20,7 +20,9 @@ struct BlockText {
 class Listing {
  public:
   Listing(const Symbols& symbols, const ListingOptions& options)
-      : options_(options), writer_(symbols, options.fields, options.json, options.palette) {
+      : symbols_(symbols),
+        options_(options),
+        writer_(symbols, options.fields, options.json, options.palette) {
     const Fields& fields = options.fields;
     starts_with_code_ = !options.json && !fields.time && !fields.cpu && !fields.comm &&
                         !fields.pid && !fields.tid && !fields.ip;
@@ -34,11 +36,23 @@ class Listing {
     }
     const auto& event = std::get<Event>(item);
     if (!is_shown(event)) return;
+    const CodePoint point{event.from.value_or(Address{}), event.file, event.file_offset,
+                          event.place.thread.pid};
+    const auto symbol =
+        event.file != nullptr ? std::optional(symbols_.symbol(point)) : std::nullopt;
     if (options_.json) {
       Json json(out);
-      add_event(json.begin_object(), event).end_object().end_line();
+      add_event(json.begin_object(), event);
+      if (symbol) {
+        json.member("symbol", symbol->function->name)
+            .key("offset")
+            .hex(symbol->offset)
+            .member("file", event.file->name);
+      }
+      json.end_object().end_line();
     } else {
-      out += event_line(event, options_.palette);
+      out += event_line(event, options_.palette,
+                        symbol ? ": " + symbol_text(*symbol) + " (" + file_of(point) + ')' : "");
     }
   }
 
@@ -46,7 +60,8 @@ class Listing {
   [[nodiscard]] bool is_shown(const Event& event) const {
     const bool is_branch =
         event.kind == Event::Kind::interrupt || event.kind == Event::Kind::transaction_abort;
-    return options_.events || event.kind == Event::Kind::sideband ||
+    // With no instruction to show for it, a PTWRITE is all that such trace holds.
+    return options_.events || event.file != nullptr || event.kind == Event::Kind::sideband ||
            event.kind == Event::Kind::explanation || (is_branch && options_.unit == Unit::branch);
   }
 
@@ -159,6 +174,7 @@ class Listing {
     return {Padded(std::move(all)), std::move(sizes)};
   }
 
+  Symbols symbols_;
   ListingOptions options_;
   FieldWriter writer_;
   bool starts_with_code_ = false;

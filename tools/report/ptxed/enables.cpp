@@ -16,16 +16,15 @@ std::vector<Enable> find_enables(const Recording& recording, std::uint32_t buffe
   std::vector<Enable> enables;
   for_each_packet(recording, buffer, [&](const TracePacket& next) {
     if (next.range != known.range) known = {next.range, enables.size()};
-    const auto& payload = next.packet.payload;
-    if (next.packet.type == ppt_tip_pge) {
+    if (next.kind == RawPacket::Kind::tip_pge) {
       enables.push_back({.offset = next.offset, .stated = known.time, .crystal = known.crystal});
-    } else if (next.packet.type == ppt_tsc) {
-      known.tsc = payload.tsc.tsc;
+    } else if (next.kind == RawPacket::Kind::tsc) {
+      known.tsc = next.value;
       known.crystal.reset();
-    } else if (next.packet.type == ppt_tma) {
-      known.crystal = {known.tsc - payload.tma.fc, payload.tma.ctc};
+    } else if (next.kind == RawPacket::Kind::tma) {
+      known.crystal = {known.tsc - next.extra, static_cast<std::uint16_t>(next.value)};
     }
-    if (!next.time) return;
+    if (!next.time || next.kind == RawPacket::Kind::cyc) return;
     known.time = *next.time;
     while (known.first_waiting < enables.size()) {
       enables[known.first_waiting++].next_stated = known.time;

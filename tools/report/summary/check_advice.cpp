@@ -16,6 +16,7 @@ std::string_view remedy_for(Doubt doubt) {
     case Doubt::sideband_lost:
       return remedy(GapCause::sideband_lost);
     case Doubt::mismatch:
+    case Doubt::deferred_tip:
       return "Mend the gap that is next to it.";
     case Doubt::partial_trace:
       return remedy(GapCause::trace_partial);

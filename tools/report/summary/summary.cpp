@@ -126,10 +126,8 @@ std::string statistics_text(const Recording& recording, const Flow& flow,
   for (const auto& [doubt, instructions] : result.doubts) {
     text += describe_doubt(doubt, instructions) + '\n';
   }
-  const auto decoded = static_cast<double>(std::max<std::uint64_t>(progress.decoded_bytes, 1));
-  return text + fmt::format("Decoded {} of {} of trace; {:.1f}% of that went to libipt.\n",
-                            grouped(progress.decoded_bytes), counted(progress.total_bytes, "byte"),
-                            100 * static_cast<double>(progress.libipt_bytes) / decoded);
+  return text + fmt::format("Decoded {} of {} of trace.\n", grouped(progress.decoded_bytes),
+                            counted(progress.total_bytes, "byte"));
 }
 
 std::string statistics_json(const Recording& recording, const Flow& flow,

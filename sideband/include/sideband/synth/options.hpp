@@ -74,6 +74,7 @@ struct Options {
   std::uint8_t mtc_period = 3;      // an MTC every 2^n crystal ticks
   std::uint64_t psb_period = 4096;  // bytes; may be less than any processor allows
   bool return_compression = true;
+  bool tnt = true;
   bool long_tnt = false;
   bool ptwrite_addresses = true;  // a FUP after each PTW
   std::vector<Filter> filters{};  // up to four
