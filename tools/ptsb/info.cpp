@@ -1,4 +1,6 @@
 // ptsb info: what a recording holds, and which files it needs.
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "decoding_options.hpp"
@@ -26,6 +28,11 @@ struct Fact {
 };
 
 bool is_synthetic(const Reader& reader) { return reader.features().version == synth::version_mark; }
+
+std::size_t bpf_programs_with_code(const pevent::Features& features) {
+  return static_cast<std::size_t>(std::ranges::count_if(
+      features.bpf_programs, [](const auto& program) { return !program.functions.empty(); }));
+}
 
 std::string intel_pt_settings(const Reader& reader, const pevent::IntelPtInfo& info) {
   std::string text = info.per_cpu_mmaps != 0 ? "per CPU" : "per thread";
@@ -110,6 +117,9 @@ std::string info_text(const Reader& reader, const Inventory& inventory) {
   if (inventory.time)
     line("time",
          report::seconds(inventory.time->first) + " to " + report::seconds(inventory.time->last));
+  if (!features.bpf_programs.empty())
+    line("BPF programs", fmt::format("{}, {} with code", features.bpf_programs.size(),
+                                     bpf_programs_with_code(features)));
   line("losses", losses_text(inventory.losses));
 
   text += "\nevents\n";
@@ -156,6 +166,9 @@ std::string info_json(const Reader& reader, const Inventory& inventory) {
     json.member("cpus_online", features.nr_cpus->online)
         .member("cpus_available", features.nr_cpus->available);
   if (features.total_memory_kb) json.member("memory_kb", *features.total_memory_kb);
+  if (!features.bpf_programs.empty())
+    json.member("bpf_programs", features.bpf_programs.size())
+        .member("bpf_programs_with_code", bpf_programs_with_code(features));
   if (inventory.time)
     json.member("first_time", inventory.time->first).member("last_time", inventory.time->last);
   const Inventory::Losses& losses = inventory.losses;

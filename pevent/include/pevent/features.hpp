@@ -103,6 +103,15 @@ struct Features {
     std::uint32_t version = 0, clockid = 0;
     std::uint64_t wall_clock_ns = 0, clockid_time_ns = 0;
   };
+  struct BpfFunction {
+    Address address{};
+    Bytes code{};
+  };
+  struct BpfProgram {
+    std::uint32_t id = 0;  // as in its BPF_EVENT records
+    // None if it was not compiled to machine code, or if the kernel hid its addresses from perf.
+    std::vector<BpfFunction> functions{};
+  };
 
   Bytes tracing_data{};  // see tracefs.hpp
   std::vector<BuildId> build_ids{};
@@ -123,6 +132,7 @@ struct Features {
   std::vector<Setting> hybrid_cpus{};  // a PMU's name, and its CPUs
   std::vector<PmuCaps> pmu_caps{};
   std::vector<Setting> simpleperf_meta_info{};
+  std::vector<BpfProgram> bpf_programs{};
 };
 
 }  // namespace pevent

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "file/bpf_programs.hpp"
 #include "record/decoder.hpp"
 #include "record/describe_user.hpp"
 #include "record/encoder.hpp"
@@ -80,6 +81,15 @@ void describe(auto& v, Features::ClockData& r) {
   v("clockid_time_ns", r.clockid_time_ns);
 }
 
+template <class V>
+void describe(V& v, std::vector<Features::BpfProgram>& r) {
+  if constexpr (V::reading) {
+    read_bpf_programs(v, r);
+  } else {
+    write_bpf_programs(v, r);
+  }
+}
+
 namespace {
 
 // simpleperf's pairs of terminated strings, with no count.
@@ -121,6 +131,7 @@ void for_each_feature(Features& r, auto use) {
   use(Feature::sample_time, r.sample_time);
   use(Feature::clockid, r.clock_resolution_ns);
   use(Feature::dir_format, r.dir_format);
+  use(Feature::bpf_prog_info, r.bpf_programs);
   use(Feature::compressed, r.compression);
   use(Feature::cpu_pmu_caps, r.cpu_pmu_caps);
   use(Feature::clock_data, r.clock_data);

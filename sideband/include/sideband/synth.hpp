@@ -46,6 +46,18 @@ struct Mapping {
   bool saved = true;  // false keeps the file out of the sysroot
 };
 
+struct BpfFunction {
+  Given<Address> address = 0;
+  std::string name{};  // of its kernel symbol, which Linux spells bpf_prog_TAG_NAME
+  Code code{};
+};
+
+// Programs get ids from 1, in the order of the story.
+struct BpfProgram {
+  std::vector<BpfFunction> functions;  // the first is the program's entry
+  bool saved = true;  // false keeps it out of BPF_PROG_INFO, as when perf misses it
+};
+
 enum class Loss : std::uint8_t {
   overflow,   // the processor drops packets, and says so with OVF
   truncated,  // the trace buffer is full, and AUX says so
@@ -103,6 +115,11 @@ class PEVENT_EXPORT Thread {
   // mremap, which writes no record: moves `size` bytes, and resizes them unless `new_size` is 0.
   Thread& remaps(Given<Address> from, std::uint64_t size, Given<Address> to,
                  std::uint64_t new_size = 0);
+
+  // BPF. Each step writes a KSYMBOL record for each function, and then a BPF_EVENT record.
+  Thread& loads_bpf(const BpfProgram& program);
+  Thread& loads_bpf(Given<Address> address, std::string name, Code code);
+  Thread& unloads_bpf(Given<Address> address);  // of its first function
 
   // Writes any pevent record to the thread's buffer, with the thread's trailer.
   template <class Body>
@@ -185,6 +202,14 @@ class PEVENT_EXPORT Story {
   // two records, as in Linux. Per-task tracing of the kernel runs on only through such a switch.
   Story& kernel(const Mapping& mapping, std::optional<Given<Address>> entry = {});
   Story& module(const Mapping& mapping);
+  // A BPF program that was there before the recording. Its records have time 0.
+  Story& finds_bpf(const BpfProgram& program);
+  // The kcore and kallsyms get the BPF programs that are loaded now. Without this step they have
+  // those of finds_bpf(), since perf copies them before it starts the command.
+  Story& copies_kcore();
+
+  // Puts a file at this absolute path in the sysroot, such as a jitdump or a perf map.
+  Story& saves(const std::string& path, Code content);
 
   // perf empties its buffers and ends a round; it also does when one fills.
   Story& reads_buffers();

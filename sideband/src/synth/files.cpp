@@ -83,6 +83,22 @@ void Files::add_kernel_code(const Mapping& mapping, const std::string& module) {
   if (module.empty()) kallsyms_ += symbol_line(begin + mapping.code.size(), "_etext", {});
 }
 
+void Files::add_unmapped(const std::string& path, Code content) {
+  const std::string saved = sysroot_path({.name = path});
+  if (saved.empty()) throw Impossible("no sysroot can hold " + pevent::support::escape(path));
+  sysroot_[saved] = std::make_shared<const Code>(std::move(content));
+}
+
+std::vector<pevent::Features::BpfProgram> Files::bpf_programs() const {
+  std::vector<pevent::Features::BpfProgram> all;
+  for (const LoadedBpf& loaded : bpf_info_) {
+    all.push_back({.id = loaded.id});
+    for (const BpfFunction& function : loaded.program.functions)
+      all.back().functions.push_back({function.address.value, function.code});
+  }
+  return all;
+}
+
 std::vector<pevent::BuildId> Files::build_ids() const {
   std::vector<pevent::BuildId> all;
   all.reserve(first_build_ids_.size());
@@ -93,9 +109,17 @@ std::vector<pevent::BuildId> Files::build_ids() const {
 FileTree Files::tree() const {
   FileTree tree = sysroot_;
   if (kernel_.regions().empty()) return tree;
+  Memory kernel = kernel_;
+  std::string kallsyms = kallsyms_;
+  for (const BpfProgram& program : bpf_in_kcore_) {
+    for (const BpfFunction& function : program.functions) {
+      kernel.write(function.address.value, function.code);
+      kallsyms += symbol_line(function.address.value, function.name, "bpf");
+    }
+  }
   const std::string folder = "sysroot/proc/";
-  tree[folder + "kcore"] = std::make_shared<const Code>(make_kcore(kernel_));
-  tree[folder + "kallsyms"] = shared_text(kallsyms_);
+  tree[folder + "kcore"] = std::make_shared<const Code>(make_kcore(kernel));
+  tree[folder + "kallsyms"] = shared_text(kallsyms);
   tree[folder + "modules"] = shared_text(modules_);
   return tree;
 }

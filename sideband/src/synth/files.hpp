@@ -15,15 +15,25 @@ struct File {
   Code build_id{};
 };
 
+struct LoadedBpf {
+  std::uint32_t id = 0;
+  BpfProgram program;
+};
+
 using FileTree = std::map<std::string, std::shared_ptr<const Code>>;
 
 class Files {
  public:
   File add(const Mapping& mapping);
   void add_kernel_code(const Mapping& mapping, const std::string& module);
+  void add_unmapped(const std::string& path, Code content);
+  void add_bpf_info(const LoadedBpf& loaded) { bpf_info_.push_back(loaded); }
+  void add_to_kcore(const BpfProgram& program) { bpf_in_kcore_.push_back(program); }
+  void clear_bpf_in_kcore() { bpf_in_kcore_.clear(); }
 
   // These point into the Files.
   [[nodiscard]] std::vector<pevent::BuildId> build_ids() const;
+  [[nodiscard]] std::vector<pevent::Features::BpfProgram> bpf_programs() const;
   [[nodiscard]] FileTree tree() const;
 
  private:
@@ -34,6 +44,8 @@ class Files {
   FileTree sysroot_;
   Memory kernel_;  // as it is before any patch
   std::string kallsyms_, modules_;
+  std::vector<LoadedBpf> bpf_info_;
+  std::vector<BpfProgram> bpf_in_kcore_;
 };
 
 // Below a recording's folder.

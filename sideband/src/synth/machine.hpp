@@ -49,6 +49,12 @@ class Machine {
   void poke(Task& task, Address address, const Code& code);
   void add_kernel_code(const Mapping& mapping, bool is_module);
 
+  // bpf.cpp.
+  void find_bpf(const BpfProgram& program);
+  void load_bpf(Task& task, const BpfProgram& program);
+  void unload_bpf(Task& task, Address address);
+  void copy_kcore();
+
   void snapshot();
   Output finish();
 
@@ -62,13 +68,16 @@ class Machine {
   template <class Write>
   void add_mapping(Task& task, const Mapping& mapping, const Write& write);
   void interrupt_other_threads(const Task& task);
+  const LoadedBpf& add_bpf(const BpfProgram& program);
 
   Options options_;
   Clock clock_;
   Recorder recorder_;
   Cores cores_;
   std::unordered_map<Tid, std::shared_ptr<Task>> tasks_;
-  std::unordered_map<Pid, Pid> parents_;  // of each live process
+  std::unordered_map<Pid, Pid> parents_;       // of each live process
+  std::map<Address, LoadedBpf> bpf_programs_;  // by entry
+  std::uint32_t bpf_loads_ = 0;
   std::mt19937_64 random_;
   std::uint64_t steps_ = 0;
   bool over_ = false;

@@ -147,7 +147,10 @@ Output Recorder::finish(bool has_live_threads) {
   read_buffers();
   // An empty round tells a reader that the pipe ends on purpose, although threads are alive.
   if (options_.pipe && has_live_threads) writer_.write(pevent::FinishedRound{});
-  if (!options_.pipe) session_.write_features(writer_, files_.build_ids());
+  if (!options_.pipe) {
+    session_.write_features(writer_, files_.build_ids());
+    writer_.set_features({.bpf_programs = files_.bpf_programs()});
+  }
   output_.files = files_.tree();
   flush_flow();
   if (expected_) expected_->flush().value();

@@ -95,6 +95,22 @@ Story& Story::module(const Mapping& mapping) {
   return *this;
 }
 
+Story& Story::finds_bpf(const BpfProgram& program) {
+  machine_->step(nullptr, "finds_bpf", [&] { machine_->find_bpf(program); });
+  return *this;
+}
+
+Story& Story::copies_kcore() {
+  machine_->step(nullptr, "copies_kcore", [&] { machine_->copy_kcore(); });
+  return *this;
+}
+
+Story& Story::saves(const std::string& path, Code content) {
+  machine_->step(nullptr, "saves",
+                 [&] { machine_->recorder().files().add_unmapped(path, std::move(content)); });
+  return *this;
+}
+
 Story& Story::reads_buffers() {
   machine_->step(nullptr, "reads_buffers", [&] { machine_->recorder().read_buffers(); });
   return *this;

@@ -107,6 +107,19 @@ Thread& Thread::remaps(Given<Address> from, std::uint64_t size, Given<Address> t
   });
 }
 
+Thread& Thread::loads_bpf(const BpfProgram& program) {
+  return step("loads_bpf", [&](Machine& machine, Task& task) { machine.load_bpf(task, program); });
+}
+
+Thread& Thread::loads_bpf(Given<Address> address, std::string name, Code code) {
+  return loads_bpf({.functions = {{address, std::move(name), std::move(code)}}});
+}
+
+Thread& Thread::unloads_bpf(Given<Address> address) {
+  return step("unloads_bpf",
+              [&](Machine& machine, Task& task) { machine.unload_bpf(task, address.value); });
+}
+
 Thread& Thread::inserts_with(const Append& append) {
   return step("inserts", [&](Machine& machine, Task& task) {
     const auto source = Recorder::Source::tracking;
