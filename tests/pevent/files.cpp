@@ -1,6 +1,8 @@
 // Whole recordings, in every form.
 #include <zstd.h>
 
+#include <random>
+
 #include "builders.hpp"
 #include "file/unwrapper.hpp"
 #include "pevent/other_records.hpp"
@@ -51,7 +53,7 @@ std::vector<Buffer> zstd_pieces(const std::vector<Bytes>& inputs) {
                                                                      ZSTD_freeCCtx);
   std::vector<Buffer> pieces;
   for (const Bytes input : inputs) {
-    Buffer& piece = pieces.emplace_back(1000);
+    Buffer& piece = pieces.emplace_back(input.size() + 1000);
     ZSTD_inBuffer in{input.data(), input.size(), 0};
     ZSTD_outBuffer out{piece.data(), piece.size(), 0};
     BOOST_TEST_REQUIRE(ZSTD_compressStream2(context.get(), &out, &in, ZSTD_e_flush) == 0);
@@ -195,6 +197,55 @@ BOOST_AUTO_TEST_CASE(a_record_may_straddle_compressed_records_of_both_kinds) {
   const Reader cut = Reader::from_bytes(start).value();
   BOOST_TEST(story(cut) == "ATTR a FINISHED_ROUND");
   BOOST_TEST(contains(messages(cut.damage()), "cut short in the middle of a compressed"));
+}
+
+BOOST_AUTO_TEST_CASE(compressed_data_is_read_whatever_its_data_size_says) {
+  const auto pieces = zstd_pieces({bare_comm("a", 1), bare_comm("b", 2)});
+  for (const bool padded : {true, false}) {
+    for (const std::uint64_t data_size :
+         {std::uint64_t{0}, pieces[0].size() + 16, ~std::uint64_t{0}}) {
+      Buffer first = encoded(Compressed2{pieces[0]});
+      BOOST_TEST_REQUIRE(first.size() > 16 + pieces[0].size());
+      if (!padded) first.resize(16 + pieces[0].size());
+      poke(first, 6, first.size(), 2);
+      poke(first, 8, data_size);
+      const Buffer bytes = recording_of({}, {Form::pipe}) + first + encoded(Compressed2{pieces[1]});
+      const Reader reader = Reader::from_bytes(bytes).value();
+      BOOST_TEST(story(reader) == "ATTR a b");
+      BOOST_TEST(messages(reader.damage()) == "");
+      BOOST_TEST(
+          contains(messages(reader.remarks()), "COMPRESSED2 record: its data_size does not fit"));
+    }
+  }
+}
+
+// perf 6.16 gives the first record of a push the size of them all, cut to 16 bits.
+BOOST_AUTO_TEST_CASE(compressed_records_whose_size_overflowed_are_read) {
+  constexpr std::size_t most_data = 65'519;
+  // With the smaller size the stream just fits one record, whose size becomes 0.
+  for (const std::size_t size : {65'504U, 150'000U}) {
+    std::mt19937 random;
+    Buffer noise(size - bare_comm("a", 1).size() - 48);
+    for (std::uint8_t& byte : noise) byte = static_cast<std::uint8_t>(random());
+    const Buffer inner = bare_comm("a", 1) + encoded(Auxtrace{.payload = noise});
+    const Buffer stream = zstd_pieces({inner})[0];
+    Buffer push;
+    for (Bytes rest = stream; !rest.empty();) {
+      const Bytes data = rest.first(std::min(rest.size(), most_data));
+      Buffer header = spelled("53000000 _4 'leftover'");
+      poke(header, 6, 16 + data.size(), 2);
+      push = push + header + Buffer(data.begin(), data.end());
+      rest = rest.subspan(data.size());
+    }
+    BOOST_TEST_REQUIRE(push.size() > 65'528U);
+    poke(push, 6, (push.size() + 7) / 8 * 8, 2);
+    poke(push, 8, push.size() - 16);
+    const Buffer bytes = recording_of({}, {Form::pipe}) + push + bare_comm("b", 2);
+    const Reader reader = Reader::from_bytes(bytes).value();
+    BOOST_TEST(story(reader) == "ATTR a AUXTRACE b");
+    BOOST_TEST(messages(reader.damage()) == "");
+    BOOST_TEST(reader.remarks().size() == 1U);
+  }
 }
 
 BOOST_AUTO_TEST_CASE(data_that_expands_past_its_allowance_is_refused) {

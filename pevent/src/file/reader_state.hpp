@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <utility>
 
 #include "file/event_table.hpp"
 #include "file/input.hpp"
@@ -38,6 +39,7 @@ struct Reader::State {
   std::optional<TimeConv> time_conv;
   std::vector<Error> damage, remarks;
   bool lacks_records = false;
+  bool has_text = false;
 
   void lose_records(Error why) {
     damage.push_back(std::move(why));
@@ -46,7 +48,7 @@ struct Reader::State {
 
   // One remark stands for all the text in a pipe.
   void ignore_text(std::uint64_t offset) {
-    if (!remarks.empty()) return;
+    if (std::exchange(has_text, true)) return;
     remarks.push_back({ErrorCode::malformed, parts.front().name, offset,
                        "ignoring text that is no part of the recording, such as perf's messages"});
   }

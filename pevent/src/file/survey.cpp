@@ -86,6 +86,7 @@ class Survey {
       problem = Error{ErrorCode::truncated, part.name, offset,
                       "cut short in the middle of a compressed or split record"};
     }
+    if (unwrapper && unwrapper->remark()) state_.remarks.push_back(*unwrapper->remark());
     if (problem) report(part, *problem);
     trimmer.trim();
     part.end = offset;

@@ -2,7 +2,6 @@
 
 #include <zstd_errors.h>
 
-#include "pevent/other_records.hpp"
 #include "record/frame.hpp"
 #include "record/limits.hpp"
 
@@ -22,14 +21,43 @@ Result<void> Unwrapper::take(const Record& wrapper) {
   if (wrapper.type == RecordType::compressed) {
     result = inflate(wrapper, wrapper.bytes.subspan(header_size));
   } else if (wrapper.type == RecordType::compressed2) {
-    const auto body = parse<Compressed2>(wrapper);
-    result = body ? inflate(wrapper, body->data) : body.error();
+    result = inflate_sized(wrapper);
   } else {
     result = join(wrapper, wrapper);
   }
   constexpr u8 end_mark[header_size] = {};
   out_.write(end_mark);
   return result;
+}
+
+// Some versions of perf leave data_size unset, or make it too large.
+Result<void> Unwrapper::inflate_sized(const Record& wrapper) {
+  if (wrapper.bytes.size() < framing_size)
+    return record_error(wrapper, ErrorCode::truncated, "too short for its data_size");
+  const Bytes body = wrapper.bytes.subspan(framing_size);
+  const u64 stated = load<u64>(&wrapper.bytes[header_size], order_);
+  std::size_t before_zeros = body.size();
+  while (before_zeros > 0 && body[before_zeros - 1] == 0) --before_zeros;
+  if (stated <= body.size() && (stated >= before_zeros || padded(stated) == body.size())) {
+    if (load<u16>(&wrapper.bytes[6], order_) == 0) note_wrong_size(wrapper);
+    return inflate(wrapper, body.first(stated));
+  }
+
+  note_wrong_size(wrapper);
+  if (body.size() % 8 != 0 || body.empty()) return inflate(wrapper, body);
+  // Zeros at the end are data until they complete a zstd block, and padding after that.
+  std::size_t taken = std::max(before_zeros, body.size() - 7);
+  Result<void> result = inflate(wrapper, body.first(taken));
+  while (result && inside_block_ && taken < body.size())
+    result = inflate(wrapper, body.subspan(taken++, 1));
+  return result;
+}
+
+void Unwrapper::note_wrong_size(const Record& wrapper) {
+  if (remark_) return;
+  remark_ = record_error(wrapper, ErrorCode::malformed,
+                         "its data_size does not fit its size, as some versions of perf write it; "
+                         "reading the data that is there");
 }
 
 Result<void> Unwrapper::inflate(const Record& wrapper, Bytes data) {

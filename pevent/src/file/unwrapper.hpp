@@ -4,6 +4,7 @@
 #include <zstd.h>
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "pevent/record.hpp"
@@ -32,7 +33,12 @@ class Unwrapper {
     return inside_block_ || !inflated_.empty() || !joined_.empty();
   }
 
+  // About the first record whose sizes disagree.
+  [[nodiscard]] const std::optional<Error>& remark() const { return remark_; }
+
  private:
+  Result<void> inflate_sized(const Record& wrapper);
+  void note_wrong_size(const Record& wrapper);
   Result<void> inflate(const Record& wrapper, Bytes data);
   Result<void> deliver_inflated(const Record& wrapper);
   Result<void> join(const Record& wrapper, const Record& piece);
@@ -41,6 +47,7 @@ class Unwrapper {
   ByteOrder order_;
   std::uint64_t& allowance_;
   std::unique_ptr<ZSTD_DStream, decltype(&ZSTD_freeDStream)> stream_{nullptr, ZSTD_freeDStream};
+  std::optional<Error> remark_;
   bool inside_block_ = false;
   std::vector<std::uint8_t> window_;
   std::vector<std::uint8_t> inflated_, joined_;  // the start of a record that is not yet whole

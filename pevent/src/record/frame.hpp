@@ -18,6 +18,16 @@ enum class Framing {
 
 inline constexpr std::size_t framing_size = header_size + sizeof(u64);
 
+// perf 6.16 and later can give the first COMPRESSED2 of a series the size of them all, cut to 16
+// bits. Its data_size is then that of them all, it is as full as can be, and nothing is padded.
+inline std::size_t compressed2_size(std::size_t stated, u64 data_size, std::size_t available) {
+  constexpr u64 fullest = 0xffff;
+  if (data_size > UINT32_MAX) return stated;
+  const u64 series = framing_size + data_size;
+  const bool overflowed = padded(series) > fullest && (padded(series) & fullest) == stated;
+  return overflowed && std::min(series, fullest) <= available ? std::min(series, fullest) : stated;
+}
+
 // Sets type, misc, offset, bytes and payload. `offset` is at most bytes.size(). Only `start` is
 // read, which is a copy of the first `framing_size` bytes there, or of all that there are.
 inline Framing frame_at(Bytes bytes, u64 offset, const u8* start, ByteOrder order, Record& record) {
@@ -28,6 +38,8 @@ inline Framing frame_at(Bytes bytes, u64 offset, const u8* start, ByteOrder orde
   record.misc = load<u16>(start + 4, order);
   std::size_t size = load<u16>(start + 6, order);
   if (from_simpleperf(record.type)) size |= std::size_t{std::exchange(record.misc, u16{0})} << 16;
+  if (record.type == RecordType::compressed2 && rest.size() >= framing_size)
+    size = compressed2_size(size, load<u64>(start + header_size, order), rest.size());
   if (size < header_size) return Framing::bad_size;
   if (size > rest.size()) return Framing::cut;
   record.bytes = rest.first(size);
