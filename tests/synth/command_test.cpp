@@ -13,7 +13,8 @@ constexpr const char* synth_command = "env -i " PTSB_TOOL " synth ";
 
 struct Recorded {
   explicit Recorded(const std::string& arguments)
-      : outcome(test::shell(synth_command + ("-o " + folder + ' ' + arguments))) {}
+      : outcome(test::shell("cd " + scratch / "" + "; " + synth_command + "-o " + folder + ' ' +
+                            arguments)) {}
 
   [[nodiscard]] Flows flows() const {
     return parse_flows(test::read_file(folder + "/expected.txt"));
@@ -72,6 +73,39 @@ BOOST_AUTO_TEST_CASE(code_in_no_file_is_listed_and_reported) {
   const Recorded run("-- " STATIC_SUBJECT " jit");
   BOOST_TEST(run.outcome.status == 3);
   BOOST_TEST(run.says("the code at 2 addresses is in no saved file"));
+}
+
+BOOST_AUTO_TEST_CASE(jitdump_is_kept_whole_and_tells_when_code_was_replaced) {
+  for (const std::string clock : {"monotonic", "tsc", "untimed"}) {
+    BOOST_TEST_CONTEXT(clock) {
+      const Recorded run("--repeatable -- " STATIC_SUBJECT " jitdump-" + clock);
+      BOOST_TEST(run.outcome.status == 0, run.outcome.err);
+      BOOST_TEST(difference(run.folder, run.decode()) == "");
+      const test::Outcome listing = test::shell("ptsb decode " + run.folder + " -F sym");
+      BOOST_TEST(listing.status == 0, listing.err);
+      BOOST_TEST(
+          test::shell("ptsb decode " + run.folder + " -F sym | grep -owE 'first|second' | xargs")
+              .out == "first first first first second second\n");
+      BOOST_TEST(test::shell("find " + run.folder + " -name jit-1000.dump -size 176c").out != "");
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(code_that_a_jitdump_logs_only_after_it_ran_is_reported) {
+  const Recorded run("-- " STATIC_SUBJECT " jitdump-too-late");
+  BOOST_TEST(run.outcome.status == 3);
+  BOOST_TEST(run.says("the code at 5 addresses"));
+}
+
+BOOST_AUTO_TEST_CASE(files_are_saved_with_what_the_program_wrote_to_them) {
+  const Recorded run("--repeatable -- " STATIC_SUBJECT " code-in-file perf-map");
+  BOOST_TEST(run.outcome.status == 0);
+  BOOST_TEST(difference(run.folder, run.decode()) == "");
+  BOOST_TEST(test::shell("cat " + run.folder + "/sysroot/tmp/perf-1000.map").out ==
+             "1000 2 named\n");
+
+  BOOST_TEST(
+      Recorded("-- " STATIC_SUBJECT " code-in-file-replaced").says("the code at 1 addresses"));
 }
 
 BOOST_AUTO_TEST_CASE(code_that_mremap_moved_has_no_record_and_is_reported) {

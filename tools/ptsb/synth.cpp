@@ -126,10 +126,11 @@ class SynthCommand : public Command {
         "the command {}; {} holds a synthetic recording of {} instructions in {} thread{}", ending,
         folder_, stepped.instructions, stepped.threads, stepped.threads == 1 ? "" : "s"));
     if (stepped.fileless_instructions != 0) {
-      say(fmt::format(
-          "the code at {} addresses is in no saved file, as with a JIT, or was moved by mremap; "
-          "expected.txt lists it, but a decoder cannot follow it",
-          stepped.fileless_instructions));
+      say(
+          fmt::format("the code at {} addresses is in no saved file, as with a JIT that writes no "
+                      "jitdump, or was moved by mremap; "
+                      "expected.txt lists it, but a decoder cannot follow it",
+                      stepped.fileless_instructions));
     }
     if (stepped.unexplained_jumps != 0) {
       say(

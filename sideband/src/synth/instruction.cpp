@@ -78,6 +78,8 @@ std::optional<Instruction> decode_instruction(pevent::Bytes bytes, pevent::Addre
                      .next = next,
                      .target = pevent::Address{long_mode ? target : target & 0xffffffffU},
                      .repeats = (decoded.attributes & repeat) != 0,
+                     .reads_tsc = decoded.mnemonic == ZYDIS_MNEMONIC_RDTSC ||
+                                  decoded.mnemonic == ZYDIS_MNEMONIC_RDTSCP,
                      .wide = decoded.operand_width == 64};
 }
 

@@ -29,7 +29,8 @@ struct Instruction {
   pevent::Address next{};    // the one after it in memory
   pevent::Address target{};  // of a direct branch; a transaction's fallback
   bool repeats = false;      // a string instruction with a REP prefix
-  bool wide = false;         // its operand has 64 bits
+  bool reads_tsc = false;
+  bool wide = false;  // its operand has 64 bits
 
   // A call to the next instruction only fetches its address; processors expect no return.
   [[nodiscard]] bool expects_return() const {

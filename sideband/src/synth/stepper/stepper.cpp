@@ -24,7 +24,11 @@ constexpr int any_thread = __WALL | __WNOTHREAD;
 class Stepper {
  public:
   Stepper(const Stepping& stepping, const Options& options, Story& story)
-      : stepping_(stepping), story_(story), seating_(options), maps_(stepping.renamings) {}
+      : stepping_(stepping),
+        story_(story),
+        seating_(options),
+        written_(story, options),
+        maps_(stepping.renamings, written_) {}
   Stepper(const Stepper&) = delete;
   Stepper& operator=(const Stepper&) = delete;
 
@@ -55,6 +59,7 @@ class Stepper {
       if (id > 0) handle(id, status);
       if (id < 0 && errno != EINTR) break;
     }
+    result_.fileless_instructions = written_.save();
     return result_;
   }
 
@@ -62,10 +67,11 @@ class Stepper {
   struct Followed {
     Tracee tracee;
     Thread thread;
-    std::shared_ptr<std::vector<Area>> areas{};  // of its process
+    std::shared_ptr<RealProgram> program{};
     unsigned bits = 64;
     std::optional<Instruction> next{};  // the one that it was resumed for
     Address stopped_at{};  // differs from the story's address before a system call restarts
+    RealTime resumed_at{};
     bool in_system_call = false;
     bool newborn = false;
     bool entering_handler = false;
@@ -74,6 +80,7 @@ class Stepper {
 
   Followed& follow(const Tracee& tracee, const Thread& thread) {
     ++result_.threads;
+    written_.note_id(tracee.id(), raw(thread.tid()));
     return followed_.insert_or_assign(tracee.id(), Followed{tracee, thread}).first->second;
   }
 
@@ -103,6 +110,7 @@ class Stepper {
     one.entering_handler = signal != 0 && one.tracee.catches(signal);
     fetch(one);
     const bool calls_kernel = one.next && one.next->kind == Instruction::Kind::system_call;
+    if (calls_kernel || (one.next && one.next->reads_tsc)) one.resumed_at = real_time();
     if (calls_kernel && !one.entering_handler) {
       one.tracee.run_to_system_call(signal);
     } else {
@@ -120,7 +128,15 @@ class Stepper {
     const pevent::Bytes code = bytes.first(one.next->next - ip);
     if (one.thread.has_code(ip, code)) return;
     one.thread.writes_code(ip, {code.begin(), code.end()});
-    ++result_.fileless_instructions;
+    written_.note_instruction(one.program->generated(story_.now(), ip, code));
+  }
+
+  // The time in the kernel sets the reading apart from the code before and after it, even in a
+  // trace with coarse timestamps.
+  void note_clock_reading(Followed& one) {
+    if (one.program->jitdumps.empty()) return;
+    if (!one.thread.in_kernel()) seated(one).interrupted();
+    written_.clock_readings().add(one.resumed_at, story_.now());
   }
 
   void handle(pid_t id, int status) {
@@ -178,12 +194,14 @@ class Stepper {
     }
     ++result_.instructions;
     seated(one).steps_to(destination);
+    if (one.next->reads_tsc) note_clock_reading(one);
   }
 
   void on_system_call_end(Followed& one, Address ip) {
     one.in_system_call = false;
     seated(one).starts_at(one.tracee.will_restart() ? Address{raw(ip) - system_call_size} : ip);
-    maps_.update(one.tracee, one.thread, *one.areas);
+    maps_.update(one.tracee, one.thread, *one.program);
+    if (one.tracee.called_clock_gettime()) note_clock_reading(one);
     if (one.tracee.called_prctl()) one.thread.renames(one.tracee.comm());
     make_ready(one);
   }
@@ -198,7 +216,10 @@ class Stepper {
     Thread& thread = seated(parent);
     const std::uint32_t id = recorded_id(tracee);
     Followed& child = follow(tracee, is_thread ? thread.spawns(id) : thread.forks(id));
-    child.areas = is_thread ? parent.areas : std::make_shared<std::vector<Area>>(*parent.areas);
+    child.program =
+        is_thread
+            ? parent.program
+            : std::make_shared<RealProgram>(parent.program->forked(tracee.id(), story_.now()));
     child.bits = parent.bits;
     child.newborn = true;
     if (early) handle(tracee.id(), early.mapped());
@@ -232,7 +253,7 @@ class Stepper {
   }
 
   void begin_program(Followed& one) {
-    one.areas = std::make_shared<std::vector<Area>>();
+    one.program = std::make_shared<RealProgram>(RealProgram{one.tracee.id()});
     one.bits = one.tracee.bits();
     one.in_system_call = true;
     one.tracee.run_to_system_call(0);
@@ -259,6 +280,7 @@ class Stepper {
   const Stepping& stepping_;
   Story& story_;
   Seating seating_;
+  WrittenFiles written_;
   MapWatcher maps_;
   std::unordered_map<pid_t, Followed> followed_;
   std::unordered_map<pid_t, int> early_;  // wait statuses that came before the parent's event

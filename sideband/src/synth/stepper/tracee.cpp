@@ -120,6 +120,11 @@ bool Tracee::will_restart() const {
 
 bool Tracee::called_prctl() const { return peek(Register::orig_rax) == (bits() == 32 ? 172 : 157); }
 
+bool Tracee::called_clock_gettime() const {
+  const std::optional<long> number = peek(Register::orig_rax);
+  return bits() == 32 ? number == 265 || number == 403 : number == 228;
+}
+
 std::optional<std::uint64_t> Tracee::remapped_address() const {
   const bool narrow = bits() == 32;
   if (peek(Register::orig_rax) != (narrow ? 163 : 25)) return {};

@@ -34,6 +34,7 @@ class Tracee {
   // At the end of a system call.
   [[nodiscard]] bool will_restart() const;
   [[nodiscard]] bool called_prctl() const;
+  [[nodiscard]] bool called_clock_gettime() const;
   // Where an mremap has left its memory.
   [[nodiscard]] std::optional<std::uint64_t> remapped_address() const;
   // For a SIGTRAP: whether stepping caused it, rather than the program.
