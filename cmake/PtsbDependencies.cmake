@@ -35,6 +35,8 @@ endmacro()
 # What only this build and the clients of static libraries need.
 macro(ptsb_find_private_dependencies)
   ptsb_find_library(zstd zstd.h zstd libzstd-dev)
+  ptsb_find_library(z zlib.h z zlib1g-dev)
+  ptsb_find_library(lzma lzma.h lzma liblzma-dev)
   ptsb_find_library(elf libelf.h elf libelf-dev)
   ptsb_find_library(dw elfutils/libdw.h dw libdw-dev)
   ptsb_find_library(zydis Zydis/Zydis.h Zydis libzydis-dev)

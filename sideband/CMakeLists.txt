@@ -9,7 +9,7 @@ ptsb_component(ptsb_flow
 set_source_files_properties(src/packets/scan.cpp src/walk/graph_walker.cpp src/walk/libipt_walker.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 ptsb_component(ptsb_stacks FOLDERS src/symbols src/stacks USES ptsb_flow
-  LINKS ptsb_dep::dw ptsb_dep::iberty)
+  LINKS ptsb_dep::dw ptsb_dep::iberty ptsb_dep::z ptsb_dep::zstd ptsb_dep::lzma)
 ptsb_component(ptsb_pack FOLDERS src/pack USES ptsb_stacks)
 ptsb_component(ptsb_c FOLDERS src/c USES ptsb_stacks ptsb_plugin)
 ptsb_component(ptsb_synth FOLDERS src/synth USES ptsb_pevent
@@ -23,7 +23,7 @@ ptsb_library(ipt-sb FILE ipt-sb VERSION 2.1.0 C_ONLY
 ptsb_library(sideband FILE ptsb
   DESCRIPTION "Reconstructs the instruction flow of Intel PT recordings"
   HOLDS ptsb_code ptsb_flow ptsb_stacks ptsb_pack ptsb_c BORROWS ptsb_model ptsb_support
-  USES ipt-sb pevent LINKS dw elf iberty fmt C_PREFIXES ptsb_ NAMESPACE ptsb)
+  USES ipt-sb pevent LINKS dw elf iberty fmt z zstd lzma C_PREFIXES ptsb_ NAMESPACE ptsb)
 ptsb_library(synth FILE ptsb-synth
   DESCRIPTION "Builds synthetic Intel PT recordings"
   HOLDS ptsb_synth BORROWS ptsb_support

@@ -48,6 +48,7 @@ class Scene::Index : public Symbols::Index {
     return pads.contains({Address{raw(call.address) / block_size * block_size}, pad});
   }
   std::vector<SourceLine> source(const CodePoint&) override { return {}; }
+  bool read_debug_info(const CodeFile&) override { return false; }
 
   std::map<std::string, std::size_t> numbers;
   std::deque<ptsb::symbols::Routine> routines;

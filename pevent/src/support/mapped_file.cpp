@@ -235,10 +235,6 @@ void MappedFile::copy(Bytes part, std::uint8_t* out) const {
   }
 }
 
-void MappedFile::lend_descriptor(const std::function<void(int)>& read) const {
-  if (copies_) copies_->original.lend_descriptor(0, read);
-}
-
 void MappedFile::release(Bytes part) const {
   if (part.empty()) return;
   if (copies_) return copies_->release(part);

@@ -4,7 +4,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <string>
 
@@ -43,8 +42,6 @@ class MappedFile {
   [[nodiscard]] Bytes load_all() const { return load(bytes_); }
   // Reads a part of bytes() without keeping it.
   void copy(Bytes part, std::uint8_t* out) const;
-  // For a library that reads the file itself. Does nothing if the file has been moved or deleted.
-  void lend_descriptor(const std::function<void(int)>& read) const;
   // Gives the memory behind part of bytes() back to the system, if it can be read again.
   void release(Bytes part) const;
 

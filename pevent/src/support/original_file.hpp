@@ -28,10 +28,10 @@ class OriginalFile {
   void keep(Descriptor file) { kept_ = std::move(file); }
 
   void read(std::uint64_t offset, std::size_t size, std::uint8_t* out) const;
-  // False, and `use` is not called, if the file has been moved or deleted.
-  bool lend_descriptor(std::uint64_t offset, const std::function<void(int)>& use) const;
 
  private:
+  // False, and `use` is not called, if the file has been moved or deleted.
+  bool lend_descriptor(std::uint64_t offset, const std::function<void(int)>& use) const;
   [[nodiscard]] Descriptor reopen() const;
   [[nodiscard]] bool is_same_file(const struct stat& status) const;
   [[nodiscard]] std::vector<std::uint8_t> both_ends(int file) const;

@@ -44,7 +44,7 @@ struct Symbol {
 // All text is untrusted bytes.
 struct SourceLine {
   std::string function;
-  std::string file;
+  std::string file;  // with the folder that it was compiled in; "??" if it is not known
   std::uint32_t line = 0;
 };
 
@@ -58,6 +58,9 @@ class PTSB_EXPORT Symbols {
   // The line of the instruction, then each line that it was inlined at, outwards. Empty without
   // debug information.
   [[nodiscard]] std::vector<SourceLine> source(const CodePoint& point) const;
+  // Reads the names and lines of a file of this recording now, and says whether it has any line.
+  // Whenever they are read, Recording::warnings() gets the cause of any that are lost.
+  [[nodiscard]] bool read_debug_info(const CodeFile& file) const;
 
   class Index;  // private to the library
 

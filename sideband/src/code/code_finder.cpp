@@ -124,6 +124,24 @@ const File* CodeFinder::shared_debug_file(const File& dwarf) const {
   return find_shared_debug_file(state_->search, dwarf);
 }
 
+std::vector<DebugPart> CodeFinder::dwarf_packages(const CodeFile& file) const {
+  const std::scoped_lock lock(state_->mutex);
+  return find_dwarf_packages(state_->search, state_->search.found_file(file));
+}
+
+std::vector<DebugPart> CodeFinder::split_unit_files(const CodeFile& file,
+                                                    const SplitUnitName& unit) const {
+  const std::scoped_lock lock(state_->mutex);
+  return find_split_unit_files(state_->search, state_->search.found_file(file), unit);
+}
+
+const File* CodeFinder::injected_jitdump(const CodeFile& file) const {
+  const auto load = injected_load(file.name);
+  const std::scoped_lock lock(state_->mutex);
+  Search& search = state_->search;
+  return load ? search.open_if_there(search.paths().left_at(load->jitdump)) : nullptr;
+}
+
 const Kallsyms& CodeFinder::kernel_symbols() const {
   const std::scoped_lock lock(state_->mutex);
   return state_->kernel.image().symbols();

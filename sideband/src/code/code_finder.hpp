@@ -72,6 +72,18 @@ struct Function {
   std::uint64_t offset = 0;  // of the address asked for, from the function's start
 };
 
+// How the skeleton of a unit that was built with -gsplit-dwarf names the rest of it.
+struct SplitUnitName {
+  std::string_view folder, file;
+  std::uint64_t id = 0;
+};
+
+// A .dwo or .dwp file, and the paths in a sysroot at which it would be found, the best first.
+struct DebugPart {
+  const File* file = nullptr;
+  std::vector<std::string> sysroot_paths;
+};
+
 // The result for [begin, end), which holds the address asked for. Either `file` is set, and
 // `offset` is the file offset of `begin`, or `missing` is. Both live as long as the finder.
 struct CodeRange {
@@ -134,6 +146,12 @@ class CodeFinder {
   [[nodiscard]] const File* debug_file(const CodeFile& file) const;
   // The dwz file that holds a part of this file's DWARF, or null.
   [[nodiscard]] const File* shared_debug_file(const File& dwarf) const;
+  // The .dwp files, and the .dwo files for one unit, that may hold its split units.
+  [[nodiscard]] std::vector<DebugPart> dwarf_packages(const CodeFile& file) const;
+  [[nodiscard]] std::vector<DebugPart> split_unit_files(const CodeFile& file,
+                                                        const SplitUnitName& unit) const;
+  // The jitdump from which `perf inject --jit` made this file, or null.
+  [[nodiscard]] const File* injected_jitdump(const CodeFile& file) const;
   // From kallsyms, or else from vmlinux. May be empty.
   [[nodiscard]] const Kallsyms& kernel_symbols() const;
   // The copy of /proc/modules beside the kcore, or null.

@@ -1,7 +1,10 @@
 #include "code/debug_files.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <boost/crc.hpp>
+#include <filesystem>
 #include <vector>
 
 #include "support/location.hpp"
@@ -21,10 +24,41 @@ std::uint32_t checksum_of(const File& file) {
   return static_cast<std::uint32_t>(crc.checksum());
 }
 
+bool has_dwarf(const File& file) {
+  return std::ranges::any_of(file.elf->sections(), [](const ElfFile::Section& section) {
+    return (section.name == ".debug_info" || section.name == ".zdebug_info") &&
+           !section.bytes.empty();
+  });
+}
+
 std::vector<Location> debug_files_by_id(const SearchPaths& paths, std::string_view id) {
   std::vector<Location> locations = paths.package_links(id, ".debug");
   for (const Location& entry : paths.cache_entries(id)) locations.push_back(below(entry, "debug"));
   return locations;
+}
+
+// Tries `names` on the recorded machine, and then `name_in_cache` in the program's entry of each
+// build-id cache, where `pack` puts a file whose own path is taken.
+std::vector<DebugPart> find_debug_parts(Search& search, const FoundFile& use,
+                                        const std::vector<std::string>& names,
+                                        const std::string& name_in_cache) {
+  const std::string_view id = use.source->build_id();
+  std::vector<Location> locations;
+  for (const std::string& name : names) locations.push_back(search.paths().at_path(name));
+  for (const Location& entry : search.paths().cache_entries(id)) {
+    locations.push_back(below(entry, name_in_cache));
+  }
+  std::vector<std::string> sysroot_paths{names.front()};
+  for (const std::string& path : build_id_paths(id)) {
+    sysroot_paths.push_back(
+        fmt::format("{}/.build-id/{}/{}", cache_in_sysroot, path, name_in_cache));
+  }
+  std::vector<DebugPart> parts;
+  for (const Location& location : locations) {
+    const File* file = search.files().open(location).file;
+    if (file != nullptr && file->elf) parts.push_back({file, sysroot_paths});
+  }
+  return parts;
 }
 
 }  // namespace
@@ -45,6 +79,7 @@ const File* find_debug_file(Search& search, const FoundFile& use) {
   locations.push_back(paths.at_path("/usr/lib/debug" + path + ".debug"));
   locations.push_back(paths.at_path("/usr/lib/debug" + path));
 
+  const File* refused = nullptr;
   for (const Location& location : locations) {
     const File* file = search.files().open(location).file;
     if (file == nullptr || file == &code || !file->elf) continue;
@@ -52,22 +87,33 @@ const File* find_debug_file(Search& search, const FoundFile& use) {
                                 : file->build_id() == code.build_id()) {
       return file;
     }
+    refused = file;
+  }
+  if (refused != nullptr && !has_dwarf(code)) {
+    search.warn(
+        fmt::format("{}: source lines are missing, since its debug file {} is of another build",
+                    use.code.name, refused->path));
   }
   return nullptr;
 }
 
 const File& dwarf_holder(const File& code, const File* debug) {
-  return debug != nullptr && code.elf->section(".debug_info") == nullptr ? *debug : code;
+  return debug != nullptr && !has_dwarf(code) ? *debug : code;
 }
 
 // The section holds a name and then a build id. libdwelf would read all of the DWARF to get at it.
-const File* find_shared_debug_file(Search& search, const File& dwarf) {
+std::optional<SharedDebugLink> shared_debug_link(const File& dwarf) {
   const ElfFile::Section* section = dwarf.elf ? dwarf.elf->section(".gnu_debugaltlink") : nullptr;
   const std::string_view link = section != nullptr ? as_text(dwarf.elf->load(section->bytes)) : "";
   const std::size_t end = link.find('\0');
-  if (end == std::string_view::npos || end + 1 == link.size()) return nullptr;
-  const std::string_view name = link.substr(0, end), id = link.substr(end + 1);
+  if (end == std::string_view::npos || end + 1 == link.size()) return {};
+  return SharedDebugLink{link.substr(0, end), link.substr(end + 1)};
+}
 
+const File* find_shared_debug_file(Search& search, const File& dwarf) {
+  const auto link = shared_debug_link(dwarf);
+  if (!link) return nullptr;
+  const auto [name, id] = *link;
   const SearchPaths& paths = search.paths();
   std::vector<Location> locations = debug_files_by_id(paths, id);
   locations.push_back(paths.at_path(name));
@@ -77,6 +123,26 @@ const File* find_shared_debug_file(Search& search, const File& dwarf) {
     if (file != nullptr && file->build_id() == id) return file;
   }
   return nullptr;
+}
+
+std::vector<DebugPart> find_dwarf_packages(Search& search, const FoundFile& use) {
+  const std::string path(model::without_deleted_mark(use.code.name));
+  std::vector<std::string> names{path + ".dwp", path + ".debug.dwp",
+                                 "/usr/lib/debug" + path + ".dwp"};
+  for (const std::string& id : build_id_paths(use.source->build_id())) {
+    names.push_back("/usr/lib/debug/.build-id/" + id + ".dwp");
+  }
+  return find_debug_parts(search, use, names, "dwp");
+}
+
+std::vector<DebugPart> find_split_unit_files(Search& search, const FoundFile& use,
+                                             const SplitUnitName& unit) {
+  const std::filesystem::path file(unit.file);
+  const auto beside = std::filesystem::path(use.code.name).parent_path();
+  // With -fdebug-prefix-map, the unit's folder may be relative too.
+  return find_debug_parts(search, use,
+                          {beside / unit.folder / file, beside / file, beside / file.filename()},
+                          fmt::format("{:016x}.dwo", unit.id));
 }
 
 }  // namespace ptsb::code

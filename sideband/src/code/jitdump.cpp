@@ -1,6 +1,9 @@
 #include "code/jitdump.hpp"
 
+#include <elf.h>
+
 #include <algorithm>
+#include <charconv>
 #include <map>
 
 #include "model/mapping.hpp"
@@ -11,8 +14,20 @@ namespace {
 
 constexpr std::size_t jit_header_size = 40, jit_prefix_size = 16;
 constexpr std::size_t jit_load_size = 56, jit_move_size = 64;  // with the prefix
-constexpr std::uint64_t jit_load = 0, jit_move = 1;
+constexpr std::uint64_t jit_load = 0, jit_move = 1, jit_debug_info = 2;
 constexpr std::uint64_t jit_flag_tsc = 1;
+constexpr std::size_t jit_debug_size = 32, jit_line_size = 16;  // without the lines; the file name
+constexpr std::uint64_t v8_header_padding = 0xdeadbeef;
+
+// The caller has checked that it lies in `bytes`.
+std::uint64_t jit_field(pevent::Bytes bytes, std::size_t offset, std::size_t size,
+                        bool big_endian) {
+  std::uint64_t value = 0;
+  for (std::size_t i = 0; i < size; ++i) {
+    value = value << 8U | bytes[offset + (big_endian ? i : size - 1 - i)];
+  }
+  return value;
+}
 
 class JitdumpReader {
  public:
@@ -22,6 +37,11 @@ class JitdumpReader {
   Jitdump read() && {
     if (const std::string_view fault = read_all(); !fault.empty()) {
       dump_.fault = "at offset " + std::to_string(start_) + ", " + std::string(fault);
+    }
+    // Before Linux 5.8, `perf inject` forgot that it puts an ELF header before the code. V8 and
+    // LLVM make up for that, and so have no line in the first bytes of any function.
+    if (dump_.is_by_v8 ? lowest_line_ >= elf_header_size_ : lowest_line_ == elf_header_size_) {
+      dump_.line_excess = elf_header_size_;
     }
     return std::move(dump_);
   }
@@ -33,6 +53,9 @@ class JitdumpReader {
     if (!big_endian_ && !pevent::as_text(bytes_).starts_with("DTiJ"))
       return "there is no jitdump header";
     dump_.clock_is_tsc = (field(32, 8) & jit_flag_tsc) != 0;
+    dump_.big_endian = big_endian_;
+    dump_.is_by_v8 = field(16, 4) == v8_header_padding;
+    if (dump_.is_by_v8 && field(12, 4) == EM_386) elf_header_size_ = sizeof(Elf32_Ehdr);
     const std::uint64_t header_size = field(8, 4);
     if (header_size < jit_header_size || header_size > bytes_.size()) {
       return "the header has an impossible size";
@@ -45,6 +68,7 @@ class JitdumpReader {
       std::string_view fault;
       if (field(0, 4) == jit_load) fault = read_load();
       if (field(0, 4) == jit_move) fault = read_move();
+      if (field(0, 4) == jit_debug_info) note_debug_record();
       if (!fault.empty()) return fault;
     }
     return {};
@@ -61,12 +85,22 @@ class JitdumpReader {
     if (name_end == std::string_view::npos) return "a function's name does not end";
     // Writers that pad a record do so before the code or after it. No code starts with zeros.
     const bool padded_before = text.find_first_not_of('\0', name_end) == std::string_view::npos;
-    const Jitdump::Function function{
+    Jitdump::Function function{
         start_ + jit_load_size + (padded_before ? text.size() : name_end + 1), code_size,
-        text.substr(0, name_end)};
+        text.substr(0, name_end), field(48, 8)};
+    if (const auto lines = debug_records_.extract(field(32, 8)))
+      function.debug_record = lines.mapped();
     dump_.functions.push_back(function);
     by_index_[field(48, 8)] = function;
     return add_load(field(32, 8), function);
+  }
+
+  // It is for the next load at its address. The flow does not need it, so it is checked later.
+  void note_debug_record() {
+    if (size_ <= jit_debug_size + jit_line_size || field(24, 8) == 0) return;
+    debug_records_[field(16, 8)] = bytes_.subspan(start_, size_);
+    const std::uint64_t code = field(16, 8), first_line = field(jit_debug_size, 8);
+    lowest_line_ = std::min(lowest_line_, std::max(first_line, code) - code);
   }
 
   std::string_view read_move() {
@@ -96,18 +130,95 @@ class JitdumpReader {
 
   // Of the current record, whose size the caller has checked.
   [[nodiscard]] std::uint64_t field(std::size_t offset, std::size_t size) const {
-    std::uint64_t value = 0;
-    for (std::size_t i = 0; i < size; ++i) {
-      value = value << 8U | bytes_[start_ + offset + (big_endian_ ? i : size - 1 - i)];
-    }
-    return value;
+    return jit_field(bytes_, start_ + offset, size, big_endian_);
   }
 
   pevent::Bytes bytes_;
   bool big_endian_;
   std::uint64_t start_ = 0, size_ = 0;
   std::map<std::uint64_t, Jitdump::Function> by_index_, by_address_;
+  std::map<std::uint64_t, pevent::Bytes> debug_records_;  // by address
+  std::uint64_t lowest_line_ = UINT64_MAX, elf_header_size_ = sizeof(Elf64_Ehdr);
   Jitdump dump_;
+};
+
+// Reads the lines of one debug record.
+class JitLineReader {
+ public:
+  using Lines = std::vector<Jitdump::Line>;
+
+  JitLineReader(const Jitdump& dump, const Jitdump::Function& function)
+      : dump_(dump), function_(function), record_(function.debug_record), count_(field(24, 8)) {}
+
+  [[nodiscard]] std::optional<Lines> read() const {
+    if (count_ > record_.size() / jit_line_size) return {};
+    auto lines = read_named();
+    return lines || !dump_.is_by_v8 ? lines : read_garbled();
+  }
+
+ private:
+  [[nodiscard]] std::optional<Lines> read_named() const {
+    Lines lines;
+    const std::string_view text = pevent::as_text(record_);
+    std::size_t at = jit_debug_size;
+    while (lines.size() < count_) {
+      const std::size_t name = at + jit_line_size, end = text.find('\0', name);
+      if (end == std::string_view::npos) return {};
+      std::string_view file = text.substr(name, end - name);
+      if (file == "\xff" && !lines.empty()) file = lines.back().file;  // means "the same"
+      lines.push_back(line_at(at, file));
+      if (dump_.is_by_v8 && !is_plausible(lines.back())) return {};
+      at = end + 1;
+    }
+    if (dump_.is_by_v8 && text.find_first_not_of('\0', at) != std::string_view::npos) return {};
+    return lines;
+  }
+
+  // Node.js 20 writes freed memory, null bytes and all, in place of a script's name. It has the
+  // right length, and the function's name ends in " SCRIPT:LINE:COLUMN".
+  [[nodiscard]] std::optional<Lines> read_garbled() const {
+    std::string_view script = function_.name;
+    for (int number = 0; number < 2; ++number) script = script.substr(0, script.rfind(':'));
+    for (std::size_t space = 0; (space = script.find(' ')) != std::string_view::npos;) {
+      script.remove_prefix(space + 1);
+      const std::size_t step = jit_line_size + script.size() + 1;
+      const std::size_t end = jit_debug_size + count_ * step;
+      if (end > record_.size() || record_.size() - end >= sizeof(std::uint64_t)) continue;
+      Lines lines;
+      for (std::size_t at = jit_debug_size; at < end; at += step) {
+        lines.push_back(line_at(at, script));
+      }
+      if (std::ranges::all_of(lines, [&](const auto& line) { return is_plausible(line); })) {
+        return lines;
+      }
+    }
+    return {};
+  }
+
+  [[nodiscard]] bool is_plausible(const Jitdump::Line& line) const {
+    const auto is_ascii = [](char letter) { return letter >= ' ' && letter <= '~'; };
+    // The offsets of V8's baseline code count bytecode, which can be the longer of the two.
+    constexpr std::uint64_t farthest = 1U << 24U;
+    return line.offset <= function_.size + farthest && line.line != 0 && !line.file.empty() &&
+           (std::ranges::all_of(line.file, is_ascii) ||
+            function_.name.find(line.file) != std::string_view::npos);
+  }
+
+  // Erlang starts a function's first line before its code.
+  [[nodiscard]] Jitdump::Line line_at(std::size_t at, std::string_view file) const {
+    const std::uint64_t start = field(16, 8) + dump_.line_excess;
+    return {std::max(field(at, 8), start) - start, static_cast<std::uint32_t>(field(at + 8, 4)),
+            static_cast<std::uint32_t>(field(at + 12, 4)), file};
+  }
+
+  [[nodiscard]] std::uint64_t field(std::size_t offset, std::size_t size) const {
+    return jit_field(record_, offset, size, dump_.big_endian);
+  }
+
+  const Jitdump& dump_;
+  const Jitdump::Function& function_;
+  pevent::Bytes record_;
+  std::uint64_t count_;
 };
 
 }  // namespace
@@ -119,6 +230,25 @@ const Jitdump::Function* Jitdump::function_at(std::uint64_t offset) const {
   if (after == functions.begin()) return nullptr;
   const Function& function = *std::prev(after);
   return offset - function.offset < function.size ? &function : nullptr;
+}
+
+std::optional<std::vector<Jitdump::Line>> Jitdump::lines_of(const Function& function) const {
+  if (function.debug_record.empty()) return std::vector<Line>();
+  auto lines = JitLineReader(*this, function).read();
+  if (lines) std::ranges::stable_sort(*lines, {}, &Line::offset);
+  return lines;
+}
+
+std::optional<InjectedLoad> injected_load(std::string_view path) {
+  constexpr std::string_view prefix = "jitted-";
+  const std::string_view name = pevent::support::base_name(path);
+  const std::size_t dash = name.find('-', prefix.size());
+  if (!name.starts_with(prefix) || dash == std::string_view::npos) return {};
+  InjectedLoad load{std::string(path.substr(0, path.size() - name.size())) + "jit-" +
+                    std::string(name.substr(prefix.size(), dash - prefix.size())) + ".dump"};
+  const auto [end, error] = std::from_chars(name.data() + dash + 1, name.end(), load.index);
+  if (error != std::errc() || std::string_view(end, name.end()) != ".so") return {};
+  return load;
 }
 
 bool is_jitdump_name(std::string_view path) {

@@ -10,6 +10,7 @@
 
 #include "code/build_id.hpp"
 #include "code/debug_files.hpp"
+#include "code/jitdump.hpp"
 #include "code/kallsyms.hpp"
 #include "code/search_paths.hpp"
 #include "file/damage_mark.hpp"
@@ -19,6 +20,7 @@
 #include "recording/access.hpp"
 #include "support/location.hpp"
 #include "support/output_folder.hpp"
+#include "symbols/source_lines.hpp"
 
 namespace ptsb {
 namespace {
@@ -141,6 +143,7 @@ class Packer {
         write_at(use.proof == code::Proof::forced ? model::without_deleted_mark(use.sysroot_path)
                                                   : use.sysroot_path,
                  file);
+    if (options_.debug_files) add_debug_parts(use);
     const auto paths =
         code::build_id_paths(use.proof == code::Proof::build_id ? use.build_id : file.build_id());
     if (paths.empty()) return;
@@ -151,6 +154,23 @@ class Packer {
     const code::File* debug = options_.debug_files ? finder_.debug_file(use.code) : nullptr;
     if (debug != nullptr) write_at(entry + "/debug", *debug);
     if (options_.debug_files) add_dwz_file(code::dwarf_holder(file, debug));
+  }
+
+  // Split units, and the jitdump that has the lines of a file made by `perf inject --jit`.
+  void add_debug_parts(const code::FoundFile& use) {
+    if (!use.source->elf || use.source->elf->type() != code::ElfFile::Type::loadable) return;
+    symbols::SourceLines lines(finder_, use.code, finder_.debug_file(use.code));
+    for (const code::DebugPart& part : lines.split_files()) {
+      for (const std::string& path : part.sysroot_paths) {
+        if (write_at(path, *part.file)) break;
+      }
+    }
+    const auto load = code::injected_load(use.code.name);
+    const code::File* dump = finder_.injected_jitdump(use.code);
+    if (load && dump != nullptr && packed_.insert(dump).second &&
+        !code::Jitdump::read(dump->load_all()).loads.empty()) {
+      write_at(load->jitdump, *dump);
+    }
   }
 
   void add_dwz_file(const code::File& dwarf) {

@@ -3,21 +3,30 @@
 #include <algorithm>
 #include <mutex>
 
-#include "code/debug_files.hpp"
 #include "code/files.hpp"
+#include "code/once.hpp"
 #include "support/location.hpp"
+#include "symbols/debug_sections.hpp"
 #include "symbols/demangle.hpp"
 #include "symbols/function_table.hpp"
+#include "symbols/jit_lines.hpp"
 #include "symbols/source_lines.hpp"
 
 namespace ptsb::symbols {
 namespace {
+
+// Link-time optimization adds a number to the symbols of static functions, to keep them apart.
+bool is_renamed_by_lto(std::string_view symbol) {
+  return symbol.find(".lto_priv.") != std::string_view::npos ||
+         symbol.find(".llvm.") != std::string_view::npos;
+}
 
 // The symbols of one file. Files that are not ELF have none, and count by offset.
 class FileSymbols {
  public:
   FileSymbols(const code::CodeFinder& finder, const CodeFile& code)
       : finder_(finder),
+        code_(code),
         file_(*finder.found_file(code).source),
         elf_(file_.elf && file_.elf->type() == code::ElfFile::Type::loadable ? &*file_.elf
                                                                              : nullptr),
@@ -34,7 +43,9 @@ class FileSymbols {
     if (functions_) return *functions_;
     if (elf_ == nullptr) return functions_.emplace(label_, std::vector<FunctionTable::Entry>{});
     ranges_ = unwind_ranges(*elf_, file_.bytes);
-    const code::ElfFile* const debug = debug_ != nullptr ? &*debug_->elf : nullptr;
+    const std::optional<code::ElfFile> mini =
+        debug_ == nullptr ? sections_.emplace(finder_, file_).mini_debug_info() : std::nullopt;
+    const code::ElfFile* const debug = debug_ != nullptr ? &*debug_->elf : mini ? &*mini : nullptr;
     return functions_.emplace(label_, functions_of(*elf_, file_.bytes, debug, ranges_));
   }
 
@@ -46,23 +57,21 @@ class FileSymbols {
            landing_pad(*elf_, file_.bytes, *(next - 1), address) == address + (pad - call.address);
   }
 
-  std::vector<SourceLine> source(const CodePoint& point) {
-    if (elf_ == nullptr) return {};
-    if (!lines_) {
-      const code::File& dwarf = code::dwarf_holder(file_, debug_);
-      const code::File* const shared = finder_.shared_debug_file(dwarf);
-      lines_.emplace(dwarf, shared);
-    }
-    return lines_->find(linked_address(point));
+  // Null if it is no linked ELF file.
+  SourceLines* lines() {
+    if (elf_ != nullptr && !lines_) lines_.emplace(finder_, code_, debug_);
+    return lines_ ? &*lines_ : nullptr;
   }
 
  private:
   const code::CodeFinder& finder_;
+  const CodeFile& code_;
   const code::File& file_;
   const code::ElfFile* elf_;
   const code::File* debug_;
   std::string label_;
   std::vector<UnwindRange> ranges_;
+  std::optional<DebugSections> sections_;  // holds the names of the MiniDebugInfo
   std::optional<FunctionTable> functions_;
   std::optional<SourceLines> lines_;
 };
@@ -96,15 +105,72 @@ class FinderIndex : public Symbols::Index {
   std::vector<SourceLine> source(const CodePoint& point) override {
     if (point.file == nullptr) return {};
     const std::scoped_lock lock(mutex_);
-    std::vector<SourceLine> lines = symbols_in(*point.file).source(point);
+    const LineSource& from = line_source(*point.file);
+    std::vector<SourceLine> lines;
+    if (from.jitdump != nullptr) lines = from.jitdump->find(point.offset + from.shift);
+    if (from.dwarf != nullptr) lines = from.dwarf->find(from.file->linked_address(point));
     if (lines.empty()) return lines;
     // Prefer the symbol's name to DWARF's, so that a function has the same name in every output.
     const Routine& routine = *find(point).routine->whole;
-    if (routine.named || lines.back().function.empty()) lines.back().function = routine.name;
+    std::string& function = lines.back().function;
+    if (function.empty() || (routine.named && !is_renamed_by_lto(routine.name))) {
+      function = routine.name;
+    }
     return lines;
   }
 
+  bool read_debug_info(const CodeFile& file) override {
+    const std::scoped_lock lock(mutex_);
+    symbols_in(file).functions();
+    const LineSource& from = line_source(file);
+    return from.jitdump != nullptr ? from.jitdump->read_all()
+                                   : from.dwarf != nullptr && from.dwarf->read_all();
+  }
+
  private:
+  // Where a file's lines are. At most one of `dwarf` and `jitdump` is set.
+  struct LineSource {
+    FileSymbols* file = nullptr;
+    SourceLines* dwarf = nullptr;
+    JitLines* jitdump = nullptr;
+    std::uint64_t shift = 0;  // from an offset in the file to one in the jitdump
+  };
+
+  const LineSource& line_source(const CodeFile& file) {
+    return code::once(line_sources_, &file, [&]() -> LineSource {
+      if (file.kind == CodeFile::Kind::jit) {
+        return {.jitdump = &jit_lines(*finder_->found_file(file).source)};
+      }
+      if (const auto injected = injected_lines(file)) return *injected;
+      return {.file = &symbols_in(file), .dwarf = symbols_in(file).lines()};
+    });
+  }
+
+  // For a file that `perf inject --jit` made of one load. The jitdump is better than the DWARF that
+  // perf made of it, which lacks the last line and keeps the faults of V8's records.
+  std::optional<LineSource> injected_lines(const CodeFile& file) {
+    const auto load = code::injected_load(file.name);
+    if (!load) return {};
+    const code::File& image = *finder_->found_file(file).source;
+    const code::ElfFile::Section* const text = image.elf ? image.elf->section(".text") : nullptr;
+    if (text == nullptr || text->bytes.empty()) return {};
+    if (const code::File* const dump = finder_->injected_jitdump(file)) {
+      JitLines& lines = jit_lines(*dump);
+      if (const auto offset = lines.offset_of(load->index, image.elf->load(text->bytes))) {
+        const auto start = static_cast<std::uint64_t>(text->bytes.data() - image.bytes.data());
+        return LineSource{.jitdump = &lines, .shift = *offset - start};
+      }
+    }
+    if (!is_named_by_v8(symbols_in(file).functions().find(text->address).routine->name)) return {};
+    finder_->warn("JavaScript has no source lines, since " + load->jitdump +
+                  " is not found or is of another run; those that `perf inject` wrote are wrong");
+    return LineSource{};
+  }
+
+  JitLines& jit_lines(const code::File& dump) {
+    return jitdumps_.try_emplace(&dump, *finder_, dump).first->second;
+  }
+
   Position find(const CodePoint& point) {
     const CodeFile::Kind kind = point.file != nullptr ? point.file->kind : CodeFile::Kind::core;
     std::optional<code::Function> function;
@@ -158,6 +224,8 @@ class FinderIndex : public Symbols::Index {
   std::shared_ptr<const code::CodeFinder> finder_;
   std::mutex mutex_;
   std::map<const CodeFile*, FileSymbols> files_;
+  std::map<const code::File*, JitLines> jitdumps_;
+  std::map<const CodeFile*, LineSource> line_sources_;
   std::map<Pid, FunctionTable> perf_maps_;
   std::map<std::string_view, Routine> by_name_;
   Routine unknown_;

@@ -45,7 +45,7 @@ class FunctionTable {
   std::map<std::uint64_t, Function> called_;
 };
 
-// `debug` is the separate debug file, or null.
+// `debug` is the separate debug file or the MiniDebugInfo, or null.
 std::vector<FunctionTable::Entry> functions_of(const code::ElfFile& elf, pevent::Bytes file,
                                                const code::ElfFile* debug,
                                                const std::vector<UnwindRange>& ranges);

@@ -1,213 +1,183 @@
 #include "symbols/source_lines.hpp"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
+#include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
-#include <bit>
-#include <cerrno>
-#include <map>
+#include <deque>
+#include <filesystem>
+#include <set>
+#include <utility>
 
-#include "symbols/demangle.hpp"
-#include "symbols/function_table.hpp"
+#include "code/debug_files.hpp"
+#include "symbols/line_table.hpp"
+#include "symbols/unit_scopes.hpp"
 
 namespace ptsb::symbols {
-namespace {
 
-// The address ranges of debug entries. Where they nest, the one added last is found.
-class DieRanges {
+class SourceLines::Units {
  public:
-  void add(Dwarf_Die die, std::size_t id) {
-    Dwarf_Addr base = 0, begin = 0, end = 0;
-    for (std::ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &begin, &end)) > 0;) {
-      if (begin == 0 || begin >= end) continue;  // the linker leaves 0 for code that it dropped
-      const std::optional<std::size_t> after = find(end);
-      starts_.erase(starts_.lower_bound(begin), starts_.upper_bound(end));
-      starts_[begin] = id;
-      starts_[end] = after;
+  Units(const code::CodeFinder& finder, const CodeFile& code, const code::File& dwarf)
+      : finder_(finder),
+        sections_(finder, dwarf),
+        live_(*dwarf.elf),
+        entries_(EntrySections::of(sections_)),
+        split_units_(finder, code, entries_.sections()) {
+    if (!entries_.sections().info.empty()) add_shared_entries(dwarf);
+    const DwarfEntries::Units listed = entries_.units();
+    if (listed.damaged_at) warn_of_damage(".debug_info", *listed.damaged_at);
+    // Each unit that uses an inline function may claim it. The linker kept the first one's code.
+    for (std::size_t at = listed.dies.size(); at-- > 0;) add_unit(listed.dies[at]);
+  }
+
+  std::vector<SourceLine> find(std::uint64_t address) {
+    const auto index = ranges_.find(address);
+    if (!index) return {};
+    Unit& unit = units_[*index];
+    const LineTable& table = table_at(unit.table_offset);
+    const LineTable::Row* const row = table.find(address);
+    if (row == nullptr) return {};
+
+    std::vector<SourceLine> lines;
+    lines.push_back({.file = table.path_of(row->file, unit.folder), .line = row->line});
+    UnitScopes& scopes = scopes_of(unit);
+    for (auto* scope = scopes.innermost_at(address); scope != nullptr;
+         scope = scopes.caller_of(*scope)) {
+      lines.back().function = scope->function();
+      if (!scope->inlined_into) break;
+      lines.push_back(
+          {.file = table.path_of(scope->call_file, unit.folder), .line = scope->call_line});
+    }
+    return lines;
+  }
+
+  bool read_all() {
+    find_all_split_units();
+    bool has_lines = false;
+    for (const Unit& unit : units_) has_lines |= !table_at(unit.table_offset).sequences().empty();
+    return has_lines;
+  }
+
+  std::vector<code::DebugPart> split_files() {
+    find_all_split_units();
+    std::vector<code::DebugPart> files;
+    std::set<const code::File*> seen;
+    for (Unit& unit : units_) {
+      const SplitUnit* const split = split_unit_of(unit);
+      if (split != nullptr && seen.insert(split->source.file).second) {
+        files.push_back(split->source);
+      }
+    }
+    return files;
+  }
+
+ private:
+  struct Unit {
+    Dwarf_Die die{};
+    std::string_view folder;
+    std::uint64_t table_offset = 0;
+    std::optional<code::SplitUnitName> split_name;
+    std::optional<SplitUnits::Found> split{};
+    std::optional<UnitScopes> scopes{};
+  };
+
+  void add_shared_entries(const code::File& dwarf) {
+    if (const code::File* const shared = finder_.shared_debug_file(dwarf)) {
+      shared_entries_.emplace(EntrySections::of(shared_sections_.emplace(finder_, *shared)));
+      dwarf_setalt(entries_.get(), shared_entries_->get());
+    } else if (const auto link = code::shared_debug_link(dwarf)) {
+      finder_.warn(
+          fmt::format("{}: source lines lack names and folders, since its dwz file {} is not found",
+                      dwarf.path, link->name));
     }
   }
 
-  [[nodiscard]] std::optional<std::size_t> find(std::uint64_t address) const {
-    const auto next = starts_.upper_bound(address);
-    return next == starts_.begin() ? std::nullopt : std::prev(next)->second;
-  }
-
- private:
-  std::map<std::uint64_t, std::optional<std::size_t>> starts_;
-};
-
-// A function, or an inlined call of one.
-struct Scope {
-  Dwarf_Die die;
-  std::optional<std::size_t> inlined_into;
-};
-
-struct CompilationUnit {
-  Dwarf_Die die;
-  bool is_read = false;
-  std::vector<Scope> scopes{};
-  DieRanges ranges{};
-  Dwarf_Off read_up_to = 0;
-
-  void read_scopes(Dwarf_Die parent, std::optional<std::size_t> scope, int depth) {
-    constexpr int deepest = 512;
-    Dwarf_Die child;
-    if (depth > deepest || dwarf_child(&parent, &child) != 0) return;
-    do {
-      // A sibling link that leads into the children would double the work at each level.
-      if (dwarf_dieoffset(&child) <= read_up_to) return;
-      read_up_to = dwarf_dieoffset(&child);
-      const int tag = dwarf_tag(&child);
-      std::optional<std::size_t> inner = scope;
-      if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) {
-        inner = scopes.size();
-        scopes.push_back({child, tag == DW_TAG_subprogram ? std::nullopt : scope});
-        ranges.add(child, *inner);
-      }
-      read_scopes(child, inner, depth + 1);
-    } while (dwarf_siblingof(&child, &child) == 0);
-  }
-};
-
-const char* text_attribute(Dwarf_Die& die, unsigned name) {
-  Dwarf_Attribute attribute;
-  return dwarf_formstring(dwarf_attr_integrate(&die, name, &attribute));
-}
-
-Dwarf_Word number_attribute(Dwarf_Die& die, unsigned name) {
-  Dwarf_Attribute attribute;
-  Dwarf_Word value = 0;
-  dwarf_formudata(dwarf_attr(&die, name, &attribute), &value);
-  return value;
-}
-
-std::string function_name(Dwarf_Die& die) {
-  const char* const linked = text_attribute(die, DW_AT_linkage_name);
-  if (linked != nullptr &&
-      (std::string_view(linked).starts_with("_Z") || std::string_view(linked).starts_with("_R")))
-    return demangle(linked);
-  const char* const name = text_attribute(die, DW_AT_name);
-  return name != nullptr ? name : "";
-}
-
-SourceLine call_site(Dwarf_Die& unit, Dwarf_Die& inlined) {
-  Dwarf_Files* files = nullptr;
-  const char* const file =
-      dwarf_getsrcfiles(&unit, &files, nullptr) == 0
-          ? dwarf_filesrc(files, number_attribute(inlined, DW_AT_call_file), nullptr, nullptr)
-          : nullptr;
-  return {.file = file != nullptr ? file : "??",
-          .line = static_cast<std::uint32_t>(number_attribute(inlined, DW_AT_call_line))};
-}
-
-using OwnedElf = std::unique_ptr<Elf, decltype(&elf_end)>;
-using OwnedDwarf = std::unique_ptr<Dwarf, decltype(&dwarf_end)>;
-
-// libdw's own handler ends the program. The GNU attribute is part of the type that libdw wants.
-__attribute__((noreturn)) void throw_bad_alloc() { throw std::bad_alloc(); }
-
-// libelf reads the debug sections into memory of its own, as a mapping could raise SIGBUS.
-class FileDwarf {
- public:
-  explicit FileDwarf(const code::File* file) {
-    if (file == nullptr) return;
-    file->mapping->lend_descriptor([this](int descriptor) { read(descriptor); });
-  }
-  [[nodiscard]] Dwarf* get() const { return dwarf_.get(); }
-
- private:
-  void read(int descriptor) {
-    errno = 0;
-    elf_.reset(elf_begin(descriptor, ELF_C_READ, nullptr));
-    if (elf_) dwarf_.reset(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr));
-    // libdw passes over a section that it has no memory for.
-    if (errno == ENOMEM) throw std::bad_alloc();
-    if (!dwarf_) return;
-    elf_cntl(elf_.get(), ELF_C_FDDONE);
-    dwarf_new_oom_handler(dwarf_.get(), throw_bad_alloc);
-  }
-
-  OwnedElf elf_{nullptr, &elf_end};
-  OwnedDwarf dwarf_{nullptr, &dwarf_end};
-};
-
-// A minimal DWARF file, given to libdw when there is no dwz file. Otherwise libdw would look for
-// one by name on this machine, and could hang on a FIFO or take names from another build.
-class EmptyDwarf {
- public:
-  EmptyDwarf() {
-    if (!dwarf_) throw std::bad_alloc();
-  }
-  [[nodiscard]] Dwarf* get() const { return dwarf_.get(); }
-
- private:
-  // Its one section holds its own name, and so serves as the table of names too.
-  struct Image {
-    Elf64_Ehdr header{
-        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64,
-                    std::endian::native == std::endian::little ? ELFDATA2LSB : ELFDATA2MSB,
-                    EV_CURRENT},
-        .e_shoff = sizeof(Elf64_Ehdr),
-        .e_shentsize = sizeof(Elf64_Shdr),
-        .e_shnum = 2,
-        .e_shstrndx = 1};
-    std::array<Elf64_Shdr, 2> sections{{{},
-                                        {.sh_type = SHT_STRTAB,
-                                         .sh_offset = sizeof header + sizeof sections,
-                                         .sh_size = sizeof name}}};
-    std::array<char, 12> name{".debug_line"};
-  } image_;
-  OwnedElf elf_{elf_memory(reinterpret_cast<char*>(&image_), sizeof image_), &elf_end};
-  OwnedDwarf dwarf_{dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr), &dwarf_end};
-};
-
-}  // namespace
-
-struct SourceLines::State {
-  FileDwarf shared, dwarf;
-  EmptyDwarf nothing{};
-  std::vector<CompilationUnit> units{};
-  DieRanges ranges{};
-};
-
-SourceLines::SourceLines(const code::File& file, const code::File* shared)
-    : state_(new State{FileDwarf(shared), FileDwarf(&file)}) {
-  Dwarf* const dwarf = state_->dwarf.get();
-  if (dwarf == nullptr) return;
-  Dwarf* const alternate = state_->shared.get();
-  if (alternate != nullptr) dwarf_setalt(alternate, state_->nothing.get());
-  dwarf_setalt(dwarf, alternate != nullptr ? alternate : state_->nothing.get());
-
   // Each unit's own ranges are read, since clang writes no .debug_aranges.
-  Dwarf_Die die;
-  for (Dwarf_CU* unit = nullptr;
-       dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &die, nullptr) == 0;) {
-    state_->ranges.add(die, state_->units.size());
-    state_->units.push_back({die});
+  void add_unit(Dwarf_Die die) {
+    if (dwarf_hasattr(&die, DW_AT_stmt_list) == 0 || dwarf_tag(&die) == DW_TAG_partial_unit) return;
+    const std::uint64_t table_offset =
+        number_attribute(die, DW_AT_stmt_list).value_or(entries_.sections().line.size());
+    std::vector<CodeSpan> spans = live_spans(die, nullptr, live_);
+    // A unit need not say where its code is, and those of `perf inject --jit` do not.
+    if (!has_addresses(die) && !tables_.contains(table_offset)) {
+      for (const LineTable::Sequence& rows : table_at(table_offset).sequences()) {
+        spans.push_back({rows.front().address, rows.back().address});
+      }
+    }
+    if (spans.empty()) return;
+    for (const CodeSpan& span : spans) ranges_.add(span.begin, span.end, units_.size());
+    units_.push_back(
+        {die, text_attribute(die, DW_AT_comp_dir), table_offset, split_unit_name(die)});
   }
-}
+
+  const LineTable& table_at(std::uint64_t offset) {
+    const auto [at, is_new] = tables_.try_emplace(offset, entries_.sections(), offset, live_);
+    if (is_new && !at->second.is_whole()) warn_of_damage(".debug_line", offset);
+    return at->second;
+  }
+
+  UnitScopes& scopes_of(Unit& unit) {
+    if (unit.scopes) return *unit.scopes;
+    const SplitUnit* const split = split_unit_of(unit);
+    if (unit.split_name && split == nullptr) find_all_split_units();
+    return unit.scopes.emplace(unit.die, split, live_);
+  }
+
+  const SplitUnit* split_unit_of(Unit& unit) {
+    if (!unit.split_name) return nullptr;
+    if (!unit.split) unit.split = split_units_.find(unit.die, *unit.split_name);
+    return unit.split->unit.get();
+  }
+
+  // Gives one warning for all that are missing, which is the same whichever was needed first.
+  void find_all_split_units() {
+    if (std::exchange(has_found_all_, true)) return;
+    std::size_t missing = 0;
+    std::string example;
+    for (Unit& unit : units_) {
+      if (split_unit_of(unit) != nullptr || !unit.split_name || !unit.split) continue;
+      ++missing;
+      example = (std::filesystem::path(unit.folder) / unit.split_name->file).string();
+      if (const code::File* const refused = unit.split->refused) {
+        example += fmt::format(" ({} is damaged or of another build)", refused->path);
+      }
+    }
+    if (missing == 0) return;
+    finder_.warn(fmt::format(
+        "{}: inlined functions are missing, since it was built with -gsplit-dwarf and {}{} not "
+        "found; put the .dwo files at their paths or beside the program, or a .dwp file beside it",
+        sections_.file().path, example,
+        missing == 1 ? " is" : fmt::format(" and {} more are", missing - 1)));
+  }
+
+  void warn_of_damage(std::string_view section, std::uint64_t offset) const {
+    finder_.warn(fmt::format("{}: source lines are missing, since {} is damaged at offset {}",
+                             sections_.file().path, section, offset));
+  }
+
+  const code::CodeFinder& finder_;
+  DebugSections sections_;
+  LiveCode live_;
+  std::optional<DebugSections> shared_sections_;
+  std::optional<DwarfEntries> shared_entries_;
+  DwarfEntries entries_;
+  SplitUnits split_units_;
+  std::deque<Unit> units_;  // those with live code, last first
+  AddressRanges ranges_;
+  std::map<std::uint64_t, LineTable> tables_;
+  bool has_found_all_ = false;
+};
+
+SourceLines::SourceLines(const code::CodeFinder& finder, const CodeFile& code,
+                         const code::File* debug)
+    : units_(std::make_unique<Units>(finder, code,
+                                     code::dwarf_holder(*finder.found_file(code).source, debug))) {}
 
 SourceLines::~SourceLines() = default;
 
-std::vector<SourceLine> SourceLines::find(std::uint64_t address) {
-  const auto index = state_->ranges.find(address);
-  if (!index) return {};
-  CompilationUnit& unit = state_->units[*index];
-  Dwarf_Line* const row = dwarf_getsrc_die(&unit.die, address);
-  const char* const file = dwarf_linesrc(row, nullptr, nullptr);
-  int line = 0;
-  if (file == nullptr || dwarf_lineno(row, &line) != 0) return {};
+std::vector<SourceLine> SourceLines::find(std::uint64_t address) { return units_->find(address); }
 
-  if (!std::exchange(unit.is_read, true)) unit.read_scopes(unit.die, std::nullopt, 0);
-  std::vector<SourceLine> lines{{.file = file, .line = static_cast<std::uint32_t>(line)}};
-  for (auto at = unit.ranges.find(address); at; at = unit.scopes[*at].inlined_into) {
-    Scope& scope = unit.scopes[*at];
-    lines.back().function = function_name(scope.die);
-    if (scope.inlined_into) lines.push_back(call_site(unit.die, scope.die));
-  }
-  return lines;
-}
+bool SourceLines::read_all() { return units_->read_all(); }
+
+std::vector<code::DebugPart> SourceLines::split_files() { return units_->split_files(); }
 
 }  // namespace ptsb::symbols

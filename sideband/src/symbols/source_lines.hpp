@@ -3,24 +3,29 @@
 
 #include <memory>
 
-#include "code/files.hpp"
+#include "code/code_finder.hpp"
 #include "sideband/symbols.hpp"
 
 namespace ptsb::symbols {
 
-// Each compilation unit is read when first needed. Not safe to use from several threads.
+// Each compilation unit is read when first needed. The finder gets a warning for whatever is
+// damaged or not found. Not safe to use from several threads.
 class SourceLines {
  public:
-  // `shared` is the dwz file that goes with it, or null.
-  SourceLines(const code::File& file, const code::File* shared);
+  // `code` must be an ELF file from this finder. `debug` is its separate debug file, or null.
+  SourceLines(const code::CodeFinder& finder, const CodeFile& code, const code::File* debug);
   ~SourceLines();
 
   // `address` is the one that the file was linked for. A function's name may be empty.
   std::vector<SourceLine> find(std::uint64_t address);
+  // Reads every unit's lines and finds its split unit. False if no code has a line.
+  bool read_all();
+  // The .dwo and .dwp files that hold its split units.
+  std::vector<code::DebugPart> split_files();
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  class Units;
+  std::unique_ptr<Units> units_;
 };
 
 }  // namespace ptsb::symbols

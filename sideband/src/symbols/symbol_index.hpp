@@ -44,4 +44,5 @@ class ptsb::Symbols::Index {
   // Whether an exception that passes the instruction `call` lands at `pad`.
   virtual bool lands_at(const CodePoint& call, Address pad) = 0;
   virtual std::vector<SourceLine> source(const CodePoint& point) = 0;
+  virtual bool read_debug_info(const CodeFile& file) = 0;
 };

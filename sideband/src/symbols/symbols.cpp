@@ -16,4 +16,6 @@ std::vector<SourceLine> Symbols::source(const CodePoint& point) const {
   return index_->source(point);
 }
 
+bool Symbols::read_debug_info(const CodeFile& file) const { return index_->read_debug_info(file); }
+
 }  // namespace ptsb

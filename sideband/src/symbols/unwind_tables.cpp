@@ -5,58 +5,11 @@
 
 #include <algorithm>
 #include <map>
-#include <utility>
+
+#include "symbols/encoded_reader.hpp"
 
 namespace ptsb::symbols {
 namespace {
-
-// Reads DW_EH_PE_* values. Past the end it yields zeros, and is no longer good().
-class EncodedReader {
- public:
-  EncodedReader(pevent::Bytes bytes, std::uint64_t address, bool is_64_bit)
-      : rest_(bytes), address_(address), is_64_bit_(is_64_bit) {}
-
-  [[nodiscard]] bool good() const { return good_; }
-  [[nodiscard]] std::uint64_t address() const { return address_; }
-
-  std::uint8_t byte() {
-    good_ = good_ && !rest_.empty();
-    if (!good_) return 0;
-    ++address_;
-    return std::exchange(rest_, rest_.subspan(1)).front();
-  }
-
-  std::uint64_t read(std::uint8_t encoding) {
-    const std::uint64_t base = (encoding & 0x70) == DW_EH_PE_pcrel ? address_ : 0;
-    const std::uint64_t value = number(encoding & 0x0f);
-    if (value == 0) return 0;
-    return is_64_bit_ ? base + value : (base + value) & 0xffffffff;
-  }
-
- private:
-  std::uint64_t number(int format) {
-    const int kind = format & ~DW_EH_PE_signed;
-    std::uint64_t value = 0;
-    int bits = 0;
-    if (kind == DW_EH_PE_uleb128) {
-      for (std::uint8_t next = 0x80; (next & 0x80) != 0 && bits < 64; bits += 7) {
-        next = byte();
-        value |= std::uint64_t{next & 0x7fU} << bits;
-      }
-    } else {
-      const int pointer_bits = is_64_bit_ ? 64 : 32;
-      const int width = kind == DW_EH_PE_absptr ? pointer_bits : std::min(4 << kind, 64);
-      for (; bits < width; bits += 8) value |= std::uint64_t{byte()} << bits;
-    }
-    const bool negative = format != kind && bits < 64 && (value >> (bits - 1)) != 0;
-    return negative ? value | ~std::uint64_t{0} << bits : value;
-  }
-
-  pevent::Bytes rest_;
-  std::uint64_t address_;
-  bool is_64_bit_;
-  bool good_ = true;
-};
 
 struct Encodings {
   std::uint8_t range = DW_EH_PE_absptr;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "report/summary/remedies.hpp"
+#include "sideband/symbols.hpp"
 
 namespace ptsb::report {
 namespace {
@@ -54,12 +55,16 @@ Finding damage_finding(std::span<const pevent::Error> damage) {
 Checkup check(const Recording& recording, const Flow& flow) {
   const Completeness& result = flow.completeness();
   const CodeNeeded code = flow.code_needed();
-  Checkup checkup{
-      .instructions = result.instructions, .code = code.found, .warnings = recording.warnings()};
+  Checkup checkup{.instructions = result.instructions, .code = code.found};
   // Patched kernel text comes from the recording itself, so there is no file to list.
   std::erase_if(checkup.code, [](const CodeSource& source) {
     return source.sysroot_path.empty() && source.proof == Proof::snapshot;
   });
+  const Symbols symbols(recording);
+  for (const CodeSource& source : checkup.code) {
+    if (symbols.read_debug_info(*source.file)) checkup.with_lines.insert(source.file);
+  }
+  checkup.warnings = recording.warnings();
 
   if (!result.damage.empty()) checkup.problems.push_back(damage_finding(result.damage));
   add_gaps(checkup.problems, recording, result, code.missing);

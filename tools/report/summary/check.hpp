@@ -2,6 +2,7 @@
 // problem.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,8 +26,9 @@ struct Finding {
 struct Checkup {
   std::uint64_t instructions = 0;
   std::vector<CodeSource> code;
-  std::vector<Finding> problems;  // none if the flow is complete
-  std::vector<Finding> advice;    // what would make another recording better
+  std::set<const CodeFile*> with_lines;  // those of `code` that have source lines
+  std::vector<Finding> problems;         // none if the flow is complete
+  std::vector<Finding> advice;           // what would make another recording better
   std::vector<std::string> warnings;
 };
 

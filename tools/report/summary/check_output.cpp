@@ -73,7 +73,7 @@ std::string check_text(const Checkup& checkup) {
   for (const CodeSource& source : checkup.code) {
     text += fmt::format("  {:<10}  {}", proof_name(source.proof), escape(source.file->name));
     if (found_at(source) != source.file->name) text += " from " + escape(found_at(source));
-    text += '\n';
+    text += checkup.with_lines.contains(source.file) ? "\n" : " (no source lines)\n";
   }
   if (!text.empty()) text += '\n';
   text += findings_text("Problem", checkup.problems);
@@ -102,7 +102,8 @@ std::string check_json(const Checkup& checkup) {
         .member("file", source.file->name)
         .member("status", proof_name(source.proof));
     if (!source.build_id.empty()) json.member("build_id", source.build_id);
-    json.member("source", found_at(source)).end_object();
+    json.member("source", found_at(source));
+    json.member("lines", checkup.with_lines.contains(source.file)).end_object();
   }
   add_findings(json.end_array().key("problems"), checkup.problems);
   add_findings(json.key("advice"), checkup.advice);
