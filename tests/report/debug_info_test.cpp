@@ -214,6 +214,17 @@ BOOST_AUTO_TEST_CASE(check_names_a_debug_file_of_another_build) {
   check_says("bin/app.debug is of another build");
 }
 
+BOOST_AUTO_TEST_CASE(the_debug_file_of_a_program_with_no_build_id_is_packed) {
+  compile("", "-Wl,--build-id=none");
+  must(
+      "objcopy --only-keep-debug bin/app bin/app.debug && "
+      "objcopy --strip-debug --add-gnu-debuglink=bin/app.debug bin/app");
+  record();
+  add_to_sysroot("bin/app.debug");
+  must("ptsb pack trace --debug-files -o packed");
+  agrees_with_llvm("packed");
+}
+
 // As Fedora's find-debuginfo makes it.
 BOOST_AUTO_TEST_CASE(mini_debug_info_names_the_functions_of_a_stripped_program) {
   compile("");

@@ -44,6 +44,7 @@ std::vector<DebugPart> find_debug_parts(Search& search, const FoundFile& use,
                                         const std::string& name_in_cache) {
   const std::string_view id = use.source->build_id();
   std::vector<Location> locations;
+  locations.reserve(names.size());
   for (const std::string& name : names) locations.push_back(search.paths().at_path(name));
   for (const Location& entry : search.paths().cache_entries(id)) {
     locations.push_back(below(entry, name_in_cache));

@@ -156,10 +156,15 @@ class Packer {
     if (options_.debug_files) add_dwz_file(code::dwarf_holder(file, debug));
   }
 
-  // Split units, and the jitdump that has the lines of a file made by `perf inject --jit`.
+  // What is found by its path: split units, the debug file of a program with no build id, and the
+  // jitdump that has the lines of a file made by `perf inject --jit`.
   void add_debug_parts(const code::FoundFile& use) {
     if (!use.source->elf || use.source->elf->type() != code::ElfFile::Type::loadable) return;
-    symbols::SourceLines lines(finder_, use.code, finder_.debug_file(use.code));
+    const code::File* debug = finder_.debug_file(use.code);
+    if (debug != nullptr && use.source->build_id().empty()) {
+      write_at("/usr/lib/debug" + use.sysroot_path + ".debug", *debug);
+    }
+    symbols::SourceLines lines(finder_, use.code, debug);
     for (const code::DebugPart& part : lines.split_files()) {
       for (const std::string& path : part.sysroot_paths) {
         if (write_at(path, *part.file)) break;
