@@ -17,6 +17,14 @@ Mode mode_of(std::uint64_t code_segment) {
   return (code_segment & 0xffff) == linux_user32_cs ? Mode::bits32 : Mode::bits64;
 }
 
+// A trace shows that an INT n ran only if its thread goes on after it, so the truth has no others.
+bool is_system_call_that_returns(std::uint8_t vector, std::uint32_t number) {
+  constexpr std::uint32_t exit = 1, execve = 11, sigreturn = 119, rt_sigreturn = 173,
+                          exit_group = 252;
+  return vector == 0x80 && number != exit && number != execve && number != sigreturn &&
+         number != rt_sigreturn && number != exit_group;
+}
+
 }  // namespace
 
 void Processor::begin(const Instruction& next) {
@@ -55,6 +63,7 @@ void Processor::enter_handler(std::uint64_t handler, std::uint8_t vector, std::u
     enter_handler(from, interrupted->second, cpu_.word_at(frame + saved_rsp));
   } else if (current_->special == Special::software_interrupt) {
     from = current_->ip;
+    if (is_system_call_that_returns(vector, cpu_.get_low(Register::rax))) log_current();
   } else if (from != current_->ip) {
     complete(from, cpu_.word_at(frame + saved_cs));
   }
