@@ -22,6 +22,7 @@ include(PtsbDependencies)
 ptsb_find_public_dependencies()
 ptsb_find_private_dependencies()
 ptsb_find_headers(rapidjson rapidjson/writer.h rapidjson-dev)
+ptsb_find_headers(debuginfod elfutils/debuginfod.h libdebuginfod-dev)
 ptsb_find_headers(boost boost/crc.hpp libboost-dev)
 include(PtsbTargets)
 

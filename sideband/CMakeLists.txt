@@ -1,7 +1,7 @@
 ptsb_component(ptsb_model FOLDERS src/model USES ptsb_pevent)
 ptsb_component(ptsb_plugin FOLDERS src/plugin USES ptsb_model LINKS ptsb_dep::ipt)
 ptsb_component(ptsb_code FOLDERS src/code USES ptsb_model
-  LINKS ptsb_dep::dw ptsb_dep::elf ptsb_dep::fmt ptsb_dep::boost)
+  LINKS ptsb_dep::dw ptsb_dep::elf ptsb_dep::fmt ptsb_dep::boost ptsb_dep::debuginfod)
 ptsb_component(ptsb_flow
   FOLDERS src/timeline src/packets src/recording src/perf src/walk src/place src/deliver USES ptsb_code
   LINKS ptsb_dep::ipt Threads::Threads)

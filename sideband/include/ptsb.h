@@ -58,13 +58,15 @@ struct ptsb_code_provider {
 struct ptsb_search {
   size_t size;
   const char* sysroot;      /* the recorded machine's files; without it, this machine's */
-  const char* build_id_dir; /* perf's build-id cache; by default ~/.debug */
+  const char* build_id_dir; /* perf's build-id cache; by default where perf keeps it */
   const char* kcore;
   const char* vmlinux;
   const char* core;
   uint64_t flags;
   const struct ptsb_code_provider* const* providers; /* asked in order, before any file */
   size_t provider_count;
+  const char* const* more_sysroots; /* after `sysroot`, such as one for each container */
+  size_t more_sysroot_count;
 };
 
 /* `path` is a perf.data in any form, "-", or a folder with perf.data and sysroot/. `search` may be

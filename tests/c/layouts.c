@@ -60,7 +60,7 @@ int main(void) {
   LAYOUT(ptsb_task, AT(size) AT(pid) AT(tid) AT(comm) AT(doubt))
   LAYOUT(ptsb_mapping, AT(size) AT(begin) AT(end) AT(offset) AT(name) AT(path))
   LAYOUT(ptsb_search, AT(size) AT(sysroot) AT(build_id_dir) AT(kcore) AT(vmlinux) AT(core)
-         AT(flags) TAIL(providers) AT(provider_count))
+         AT(flags) TAIL(providers) AT(provider_count) TAIL(more_sysroots) AT(more_sysroot_count))
   LAYOUT(ptsb_raw_buffer, AT(size) AT(trace) AT(trace_size) AT(records) AT(records_size) AT(cpu)
          AT(tid))
   LAYOUT(ptsb_raw, AT(size) TAIL(buffers) AT(buffer_count) AT(records) AT(records_size)

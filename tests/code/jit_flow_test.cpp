@@ -229,6 +229,81 @@ BOOST_AUTO_TEST_CASE(a_core_file_does_not_have_the_code_from_before_an_exec) {
   BOOST_TEST(replayed.gaps == std::set<std::string>{"anonymous_code //anon"});
 }
 
+BOOST_AUTO_TEST_CASE(a_load_holds_in_a_file_that_is_mapped_before_it_or_after_it) {
+  for (const char* name : {"/tmp/cache (deleted)", "/tmp/cache", "/memfd:jit"})
+    BOOST_TEST_CONTEXT(name) {
+      for (const bool tsc : {true, false}) {
+        start({}, tsc);
+        const synth::Mapping cache{.address = heap, .name = name, .code = synth::Code(0x1000)};
+        vm().maps(cache);
+        compile(heap, "90 c3");
+        call(heap);
+        compile(heap + 0x1000, "6690 c3");
+        vm().maps({.address = heap + 0x1000, .name = name, .code = synth::Code(0x1000)});
+        vm().writes_code(heap + 0x1000, synth::hex("6690 c3"));
+        call(heap + 0x1000);
+        finish();
+        expect_exact();
+      }
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_load_replaces_the_code_of_a_library_and_a_library_that_of_a_load) {
+  const auto library = [](const char* name, const char* code) {
+    return synth::Mapping{
+        .address = heap, .name = name, .code = synth::hex(code), .symbols = {{"f", 0}}};
+  };
+  start();
+  vm().maps(library("/lib/first.so", "90 90 90 c3"));
+  call(heap);
+  compile(heap, "6690 90 c3");
+  call(heap);
+  pause();
+  vm().maps(library("/lib/second.so", "0f1f00 c3"));
+  pause();
+  call(heap);
+  // What was loaded there does not come back.
+  vm().maps({.address = heap, .size = 0x2000});
+  finish();
+  expect_exact();
+  BOOST_TEST(!mentions(run("maps").out, "50000-50004"));
+}
+
+BOOST_AUTO_TEST_CASE(what_perf_injected_holds_under_a_later_record_of_the_heap) {
+  start();
+  vm().maps({.address = heap, .name = "/tmp/jitted-7-1.so", .code = synth::hex("90 c3"), .size = 2})
+      .maps({.address = heap, .size = 0x4000})
+      .writes_code(heap, synth::hex("90 c3"));
+  pause();
+  call(heap);
+  finish();
+  expect_exact();
+}
+
+BOOST_AUTO_TEST_CASE(last_shows_the_interrupted_instruction_of_the_code_that_was_there) {
+  start();
+  compile(heap, "90 0f0b");
+  pause();
+  vm().maps({.address = heap,
+             .name = "/lib/late.so",
+             .code = synth::hex("90 8b00"),
+             .symbols = {{"f", 0}}});
+  pause();
+  vm().runs_to(heap + 1, "", {heap}).interrupted().exits();
+  finish();
+  BOOST_TEST(mentions(run("last").out, "before `mov eax, [rax]`"), run("last").out);
+}
+
+BOOST_AUTO_TEST_CASE(a_patch_that_was_not_logged_is_blamed_on_the_jitdump_and_not_on_its_caller) {
+  start();
+  vm().maps(0x3000, "/lib/runtime.so", synth::hex("e9fbcf0400"));  // jumps to the heap
+  compile(heap, "ffe0");
+  vm().writes_code(heap, synth::hex("7400 c3"));
+  vm().runs("T", {0x3000});
+  finish();
+  BOOST_TEST(decode().gaps == std::set<std::string>{"mismatch /tmp/jit-7.dump"});
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace ptsb::test

@@ -146,7 +146,7 @@ BOOST_AUTO_TEST_CASE(a_ksymbol_range_has_the_kcores_bytes_or_a_gap_in_its_name) 
   app.inserts(pevent::Ksymbol{.addr = Address{extra}, .len = 3, .name = "bpf_prog_1"});
   app.runs_to(0x1005, "TN", {extra});
   record(story);
-  BOOST_TEST(decode().gaps.contains("kernel_missing bpf_prog_1"));
+  BOOST_TEST(decode().gaps.contains("not_in_kcore bpf_prog_1"));
 
   ElfBuilder kcore(ET_CORE);
   kcore.code(text, text_of(kernel_code)).code(extra, text_of(program));
@@ -197,6 +197,36 @@ BOOST_AUTO_TEST_CASE(a_kcore_copied_after_a_poke_does_not_change_what_ran_before
   const std::string patched = text_of(kernel_code).replace(3, 5, text_of(synth::hex("0f1f440000")));
   search.kcore = scratch.write("later", ElfBuilder(ET_CORE).code(text, patched).bytes());
   expect_exact();
+}
+
+BOOST_AUTO_TEST_CASE(each_bpf_program_has_its_own_code_for_its_lifetime) {
+  synth::Story story = boot();
+  synth::Thread app = launch(story, 7).runs("N");
+  for (const char* code : {"90 90 c3", "6690 c3"}) {
+    app.loads_bpf(extra, "bpf_prog_same_name", synth::hex(code));
+    story.copies_kcore().waits(5000);
+    app.runs_to(0x1005, "TN", {extra}).runs("N");
+    story.waits(5000);
+    app.unloads_bpf(extra);
+  }
+  record(story);
+  expect_exact();
+}
+
+BOOST_AUTO_TEST_CASE(a_bpf_program_that_perf_missed_is_not_taken_from_its_successor_in_the_kcore) {
+  synth::Story story = boot();
+  synth::Thread app = launch(story, 7).runs("N");
+  app.loads_bpf({{{extra, "bpf_prog_early", synth::hex("90 90 c3")}}, false});
+  story.waits(5000);
+  app.runs_to(0x1005, "TN", {extra}).runs("N");
+  story.waits(5000);
+  app.unloads_bpf(extra).loads_bpf({{{extra, "bpf_prog_late", synth::hex("6690 c3")}}, false});
+  story.copies_kcore().waits(5000);
+  app.runs_to(0x1005, "TN", {extra}).runs("N");
+  record(story);
+  BOOST_TEST(decode().gaps == std::set<std::string>{"not_in_kcore bpf_prog_early"});
+  BOOST_TEST(mentions(run("decode -F ip,sym").out, "ffffffffc0010002 bpf_prog_late"));
+  BOOST_TEST(!mentions(run("stat").out, "--kcore"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -92,7 +92,7 @@ BOOST_AUTO_TEST_CASE(a_kcore_is_read_by_address) {
   BOOST_TEST(bytes_of(locate(module)) == "module");
   BOOST_TEST(bytes_of(finder->locate_in_kernel(Address{module_base + 5})) == "module");
   const code::CodeRange hole = locate(kernel, 6);
-  BOOST_TEST(bytes_of(hole) == "kernel_missing");
+  BOOST_TEST(bytes_of(hole) == "not_in_kcore");
   BOOST_TEST(raw(hole.begin) == booted + 6);
   BOOST_TEST(raw(finder->kernel_symbols().address_of("__switch_to").value()) == booted + 2);
   BOOST_TEST(function_at(kernel, 3) == "__switch_to+1");

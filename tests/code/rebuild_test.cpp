@@ -87,9 +87,9 @@ BOOST_FIXTURE_TEST_CASE(another_inode_on_the_recorded_device_is_refused, Program
 BOOST_FIXTURE_TEST_CASE(a_copy_in_a_sysroot_is_judged_by_the_size_of_its_code_alone, Machine) {
   const std::string copy = put("/app", ElfBuilder::library("").data(".eh_frame", "none").bytes());
   facts.written = std::chrono::seconds(1);
-  facts.mapped_ends["/app"] = {0x2000};
+  facts.mapped_ends[{"/app", 0}] = {0x2000};
   BOOST_TEST(found(user_mapping("/app")) == copy);
-  facts.mapped_ends["/app"] = {0x8000};
+  facts.mapped_ends[{"/app", 0}] = {0x8000};
   BOOST_TEST(found(user_mapping("/app")) == "wrong_build");
 }
 

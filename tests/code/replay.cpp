@@ -88,6 +88,7 @@ Outcome Replay::run(const std::string& command) const {
                                      {" --core ", search.core}}) {
     if (!path.empty()) line += option + path;
   }
+  for (const std::string& sysroot : search.more_sysroots) line += " --sysroot " + sysroot;
   return shell(search.ignore_build_ids ? line + " --force" : line);
 }
 

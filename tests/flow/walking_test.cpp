@@ -52,12 +52,12 @@ BOOST_AUTO_TEST_CASE(both_walkers_get_past_instructions_that_libipt_misreads) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_return_from_missing_code_is_lost_up_to_the_next_address) {
+BOOST_AUTO_TEST_CASE(a_return_from_missing_code_is_uncertain_up_to_the_next_address) {
   Launched a("ffd0 ffe0 0f05");
   a.thread.maps({.address = 0x5000, .name = "/lib", .code = hex("c3"), .saved = false});
   a.thread.runs("", {0x5000, 0x1004}).exits();
   const Decoded decoded = decode(a.story.finish());
-  BOOST_TEST(decoded.listing(100) == "1000 #file_missing 1004");
+  BOOST_TEST(decoded.listing(100) == "1000 #file_missing [guessed_return 1002 ] 1004");
   BOOST_TEST(decoded.gaps.at(0).file == "/lib");
 }
 

@@ -62,8 +62,7 @@ std::string listing_of(const Scene& scene, const report::ListingOptions& options
 ThreadEnd end_of(const Scene& scene, std::size_t steps) {
   ptsb::stacks::EndCollector collector(scene.symbols(), steps);
   for (const Item& item : scene.items()) collector.add(item);
-  return collector.finish([](const Place&, Address address, Mode) { return CodePoint{address}; })
-      .at(0);
+  return collector.finish().at(0);
 }
 
 std::vector<std::string> json_lines_of(const Scene& scene) {

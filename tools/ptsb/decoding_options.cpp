@@ -23,8 +23,10 @@ void RecordingOptions::declare(std::vector<Argument>& arguments) {
   declare_input(arguments);
   arguments.insert(
       arguments.end(),
-      {{"--sysroot,--symfs", &search_.sysroot, "The recorded machine's files", "DIR"},
-       {"--buildid-dir", &search_.build_id_dir, "perf's build-id cache (default: ~/.debug)", "DIR"},
+      {{"--sysroot,--symfs", &search_.more_sysroots,
+        "The recorded machine's files; repeat it for containers", "DIR"},
+       {"--buildid-dir", &search_.build_id_dir,
+        "perf's build-id cache (default: buildid.dir, ~/.debug)", "DIR"},
        {"--kcore", &search_.kcore, "The kernel's code: a kcore file, or a folder with one", "PATH"},
        {"-k,--vmlinux", &search_.vmlinux, "The kernel's image, if there is no kcore", "FILE"},
        {"--core", &search_.core, "A core file, for code that was in no file", "FILE"},
@@ -51,6 +53,7 @@ std::string RecordingOptions::path() const {
 }
 
 Recording RecordingOptions::open(const std::string& output) {
+  search_.on_download = DownloadNotice();
   if (!is_bare()) return Recording::open(path(), search_).value();
   Recording recording = bare_.open(search_);
   if (output != "-" && bare_.reads(output)) {

@@ -1,5 +1,6 @@
 #include "terminal.hpp"
 
+#include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 
 #include "command.hpp"
 #include "file/replacement.hpp"
+#include "messages.hpp"
 
 namespace ptsb::cli {
 namespace {
@@ -67,6 +69,24 @@ bool Results::may_be_watched() const {
   struct stat status {};
   return standard_ && (::isatty(STDOUT_FILENO) != 0 ||
                        (::fstat(STDOUT_FILENO, &status) == 0 && S_ISFIFO(status.st_mode)));
+}
+
+void DownloadNotice::operator()(const Download& download) {
+  const auto now = std::chrono::steady_clock::now();
+  if (download.is_over) {
+    due_.reset();
+    if (download.size != 0) say(fmt::format("got {} from debuginfod", download.name));
+    return;
+  }
+  if (!due_) due_ = now + std::chrono::milliseconds(900);
+  if (now < *due_) return;
+  due_ = now + std::chrono::seconds(3);
+  constexpr double megabyte = 1e6;
+  say(download.size == 0
+          ? fmt::format("waiting for debuginfod to send {}", download.name)
+          : fmt::format("getting {} from debuginfod: {:.1f} of {:.1f} MB", download.name,
+                        static_cast<double>(download.bytes) / megabyte,
+                        static_cast<double>(download.size) / megabyte));
 }
 
 ProgressBar::ProgressBar(bool wanted)

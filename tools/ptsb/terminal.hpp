@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
 
 #include "sideband/flow.hpp"
@@ -39,6 +40,15 @@ class Results {
 
 // Throws UsageError if `error` is the refusal to replace `output`, and otherwise pevent::Exception.
 [[noreturn]] void fail_to_write(const std::string& output, const pevent::Error& error);
+
+// Says on standard error what was downloaded, and meanwhile how that is going.
+class DownloadNotice {
+ public:
+  void operator()(const Download& download);
+
+ private:
+  std::optional<std::chrono::steady_clock::time_point> due_;
+};
 
 // Shows on standard error, if that is a terminal and the work is long.
 class ProgressBar {

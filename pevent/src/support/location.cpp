@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <linux/openat2.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -49,14 +50,23 @@ Found find_on_this_machine(const std::string& name) {
   return ::realpath(name.c_str(), path) != nullptr ? Found{path} : not_found();
 }
 
+std::string path_of(const Descriptor& file) {
+  char path[PATH_MAX] = "";
+  const std::string link = "/proc/self/fd/" + std::to_string(file.get());
+  return ::readlink(link.c_str(), path, sizeof path - 1) > 0 ? path : "";
+}
+
 // Gives a path, not the descriptor, because libipt opens files by path.
 Found find(const std::string& root, const std::string& name) {
   if (root.empty()) return find_on_this_machine('/' + name);
   const Descriptor file = find_below(root, '/' + name, RESOLVE_IN_ROOT);
   if (!file) return not_found();
-  char path[PATH_MAX] = "";
-  const std::string link = "/proc/self/fd/" + std::to_string(file.get());
-  return ::readlink(link.c_str(), path, sizeof path - 1) > 0 ? Found{path} : Found{.error = ENOSYS};
+  const std::string path = path_of(file);
+  if (path.empty()) return {.error = ENOSYS};
+  if (!is_in_process_root(root)) return {path};
+  // The kernel gives the path as that process sees it, which here may be another file.
+  const std::string top = as_root(path_of(find_below(root, "/", RESOLVE_IN_ROOT)));
+  return {root + path.substr(std::min(top.size(), path.size()))};
 }
 
 // A container's filter may refuse a system call that it does not know with EPERM.
@@ -161,6 +171,10 @@ Result<std::string> real_path(const std::string& path, std::string_view action) 
 
 std::string as_root(const std::string& real_folder) {
   return real_folder == "/" ? "" : real_folder;
+}
+
+bool is_in_process_root(const std::string& path) {
+  return ::fnmatch("/proc/*/root", path.c_str(), FNM_PATHNAME | FNM_LEADING_DIR) == 0;
 }
 
 Result<void> check_openat2(const std::string& root) {

@@ -10,7 +10,8 @@
 namespace pevent::support {
 
 struct Location {
-  std::string root;  // absolute, with no links or trailing slash; empty means "/"
+  std::string
+      root;  // absolute, with no trailing slash and no link but /proc/PID/root; empty means "/"
   std::string name;  // links and ".." in it resolve as if `root` were "/"
   // If set, refuses what another user (other than root) has put in a folder that all may write to.
   bool checks_owner = false;
@@ -25,6 +26,8 @@ struct Resolved {
 Result<std::string> real_path(const std::string& path, std::string_view action = "open");
 // The real path of a folder, as Location::root wants it.
 std::string as_root(const std::string& real_folder);
+// Whether the path starts with /proc/PID/root. That link cannot be resolved to a path of our own.
+bool is_in_process_root(const std::string& path);
 // Fails if this system cannot resolve names inside a root. The error names `root`.
 Result<void> check_openat2(const std::string& root);
 

@@ -16,6 +16,7 @@ enum class Proof : std::uint8_t {
   unverified,  // nothing: the recording has no build id for it
   forced,      // nothing: the user turned the check off
   provided,    // the caller's word: a CodeProvider, or CodeMapping::is_local_file
+  assumed,     // nothing, and there is reason to doubt it; flow in it has Doubt::assumed_code
 };
 
 // Where the bytes of a CodeFile came from. All text is untrusted bytes.
@@ -60,8 +61,8 @@ PTSB_EXPORT std::vector<MappedCode> find_mapped_code(const Recording& recording)
 // Whether a user-space mapping of this name, such as "//anon" or "[heap]", has no file behind it.
 PTSB_EXPORT bool is_anonymous_memory(std::string_view name);
 
-// The sysroot that was given, or found beside the perf.data. Empty if there is none.
-PTSB_EXPORT std::string sysroot_of(const Recording& recording);
+// The sysroots that were given, or the one beside the perf.data.
+PTSB_EXPORT std::vector<std::string> sysroots_of(const Recording& recording);
 
 // Whether `path` is a file that an output must not replace, under any of its names: one that
 // supplies `code` or was tried at its recorded path, a perf map, or a kallsyms or modules file.

@@ -99,12 +99,14 @@ struct Place {
 // Why flow may be wrong.
 enum class Doubt : std::uint8_t {
   none,
-  thread,         // more than one thread may have run it
-  code,           // more than one version of the code fits the trace
-  sideband_lost,  // a lost record may have changed the thread or its code
-  mismatch,       // the trace close by is damaged, or does not fit the code
-  partial_trace,  // the kernel says that this trace has holes, but not where
-  deferred_tip,   // flow resumed at a TIP, and some TNT bits before that may belong after it
+  thread,          // more than one thread may have run it
+  code,            // more than one version of the code fits the trace
+  sideband_lost,   // a lost record may have changed the thread or its code
+  mismatch,        // the trace close by is damaged, or does not fit the code
+  partial_trace,   // the kernel says that this trace has holes, but not where
+  deferred_tip,    // flow resumed at a TIP, and some TNT bits before that may belong after it
+  assumed_code,    // the code may not be what ran; a warning says why
+  guessed_return,  // a return after a gap goes to the caller that fits the trace
 };
 
 // Runs that one thread executed one after the other, with nothing in between.
@@ -164,7 +166,8 @@ struct Event {
   std::optional<Address> from, to;
   std::uint64_t value = 0;
   std::string text;
-  // Where a `ptwrite` lies if no run holds it, as in trace without branches. Null if not known.
+  // Where the instruction at `from` lies if no run holds it: for an `interrupt`, and for a
+  // `ptwrite` in trace without branches. Null if that is not known.
   const CodeFile* file = nullptr;
   std::uint64_t file_offset = 0;
 };
@@ -195,6 +198,7 @@ enum class GapCause : std::uint8_t {
   order_unknown,
   no_tnt,
   guest,
+  not_in_kcore,
 };
 
 // Flow that is missing.

@@ -1,6 +1,7 @@
 // An Intel PT recording with its sideband read and its code within reach.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -25,16 +26,26 @@ struct Parts;
 const Parts& parts_of(const Recording& recording);
 }  // namespace flow
 
+// A file on its way from a debuginfod server.
+struct Download {
+  std::string_view name;              // as the recording has it; untrusted bytes
+  std::uint64_t bytes = 0, size = 0;  // both are 0 until a server has answered
+  bool is_over = false;
+};
+
 // Where to look for code. An empty path is not used.
 struct CodeSearch {
   std::string sysroot;       // the recorded machine's files; without it, this machine's
-  std::string build_id_dir;  // perf's build-id cache; by default ~/.debug
+  std::string build_id_dir;  // perf's build-id cache; by default where perf keeps it
   std::string kcore;         // a kcore file, or a folder with kcore, kallsyms and modules
   std::string vmlinux;
   std::string core;  // a core file, for code that was in no file
   bool ignore_build_ids = false;
   // Asked in order, before any file. See code_provider.hpp.
   std::vector<std::shared_ptr<CodeProvider>> providers{};
+  std::vector<std::string> more_sysroots{};  // after `sysroot`, such as one for each container
+  // Is called at least once a second during a download, from the thread that needs the file.
+  std::function<void(const Download&)> on_download{};
 };
 
 // The trace of one CPU or of one thread.

@@ -33,6 +33,11 @@ struct Symbol {
 // Bare code that has symbols, a build id or 32 bits is saved inside an ELF file, at this offset.
 inline constexpr std::uint64_t elf_code_offset = 0x1000;
 
+struct Inode {
+  std::uint32_t major = 0, minor = 0;
+  std::uint64_t number = 0, generation = 0;
+};
+
 struct Mapping {
   Given<Address> address = 0;
   std::string name = "//anon";  // a path, "[vdso]", or a name that no file backs
@@ -44,6 +49,7 @@ struct Mapping {
   unsigned bits = 64;  // or 32
   bool executable = true;
   bool saved = true;  // false keeps the file out of the sysroot
+  Inode inode{};      // for the record, unless that has a build id
 };
 
 struct BpfFunction {

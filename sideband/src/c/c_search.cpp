@@ -60,6 +60,9 @@ CodeSearch search_of(const ptsb_search* search) {
     ours.providers.push_back(std::make_shared<CallbackProvider>(
         given.providers != nullptr ? given.providers[i] : nullptr));
   }
+  for (std::size_t i = 0; given.more_sysroots != nullptr && i < given.more_sysroot_count; ++i) {
+    ours.more_sysroots.emplace_back(or_empty(given.more_sysroots[i]));
+  }
   return ours;
 }
 

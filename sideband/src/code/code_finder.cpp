@@ -8,7 +8,7 @@
 #include "code/kernel_code.hpp"
 #include "code/providers.hpp"
 #include "code/ranges.hpp"
-#include "code/user_files.hpp"
+#include "code/vdso.hpp"
 
 namespace ptsb::code {
 
@@ -19,13 +19,14 @@ struct CodeFinder::State {
         search(early->search),
         jit(early->jit),
         providers(search, early->options.providers),
-        user(search, early->facts),
+        user(early->user),
+        vdsos(search, early->facts, layout.kernel.build_id),
         kernel(search, early->options, early->facts, layout.kernel),
         core(search, early->options.core, layout.last_mappings),
         patch_bytes(layout.patches.begin(), layout.patches.end()) {}
 
   KeptResult user_answer(const model::Origin& origin, Mode mode, Pid process) {
-    if (origin.backing == model::Backing::vdso) return user.vdso(origin, mode);
+    if (origin.backing == model::Backing::vdso) return vdsos.file(origin, mode);
     KeptResult answer = user.file(origin);
     if (answer.use == nullptr && origin.backing == model::Backing::anonymous) {
       for (const Pid pid : {origin.pid, process}) {
@@ -36,12 +37,25 @@ struct CodeFinder::State {
     return answer;
   }
 
+  // A program may copy its code to anonymous memory at the same addresses, to get huge pages.
+  CodeRange as_copy(const CodeRange& missing, const model::Origin& anonymous, Address address) {
+    const model::Origin* original = anonymous.copy_of.get();
+    if (original == nullptr) return missing;
+    if (address < original->begin) return clip(missing, missing.begin, original->begin);
+    if (address >= original->end) return clip(missing, original->end, missing.end);
+    const FoundFile* file = user.copied_file(*original);
+    if (file == nullptr) return missing;
+    return clip(locate_in_file(search, {.use = file}, *original, address), missing.begin,
+                missing.end);
+  }
+
   std::mutex mutex;
   std::unique_ptr<EarlySearch> early;
   Search& search;
   JitCode& jit;
   Providers providers;
-  UserFiles user;
+  UserFiles& user;
+  Vdsos vdsos;
   KernelCode kernel;
   CoreMemory core;
   std::vector<std::uint8_t> patch_bytes;
@@ -54,7 +68,7 @@ CodeFinder::CodeFinder(std::unique_ptr<EarlySearch> early, const RecordedLayout&
 CodeFinder::~CodeFinder() = default;
 
 CodeRange CodeFinder::locate(const model::Origin& origin, Address address, Mode mode, Pid process,
-                             bool last) const {
+                             bool lasts_to_end) const {
   using model::Backing;
   const std::scoped_lock lock(state_->mutex);
   Search& search = state_->search;
@@ -74,14 +88,23 @@ CodeRange CodeFinder::locate(const model::Origin& origin, Address address, Mode 
       return locate_in_file(search, {.use = &patches}, origin, address);
     }
     case Backing::jit:
-      return locate_in_file(search, state_->jit.file(origin.name), origin, address);
+      return locate_in_file(search, state_->jit.file(origin), origin, address);
     default:
       break;
   }
   const CodeRange located =
       locate_in_file(search, state_->user_answer(origin, mode, process), origin, address);
-  return located.file != nullptr ? located : state_->core.fill_in(located, address, process, last);
+  if (located.file != nullptr) return located;
+  const CodeRange from_core = state_->core.fill_in(located, address, process, lasts_to_end);
+  return from_core.file != nullptr ? from_core : state_->as_copy(from_core, origin, address);
 }
+
+bool CodeFinder::is_linked_code(const model::Origin& origin) const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->user.is_linked_code(origin);
+}
+
+bool CodeFinder::is_forced() const { return state_->search.is_forced(); }
 
 CodeRange CodeFinder::locate_in_kernel(Address address) const {
   const std::scoped_lock lock(state_->mutex);
@@ -139,7 +162,7 @@ const File* CodeFinder::injected_jitdump(const CodeFile& file) const {
   const auto load = injected_load(file.name);
   const std::scoped_lock lock(state_->mutex);
   Search& search = state_->search;
-  return load ? search.open_if_there(search.paths().left_at(load->jitdump)) : nullptr;
+  return load ? search.open_if_there(search.paths().owner_checked_at(load->jitdump)) : nullptr;
 }
 
 const Kallsyms& CodeFinder::kernel_symbols() const {
@@ -154,13 +177,13 @@ std::optional<Function> CodeFinder::kernel_function(const CodeFile& file, Addres
 
 std::optional<Function> CodeFinder::jit_function(const CodeFile& file, std::uint64_t offset) const {
   const std::scoped_lock lock(state_->mutex);
-  return state_->jit.function_at(file.name, offset);
+  return state_->jit.function_at(*state_->search.found_file(file).source, offset);
 }
 
 const File* CodeFinder::perf_map(Pid pid) const {
   const std::scoped_lock lock(state_->mutex);
   Search& search = state_->search;
-  return search.open_if_there(search.paths().left_at(perf_map_in_sysroot(pid)));
+  return search.open_if_there(search.paths().owner_checked_at(perf_map_in_sysroot(pid)));
 }
 
 void CodeFinder::warn(std::string warning) const {

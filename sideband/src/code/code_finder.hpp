@@ -11,6 +11,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "model/mapping.hpp"
@@ -18,6 +19,9 @@
 #include "support/location.hpp"
 
 namespace ptsb::code {
+
+// A KSYMBOL record's address, time and offset in its file.
+using KsymbolKey = std::tuple<Address, Time, std::uint64_t>;
 
 // What the recording says about its code.
 struct RecordedFacts {
@@ -32,8 +36,13 @@ struct RecordedFacts {
   std::string kcore_dir;  // of a recording made with --kcore
   std::string kernel_release, hostname;
   std::optional<std::chrono::nanoseconds> written{};  // the recording file's change_time()
-  // By file name, the offsets at which its executable mappings end.
-  std::map<std::string, std::set<std::uint64_t>> mapped_ends{};
+  // By a file's name and inode number, the offsets at which its executable mappings end.
+  std::map<std::pair<std::string, std::uint64_t>, std::set<std::uint64_t>> mapped_ends{};
+  // The files that were mapped under each name with no build id of their own; at most a few.
+  std::map<std::string, std::vector<model::Inode>, std::less<>> inodes{};
+  std::set<Pid> processes{};                    // by the pids of the kernel that recorded
+  std::map<KsymbolKey, Bytes> bpf_functions{};  // the code that BPF_PROG_INFO has for each
+  std::set<Address> reused_ksymbols{};          // the starts of those whose memory another also had
 };
 
 std::chrono::nanoseconds change_time(const struct stat& status);
@@ -65,6 +74,7 @@ struct FoundFile {
   Proof proof = Proof::unverified;
   std::string build_id;      // the recorded one, as raw bytes, if there is one
   std::string sysroot_path;  // where a sysroot keeps it; empty if it is part of the recording
+  std::string inode_path{};  // another such path, if only its inode tells it from another file
 };
 
 struct Function {
@@ -91,6 +101,7 @@ struct CodeRange {
   const CodeFile* file = nullptr;
   std::uint64_t offset = 0;
   const Missing* missing = nullptr;
+  bool is_assumed = false;  // see Proof::assumed
 };
 
 // Code that a JIT compiler put at an address, by loading or by moving it.
@@ -120,15 +131,20 @@ class CodeFinder {
   ~CodeFinder();
 
   // `address` must lie in `origin`, and the result stays within the origin and the file. `mode`
-  // picks the vdso. `process` runs the code, and differs from the origin's pid after a fork. `last`
-  // says that the origin is still mapped when the recording ends, so a core file may hold its
-  // bytes.
+  // picks the vdso. `process` runs the code, and differs from the origin's pid after a fork.
+  // `lasts_to_end` says that the origin is still mapped when the recording ends, so a core file may
+  // hold its bytes.
   [[nodiscard]] CodeRange locate(const model::Origin& origin, Address address, Mode mode,
-                                 Pid process, bool last) const;
+                                 Pid process, bool lasts_to_end) const;
   // For a kernel address that no record maps. A kcore or vmlinux may still hold it.
   [[nodiscard]] CodeRange locate_in_kernel(Address address) const;
 
+  // Whether it maps the code of a program or a library, and not data or a JIT compiler's cache.
+  [[nodiscard]] bool is_linked_code(const model::Origin& origin) const;
+
   [[nodiscard]] bool has_providers() const;
+  // Whether the user wants code that may not be what ran to be taken on trust.
+  [[nodiscard]] bool is_forced() const;
 
   void warn(std::string warning) const;
   [[nodiscard]] std::vector<std::string> warnings() const;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/crc.hpp>
 #include <filesystem>
+#include <iterator>
 #include <vector>
 
 #include "support/location.hpp"
@@ -44,8 +45,10 @@ std::vector<DebugPart> find_debug_parts(Search& search, const FoundFile& use,
                                         const std::string& name_in_cache) {
   const std::string_view id = use.source->build_id();
   std::vector<Location> locations;
-  locations.reserve(names.size());
-  for (const std::string& name : names) locations.push_back(search.paths().at_path(name));
+  for (const std::string& name : names) {
+    std::ranges::copy(search.paths().at_path_for(use.source->path, name),
+                      std::back_inserter(locations));
+  }
   for (const Location& entry : search.paths().cache_entries(id)) {
     locations.push_back(below(entry, name_in_cache));
   }
@@ -72,25 +75,36 @@ const File* find_debug_file(Search& search, const FoundFile& use) {
   const std::string path(model::without_deleted_mark(use.code.name));
   const std::string folder(pevent::support::folder_name(path));
   const auto link = code.elf->debug_link();
+  const auto add = [&](const std::string& name) {
+    std::ranges::copy(paths.at_path_for(code.path, name), std::back_inserter(locations));
+  };
+  for (const std::string& id : build_id_paths(code.build_id())) {
+    if (!process_root_of(code.path).empty()) add("/usr/lib/debug/.build-id/" + id + ".debug");
+  }
   if (link) {
     for (const std::string& where : {folder, folder + "/.debug", "/usr/lib/debug" + folder}) {
-      locations.push_back(below(paths.at_path(where), link->name));
+      add(where + '/' + link->name);
     }
   }
-  locations.push_back(paths.at_path("/usr/lib/debug" + path + ".debug"));
-  locations.push_back(paths.at_path("/usr/lib/debug" + path));
+  add("/usr/lib/debug" + path + ".debug");
+  add("/usr/lib/debug" + path);
 
+  const auto belongs = [&](const File& file) {
+    return code.build_id().empty() ? link && checksum_of(file) == link->checksum
+                                   : file.build_id() == code.build_id();
+  };
   const File* refused = nullptr;
   for (const Location& location : locations) {
     const File* file = search.files().open(location).file;
     if (file == nullptr || file == &code || !file->elf) continue;
-    if (code.build_id().empty() ? link && checksum_of(*file) == link->checksum
-                                : file->build_id() == code.build_id()) {
-      return file;
-    }
+    if (belongs(*file)) return file;
     refused = file;
   }
-  if (refused != nullptr && !has_dwarf(code)) {
+  if (has_dwarf(code)) return nullptr;
+  const File* fetched =
+      search.download(Debuginfod::Part::debug, code.build_id(), use.code.name).file;
+  if (fetched != nullptr && belongs(*fetched)) return fetched;
+  if (refused != nullptr) {
     search.warn(
         fmt::format("{}: source lines are missing, since its debug file {} is of another build",
                     use.code.name, refused->path));
@@ -117,13 +131,14 @@ const File* find_shared_debug_file(Search& search, const File& dwarf) {
   const auto [name, id] = *link;
   const SearchPaths& paths = search.paths();
   std::vector<Location> locations = debug_files_by_id(paths, id);
-  locations.push_back(paths.at_path(name));
+  std::ranges::copy(paths.at_path_for(dwarf.path, name), std::back_inserter(locations));
   locations.push_back(paths.named_by(dwarf.path, name));
   for (const Location& location : locations) {
     const File* file = search.files().open(location).file;
     if (file != nullptr && file->build_id() == id) return file;
   }
-  return nullptr;
+  const File* file = search.download(Debuginfod::Part::debug, id, name).file;
+  return file != nullptr && file->build_id() == id ? file : nullptr;
 }
 
 std::vector<DebugPart> find_dwarf_packages(Search& search, const FoundFile& use) {

@@ -1,8 +1,9 @@
 // The part of the code search that exists before the timeline, because building the timeline needs
-// the jitdumps. CodeFinder takes it over afterwards.
+// the jitdumps, and the files that are mapped over their code. CodeFinder takes it over afterwards.
 #pragma once
 
 #include "code/jit_code.hpp"
+#include "code/user_files.hpp"
 
 namespace ptsb::code {
 
@@ -12,11 +13,17 @@ struct EarlySearch {
       : options(std::move(given)),
         facts(std::move(recorded)),
         search(options, facts),
+        user(search),
         jit(search, facts.folder) {}
+
+  // For a file that is mapped over a load of a jitdump: whether it is found, is no ELF file, and
+  // has neither that load's bytes there nor zeros.
+  bool holds_other_code(const model::Origin& file, const model::Mapping& load);
 
   const CodeSearch options;
   const RecordedFacts facts;
   Search search;
+  UserFiles user;
   JitCode jit;
 };
 

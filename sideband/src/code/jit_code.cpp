@@ -7,39 +7,38 @@ namespace ptsb::code {
 
 JitCode::JitCode(Search& search, const std::string& recording_folder) : search_(search) {
   if (!recording_folder.empty())
-    folder_ = search.paths().left_in(given_folder(recording_folder, "recording's folder"));
+    folder_ = search.paths().owner_checked_in(given_folder(recording_folder, "recording's folder"));
 }
 
-const JitCode::Dump& JitCode::dump(const std::string& name) {
-  return once(dumps_, name, [&] { return find_dump(name); });
+const JitCode::Dump& JitCode::dump(const model::Origin& origin) {
+  return once(dumps_, {origin.name, origin.inode}, [&] { return find_dump(origin); });
 }
 
-JitCode::Dump JitCode::find_dump(const std::string& name) {
-  Dump found;
-  const std::string path(model::without_deleted_mark(name));
-  std::vector locations{search_.paths().left_at(path)};
-  if (folder_) locations.push_back(below(*folder_, pevent::support::base_name(path)));
+JitCode::Dump JitCode::find_dump(const model::Origin& origin) {
+  const std::string path(model::without_deleted_mark(origin.name));
+  FileQuery wanted{
+      .name = origin.name, .kind = CodeFile::Kind::jit, .sysroot_path = path, .mapping = &origin};
+  wanted.add(search_.paths().owner_checked_at(path));
+  if (folder_) wanted.add({below(*folder_, pevent::support::base_name(path))});
+  Dump found{search_.choose(wanted)};
   Missing& missing = found.choice.missing;
-  missing = {GapCause::file_missing, name, "this jitdump holds the code that the process compiled"};
-  for (const Location& location : locations) {
-    const auto [file, problem] = search_.files().open(location);
-    missing.explain(problem);
-    if (file == nullptr) continue;
-    found.choice.use = make_found_file(*file, CodeFile::Kind::jit, name, Proof::snapshot, path);
-    found.content =
-        &once(contents_, file, [&dump = *file] { return Jitdump::read(dump.load_all()); });
-    if (found.content->fault.empty()) break;
-    missing.cause = GapCause::no_code_in_file;
-    missing.detail = file->path + ": " + found.content->fault;
-    search_.warn(missing.detail + "; code that was compiled after that is missing");
-    break;
+  if (!found.choice) {
+    missing.explain("this jitdump holds the code that the process compiled");
+    return found;
   }
+  FoundFile& use = found.choice.use;
+  if (use.proof == Proof::unverified) use.proof = Proof::snapshot;
+  found.content =
+      &once(contents_, use.source, [&] { return Jitdump::read(use.source->load_all()); });
+  if (found.content->fault.empty()) return found;
+  missing = {GapCause::no_code_in_file, origin.name, use.code.path + ": " + found.content->fault};
+  search_.warn(missing.detail + "; code that was compiled after that is missing");
   return found;
 }
 
 std::vector<JitLoad> JitCode::loads(const model::Origin& dump_mapping) {
   std::vector<JitLoad> all;
-  const Dump& found = dump(dump_mapping.name);
+  const Dump& found = dump(dump_mapping);
   if (found.content == nullptr || !found.content->fault.empty()) {
     why_incomplete_[dump_mapping.pid] = &search_.keep(found.choice.missing);
   }
@@ -61,6 +60,7 @@ std::vector<JitLoad> JitCode::loads(const model::Origin& dump_mapping) {
                       .offset = logged.offset,
                       .name = dump_mapping.name,
                       .backing = model::Backing::jit,
+                      .inode = dump_mapping.inode,
                       .pid = dump_mapping.pid,
                       .time = dump_mapping.time,
                       .record_offset = dump_mapping.record_offset});
@@ -70,16 +70,15 @@ std::vector<JitLoad> JitCode::loads(const model::Origin& dump_mapping) {
   return all;
 }
 
-KeptResult JitCode::file(const std::string& name) { return search_.keep(dump(name).choice); }
+KeptResult JitCode::file(const model::Origin& origin) { return search_.keep(dump(origin).choice); }
 
 const Missing* JitCode::why_incomplete(Pid pid) const {
   const auto found = why_incomplete_.find(pid);
   return found == why_incomplete_.end() ? nullptr : found->second;
 }
 
-std::optional<Function> JitCode::function_at(const std::string& name, std::uint64_t offset) {
-  const Jitdump* content = dump(name).content;
-  const Jitdump::Function* function = content != nullptr ? content->function_at(offset) : nullptr;
+std::optional<Function> JitCode::function_at(const File& dump, std::uint64_t offset) {
+  const Jitdump::Function* function = contents_.at(&dump).function_at(offset);
   if (function == nullptr) return {};
   return Function{function->name, offset - function->offset};
 }

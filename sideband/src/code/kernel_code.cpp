@@ -74,6 +74,43 @@ bool KernelCode::kcore_holds_module(const model::Origin& origin) {
   return !replaced;
 }
 
+// The kernel reuses the memory of BPF programs and trampolines, and fills what is free with INT3.
+bool KernelCode::kcore_holds_symbol(const model::Origin& origin) {
+  const File* kcore = image().kcore().file;
+  if (kcore == nullptr || !kcore->elf || search_.is_forced()) return true;
+  const auto& symbols = image().symbols().all();
+  const auto first =
+      std::ranges::lower_bound(symbols, origin.begin, {}, &Kallsyms::Symbol::address);
+  if (first != symbols.end() && first->address < origin.end) {
+    return first->address == origin.begin && first->name == origin.name;
+  }
+  constexpr std::uint8_t int3 = 0xcc;
+  const auto offset = kcore->elf->offset_of(raw(origin.begin));
+  return !facts_.reused_ksymbols.contains(origin.begin) &&
+         (!offset || kcore->elf->load(kcore->bytes.subspan(*offset, 1))[0] != int3);
+}
+
+// The functions lie end to end in one file, since each file in memory takes a descriptor.
+bool KernelCode::from_bpf_programs(const model::Origin& origin, CodeRange& range) {
+  const auto function =
+      facts_.bpf_functions.find({origin.begin, origin.time, origin.record_offset});
+  if (function == facts_.bpf_functions.end()) return false;
+  if (bpf_file_ == nullptr) {
+    std::vector<std::uint8_t> all;
+    for (const auto& [ksymbol, code] : facts_.bpf_functions) {
+      if (bpf_offsets_.emplace(code.data(), all.size()).second)
+        all.insert(all.end(), code.begin(), code.end());
+    }
+    bpf_file_ = &search_.files().hold(all);
+  }
+  range.file = &search_
+                    .keep(make_found_file(*bpf_file_, CodeFile::Kind::kernel, origin.name,
+                                          Proof::snapshot, {}))
+                    .code;
+  range.offset = bpf_offsets_.at(function->second.data());
+  return true;
+}
+
 KernelCode::Module KernelCode::find_module(const model::Origin& origin) {
   Module module;
   const bool has_path = origin.name.starts_with('/');
@@ -86,7 +123,7 @@ KernelCode::Module KernelCode::find_module(const model::Origin& origin) {
     // A compressed module can be used only if it has been unpacked in the same folder.
     const std::size_t suffix = origin.name.rfind(".ko.");
     if (suffix != std::string::npos) wanted.sysroot_path.resize(suffix + 3);
-    wanted.candidates.push_back({search_.paths().at_path(wanted.sysroot_path)});
+    wanted.add(search_.paths().at_path(wanted.sysroot_path));
   }
   SearchResult choice = search_.choose(wanted);
   const File* file = choice.use.source;
@@ -136,11 +173,14 @@ CodeRange KernelCode::locate(const model::Origin& origin, Address address) {
   using model::Backing;
   const std::string name = origin.backing == Backing::kernel ? kernel_name : origin.name;
   CodeRange range{.begin = origin.begin, .end = origin.end};
-  if ((origin.backing != Backing::module || kcore_holds_module(origin)) &&
-      from_kcore(name, address, range)) {
-    if (origin.backing == Backing::kernel_symbol) {
+  if (origin.backing == Backing::kernel_symbol) {
+    if (from_bpf_programs(origin, range) ||
+        (kcore_holds_symbol(origin) && from_kcore(name, address, range))) {
       named_ranges_[{range.file, origin.end}] = origin.begin;
+      return range;
     }
+  } else if ((origin.backing != Backing::module || kcore_holds_module(origin)) &&
+             from_kcore(name, address, range)) {
     return range;
   }
   if (origin.backing == Backing::module) {

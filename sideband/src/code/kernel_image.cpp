@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <iterator>
 #include <stdexcept>
 
 #include "support/escape.hpp"
@@ -45,7 +46,8 @@ KernelSources::KernelSources(Search& search, const CodeSearch& options, const Re
       search.warn(inside.error().message());
     }
   }
-  if (search.paths().has_sysroot()) kcores.push_back(search.paths().at_path(kcore_in_sysroot));
+  if (search.paths().has_sysroot())
+    std::ranges::copy(search.paths().at_path(kcore_in_sysroot), std::back_inserter(kcores));
   if (!options.vmlinux.empty()) vmlinux = &search.given_elf(options.vmlinux, "vmlinux");
 }
 
@@ -128,7 +130,7 @@ FileQuery KernelImage::wanted_vmlinux() const {
   if (sources_.vmlinux != nullptr) wanted.candidates.push_back({{.name = sources_.vmlinux->path}});
   const SearchPaths& paths = search_.paths();
   const auto add = [&](const std::string& name, Candidate::Trust trust) {
-    wanted.candidates.push_back({paths.at_path(name), trust});
+    wanted.add(paths.at_path(name), trust);
   };
   // On this machine a plain "vmlinux" may be any kernel, so it needs the build id. In a sysroot it
   // is the recorded one.
@@ -221,9 +223,8 @@ Missing KernelImage::why_missing(const std::string& name) {
     if (missing.cause == GapCause::file_missing) missing.cause = GapCause::kernel_missing;
   }
   if (kcore().file != nullptr) {
-    missing.explain(kcore().file->path +
-                    " does not hold these addresses, which may be a BPF program or a module that "
-                    "was loaded after it was copied");
+    missing.cause = GapCause::not_in_kcore;
+    missing.explain(kcore().file->path + " does not hold the code that was at these addresses");
   } else if (!kcore_refusal_.empty()) {
     missing.cause = GapCause::wrong_build;
     missing.explain(kcore_refusal_);

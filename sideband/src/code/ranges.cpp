@@ -25,7 +25,8 @@ CodeRange locate_in_file(Search& search, const KeptResult& answer, const model::
   const std::uint64_t offset = from_start ? 0 : origin.offset;
   const std::uint64_t held = size - std::min(offset, size);
   const Address end = origin.begin + std::min(held, origin.end - origin.begin);
-  if (address < end) return {origin.begin, end, &file, offset};
+  if (address < end)
+    return {origin.begin, end, &file, offset, nullptr, answer.use->proof == Proof::assumed};
   const Missing& missing = search.keep(Missing{GapCause::no_code_in_file, origin.name,
                                                file.path + " ends before the part that ran",
                                                answer.use->build_id, &file});

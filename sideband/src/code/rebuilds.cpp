@@ -2,12 +2,15 @@
 
 #include <fcntl.h>
 #include <linux/fs.h>
+#include <linux/magic.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
-#include <sys/utsname.h>
+#include <sys/vfs.h>
 
 #include <algorithm>
+
+#include "code/running_kernel.hpp"
 
 namespace ptsb::code {
 namespace {
@@ -15,11 +18,6 @@ namespace {
 std::uint64_t page_end(std::uint64_t offset) {
   constexpr std::uint64_t page_size = 4096;
   return (offset + page_size - 1) / page_size * page_size;
-}
-
-bool is_this_host(const std::string& name) {
-  utsname own{};
-  return name.empty() || (::uname(&own) == 0 && name == own.nodename);
 }
 
 // 0 where the file system has none.
@@ -30,7 +28,30 @@ std::uint32_t generation_of(const std::string& path) {
   return static_cast<std::uint32_t>(generation);
 }
 
+bool has_other_generation(const File& file, const model::Inode& inode) {
+  const std::uint32_t generation = inode.generation != 0 ? generation_of(file.path) : 0;
+  return generation != 0 && generation != inode.generation;
+}
+
+// An overlay may put the number of its layer in the top bits.
+bool has_number(const struct stat& status, const model::Inode& inode) {
+  return static_cast<std::uint32_t>(status.st_ino) == static_cast<std::uint32_t>(inode.number);
+}
+
 }  // namespace
+
+bool has_inode(const File& file, const model::Inode& inode) {
+  struct stat status {};
+  struct statfs volume {};
+  if (inode.number == 0 || ::stat(file.path.c_str(), &status) != 0 || !has_number(status, inode) ||
+      has_other_generation(file, inode)) {
+    return false;
+  }
+  if (status.st_dev == makedev(inode.major, inode.minor)) return status.st_ino == inode.number;
+  // On these, the kernel records another device than stat gives.
+  return ::statfs(file.path.c_str(), &volume) == 0 &&
+         (volume.f_type == OVERLAYFS_SUPER_MAGIC || volume.f_type == BTRFS_SUPER_MAGIC);
+}
 
 std::chrono::nanoseconds change_time(const struct stat& status) {
   return std::chrono::seconds(status.st_mtim.tv_sec) +
@@ -39,8 +60,8 @@ std::chrono::nanoseconds change_time(const struct stat& status) {
 
 // A loader maps each executable segment to the end of its last page. It may first map all segments
 // at once, and mprotect announces parts again, so one mapping that fits is enough.
-bool Rebuilds::has_other_layout(const ElfFile& elf, const std::string& name) const {
-  const auto ends = facts_.mapped_ends.find(name);
+bool RebuildCheck::has_other_layout(const ElfFile& elf, const model::Origin& origin) const {
+  const auto ends = facts_.mapped_ends.find({origin.name, origin.inode.number});
   // Only a linker's output is sure to be mapped that way.
   if (ends == facts_.mapped_ends.end() || elf.section(".text") == nullptr ||
       elf.section(".eh_frame") == nullptr || elf.segments().empty()) {
@@ -57,26 +78,29 @@ bool Rebuilds::has_other_layout(const ElfFile& elf, const std::string& name) con
          std::ranges::none_of(elf.segments(), is_mapped);
 }
 
-std::string Rebuilds::change_since_recording(const File& file, const model::Inode& inode) const {
+std::string RebuildCheck::change_since_recording(const File& file,
+                                                 const model::Inode& inode) const {
   struct stat status {};
   if (::stat(file.path.c_str(), &status) != 0) return {};
   if (facts_.written && change_time(status) > *facts_.written) {
     return " was changed after the recording was made";
   }
-  // On an overlay or a btrfs volume, the kernel records another device than stat gives.
-  if (inode.number == 0 || status.st_dev != makedev(inode.major, inode.minor) ||
-      !is_this_host(facts_.hostname)) {
-    return {};
-  }
-  const std::uint32_t generation = inode.generation != 0 ? generation_of(file.path) : 0;
-  const bool is_other =
-      status.st_ino != inode.number || (generation != 0 && generation != inode.generation);
-  return is_other ? " has replaced the file that was mapped" : "";
+  const bool is_on_device = inode.number != 0 && status.st_dev == makedev(inode.major, inode.minor);
+  const bool is_here = facts_.hostname.empty() || is_this_host(facts_);
+  return is_on_device && is_here && !has_inode(file, inode)
+             ? " has replaced the file that was mapped"
+             : "";
 }
 
-std::string Rebuilds::objection(const File& file, const model::Origin& origin,
-                                bool is_original) const {
-  if (file.elf && has_other_layout(*file.elf, origin.name)) {
+bool RebuildCheck::was_mapped_from_elsewhere(const File& file, const model::Inode& inode) const {
+  struct stat status {};
+  return inode.number != 0 && is_this_host(facts_) && ::stat(file.path.c_str(), &status) == 0 &&
+         !has_number(status, inode);
+}
+
+std::string RebuildCheck::objection(const File& file, const model::Origin& origin,
+                                    bool is_original) const {
+  if (file.elf && has_other_layout(*file.elf, origin)) {
     return file.path + " has code of another size than was mapped";
   }
   const std::string change = is_original ? change_since_recording(file, origin.inode) : "";

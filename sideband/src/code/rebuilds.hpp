@@ -8,21 +8,27 @@
 
 namespace ptsb::code {
 
-class Rebuilds {
+// Whether the file on this machine is the very one that was mapped, and no copy.
+bool has_inode(const File& file, const model::Inode& inode);
+
+class RebuildCheck {
  public:
-  explicit Rebuilds(const RecordedFacts& facts) : facts_(facts) {}
+  explicit RebuildCheck(const RecordedFacts& facts) : facts_(facts) {}
 
   // Why the file is probably another build; empty if nothing suggests so. Inode and times count
   // only if it `is_original`, since a copy in a sysroot has its own.
   [[nodiscard]] std::string objection(const File& file, const model::Origin& origin,
                                       bool is_original) const;
+  // Whether the recording was made here, but the mapped file had another inode on another device.
+  // That is so for a file in a container.
+  [[nodiscard]] bool was_mapped_from_elsewhere(const File& file, const model::Inode& inode) const;
 
  private:
-  [[nodiscard]] bool has_other_layout(const ElfFile& elf, const std::string& name) const;
+  [[nodiscard]] bool has_other_layout(const ElfFile& elf, const model::Origin& origin) const;
   [[nodiscard]] std::string change_since_recording(const File& file,
                                                    const model::Inode& inode) const;
 
-  RecordedFacts facts_;
+  const RecordedFacts& facts_;
 };
 
 }  // namespace ptsb::code

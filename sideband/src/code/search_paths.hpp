@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "model/mapping.hpp"
 #include "sideband/recording.hpp"
 #include "support/location.hpp"
 
@@ -27,27 +28,32 @@ inline std::string perf_map_in_sysroot(Pid pid) {
 Location given_location(const std::string& path, std::string_view what);
 // The same for a folder, in the form of a Location's root.
 std::string given_folder(const std::string& path, std::string_view what);
+// The /proc/PID/root that a path starts with, or nothing.
+std::string process_root_of(const std::string& path);
 Location below(Location folder, std::string_view name);
+
+// Where a sysroot keeps a file whose path does not tell it from another.
+std::string inode_in_sysroot(const model::Inode& inode);
 
 class SearchPaths {
  public:
   explicit SearchPaths(const CodeSearch& search);
 
-  [[nodiscard]] bool has_sysroot() const { return !given_sysroot_.empty(); }
-  [[nodiscard]] const std::string& given_sysroot() const { return given_sysroot_; }
-  [[nodiscard]] bool is_this_machine() const { return root_.empty(); }
-  // A path of the recorded machine: in the sysroot, or with none, on this machine.
-  [[nodiscard]] Location at_path(std::string_view name) const { return {root_, std::string(name)}; }
+  [[nodiscard]] bool has_sysroot() const { return !given_sysroots_.empty(); }
+  [[nodiscard]] const std::vector<std::string>& given_sysroots() const { return given_sysroots_; }
+  // A path of the recorded machine: in each sysroot, or with none, on this machine.
+  [[nodiscard]] std::vector<Location> at_path(std::string_view name) const;
+  // The same for what belongs to the file at `path`, which may be in a running container.
+  [[nodiscard]] std::vector<Location> at_path_for(const std::string& path,
+                                                  std::string_view name) const;
   // The same for a file that no build id can verify, such as a perf map. Anyone can put one in
   // /tmp, so outside a sysroot its owner is checked, as perf does, unless --force was given.
-  [[nodiscard]] Location left_at(std::string_view name) const {
-    return {root_, std::string(name), root_.empty() && !forced_};
-  }
+  [[nodiscard]] std::vector<Location> owner_checked_at(std::string_view name) const;
   // A folder in which to look for such files, with the same check.
-  [[nodiscard]] Location left_in(std::string folder) const {
+  [[nodiscard]] Location owner_checked_in(std::string folder) const {
     return {.root = std::move(folder), .name = {}, .checks_owner = !forced_};
   }
-  // Resolves `name` relative to the file at `path`. If that file is in the sysroot, so is the
+  // Resolves `name` relative to the file at `path`. If that file is in a sysroot, so is the
   // result.
   [[nodiscard]] Location named_by(const std::string& path, std::string_view name) const;
   [[nodiscard]] const std::vector<Location>& caches() const { return caches_; }
@@ -59,9 +65,9 @@ class SearchPaths {
                                                     std::string_view suffix) const;
 
  private:
-  std::string given_sysroot_;
+  std::vector<std::string> given_sysroots_;
   bool forced_;
-  std::string root_;
+  std::vector<std::string> roots_;  // never empty
   std::vector<Location> caches_;
 };
 

@@ -22,6 +22,8 @@ struct DecodedItem {
   const Program* program = nullptr;
   Address begin{};     // its first IP
   ResumePoint resume;  // where its thread should go on
+  std::uint32_t mapped_version = 0;
+  bool calls_mremap = false;  // see is_own_mremap()
 
   // Only for an interrupt at an INT n that may yet turn out to have run.
   const Block* interrupted_int = nullptr;

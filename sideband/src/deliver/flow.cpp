@@ -6,6 +6,7 @@
 
 #include "deliver/explainer.hpp"
 #include "deliver/merger.hpp"
+#include "deliver/moved_code.hpp"
 #include "deliver/renderer.hpp"
 #include "deliver/sideband_items.hpp"
 #include "deliver/software_interrupts.hpp"
@@ -50,6 +51,7 @@ class Flow::Pipeline {
         thread_gaps_(flow::timeline_of(recording_), flow::config_of(recording_),
                      flow::traces_of(recording_), flow::is_cut(recording_), selection_, pauses_),
         late_ints_(options.counts_only),
+        moved_code_(flow::code_of(recording_)),
         explainer_(recording_.buffers().size()),
         sideband_items_(
             sideband_items(flow::timeline_of(recording_), flow::log_of(recording_), selection_)),
@@ -125,6 +127,7 @@ class Flow::Pipeline {
     do {
       current_ = merger_.next();
       if (current_ == nullptr) return thread_gaps_.add_last_gaps(inserted_);
+      moved_code_.add_doubt(*current_);
       thread_gaps_.add_gaps_before(*current_, inserted_);
       late_ints_.add_before(*current_, inserted_);
     } while (!current_->wanted || repeats_frequency(current_->item));
@@ -149,6 +152,7 @@ class Flow::Pipeline {
   flow::PauseHistory pauses_;
   flow::ThreadGaps thread_gaps_;
   flow::LateInts late_ints_;
+  flow::MovedCode moved_code_;
   flow::Explainer explainer_;
   std::vector<flow::DecodedItem> sideband_items_;
   std::size_t next_sideband_item_ = 0;

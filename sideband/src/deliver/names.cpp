@@ -91,6 +91,13 @@ Words words_for(GapCause cause) {
     case GapCause::no_tnt:
       return {"no_tnt", "The trace was recorded without the outcomes of conditional branches.",
               "Record without notnt."};
+    case GapCause::not_in_kcore:
+      return {
+          "not_in_kcore",
+          "The code is not in the copy of the kernel: it is a socket or seccomp filter, or a BPF "
+          "program, trampoline or module that was loaded later.",
+          "Load programs and modules before recording. Filters cannot be saved, but with "
+          "net.core.bpf_jit_enable=0 they run in the kernel's interpreter."};
     case GapCause::guest:
       return {"guest", "The CPU ran a virtual machine, whose code the recording does not describe.",
               "To see what a guest runs, record inside it."};
@@ -112,6 +119,11 @@ Words words_for(Doubt doubt) {
       return {"mismatch", "The trace close by is damaged, or does not fit the code."};
     case Doubt::partial_trace:
       return {"partial_trace", "This trace has holes, and the kernel does not say where."};
+    case Doubt::assumed_code:
+      return {"assumed_code", "The code that was used may not be what ran."};
+    case Doubt::guessed_return:
+      return {"guessed_return",
+              "The gap hides when its code returned, and this is the one way that fits the trace."};
     case Doubt::deferred_tip:
       return {"deferred_tip",
               "After the gap, some branch outcomes may belong before or after this address."};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "deliver/lone_events.hpp"
+#include "deliver/moved_code.hpp"
 #include "deliver/software_interrupts.hpp"
 #include "place/doubt.hpp"
 
@@ -45,6 +46,7 @@ bool PieceDecoder::add_all(const Piece& piece, bool keep_runs) {
   result_->items.clear();
   first_runs_.clear();
   suspect_files_.clear();
+  ran_assumed_code_.clear();
   owner_ = {};
   add_start(piece);
 
@@ -219,6 +221,10 @@ void PieceDecoder::add_event(const TraceEvent& found, const PlacedSegment* next)
     event.from = last.address + (last.block->size - last.block->lengths[last.block->count - 1U]);
   }
   const AtFup at_fup = *kind == Event::Kind::interrupt ? std::exchange(at_fup_, {}) : AtFup{};
+  if (at_fup.block != nullptr) {
+    event.file = at_fup.block->file;
+    event.file_offset = at_fup.block->offset;
+  }
   if (at_fup.ran) {
     // It was a branch like any other, unless it left traced code.
     if (next != nullptr && next->segment.start_kind == Segment::Start::continues) return;
@@ -249,7 +255,11 @@ bool PieceDecoder::add_segment(const PlacedSegment& placed, WalkState& at, bool 
   at.time = std::max(at.time, owner_.order);
   const bool inherits_tnt = segment.start_kind == Segment::Start::continues && at.tnt_count != 0;
   const Doubt from_placement = placement_doubt(placed, inherits_tnt ? &placed - 1 : nullptr);
-  const BlockNode* interrupted_int = walker_.int_at_end(segment, attribution.code);
+  const BlockNode* interrupted = walker_.interrupted_block(segment, attribution.code);
+  const BlockNode* interrupted_int =
+      interrupted != nullptr && interrupted->count == 1 && interrupted->is_software_interrupt
+          ? interrupted
+          : nullptr;
   const auto from_here =
       std::span(placement_.segments)
           .subspan(static_cast<std::size_t>(&placed - placement_.segments.data()));
@@ -265,18 +275,25 @@ bool PieceDecoder::add_segment(const PlacedSegment& placed, WalkState& at, bool 
   const bool blames_file = !segment.damaged && from_placement == Doubt::none;
   if (!segment.damaged)
     suspect_files_.insert(walked.suspect_files.begin(), walked.suspect_files.end());
-  const Doubt doubt = flow_doubt(placed, from_placement, walked.mismatched);
+  // Calls in code that may be wrong stay on the return stack until the next PSB.
+  if (segment.after_psb) ran_assumed_code_.clear();
+  if (walker_.code().dependence().assumed) ran_assumed_code_.insert(attribution.thread);
+  const Doubt doubt = flow_doubt(placed, from_placement, walked.mismatched,
+                                 ran_assumed_code_.contains(attribution.thread));
   const bool reached_end = !walked.sequences.empty() && !walked.sequences.back().error;
   at_fup_ = {walked.ran_at_fup, reached_end && !walked.ran_at_fup ? interrupted_int : nullptr,
-             doubt};
+             doubt, interrupted};
   for (RunSequence sequence : walked.sequences) {
     if (walked.ran_at_fup && sequence.end_run == result_->runs.size && from_here.size() > 1 &&
         from_here[1].segment.start_kind == Segment::Start::continues) {
       sequence.next = from_here[1].segment.begin;
     }
-    add_runs(placed, sequence,
-             sequence.is_guess && doubt == Doubt::none ? Doubt::deferred_tip : doubt);
+    add_runs(placed, sequence, doubt != Doubt::none ? doubt : sequence.doubt);
     if (sequence.error) add_walk_error(placed, *sequence.error, blames_file);
+  }
+  if (reached_end && walked.sequences.back().instructions != 0 && !segment.kernel) {
+    result_->items.back().calls_mremap =
+        is_own_mremap(result_->runs.from(0).back(), at.stack, attribution.code);
   }
   if (!walked.cycle.empty()) {
     add_gap({place_at(segment.end_offset, at.time),
@@ -312,7 +329,7 @@ bool PieceDecoder::join_uncertain_batch(const Batch& batch, std::size_t first_ru
   if (batch.doubt == Doubt::none || result_->items.empty()) return false;
   DecodedItem& decoded = result_->items.back();
   auto* last = std::get_if<Batch>(&decoded.item);
-  if (last == nullptr || !decoded.wanted || last->doubt != batch.doubt ||
+  if (last == nullptr || !decoded.wanted || decoded.calls_mremap || last->doubt != batch.doubt ||
       last->kernel != batch.kernel || decoded.slice != owner_.slice ||
       decoded.thread != owner_.life || decoded.program != attribution.code.program ||
       last->place.thread.comm != owner_.thread.comm || last->next != batch.runs.front().address ||
@@ -364,6 +381,7 @@ void PieceDecoder::add_runs(const PlacedSegment& placed, RunSequence sequence, D
   decoded.rule = placed.attribution.rule;
   decoded.runner_up = placed.attribution.runner_up;
   decoded.program = placed.attribution.code.program;
+  decoded.mapped_version = placed.attribution.code.versions[mapped_layer];
   decoded.begin = begin;
   decoded.resume = resume;
 }

@@ -78,8 +78,10 @@ class PieceDecoder {
     bool ran = false;
     const Block* unproven_int = nullptr;
     Doubt doubt = Doubt::none;
+    const Block* block = nullptr;
   } at_fup_;
-  std::set<const CodeFile*> suspect_files_;  // files that the piece's trace contradicts
+  std::set<const ThreadLife*> ran_assumed_code_;  // since the last PSB
+  std::set<const CodeFile*> suspect_files_;       // files that the piece's trace contradicts
   // The index of each batch's first run. Pointers would not do, since the runs move as their buffer
   // grows.
   std::vector<std::size_t> first_runs_;

@@ -22,12 +22,21 @@ Backing kernel_backing_of(std::string_view name) {
   return name.starts_with("[kernel.") ? Backing::kernel : Backing::module;
 }
 
+// What perf reads from /proc/PID/maps has no generation. On an overlay it also has another device
+// than the kernel's records of the same file.
+bool are_other_files(const Inode& one, const Inode& other) {
+  if (one.number == 0 || other.number == 0) return false;
+  if ((one.generation == 0) != (other.generation == 0)) return one.number != other.number;
+  return one != other;
+}
+
 bool same_code(const Origin& one, const Origin& other) {
   if (one.is_callers_own || other.is_callers_own) return &one == &other;
   if (one.backing != other.backing || one.executable != other.executable) return false;
   return one.backing == Backing::anonymous ||
          (one.offset - raw(one.begin) == other.offset - raw(other.begin) &&
-          one.name == other.name && one.build_id == other.build_id);
+          one.name == other.name && one.build_id == other.build_id &&
+          !are_other_files(one.inode, other.inode));
 }
 
 }  // namespace ptsb::model

@@ -41,6 +41,9 @@ struct Inode {
   auto operator<=>(const Inode&) const = default;
 };
 
+// False unless both are known.
+bool are_other_files(const Inode& one, const Inode& other);
+
 // A mapping as its record announced it. When later mappings split it, or a fork copies it, all the
 // resulting Mappings share this one Origin.
 struct Origin {
@@ -57,10 +60,12 @@ struct Origin {
   // It comes from RecordingBuilder::map(), so its bytes may be new even if all of the above is not.
   bool is_callers_own = false;
   bool is_local_file = false;  // see CodeMapping
+  // For anonymous memory: the file that was mapped here before, whose code may have been copied in.
+  std::shared_ptr<const Origin> copy_of{};
 };
 
-// Whether both have the same bytes at every address that they share, as when mprotect announces a
-// mapping again.
+// Whether the records show no other code at the addresses that both share, as when mprotect
+// announces a mapping again. All anonymous memory counts as the same.
 bool same_code(const Origin& one, const Origin& other);
 
 // A range of an Origin that no later mapping has replaced.

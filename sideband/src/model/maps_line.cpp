@@ -9,10 +9,12 @@ std::optional<Origin> parse_maps_line(const std::string& line) {
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
   Origin origin;
+  Inode& inode = origin.inode;
   char access[5] = "";
   int name_at = -1;
-  std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %4[-rwxsp] %" SCNx64 " %*x:%*x %*u %n", &begin,
-              &end, access, &origin.offset, &name_at);
+  std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %4[-rwxsp] %" SCNx64 " %x:%x %" SCNu64 " %n",
+              &begin, &end, access, &origin.offset, &inode.major, &inode.minor, &inode.number,
+              &name_at);
   if (name_at < 0 || begin > end) return {};
   origin.begin = Address{begin};
   origin.end = Address{end};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "code/code_finder.hpp"
 #include "code/files.hpp"
@@ -12,7 +13,7 @@ namespace ptsb::packing {
 // trusted. One outside it is copied only if it really is a program, a jitdump or a perf map.
 class CopyRules {
  public:
-  explicit CopyRules(const std::string& sysroot);
+  explicit CopyRules(const std::vector<std::string>& sysroots);
 
   [[nodiscard]] bool in_sysroot(const code::File& file) const;
   // Why its file must not be copied; empty if it may be.
@@ -21,7 +22,7 @@ class CopyRules {
   [[nodiscard]] std::string perf_map_text(const code::File& file) const;
 
  private:
-  std::string sysroot_;  // ends in a slash; empty if there is none
+  std::vector<std::string> sysroots_;  // each ends in a slash
 };
 
 }  // namespace ptsb::packing

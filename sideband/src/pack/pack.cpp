@@ -41,7 +41,7 @@ class Packer {
  public:
   Packer(const Recording& recording, const PagesRun& pages, const PackOptions& options)
       : finder_(flow::code_of(recording)),
-        rules_(sysroot_of(recording)),
+        rules_(sysroots_of(recording)),
         pages_(pages),
         options_(options),
         folder_(options.folder) {}
@@ -137,6 +137,7 @@ class Packer {
   void add_file(const code::FoundFile& use) {
     const code::File& file = *use.source;
     packed_.insert(&file);
+    if (!use.inode_path.empty()) write_at(use.inode_path, file);
     // A forced file loses the " (deleted)" in its name, or it would be taken for the one that ran.
     const bool at_own_path =
         !use.sysroot_path.empty() &&
@@ -250,11 +251,11 @@ Packed pack(const Recording& recording, const PackOptions& options) {
   const Needs needs = decode_for_pack(recording, options);
   Packer packer(recording, needs.pages, options);
   packer.add_recording(*recording.file());
-  // Files without a build id go first, since their recorded path is the only way to find them.
+  // Files go first if their recorded path is the only way to find them.
   for (const bool has_id : {false, true}) {
     for (const CodeSource& source : needs.code.found) {
-      if ((source.proof == Proof::build_id) != has_id) continue;
-      packer.add(flow::code_of(recording).found_file(*source.file));
+      const code::FoundFile& use = flow::code_of(recording).found_file(*source.file);
+      if ((use.proof == Proof::build_id || !use.inode_path.empty()) == has_id) packer.add(use);
     }
   }
   return packer.finish(needs.processes);
@@ -263,7 +264,7 @@ Packed pack(const Recording& recording, const PackOptions& options) {
 CopyPermission copy_permission(const Recording& recording, const CodeFile& file) {
   const code::FoundFile& use = flow::code_of(recording).found_file(file);
   if (use.source == nullptr) return {};  // the caller's own CodeProvider gave it
-  const packing::CopyRules rules(sysroot_of(recording));
+  const packing::CopyRules rules(sysroots_of(recording));
   return {rules.in_sysroot(*use.source), rules.objection(use)};
 }
 

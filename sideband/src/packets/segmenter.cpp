@@ -62,6 +62,7 @@ void Segmenter::cut_at(std::uint64_t offset) {
     std::tie(state_, first_waiting_, next_fup_, waits_for_tip_) = waiting;
   }
   open_.offset = offset;
+  at(offset - scan_.base);
 }
 
 bool Segmenter::has_branches() {

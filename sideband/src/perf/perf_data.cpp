@@ -4,6 +4,7 @@
 #include <map>
 
 #include "file/pipe_end.hpp"
+#include "perf/bpf_functions.hpp"
 #include "perf/perf_header.hpp"
 #include "perf/sched_switch.hpp"
 #include "pevent/sample.hpp"
@@ -48,6 +49,7 @@ class PerfDataFeeder {
   pevent::Result<Recording> build(const CodeSearch& search) {
     for (const pevent::Record& record : records_) add(record);
     add_damage();
+    input_.set_bpf_functions(std::move(bpf_.found));
     for (const auto& [id, chunks] : chunks_) {
       const BufferIndex buffer =
           per_cpu_ ? builder_.add_cpu_buffer(id.cpu) : builder_.add_thread_buffer(id.tid);
@@ -61,6 +63,8 @@ class PerfDataFeeder {
     if (reader_.form() == pevent::Form::pipe) pipe_end_.see(record);
     if (record.type == pevent::RecordType::auxtrace) return add_trace(record);
     if (record.type == pevent::RecordType::sample) return add_sample(record);
+    if (record.type == pevent::RecordType::ksymbol || record.type == pevent::RecordType::bpf_event)
+      bpf_.add(record);
     input_.add(record);
   }
 
@@ -110,6 +114,7 @@ class PerfDataFeeder {
   std::map<BufferId, std::vector<TraceChunk>> chunks_;
   pevent::Sample sample_;
   pevent::PipeEnd pipe_end_;
+  BpfFunctions bpf_{reader_.features()};
 };
 
 }  // namespace
@@ -124,7 +129,8 @@ pevent::Result<Recording> Recording::open(const std::string& path, const CodeSea
   if (path != "-" && fs::exists(inside) && !fs::is_other(inside)) {
     file = fs::path(path) / "perf.data";
     const fs::path sysroot = fs::path(path) / "sysroot";
-    if (where.sysroot.empty() && fs::is_directory(sysroot, ignored)) where.sysroot = sysroot;
+    if (where.sysroot.empty() && where.more_sysroots.empty() && fs::is_directory(sysroot, ignored))
+      where.sysroot = sysroot;
   }
   const auto reader = std::make_shared<const pevent::Reader>(pevent::Reader::open(file).value());
   return flow::PerfDataFeeder(reader, file, reader->intel_pt().value()).build(where);

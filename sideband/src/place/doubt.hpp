@@ -1,4 +1,4 @@
-// The doubt that is reported for a segment's flow. Two things that bear on it are known only once
+// The doubt that is reported for a segment's flow. Some things that bear on it are known only once
 // the segment has been walked, so the walk's caller passes them in and changes no attribution.
 #pragma once
 
@@ -15,12 +15,14 @@ inline Doubt placement_doubt(const PlacedSegment& placed, const PlacedSegment* t
 
 // The doubt to report, given placement_doubt() and whether the walk found a mismatch. Damage or a
 // mismatch overrides other doubts, except that lost records are the likelier cause of a mismatch.
-inline Doubt flow_doubt(const PlacedSegment& placed, Doubt from_placement, bool mismatched) {
+inline Doubt flow_doubt(const PlacedSegment& placed, Doubt from_placement, bool mismatched,
+                        bool ran_assumed_code) {
   if (placed.segment.damaged || (mismatched && from_placement != Doubt::sideband_lost)) {
     return Doubt::mismatch;
   }
-  return from_placement != Doubt::none ? from_placement
-                                       : placed.attribution.doubt_or_unknown_thread();
+  const Doubt doubt =
+      from_placement != Doubt::none ? from_placement : placed.attribution.doubt_or_unknown_thread();
+  return doubt == Doubt::none && ran_assumed_code ? Doubt::assumed_code : doubt;
 }
 
 }  // namespace ptsb::flow

@@ -126,6 +126,7 @@ void ExpectedSegments::walk(const PlacedSegment& placed, WalkState& at, Expected
   Doubt& doubt = expected.running.doubt;
   if (doubt == Doubt::none && (walked.mismatched || placed.segment.damaged))
     doubt = Doubt::mismatch;
+  if (doubt == Doubt::none && walker_.code().dependence().assumed) doubt = Doubt::assumed_code;
 }
 
 }  // namespace ptsb::flow

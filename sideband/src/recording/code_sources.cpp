@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <iterator>
 #include <map>
 #include <tuple>
 #include <utility>
@@ -13,14 +14,15 @@
 namespace ptsb {
 namespace {
 
-using OriginsByBuild = std::map<std::pair<std::string, std::string>, const model::Origin*>;
+using OriginsByBuild =
+    std::map<std::tuple<std::string, std::string, std::uint64_t>, const model::Origin*>;
 
-// The first executable mapping of each name and build id, in any process.
+// The first executable mapping of each name, build id and inode, in any process.
 OriginsByBuild first_mappings(const flow::Timeline& timeline) {
   OriginsByBuild firsts;
   const auto add = [&](const model::Origin* origin) {
     if (origin == nullptr || !origin->executable) return;
-    const model::Origin*& first = firsts[{origin->name, origin->build_id}];
+    const model::Origin*& first = firsts[{origin->name, origin->build_id, origin->inode.number}];
     if (first == nullptr || std::tie(origin->time, origin->record_offset) <
                                 std::tie(first->time, first->record_offset)) {
       first = origin;
@@ -69,8 +71,8 @@ bool is_anonymous_memory(std::string_view name) {
   return model::backing_of(name) == model::Backing::anonymous;
 }
 
-std::string sysroot_of(const Recording& recording) {
-  return flow::code_of(recording).paths().given_sysroot();
+std::vector<std::string> sysroots_of(const Recording& recording) {
+  return flow::code_of(recording).paths().given_sysroots();
 }
 
 bool is_input(const Recording& recording, const CodeNeeded& code, const std::string& path) {
@@ -78,13 +80,16 @@ bool is_input(const Recording& recording, const CodeNeeded& code, const std::str
   const code::CodeFinder& finder = flow::code_of(recording);
   const code::SearchPaths& paths = finder.paths();
   std::vector<code::Location> inputs = finder.kernel_text_files();
+  const auto add = [&](const std::string& name) {
+    std::ranges::copy(paths.at_path(name), std::back_inserter(inputs));
+  };
   for (const CodeSource& source : code.found) {
     inputs.push_back({.name = source.path});
-    inputs.push_back(paths.at_path(source.sysroot_path));
+    add(source.sysroot_path);
   }
-  for (const MissingCode& missing : code.missing) inputs.push_back(paths.at_path(missing.file));
+  for (const MissingCode& missing : code.missing) add(missing.file);
   for (const auto& entry : flow::timeline_of(recording).processes_by_pid) {
-    inputs.push_back(paths.at_path(code::perf_map_in_sysroot(entry.first)));
+    add(code::perf_map_in_sysroot(entry.first));
   }
   return std::ranges::any_of(inputs, [&](const code::Location& input) {
     return pevent::support::is_same_file(pevent::support::resolve(input).path, path);

@@ -6,23 +6,10 @@
 
 #include "code/early_search.hpp"
 #include "recording/access.hpp"
+#include "recording/code_facts.hpp"
 
 namespace ptsb::flow {
 namespace {
-
-// A loader maps whole ELF segments, so without a build id, where a file's mappings end helps to
-// tell its builds apart.
-void add_mapped_ends(const Sideband& sideband, code::RecordedFacts& facts) {
-  for (const SidebandRecord& record : sideband.records) {
-    const auto* mapped = std::get_if<model::Mapped>(&record.change);
-    if (mapped == nullptr) continue;
-    const model::Origin& origin = *mapped->origin;
-    if (origin.executable && origin.build_id.empty() && origin.backing == model::Backing::file &&
-        !origin.is_callers_own) {
-      facts.mapped_ends[origin.name].insert(origin.offset + (origin.end - origin.begin));
-    }
-  }
-}
 
 // The median of the records' times, which one damaged record cannot move far.
 Time median_time(const Sideband& ordered) {
@@ -56,7 +43,7 @@ Parts::Parts(Draft draft, const CodeSearch& search)
       damage(std::move(draft.damage)),
       cut(draft.sideband.cut) {
   Sideband& sideband = draft.sideband;
-  add_mapped_ends(sideband, draft.facts);
+  add_code_facts(sideband, draft.facts);
   auto early = std::make_unique<code::EarlySearch>(search, std::move(draft.facts));
   put_in_order(sideband);
   log.note_effects(sideband);
@@ -67,7 +54,11 @@ Parts::Parts(Draft draft, const CodeSearch& search)
   for (const Draft::Buffer& buffer : draft.buffers) ids.push_back(buffer.id);
   timeline = std::make_unique<Timeline>(
       sideband, ids, config.time,
-      [&](const model::Origin& dump_mapping) { return early->jit.loads(dump_mapping); });
+      JitSources{[&](const model::Origin& dump) { return early->jit.loads(dump); },
+                 [&](const model::Origin& file) { return early->user.is_linked_code(file); },
+                 [&](const model::Origin& file, const model::Mapping& load) {
+                   return early->holds_other_code(file, load);
+                 }});
   code = std::make_unique<code::CodeFinder>(std::move(early), layout_of(*timeline));
 
   for (const Draft::Buffer& buffer : draft.buffers) {

@@ -37,6 +37,10 @@ class PerfInput {
   void add_file_damage(std::span<const pevent::Error> damage, bool cut);
   // Call if the trace shows that only some tasks were traced.
   void set_per_task() { draft_.sideband.coverage.per_task = true; }
+  // The bytes must lie in the file that set_up() was given.
+  void set_bpf_functions(std::map<code::KsymbolKey, Bytes> functions) {
+    draft_.facts.bpf_functions = std::move(functions);
+  }
   // Call after the last record.
   void finish();
 

@@ -1,11 +1,19 @@
 // Recording's queries about its threads and mappings, answered from the timeline.
 #include <algorithm>
 
+#include "code/jitdump.hpp"
 #include "code/providers.hpp"
 #include "recording/parts.hpp"
 
 namespace ptsb {
 namespace {
+
+using Layer = flow::History flow::Program::*;  // null for the kernel
+
+// What `perf inject --jit` has made is in both layers.
+bool is_own(Layer layer, const model::Origin& origin) {
+  return layer != &flow::Program::mapped || !code::injected_load(origin.name);
+}
 
 MappedRange range_of(Pid pid, const model::Mapping& mapping) {
   MappedRange range = code::range_of(*mapping.origin);
@@ -17,12 +25,13 @@ MappedRange range_of(Pid pid, const model::Mapping& mapping) {
 }
 
 // `inherits`: the first version is a copy of the parent's.
-void add_changes(Pid pid, const flow::History& history, bool inherits, Address address,
+void add_changes(Pid pid, const flow::History& history, Layer layer, bool inherits, Address address,
                  std::vector<AddressChange>& changes) {
   using Kind = AddressChange::Kind;
   const model::Mapping* before = nullptr;
   for (const flow::Version& version : history.versions()) {
     const model::Mapping* now = version.space.find(address);
+    if (now != nullptr && !is_own(layer, *now->origin)) continue;
     if (now != nullptr && (before == nullptr || before->origin != now->origin)) {
       changes.push_back({inherits && &version == &history[0] ? Kind::inherited : Kind::mapped,
                          version.time, version.record_offset, range_of(pid, *now)});
@@ -34,8 +43,8 @@ void add_changes(Pid pid, const flow::History& history, bool inherits, Address a
   }
 }
 
-void add_changes(const flow::ProcessLife& process, flow::History flow::Program::*layer,
-                 Address address, std::vector<AddressChange>& changes) {
+void add_changes(const flow::ProcessLife& process, Layer layer, Address address,
+                 std::vector<AddressChange>& changes) {
   const model::Mapping* left = nullptr;  // what the previous program had at `address`
   for (const flow::Program* program : process.programs) {
     if (const flow::Version& exec = program->mapped[0]; left != nullptr) {
@@ -43,9 +52,10 @@ void add_changes(const flow::ProcessLife& process, flow::History flow::Program::
                          range_of(process.pid, *left)});
     }
     const flow::History& history = program->*layer;
-    add_changes(process.pid, history, program->start == flow::Program::Start::fork, address,
+    add_changes(process.pid, history, layer, program->start == flow::Program::Start::fork, address,
                 changes);
     left = history.last().space.find(address);
+    if (left != nullptr && !is_own(layer, *left->origin)) left = nullptr;
   }
 }
 
@@ -67,17 +77,18 @@ std::vector<MappedRange> Recording::mappings(Pid pid, std::optional<Time> time) 
   const flow::Timeline& timeline = *parts_->timeline;
   const flow::Tick tick = time && timeline.timed ? flow::Tick{raw(*time)} : flow::last_tick;
   std::vector<MappedRange> ranges;
-  const auto add = [&](const flow::History& history) {
+  const auto add = [&](const flow::History& history, Layer layer) {
     history.at(tick).space.for_each([&](const model::Mapping& mapping) {
-      if (mapping.origin->executable) ranges.push_back(range_of(pid, mapping));
+      if (mapping.origin->executable && is_own(layer, *mapping.origin))
+        ranges.push_back(range_of(pid, mapping));
     });
   };
   if (pid == no_pid) {
-    add(timeline.kernel);
+    add(timeline.kernel, nullptr);
   } else if (const flow::Program* program = timeline.program_at(pid, tick);
              program != nullptr && program->began().tick <= tick) {
-    add(program->mapped);
-    add(program->jit);
+    add(program->mapped, &flow::Program::mapped);
+    add(program->jit, &flow::Program::jit);
   }
   std::stable_sort(ranges.begin(), ranges.end(),
                    [](auto& a, auto& b) { return a.begin < b.begin; });
@@ -87,7 +98,7 @@ std::vector<MappedRange> Recording::mappings(Pid pid, std::optional<Time> time) 
 std::vector<AddressChange> Recording::history(Pid pid, Address address) const {
   const flow::Timeline& timeline = *parts_->timeline;
   std::vector<AddressChange> changes;
-  if (pid == no_pid) add_changes(pid, timeline.kernel, false, address, changes);
+  if (pid == no_pid) add_changes(pid, timeline.kernel, nullptr, false, address, changes);
   if (const auto lives = timeline.processes_by_pid.find(pid);
       lives != timeline.processes_by_pid.end()) {
     for (const flow::ProcessLife* life : lives->second) {

@@ -38,7 +38,7 @@ void EndCollector::add(const Batch& batch) {
   tail.end.gap.reset();
   tail.mode = batch.runs.back().block->mode;
   tail.kernel = batch.kernel;
-  tail.interrupted = false;
+  tail.interrupted.reset();
   if (!tail.end.cycle.empty() && runs_in_cycles_functions(tail.end, batch)) tail.end.cycle.clear();
 
   std::size_t runs = 0;
@@ -55,7 +55,7 @@ void EndCollector::add(const Event& event) {
   if (tails_.find(event.place.thread) == nullptr) return;
   Tail& tail = tails_.of(event.place.thread);
   if (loses_flow(tail.end.gap) || tail.end.next.value_or(*event.from) != *event.from) return;
-  tail.interrupted = true;
+  tail.interrupted = {*event.from, event.file, event.file_offset, event.place.thread.pid};
   tail.end.next = event.from;
 }
 
@@ -154,12 +154,12 @@ std::vector<Step> EndCollector::last_instructions(const Tail& tail) const {
   return {steps.begin(), steps.end()};
 }
 
-std::vector<ThreadEnd> EndCollector::finish(const Locate& locate) {
+std::vector<ThreadEnd> EndCollector::finish() {
   std::vector<ThreadEnd> ends;
   tails_.for_each([&](Tail& tail) {
     const auto& gap = tail.end.gap;
     if (tail.interrupted && (!loses_flow(gap) || gap->cause == GapCause::kernel_missing)) {
-      add_interrupted(tail, locate(tail.end.place, *tail.end.next, tail.mode));
+      add_interrupted(tail, *tail.interrupted);
     }
     ThreadEnd& end = ends.emplace_back(tail.end);
     end.stack = stacks_.stack(end.place.thread);

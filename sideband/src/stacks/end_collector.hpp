@@ -14,10 +14,8 @@ class EndCollector : CallObserver {
       : steps_(steps), symbols_(symbols), stacks_(symbols, this) {}
 
   void add(const Item& item);
-  // Finds the code at an address, as it was mapped when the thread was last seen.
-  using Locate = std::function<CodePoint(const Place&, Address, Mode)>;
   // Call it once, while the blocks of the items still live.
-  std::vector<ThreadEnd> finish(const Locate& locate);
+  std::vector<ThreadEnd> finish();
 
  private:
   struct RunOrGap {
@@ -34,7 +32,7 @@ class EndCollector : CallObserver {
     std::deque<RunOrGap> latest;
     Mode mode = Mode::bits64;
     bool kernel = false;
-    bool interrupted = false;     // since its last run
+    std::optional<CodePoint> interrupted;  // the instruction that was, since its last run
     std::ptrdiff_t revealed = 0;  // callers found by returning to them; depths count without them
   };
 

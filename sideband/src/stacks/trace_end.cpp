@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "recording/access.hpp"
 #include "stacks/end_collector.hpp"
 
 namespace ptsb {
@@ -21,32 +20,6 @@ std::optional<std::uint64_t> bytes_to_decode(const Recording& recording,
       options.flow.tids.empty() ? recording.threads().size() : options.flow.tids.size();
   return std::max(
       {budget / std::max<std::size_t>(threads, 1), least, options.steps * bytes_per_step});
-}
-
-flow::Tick tick_of(const flow::Timeline& timeline, const Place& place) {
-  return timeline.timed && place.time != Time{} ? flow::Tick{raw(place.time)} : flow::last_tick;
-}
-
-// Null if the process has no code there.
-const model::Mapping* mapping_at(const flow::Timeline& timeline, const Place& place,
-                                 Address address) {
-  const flow::Tick tick = tick_of(timeline, place);
-  const flow::Program* const program = timeline.program_at(place.thread.pid, tick);
-  if (program == nullptr) return nullptr;
-  for (const flow::History* history : {&program->jit, &program->mapped}) {
-    const model::Mapping* const mapping = history->at(tick).space.find(address);
-    if (mapping != nullptr && mapping->origin->executable) return mapping;
-  }
-  return nullptr;
-}
-
-CodePoint locate(const Recording& recording, const Place& place, Address address, Mode mode) {
-  const Pid pid = place.thread.pid;
-  const model::Mapping* const mapping = mapping_at(flow::timeline_of(recording), place, address);
-  if (mapping == nullptr) return {address};
-  const code::CodeRange code =
-      flow::code_of(recording).locate(*mapping->origin, address, mode, pid, true);
-  return {address, code.file, code.offset + (address - code.begin), pid};
 }
 
 bool is_next_unmapped(const Recording& recording, const ThreadEnd& end) {
@@ -73,10 +46,7 @@ std::vector<ThreadEnd> trace_ends(const Recording& recording, const Symbols& sym
   }
   if (options.finished) options.finished(flow);
 
-  std::vector<ThreadEnd> ends =
-      collector.finish([&](const Place& place, Address address, Mode mode) {
-        return locate(recording, place, address, mode);
-      });
+  std::vector<ThreadEnd> ends = collector.finish();
   for (ThreadEnd& end : ends) {
     end.skipped_start = flow.skipped_start(end.place.thread);
     end.next_unmapped = end.next && is_next_unmapped(recording, end);

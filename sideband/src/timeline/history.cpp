@@ -12,18 +12,28 @@ constexpr std::size_t most_compared = 256;
 }  // namespace
 
 History::MappingVersions History::add(Version version, const model::Origin& origin) {
+  return add(std::move(version), origin, false);
+}
+
+void History::add_load(Version version, const model::Origin& origin, bool hides_code) {
+  mapping_versions_[&origin] = add(std::move(version), origin, hides_code);
+}
+
+History::MappingVersions History::add(Version version, const model::Origin& origin,
+                                      bool hides_code) {
   const auto number = static_cast<std::uint32_t>(versions_.size());
   MappingVersions numbers{number, last().last_removal};
   std::size_t compared = 0;
-  const bool replaces = last().space.any_of(
-      [&](const model::Mapping& covered) {
-        numbers.replaced = std::max(numbers.replaced, versions_of(*covered.origin).replaced);
-        return ++compared > most_compared || !model::same_code(*covered.origin, origin);
-      },
-      origin.begin, origin.end);
+  const bool replaces =
+      hides_code ||
+      last().space.any_of(
+          [&](const model::Mapping& covered) {
+            numbers.replaced = std::max(numbers.replaced, versions_of(*covered.origin).replaced);
+            return ++compared > most_compared || !model::same_code(*covered.origin, origin);
+          },
+          origin.begin, origin.end);
   if (replaces) numbers.replaced = number;
-  if (numbers.replaced != 0 || origin.backing == model::Backing::jit)
-    mapping_versions_[&origin] = numbers;
+  if (numbers.replaced != 0) mapping_versions_[&origin] = numbers;
   version.added = &origin;
   append(std::move(version), replaces, false);
   return numbers;

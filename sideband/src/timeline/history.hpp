@@ -31,7 +31,7 @@ struct VersionRange {
 
 class History {
  public:
-  // The version that added a mapping, and the last one that changed the code at its addresses.
+  // The version that added a mapping, and the one since which its addresses have had this code.
   struct MappingVersions {
     std::uint32_t added = 0;
     std::uint32_t replaced = 0;  // 0 if no earlier version has other code there
@@ -42,6 +42,8 @@ class History {
 
   // `version` must be last() plus the mapping `origin`.
   MappingVersions add(Version version, const model::Origin& origin);
+  // The same for JIT code. `hides_code`: it lies over code of another history that may have run.
+  void add_load(Version version, const model::Origin& origin, bool hides_code);
   void add_removal(Version version);
 
   [[nodiscard]] const std::vector<Version>& versions() const { return versions_; }
@@ -68,6 +70,7 @@ class History {
                                                      std::uint32_t thread) const;
 
  private:
+  MappingVersions add(Version version, const model::Origin& origin, bool hides_code);
   void append(Version version, bool replaces, bool removes);
   [[nodiscard]] std::uint32_t last_with(Tick ChangeTiming::*member, Tick at_most) const;
 

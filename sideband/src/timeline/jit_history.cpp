@@ -38,9 +38,14 @@ std::vector<ChangeTiming> bounded_timings(std::span<const code::JitLoad> loads, 
 void JitHistories::mapped(Program& program, const model::Origin& origin, Tick tick) {
   if (!code::is_jitdump_name(origin.name)) return;
   ProgramDumps& state = programs_[&program];
-  if (state.names.insert(origin.name).second) {
-    state.dumps.push_back({tick, jitdumps_(origin)});
+  if (state.files.emplace(origin.name, origin.inode).second) {
+    state.dumps.push_back({tick, sources_.loads(origin)});
   }
+}
+
+void JitHistories::injected(const Program& program, std::shared_ptr<const model::Origin> origin,
+                            ChangeTiming timing) {
+  programs_[&program].injected.push_back({timing, std::move(origin)});
 }
 
 void JitHistories::forked(const Program& parent, const Program& child) {
@@ -57,16 +62,69 @@ void JitHistories::fill(Program& program, Tick last) {
   if (found == programs_.end()) return;
   const ProgramDumps& state = found->second;
   if (state.parent != nullptr) inherit(*state.parent, program);
-  std::vector<Load> loads;
+  std::vector<Load> loads = state.injected;
   for (const Dump& dump : state.dumps) add_loads(dump, state.end, last, loads);
   std::stable_sort(loads.begin(), loads.end(),
                    [](const Load& a, const Load& b) { return a.timing.tick < b.timing.tick; });
-  for (const Load& load : loads) {
-    program.jit.add({.space = program.jit.last().space.with(load.origin),
-                     .timing = load.timing,
-                     .time = Time{timed_ ? raw(load.timing.tick) : 0}},
-                    *load.origin);
+  const std::vector<Version>& mappings = program.mapped.versions();
+  std::uint32_t next = 1;
+  for (std::span<const Load> later = loads; !later.empty(); later = later.subspan(1)) {
+    for (; next < mappings.size() && mappings[next].timing.tick <= later[0].timing.tick; ++next)
+      remove_covered(next, later, program);
+    add(later[0], program);
   }
+  for (; next < mappings.size(); ++next) remove_covered(next, {}, program);
+}
+
+void JitHistories::add(const Load& load, Program& program) const {
+  const model::Mapping* below = program.mapped.at(load.timing.tick).space.find(load.origin->begin);
+  const bool hides_code = below != nullptr && !code::injected_load(below->origin->name) &&
+                          sources_.is_linked_code(*below->origin);
+  program.jit.add_load({.space = program.jit.last().space.with(load.origin),
+                        .timing = load.timing,
+                        .time = Time{timed_ ? raw(load.timing.tick) : 0},
+                        .record_offset = load.origin->record_offset},
+                       *load.origin, hides_code);
+}
+
+// A JIT compiler may log code before it makes the memory executable, and that memory may be a file.
+// So a file that is no program or library counts only if all speaks against its being that memory.
+bool JitHistories::replaces_loads(const Version& version, std::span<const Load> later,
+                                  const History& loads) const {
+  const model::Origin& file = *version.added;
+  if (sources_.is_linked_code(file)) return true;
+  constexpr std::size_t most_compared = 4096;
+  const auto is_inside = [&](const Load& load) {
+    return load.origin->begin < file.end && load.origin->end > file.begin;
+  };
+  const auto is_other_code = [&](const model::Mapping& load) {
+    return loads[loads.versions_of(*load.origin).added].timing.latest < version.timing.tick &&
+           sources_.holds_other_code(file, load);
+  };
+  return file.backing == model::Backing::file &&
+         std::ranges::none_of(later.first(std::min(later.size(), most_compared)), is_inside) &&
+         loads.last().space.any_of(is_other_code, file.begin, file.end);
+}
+
+// Anonymous memory gets a new record whenever it grows or changes protection, so it replaces
+// nothing.
+void JitHistories::remove_covered(std::uint32_t mapped_version, std::span<const Load> later,
+                                  Program& program) const {
+  const Version& version = program.mapped[mapped_version];
+  const model::Origin* origin = version.added;
+  const model::AddressSpace& loads = program.jit.last().space;
+  if (origin == nullptr || origin->backing == model::Backing::anonymous ||
+      !loads.any_of([](auto&) { return true; }, origin->begin, origin->end) ||
+      code::injected_load(origin->name)) {
+    return;
+  }
+  const model::Mapping* before = program.mapped[mapped_version - 1].space.find(origin->begin);
+  if ((before != nullptr && model::same_code(*before->origin, *origin)) ||
+      !replaces_loads(version, later, program.jit)) {
+    return;
+  }
+  program.jit.add_removal({loads.without(origin->begin, origin->end), version.timing, version.time,
+                           version.record_offset});
 }
 
 void JitHistories::add_loads(const Dump& dump, Tick end, Tick last,
@@ -104,9 +162,9 @@ void JitHistories::inherit(const Program& parent, Program& child) {
   std::uint32_t noted = 0;
   for (std::uint32_t number = parent.jit[range.newest].last_replacement; number > range.oldest;
        number = parent.jit[number - 1].last_replacement) {
-    const model::Origin& load = *parent.jit[number].added;
+    const model::Origin* load = parent.jit[number].added;
     if (++noted > most_noted) return child.add_unordered(Address{0}, Address{~0ULL}, Tick{0});
-    child.add_unordered(load.begin, load.end, Tick{0});
+    if (load != nullptr) child.add_unordered(load->begin, load->end, Tick{0});
   }
 }
 

@@ -25,7 +25,7 @@ struct Program {
   Tick loaded{};        // when this process or an ancestor ran the exec
   bool is_last = true;  // no exec follows it
   History mapped;
-  History jit;  // overrides `mapped` in anonymous memory
+  History jit;  // overrides `mapped`
   // The addresses whose code is uncertain from `unordered_from` on, because the order of two
   // changes to them is not known.
   model::AddressSpace unordered;
@@ -128,14 +128,21 @@ struct Pause {
   Tick from{}, until{};
 };
 
-// Reads the jitdump file that a mapping names, and returns its code loads in file order.
-using JitdumpReader = std::function<std::vector<code::JitLoad>(const model::Origin&)>;
+// What the history of JIT code needs from files.
+struct JitSources {
+  // The loads of the jitdump that a mapping names, in file order.
+  std::function<std::vector<code::JitLoad>(const model::Origin&)> loads;
+  // See CodeFinder::is_linked_code().
+  std::function<bool(const model::Origin&)> is_linked_code;
+  // See EarlySearch::holds_other_code().
+  std::function<bool(const model::Origin& file, const model::Mapping& load)> holds_other_code;
+};
 
 class Timeline {
  public:
   // `buffers` are those that have trace.
   Timeline(const Sideband& sideband, std::span<const BufferId> buffers,
-           const std::optional<pevent::TimeConv>& clock, const JitdumpReader& jitdumps);
+           const std::optional<pevent::TimeConv>& clock, const JitSources& jit_sources);
   Timeline(const Timeline&) = delete;
   Timeline& operator=(const Timeline&) = delete;
 

@@ -2,7 +2,9 @@
 // the present, and keeps every thread, process and address space version that it goes through.
 #include <algorithm>
 
+#include "code/jitdump.hpp"
 #include "model/processes.hpp"
+#include "timeline/copied_code.hpp"
 #include "timeline/jit_history.hpp"
 #include "timeline/kernel_history.hpp"
 #include "timeline/pause_finder.hpp"
@@ -15,11 +17,11 @@ namespace ptsb::flow {
 class TimelineBuilder {
  public:
   TimelineBuilder(Timeline& timeline, const Sideband& sideband,
-                  const std::optional<pevent::TimeConv>& clock, const JitdumpReader& jitdumps)
+                  const std::optional<pevent::TimeConv>& clock, const JitSources& jit_sources)
       : timeline_(timeline),
         sideband_(sideband),
         coverage_(sideband.coverage),
-        jit_(jitdumps, sideband.timed ? clock : std::nullopt, sideband.timed) {
+        jit_(jit_sources, sideband.timed ? clock : std::nullopt, sideband.timed) {
     timeline.is_callers_own = sideband.is_callers_own;
     timeline.lacks_switches =
         sideband.coverage.per_cpu && !sideband.coverage.records_switches &&
@@ -135,12 +137,17 @@ class TimelineBuilder {
     return task ? life_of(*task) : nullptr;
   }
 
-  void apply(const model::Mapped& mapped) {
+  void apply(model::Mapped mapped) {
     const ThreadLife* author = life_of(mapped.task);
     Program& program = *life_of(mapped.task.pid).programs.back();
+    mapped.origin = with_copied_file(mapped.origin, program.mapped.last().space);
     model_.apply(mapped);
-    const History::MappingVersions numbers =
-        program.mapped.add(version(model_.process(mapped.task.pid)->space, author), *mapped.origin);
+    // What perf injects was written by the JIT compiler, with no system call.
+    const bool is_injected = code::injected_load(mapped.origin->name).has_value();
+    const History::MappingVersions numbers = program.mapped.add(
+        version(model_.process(mapped.task.pid)->space, is_injected ? nullptr : author),
+        *mapped.origin);
+    if (is_injected) jit_.injected(program, mapped.origin, record_->timing);
     if (!sideband_.timed) {
       races_.mapped(program, author, *record_, *mapped.origin, numbers.replaced == numbers.added);
     }
@@ -321,10 +328,10 @@ class TimelineBuilder {
 };
 
 Timeline::Timeline(const Sideband& sideband, std::span<const BufferId> buffers,
-                   const std::optional<pevent::TimeConv>& clock, const JitdumpReader& jitdumps)
+                   const std::optional<pevent::TimeConv>& clock, const JitSources& jit_sources)
     : timed(sideband.timed), per_task(sideband.coverage.per_task) {
   build_kernel_history(sideband, *this);
-  TimelineBuilder(*this, sideband, clock, jitdumps).build(buffers);
+  TimelineBuilder(*this, sideband, clock, jit_sources).build(buffers);
 }
 
 }  // namespace ptsb::flow

@@ -27,12 +27,6 @@ code::CodeRange clip_to_unmapped(const code::CodeRange& found, const model::Addr
   return code::clip(found, begin, end);
 }
 
-// JIT code counts wherever no file is mapped. It cannot be tied to one mapping, since a JIT
-// compiler's heap gets a new MMAP record whenever it grows or changes protection.
-bool shows_jit_code(const model::Mapping* mapping) {
-  return mapping == nullptr || mapping->origin->backing == model::Backing::anonymous;
-}
-
 VersionDependence dependence_of(const CodeView& view, Address begin, Address end) {
   VersionDependence dependence;
   const auto add = [&](Layer layer) -> const model::Mapping* {
@@ -50,7 +44,7 @@ VersionDependence dependence_of(const CodeView& view, Address begin, Address end
   if (is_kernel(begin)) {
     add(kernel_layer);
   } else if (view.program != nullptr) {
-    if (shows_jit_code(add(mapped_layer))) add(jit_layer);
+    if (add(jit_layer) == nullptr) add(mapped_layer);
     dependence.unordered = view.program->unordered.any_of([](auto&) { return true; }, begin, end);
   }
   return dependence;
@@ -60,10 +54,8 @@ VersionDependence dependence_of(const CodeView& view, Address begin, Address end
 
 const model::Mapping* CodeView::mapping_at(Address address) const {
   if (is_kernel(address)) return find_in(space(kernel_layer), address);
-  const model::Mapping* mapping = find_in(space(mapped_layer), address);
-  const model::Mapping* load =
-      shows_jit_code(mapping) ? find_in(space(jit_layer), address) : nullptr;
-  return load != nullptr ? load : mapping;
+  const model::Mapping* load = find_in(space(jit_layer), address);
+  return load != nullptr ? load : find_in(space(mapped_layer), address);
 }
 
 void VersionDependence::add(const VersionDependence& other) {
@@ -72,6 +64,7 @@ void VersionDependence::add(const VersionDependence& other) {
   }
   loaded = std::max(loaded, other.loaded);
   unordered = unordered || other.unordered;
+  assumed = assumed || other.assumed;
 }
 
 code::CodeRange locate(const code::CodeFinder& finder, const CodeView& view, Address address,
@@ -87,12 +80,8 @@ code::CodeRange locate(const code::CodeFinder& finder, const CodeView& view, Add
 
   const model::AddressSpace* mapped = view.space(mapped_layer);
   const model::AddressSpace* jit = view.space(jit_layer);
+  if (const auto* load = find_in(jit, address)) return in(*load, false);
   const auto* mapping = find_in(mapped, address);
-  const bool jit_shows = shows_jit_code(mapping);
-  if (const auto* load = jit_shows ? find_in(jit, address) : nullptr) {
-    return mapping != nullptr ? code::clip(in(*load, false), mapping->begin, mapping->end)
-                              : clip_to_unmapped(in(*load, false), mapped, address);
-  }
   code::CodeRange found;
   if (mapping != nullptr) {
     // A core file shows only what was still mapped when the process's last program ended.
@@ -110,7 +99,7 @@ code::CodeRange locate(const code::CodeFinder& finder, const CodeView& view, Add
   } else {
     found = clip_to_unmapped({.end = Address{1ULL << 63}, .missing = &unmapped}, mapped, address);
   }
-  return jit_shows ? clip_to_unmapped(found, jit, address) : found;
+  return clip_to_unmapped(found, jit, address);
 }
 
 void CodeCursor::select(const CodeView& view, Mode mode) {
@@ -149,6 +138,7 @@ CodeCursor::Range CodeCursor::find_range(Address address) {
   // No half-open range holds the very last address.
   if (address < found.begin || address >= found.end) return {address, 1, nullptr, &unmapped};
   range.dependence = dependence_of(view_, found.begin, found.end);
+  range.dependence.assumed = found.is_assumed;
   if (found.file != nullptr) {
     range.section = &blocks_.section(*found.file, found.offset, range.size, mode_);
   }

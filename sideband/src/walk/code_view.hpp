@@ -14,7 +14,7 @@
 namespace ptsb::flow {
 
 // Code comes from three histories, each with versions of its own: a program's mappings, the JIT
-// code in its anonymous memory, and the kernel.
+// code that lies over them, and the kernel.
 enum Layer : std::uint8_t { mapped_layer, jit_layer, kernel_layer };
 inline constexpr std::array all_layers{mapped_layer, jit_layer, kernel_layer};
 template <class T>
@@ -53,6 +53,7 @@ struct VersionDependence {
   ByLayer<std::uint32_t> replaced{};  // versions before these may have other code there
   std::uint32_t loaded = 0;           // JIT versions before this one lack some of it
   bool unordered = false;             // some of it was mapped by records whose order is not known
+  bool assumed = false;               // some of it may not be what ran, in any version
 
   void add(const VersionDependence& other);
   bool operator==(const VersionDependence&) const = default;

@@ -81,17 +81,12 @@ std::optional<WalkStatus> SegmentWalker::walk_guess(const Scan& scan, Walk& walk
   const auto guess = short_tnt != 0 ? guess_deferred_bits(walk, segment, short_tnt) : std::nullopt;
   if (!guess) return {};
 
-  Walk part = walk;
-  part.tnt_table = nullptr;
   if (next_sure_tip_ < walk.packet)
     next_sure_tip_ = std::find_if(walk.packet, walk.end, ends_guesses);
-  const bool is_rest =
-      walk.end - next_sure_tip_ <= 1 && (next_sure_tip_ == walk.end || walk.ends_at_tip);
-  if (!is_rest) {
-    part.end = next_sure_tip_ + 1;
-    part.ends_at_tip = true;
-  }
+  Walk part = walk.through(next_sure_tip_);
+  const bool is_rest = walk.ends_with(part);
   take_last_bits(short_tnt, guess->bits, at);
+  at.stack.clear();
   WalkStatus status = add_sequence(scan, part, segment, Walker::graph, is_rest);
   walk.packet = part.packet;
   walk.pending_time = part.pending_time;
@@ -105,7 +100,7 @@ std::optional<WalkStatus> SegmentWalker::walk_guess(const Scan& scan, Walk& walk
   sure.next = walk.runs.data()[unsure.first_run].address;
   sure.error.reset();
   unsure.instructions -= sure.instructions;
-  unsure.is_guess = true;
+  unsure.doubt = Doubt::deferred_tip;
   walked_.sequences.push_back(unsure);
 
   // Another guess would have left other calls on the stack, and other bits to the next segment.

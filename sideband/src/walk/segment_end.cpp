@@ -100,11 +100,10 @@ WalkStatus SegmentWalker::run_at_fup(Walk& walk, const Segment& segment) {
   return WalkStatus::done;
 }
 
-const BlockNode* SegmentWalker::int_at_end(const Segment& segment, const CodeView& view) {
+const BlockNode* SegmentWalker::interrupted_block(const Segment& segment, const CodeView& view) {
   if (segment.end_kind != Segment::End::interrupted || segment.aborted) return nullptr;
   code_.select(view.for_privilege(segment.kernel), segment.mode);
-  const BlockNode* node = code_.block_at(*segment.end);
-  return node != nullptr && node->count == 1 && node->is_software_interrupt ? node : nullptr;
+  return code_.block_at(*segment.end);
 }
 
 // The walk has stopped where it first reached the segment's end address. If direct branches lead

@@ -25,6 +25,7 @@ void enter(const Segment& segment, WalkState& at) {
     at.user_stack.reset();
   }
   if (segment.begin) at.address = segment.begin;
+  at.is_guess = at.is_guess && !segment.begin;
   at.time = std::max(at.time, segment.time);
 }
 
@@ -91,10 +92,15 @@ const WalkResult& SegmentWalker::walk(const Scan& scan, const Segment& segment,
   while (at.address || skip_to_next_tip(walk) ||
          (ptwrite && (at.address = std::exchange(ptwrite, {})))) {
     std::optional<WalkStatus> status;
-    if (at.overtaken_by != 0 && options.checks_deferred_tips)
+    guesses_returns_ = false;
+    if (at.is_guess) {
+      status = walk_guessed_return(scan, walk, segment);
+    } else if (at.overtaken_by != 0 && options.guesses) {
       status = walk_guess(scan, walk, segment);
+    }
     if (!status) {
       at.overtaken_by = 0;
+      guesses_returns_ = options.guesses && config_.compresses_returns && config_.has_tnt;
       status = add_sequence(scan, walk, segment, options.walker, true);
     }
     if (status == WalkStatus::done || status == WalkStatus::over_limit) break;
@@ -126,9 +132,13 @@ WalkStatus SegmentWalker::add_sequence(const Scan& scan, Walk& walk, const Segme
   WalkStatus status = follow(walk, walker);
   if (status == WalkStatus::done && to_end) status = walk_to_end(walk, segment);
   if (status == WalkStatus::done && to_end) status = run_at_fup(walk, segment);
-  if (status != WalkStatus::done) {
+  if (status == WalkStatus::empty_stack && guesses_returns_ && guess_caller(walk, segment)) {
+    sequence.next = walk.at.address;
+    status = WalkStatus::goes_on;
+  } else if (status != WalkStatus::done) {
+    const std::uint64_t lost_at = offset();
     sequence.error = handle_error(walk, status, sequence, segment);
-    sequence.error->offset = offset();
+    sequence.error->offset = lost_at;
   } else if (!to_end) {
     sequence.next = walk.at.address;
   } else if (segment.end_kind == Segment::End::disabled) {
@@ -195,16 +205,21 @@ WalkError SegmentWalker::handle_error(Walk& walk, WalkStatus status, RunSequence
     // Flow went wrong somewhere after the last address that the trace named.
     walked_.mismatched = true;
     const auto unconfirmed = walk.runs.from(walk.confirmed_runs);
+    // A JIT compiler that patches its code without logging it is the likeliest cause.
+    const auto in_jit = std::ranges::find_if(
+        unconfirmed, [](const Run& run) { return run.block->file->kind == CodeFile::Kind::jit; });
+    const CodeFile* jitdump = in_jit != unconfirmed.end() ? in_jit->block->file : nullptr;
     for (const Run& run : unconfirmed) {
       walk.instructions -= run.block->count;
-      walked_.suspect_files.insert(run.block->file);
+      walked_.suspect_files.insert(jitdump != nullptr ? jitdump : run.block->file);
     }
     if (!unconfirmed.empty()) {
       error.address = unconfirmed.front().address;
       error.time = unconfirmed.front().time;
     }
     if (const Section* section = code_.range_at(error.address).section) {
-      error.mismatched_file = *walked_.suspect_files.insert(&section->file).first;
+      error.mismatched_file = jitdump != nullptr ? jitdump : &section->file;
+      walked_.suspect_files.insert(error.mismatched_file);
     }
     walk.runs.size = walk.confirmed_runs;
   }
@@ -221,10 +236,21 @@ WalkError SegmentWalker::handle_error(Walk& walk, WalkStatus status, RunSequence
     at.user_stack = at.stack;
     at.user_stack->drop_kernel_frames();
   }
-  at.stack.clear();
-  at.stack_is_complete = false;
+  // A lost return may be one into the missing code of an earlier gap.
+  const bool may_return = guesses_returns_ && !walked_.mismatched &&
+                          (status == WalkStatus::no_code ||
+                           (status == WalkStatus::empty_stack && !at.stack.popped_guess()));
+  may_return ? at.stack.hide() : at.stack.clear();
+  at.stack_is_complete = at.is_guess = false;
   at.address.reset();
-  at.tnt_count = 0;
+  if (may_return) {
+    if (status == WalkStatus::empty_stack) {
+      at.tnt <<= 1;
+      --at.tnt_count;
+    }
+    guess_return_from_gap(walk, at, segment);
+  }
+  if (!at.address) at.tnt_count = 0;
   return error;
 }
 

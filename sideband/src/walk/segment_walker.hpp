@@ -26,7 +26,7 @@ struct RunSequence {
   std::uint64_t offset = 0;
   std::optional<Address> next;     // where the last run led, if that is known
   std::optional<WalkError> error;  // what ended it early
-  bool is_guess = false;           // flow has resumed at a deferred TIP, and other flow fits too
+  Doubt doubt = Doubt::none;       // if it rests on a guess after a gap
 };
 
 struct WalkResult {
@@ -53,15 +53,15 @@ class SegmentWalker {
 
   struct Options {
     Walker walker = Walker::graph;
-    bool keep_runs = true;              // if not, most blocks are only counted
-    bool checks_deferred_tips = false;  // where flow resumes after a gap
+    bool keep_runs = true;  // if not, most blocks are only counted
+    bool guesses = false;   // after a gap, about deferred TIPs and returns
   };
 
   // Appends to `runs`, and updates `at`. The result is valid until the next call.
   const WalkResult& walk(const Scan& scan, const Segment& segment, const CodeView& view,
                          const Options& options, WalkState& at, RunBuffer& runs);
-  // The INT n that the FUP of an interrupted segment names, or null.
-  const BlockNode* int_at_end(const Segment& segment, const CodeView& view);
+  // The block that the FUP of an interrupted segment names, or null.
+  const BlockNode* interrupted_block(const Segment& segment, const CodeView& view);
   // How many packets walk() uses for its first `count` runs, which must lie before any error.
   PacketPosition position_after(std::size_t count, const Segment& segment, const CodeView& view,
                                 WalkState at, RunBuffer& runs);
@@ -96,11 +96,19 @@ class SegmentWalker {
   bool fits_guess(const Walk& walk, const Segment& segment, const Packet* end,
                   std::uint8_t short_tnt, unsigned count, RunBuffer& runs);
 
+  // These are in guessed_returns.cpp.
+  void guess_return_from_gap(Walk& walk, WalkState at, const Segment& segment);
+  bool guess_caller(Walk& walk, const Segment& segment);
+  WalkStatus walk_guessed_return(const Scan& scan, Walk& walk, const Segment& segment);
+  bool fits_after_return(const Walk& walk, WalkState from, const Segment& segment,
+                         bool looks_ahead);
+
   CodeCursor code_;
   const TraceConfig& config_;
   std::optional<LibiptWalker> libipt_;
   std::optional<TntTable> tnt_table_;
   WalkResult walked_;
+  bool guesses_returns_ = false;  // in this walk, and it is not inside a guess already
   RunBuffer guessed_[2];
   const Packet* next_sure_tip_ = nullptr;  // in this segment, once it has been searched for
 };

@@ -10,31 +10,10 @@
 
 #include "packets/scan.hpp"
 #include "walk/code_view.hpp"
+#include "walk/return_stack.hpp"
 #include "walk/tnt_table.hpp"
 
 namespace ptsb::flow {
-
-// The processor's stack for return compression: every near call pushes and every near return
-// pops, compressed or not, and whichever thread runs.
-class ReturnStack {
- public:
-  void push(Address address) { entries_[++top_ % depth] = address; }
-  std::optional<Address> pop() {
-    if (top_ - bottom_ > depth) bottom_ = top_ - depth;
-    if (top_ == bottom_) return {};
-    return entries_[top_-- % depth];
-  }
-  void clear() { bottom_ = top_; }
-  void drop_kernel_frames() {
-    while (top_ != bottom_ && is_kernel(entries_[top_ % depth])) pop();
-  }
-
- private:
-  static constexpr std::size_t depth = 64;
-  std::size_t top_ = 0;
-  std::array<Address, depth> entries_{};
-  std::size_t bottom_ = 0;
-};
 
 // The state that a walk carries from one segment to the next.
 struct WalkState {
@@ -42,6 +21,7 @@ struct WalkState {
   std::uint64_t tnt = 0;           // TNT bits that are not yet used, the oldest in the top bit
   unsigned tnt_count = 0;
   std::uint8_t overtaken_by = 0;  // as in a Packet, if `address` is the TIP that ends a gap
+  bool is_guess = false;  // `address` follows from a guessed return, and no TIP has come since
   Time time{};
   ReturnStack stack;
   bool stack_is_complete = false;  // no call since the last PSB has been missed
@@ -158,6 +138,20 @@ struct Walk {
   // Whether the segment ends with this TIP. TNT bits that are then left belong to the next segment.
   [[nodiscard]] bool leaves_segment(const Packet& tip) const {
     return &tip + 1 == end && ends_at_tip;
+  }
+  // The same walk, but only up to and through this TIP. `end` gives all of it.
+  [[nodiscard]] Walk through(const Packet* tip) const {
+    Walk part = *this;
+    part.tnt_table = nullptr;
+    if (tip != end) {
+      part.end = tip + 1;
+      part.ends_at_tip = true;
+    }
+    return part;
+  }
+  // Whether `part` has all of this walk's packets, and ends in the same way.
+  [[nodiscard]] bool ends_with(const Walk& part) const {
+    return part.end == end && part.ends_at_tip == ends_at_tip;
   }
   bool ends_at_tip = false;
   // If this is set, a walker may count blocks without writing their runs, except for the first and

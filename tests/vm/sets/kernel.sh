@@ -19,7 +19,7 @@ add_kernel_cases() {
     : >kprobe_events'
 
   # The filters' code is freed before perf copies the kernel.
-  add_case "lossy-$name-filters" 90%,kernel_missing,return_lost record "${kernel[@]}" -- socket_filters
+  add_case "lossy-$name-filters" 90%,not_in_kcore,return_lost record "${kernel[@]}" -- socket_filters
   add_case "lossy-$name-snapshot" 2%,snapshot_edge \
     record -e intel_pt// --kcore -a -Se -m,128K -- "${pipeline[@]}"
 }

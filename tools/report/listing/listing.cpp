@@ -38,8 +38,9 @@ class Listing {
     if (!is_shown(event)) return;
     const CodePoint point{event.from.value_or(Address{}), event.file, event.file_offset,
                           event.place.thread.pid};
-    const auto symbol =
-        event.file != nullptr ? std::optional(symbols_.symbol(point)) : std::nullopt;
+    const auto symbol = event.file != nullptr && event.kind == Event::Kind::ptwrite
+                            ? std::optional(symbols_.symbol(point))
+                            : std::nullopt;
     if (options_.json) {
       Json json(out);
       add_event(json.begin_object(), event);
@@ -61,7 +62,8 @@ class Listing {
     const bool is_branch =
         event.kind == Event::Kind::interrupt || event.kind == Event::Kind::transaction_abort;
     // With no instruction to show for it, a PTWRITE is all that such trace holds.
-    return options_.events || event.file != nullptr || event.kind == Event::Kind::sideband ||
+    const bool stands_alone = event.kind == Event::Kind::ptwrite && event.file != nullptr;
+    return options_.events || stands_alone || event.kind == Event::Kind::sideband ||
            event.kind == Event::Kind::explanation || (is_branch && options_.unit == Unit::branch);
   }
 

@@ -185,12 +185,19 @@ class PtxedWriter {
   // Gives the options that say where the code is. ptxed checks no build id and knows no cache.
   // So unless each file is the right one at its recorded path, it gets a sysroot of its own.
   std::string write_code() {
-    const std::string sysroot = sysroot_of(recording_);
+    const std::vector<std::string> sysroots = sysroots_of(recording_);
+    const std::string sysroot = sysroots.empty() ? "" : sysroots.front();
     std::string text = "--pevent:kernel-start 0x8000000000000000\n";
     std::vector<const CodeFile*> files;
     bool at_recorded_paths = true;
     for (const MappedCode& mapped : find_mapped_code(recording_)) {
-      if (mapped.file != nullptr) result_.code.push_back(source_of(recording_, *mapped.file));
+      if (mapped.file != nullptr) {
+        result_.code.push_back(source_of(recording_, *mapped.file));
+        if (result_.code.back().proof == Proof::assumed) {
+          result_.is_whole = false;
+          remark(mapped.name, meaning(Doubt::assumed_code));
+        }
+      }
       std::error_code ignored;
       if (mapped.kind != CodeFile::Kind::file) {
         if (mapped.file == nullptr) continue;
@@ -216,9 +223,9 @@ class PtxedWriter {
 
   void write_sysroot(const std::vector<const CodeFile*>& files) {
     folder_.add_folder("sysroot");
-    std::set<const CodeFile*> seen;
+    std::set<std::pair<std::string, std::string>> seen;
     for (const CodeFile* file : files) {
-      if (!seen.insert(file).second || !may_copy(*file)) continue;
+      if (!seen.emplace(file->name, file->path).second || !may_copy(*file)) continue;
       // Made absolute first, so that ".." stops at the sysroot.
       const std::string name = (std::filesystem::path("/") / file->name).lexically_normal();
       if (folder_.write("sysroot" + name, file->read(0, file->bytes.size()))) {

@@ -16,8 +16,11 @@ std::string_view remedy_for(Doubt doubt) {
     case Doubt::sideband_lost:
       return remedy(GapCause::sideband_lost);
     case Doubt::mismatch:
+    case Doubt::guessed_return:
     case Doubt::deferred_tip:
       return "Mend the gap that is next to it.";
+    case Doubt::assumed_code:
+      return "See the warning for the file. If the code is the same, pass --force.";
     case Doubt::partial_trace:
       return remedy(GapCause::trace_partial);
   }

@@ -13,6 +13,8 @@ std::string_view proof_name(Proof proof) {
       return "verified";
     case Proof::snapshot:
       return "captured";
+    case Proof::assumed:
+      return "assumed";
     case Proof::forced:
       return "forced";
     case Proof::provided:

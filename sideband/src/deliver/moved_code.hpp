@@ -1,0 +1,34 @@
+// mremap writes no record, so code that it moves over other code is decoded as the old code. The
+// trace shows the system call, though not its arguments.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "deliver/decoded_piece.hpp"
+
+namespace ptsb::flow {
+
+// Whether the run ends in the mremap system call, and not on behalf of the C library's realloc.
+// `callers` is the return stack after it.
+bool is_own_mremap(const Run& run, const ReturnStack& callers, const CodeView& code);
+
+// Puts a program's flow in doubt once it has called mremap while it had code to move.
+class MovedCode {
+ public:
+  explicit MovedCode(const code::CodeFinder& finder) : finder_(finder) {}
+
+  // Takes each item in order.
+  void add_doubt(DecodedItem& decoded);
+
+ private:
+  [[nodiscard]] bool has_code_to_move(const Program& program, std::uint32_t version) const;
+  [[nodiscard]] bool may_have_moved_code(const DecodedItem& decoded) const;
+
+  const code::CodeFinder& finder_;
+  std::map<const Program*, Tick> moved_;             // and when
+  std::map<const Program*, std::uint32_t> checked_;  // the last version that had nothing to move
+  std::set<const ProcessLife*> runs_generated_code_;
+};
+
+}  // namespace ptsb::flow
