@@ -55,6 +55,26 @@ BOOST_AUTO_TEST_CASE(after_a_gap_the_only_number_of_deferred_bits_that_fits_is_t
   BOOST_TEST((decoded.flow(100) == Addresses{0x1000, 0x1002, 0x1005}));
 }
 
+BOOST_AUTO_TEST_CASE(after_a_gap_a_return_may_have_taken_a_deferred_bit_and_not_the_next_tip) {
+  const Decoded decoded =
+      decode_packets("ffe0 c3 7400 0f05", start + "2d0050 06 2d0210 2d0310 06 01");
+  BOOST_TEST(decoded.listing(100) == "1000 #no_mapping [deferred_tip 1002 ] 1003 1005");
+}
+
+BOOST_AUTO_TEST_CASE(the_tip_after_a_guessed_return_may_have_been_deferred_too) {
+  // Any of the six bits can be the return, and the loop at 0x1004 then takes the rest.
+  const Decoded decoded = decode_packets("ffd0 ffe3 75fe 0f05", start + "2d0050 fe 2d0410 04 01");
+  BOOST_TEST(decoded.listing(100) ==
+             "1000 #no_mapping [guessed_return 1002 ] 1004 [deferred_tip 1006 ]");
+}
+
+BOOST_AUTO_TEST_CASE(a_tip_that_may_have_been_deferred_does_not_cost_the_guessed_callers) {
+  const Decoded decoded =
+      decode_packets("e802000000 0f05 ffd0 ffd3 c3 c3", start + "2d0050 06 2d0c10 5901 0e 01");
+  BOOST_TEST((decoded.flow(100) == Addresses{0x1000, 0x1007, 0x1009, 0x100c, 0x100b, 0x1005}));
+  BOOST_TEST(decoded.gap_list() == "no_mapping:100");
+}
+
 BOOST_AUTO_TEST_CASE(pebs_blocks_are_stepped_over) {
   // Each item's header and some of its bytes look like TNT packets.
   const std::string wide = " 026304 04 0606060606060606 5901 0c 0404040404040404 ";

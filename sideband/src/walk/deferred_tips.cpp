@@ -15,6 +15,11 @@ bool ends_guesses(const Packet& packet) {
   return packet.kind == Packet::Kind::tip && packet.overtaken_by == 0;
 }
 
+// False if the trace contradicts a guess that ends this way.
+bool fits(WalkStatus status) {
+  return status != WalkStatus::mismatch && status != WalkStatus::endless_loop;
+}
+
 void take_last_bits(std::uint8_t short_tnt, unsigned count, WalkState& at) {
   at.tnt = count != 0 ? std::uint64_t{short_tnt} >> 1 << (64 - count) : 0;
   at.tnt_count = count;
@@ -36,9 +41,9 @@ std::size_t runs_up_to_first_tnt_bit(std::span<const Run> runs) {
 
 }  // namespace
 
-// False if the trace contradicts the guess. Its runs are left in `runs`.
-bool SegmentWalker::fits_guess(const Walk& walk, const Segment& segment, const Packet* end,
-                               std::uint8_t short_tnt, unsigned count, RunBuffer& runs) {
+// Its runs are left in `runs`.
+WalkStatus SegmentWalker::try_guess(const Walk& walk, const Segment& segment, const Packet* end,
+                                    std::uint8_t short_tnt, unsigned count, RunBuffer& runs) {
   WalkState at = walk.at;
   take_last_bits(short_tnt, count, at);
   runs.size = 0;
@@ -47,9 +52,10 @@ bool SegmentWalker::fits_guess(const Walk& walk, const Segment& segment, const P
   guess.ends_at_tip =
       end == walk.end ? walk.ends_at_tip || ends_at_sure_tip : end[-1].kind == Packet::Kind::tip;
   WalkStatus status = walk_graph(guess);
-  if (status == WalkStatus::done && ends_at_sure_tip) return at.tnt_count == 0;
+  if (status == WalkStatus::done && ends_at_sure_tip)
+    return at.tnt_count == 0 ? status : WalkStatus::mismatch;
   if (status == WalkStatus::done && end == walk.end) status = walk_to_end(guess, segment);
-  return status != WalkStatus::mismatch && status != WalkStatus::endless_loop;
+  return status;
 }
 
 std::optional<SegmentWalker::Guess> SegmentWalker::guess_deferred_bits(const Walk& walk,
@@ -60,15 +66,18 @@ std::optional<SegmentWalker::Guess> SegmentWalker::guess_deferred_bits(const Wal
   const Packet* end = std::find_if(walk.packet, limit, ends_guesses);
   if (end != limit) ++end;
 
-  const bool none_fits = fits_guess(walk, segment, end, short_tnt, 0, guessed_[0]);
+  const WalkStatus usual = try_guess(walk, segment, end, short_tnt, 0, guessed_[0]);
   std::optional<Guess> guess;
   if (short_tnt == LastTnt::too_long) guess = {0, runs_up_to_first_tnt_bit(guessed_[0].from(0))};
   const auto bits = static_cast<unsigned>(std::max<int>(std::bit_width(short_tnt), 2) - 2);
   for (unsigned count = 1; count <= bits; ++count) {
-    if (!fits_guess(walk, segment, end, short_tnt, count, guessed_[1])) continue;
-    if (!guess) guess = {none_fits ? 0 : count, ~std::size_t{0}};
-    guess->sure_runs =
-        std::min(guess->sure_runs, shared_runs(guessed_[0].from(0), guessed_[1].from(0)));
+    const WalkStatus status = try_guess(walk, segment, end, short_tnt, count, guessed_[1]);
+    if (!fits(status)) continue;
+    if (!guess) guess = {fits(usual) ? 0 : count, ~std::size_t{0}};
+    std::size_t shared = shared_runs(guessed_[0].from(0), guessed_[1].from(0));
+    // The same runs may still lead to different places: a return takes either a bit or the TIP.
+    if (shared != 0 && shared == guessed_[0].size && status != usual) --shared;
+    guess->sure_runs = std::min(guess->sure_runs, shared);
   }
   return guess;
 }
@@ -86,7 +95,6 @@ std::optional<WalkStatus> SegmentWalker::walk_guess(const Scan& scan, Walk& walk
   Walk part = walk.through(next_sure_tip_);
   const bool is_rest = walk.ends_with(part);
   take_last_bits(short_tnt, guess->bits, at);
-  at.stack.clear();
   WalkStatus status = add_sequence(scan, part, segment, Walker::graph, is_rest);
   walk.packet = part.packet;
   walk.pending_time = part.pending_time;
@@ -102,6 +110,8 @@ std::optional<WalkStatus> SegmentWalker::walk_guess(const Scan& scan, Walk& walk
   unsure.instructions -= sure.instructions;
   unsure.doubt = Doubt::deferred_tip;
   walked_.sequences.push_back(unsure);
+
+  if (at.is_guess) return status;  // the doubt goes on as that of a guessed return
 
   // Another guess would have left other calls on the stack, and other bits to the next segment.
   at.stack.clear();

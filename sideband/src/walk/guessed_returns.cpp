@@ -94,7 +94,7 @@ bool SegmentWalker::guess_caller(Walk& walk, const Segment& segment) {
   return true;
 }
 
-// The next TIP makes flow certain again, but not the calls that lie before it.
+// The next TIP ends the guess as it would end a gap. The calls that lie before it stay guesses.
 WalkStatus SegmentWalker::walk_guessed_return(const Scan& scan, Walk& walk,
                                               const Segment& segment) {
   WalkState& at = walk.at;
@@ -111,6 +111,7 @@ WalkStatus SegmentWalker::walk_guessed_return(const Scan& scan, Walk& walk,
   walked_.sequences.back().doubt = Doubt::guessed_return;
   at.stack.end_guess();
   at.is_guess = tip == walk.end;
+  if (!at.is_guess) at.overtaken_by = tip->overtaken_by;
   walk.packet = part.packet;
   walk.pending_time = part.pending_time;
   return status == WalkStatus::done && !walk.ends_with(part) ? WalkStatus::goes_on : status;

@@ -92,7 +92,8 @@ const WalkResult& SegmentWalker::walk(const Scan& scan, const Segment& segment,
   while (at.address || skip_to_next_tip(walk) ||
          (ptwrite && (at.address = std::exchange(ptwrite, {})))) {
     std::optional<WalkStatus> status;
-    guesses_returns_ = false;
+    guesses_returns_ =
+        !at.is_guess && options.guesses && config_.compresses_returns && config_.has_tnt;
     if (at.is_guess) {
       status = walk_guessed_return(scan, walk, segment);
     } else if (at.overtaken_by != 0 && options.guesses) {
@@ -100,7 +101,6 @@ const WalkResult& SegmentWalker::walk(const Scan& scan, const Segment& segment,
     }
     if (!status) {
       at.overtaken_by = 0;
-      guesses_returns_ = options.guesses && config_.compresses_returns && config_.has_tnt;
       status = add_sequence(scan, walk, segment, options.walker, true);
     }
     if (status == WalkStatus::done || status == WalkStatus::over_limit) break;

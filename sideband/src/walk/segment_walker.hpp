@@ -93,8 +93,8 @@ class SegmentWalker {
   std::optional<WalkStatus> walk_guess(const Scan& scan, Walk& walk, const Segment& segment);
   std::optional<Guess> guess_deferred_bits(const Walk& walk, const Segment& segment,
                                            std::uint8_t short_tnt);
-  bool fits_guess(const Walk& walk, const Segment& segment, const Packet* end,
-                  std::uint8_t short_tnt, unsigned count, RunBuffer& runs);
+  WalkStatus try_guess(const Walk& walk, const Segment& segment, const Packet* end,
+                       std::uint8_t short_tnt, unsigned count, RunBuffer& runs);
 
   // These are in guessed_returns.cpp.
   void guess_return_from_gap(Walk& walk, WalkState at, const Segment& segment);
