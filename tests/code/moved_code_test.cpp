@@ -93,6 +93,44 @@ BOOST_AUTO_TEST_CASE(the_mremap_of_realloc_moves_no_code) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(mremap_is_noticed_behind_the_syscall_function) {
+  // Each loads EDI, and then calls or jumps through a pointer.
+  for (const std::string branch : {"ffd0 0f05", "ffe0"}) {
+    for (const std::string number : {mremap, getpid}) BOOST_TEST_CONTEXT(branch << ' ' << number) {
+        const std::string code = "e802000000 0f05 bf" + number + "000000" + branch;
+        synth::Story story;
+        story.launches(7, "app")
+            .maps(linked(0x1000, "/bin/app", code.c_str()))
+            .maps(linked(0x5000, "/lib/libc.so.6", "4889f8 4889f7 0f05 c3"))
+            .maps({.address = 0x8000, .code = synth::hex("c3")})
+            .runs("", {0x5000})
+            .runs();
+        record(story);
+        BOOST_TEST(decode().doubtful.empty() == (number == getpid));
+      }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(mremap_to_a_fixed_address_can_move_a_library_too) {
+  // The flags go in ECX for the C library's function, in R8D for syscall(), and else in R10D.
+  const std::pair<std::string, const char*> ways[] = {{"b9", "b819000000 0f05 c3"},
+                                                      {"bf19000000 41b8", "4889f8 0f05 c3"},
+                                                      {"", "41ba03000000 b819000000 0f05 c3"}};
+  for (const auto& [load, callee] : ways) {
+    for (const std::string flags : {"01", "03"}) BOOST_TEST_CONTEXT(callee << ' ' << flags) {
+        const std::string code = (load.empty() ? "" : load + flags + "000000") + "ffd0 0f05";
+        synth::Story story;
+        story.launches(7, "app")
+            .maps(linked(0x1000, "/bin/app", code.c_str()))
+            .maps(linked(0x5000, "/lib/libc.so.6", callee))
+            .runs("", {0x5000})
+            .runs();
+        record(story);
+        BOOST_TEST(decode().doubtful.empty() == (!load.empty() && flags == "01"));
+      }
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace ptsb::test

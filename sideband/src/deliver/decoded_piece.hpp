@@ -5,6 +5,8 @@
 
 namespace ptsb::flow {
 
+enum class Mremap : std::uint8_t { none, to_fixed_address, other };
+
 // An item, with what the merger and the stages after it need to know about it.
 struct DecodedItem {
   Item item;
@@ -23,7 +25,7 @@ struct DecodedItem {
   Address begin{};     // its first IP
   ResumePoint resume;  // where its thread should go on
   std::uint32_t mapped_version = 0;
-  bool calls_mremap = false;  // see is_own_mremap()
+  Mremap mremap = Mremap::none;  // see own_mremap()
 
   // Only for an interrupt at an INT n that may yet turn out to have run.
   const Block* interrupted_int = nullptr;

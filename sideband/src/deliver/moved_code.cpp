@@ -1,36 +1,91 @@
 #include "deliver/moved_code.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
+#include <cstring>
 
 #include "code/jitdump.hpp"
 
 namespace ptsb::flow {
 namespace {
 
-// The number must be the last thing that the block loads into EAX with a MOV.
-bool ends_in_mremap(const Run& run) {
-  constexpr std::uint8_t mov_eax = 0xb8, mov_rax[] = {0x48, 0xc7, 0xc0}, number[] = {25, 0, 0, 0};
-  if (run.block->ending != Ending::far_call || run.block->mode != Mode::bits64) return false;
-  bool is_mremap = false;
+enum class Register : std::uint8_t { eax = 0, ecx = 1, edi = 7, r8d = 8, r10d = 10 };
+
+// The last constant that the run loads into the register with a MOV.
+std::optional<std::uint32_t> constant_in(Register target, const Run& run) {
+  std::optional<std::uint32_t> constant;
   for_each_instruction(run, [&](Address, Bytes bytes) {
-    if ((bytes.size() == 5 && bytes[0] == mov_eax) ||
-        (bytes.size() == 7 && std::ranges::equal(bytes.first(3), mov_rax))) {
-      is_mremap = std::ranges::equal(bytes.last(4), number);
+    const bool has_rex = (bytes[0] & 0xf0) == 0x40;
+    const bool is_high = has_rex && (bytes[0] & 1) != 0;
+    if (has_rex) bytes = bytes.subspan(1);
+    const unsigned low = raw(target) & 7U;
+    if (is_high == (raw(target) > 7) &&
+        ((bytes.size() == 5 && bytes[0] == 0xb8 + low) ||
+         (bytes.size() == 6 && bytes[0] == 0xc7 && bytes[1] == 0xc0 + low))) {
+      std::memcpy(&constant.emplace(), bytes.last(4).data(), 4);
     }
   });
-  return is_mremap;
+  return constant;
+}
+
+// The function syscall() gets the number as its first argument.
+bool takes_number_from_caller(const Run& run) {
+  constexpr std::uint8_t mov_rax_rdi[] = {0x48, 0x89, 0xf8};
+  bool takes = false;
+  for_each_instruction(
+      run, [&](Address, Bytes bytes) { takes = takes || std::ranges::equal(bytes, mov_rax_rdi); });
+  return takes;
+}
+
+// The constant that was passed to the function in which `runs` end. A tail call may have loaded it,
+// with a PLT entry in between. Lazy binding puts the call itself much further back.
+std::optional<std::uint32_t> argument_in(Register target, std::span<const Run> runs,
+                                         std::optional<Address> caller) {
+  constexpr std::size_t tail_call_runs = 2, most_runs = 4096;
+  for (std::size_t back = 1; back < std::min(runs.size(), most_runs); ++back) {
+    const Run& run = runs[runs.size() - 1 - back];
+    const bool is_call = run.address + run.block->size == caller;
+    if (is_call || back <= tail_call_runs) {
+      if (const auto constant = constant_in(target, run); constant || is_call) return constant;
+    } else if (!caller) {
+      break;
+    }
+  }
+  return {};
+}
+
+bool is_for_realloc(const Run& run, std::optional<Address> caller, const CodeView& code) {
+  const std::string_view file = pevent::support::base_name(run.block->file->name);
+  if (!file.starts_with("libc.") && !file.starts_with("libc-") && !file.starts_with("ld-musl"))
+    return false;
+  const model::Mapping* mapping = caller ? code.mapping_at(*caller) : nullptr;
+  return mapping == nullptr || mapping->origin->name == run.block->file->name;
+}
+
+Mremap with_flags(std::optional<std::uint32_t> flags) {
+  constexpr std::uint32_t fixed = MREMAP_MAYMOVE | MREMAP_FIXED, dont_unmap = 4;
+  return (flags.value_or(0) & ~dont_unmap) == fixed ? Mremap::to_fixed_address : Mremap::other;
 }
 
 }  // namespace
 
-bool is_own_mremap(const Run& run, const ReturnStack& callers, const CodeView& code) {
-  if (!ends_in_mremap(run)) return false;
-  const std::string_view file = pevent::support::base_name(run.block->file->name);
-  if (!file.starts_with("libc.") && !file.starts_with("libc-") && !file.starts_with("ld-musl"))
-    return true;
+Mremap own_mremap(std::span<const Run> runs, const ReturnStack& callers, const CodeView& code) {
+  using enum Register;
+  constexpr std::uint32_t mremap_number = 25;
+  const Run& run = runs.back();
+  if (run.block->ending != Ending::far_call || run.block->mode != Mode::bits64) return Mremap::none;
+  const std::optional<std::uint32_t> number = constant_in(eax, run);
+  if (number ? number != mremap_number : !takes_number_from_caller(run)) return Mremap::none;
+
   const std::optional<Address> caller = ReturnStack(callers).pop();
-  const model::Mapping* mapping = caller ? code.mapping_at(*caller) : nullptr;
-  return mapping != nullptr && mapping->origin->name != run.block->file->name;
+  if (!number) {
+    if (argument_in(edi, runs, caller) != mremap_number) return Mremap::none;
+    return with_flags(argument_in(r8d, runs, caller));
+  }
+  if (is_for_realloc(run, caller, code)) return Mremap::none;
+  const std::optional<std::uint32_t> flags = constant_in(r10d, run);
+  return with_flags(flags ? flags : argument_in(ecx, runs, caller));
 }
 
 // The loader's mappings stay where they are, and a JIT compiler logs what it moves. So it takes
@@ -50,6 +105,15 @@ bool MovedCode::has_code_to_move(const Program& program, std::uint32_t version) 
            bases.try_emplace(origin.name, base).first->second != base;
   };
   return program.mapped[version].space.any_of(is_movable, Address{0}, Address{~0ULL});
+}
+
+bool MovedCode::is_likely_for_code(const DecodedItem& decoded) {
+  // A JIT compiler with no jitdump has such memory all the time, and uses mremap for its data.
+  if (runs_generated_code_.contains(decoded.thread->process)) return false;
+  const auto [checked, is_first] = checked_.try_emplace(decoded.program, decoded.mapped_version);
+  if (!is_first && std::exchange(checked->second, decoded.mapped_version) == decoded.mapped_version)
+    return false;
+  return has_code_to_move(*decoded.program, decoded.mapped_version);
 }
 
 // A forked child has the code that its parent had then.
@@ -82,15 +146,8 @@ void MovedCode::add_doubt(DecodedItem& decoded) {
     if (batch->doubt == Doubt::none) batch->doubt = Doubt::assumed_code;
     return;
   }
-  // A JIT compiler with no jitdump has such memory all the time, and uses mremap for its data.
-  if (!decoded.calls_mremap || finder_.is_forced() ||
-      runs_generated_code_.contains(decoded.thread->process)) {
-    return;
-  }
-  const auto [checked, is_first] = checked_.try_emplace(decoded.program, decoded.mapped_version);
-  if (!is_first && std::exchange(checked->second, decoded.mapped_version) == decoded.mapped_version)
-    return;
-  if (!has_code_to_move(*decoded.program, decoded.mapped_version)) return;
+  if (decoded.mremap == Mremap::none || finder_.is_forced()) return;
+  if (decoded.mremap != Mremap::to_fixed_address && !is_likely_for_code(decoded)) return;
   moved_.emplace(decoded.program, decoded.tick);
   finder_.warn("process " + std::to_string(raw(decoded.program->pid)) +
                " called mremap, which writes no record, and may have moved code over other code");

@@ -1,5 +1,5 @@
 // mremap writes no record, so code that it moves over other code is decoded as the old code. The
-// trace shows the system call, though not its arguments.
+// trace shows the system call, and those of its arguments that are constants in the code.
 #pragma once
 
 #include <map>
@@ -9,11 +9,12 @@
 
 namespace ptsb::flow {
 
-// Whether the run ends in the mremap system call, and not on behalf of the C library's realloc.
-// `callers` is the return stack after it.
-bool is_own_mremap(const Run& run, const ReturnStack& callers, const CodeView& code);
+// The mremap system call that the runs end in, unless it is on behalf of the C library's realloc.
+// `callers` is the return stack after them.
+Mremap own_mremap(std::span<const Run> runs, const ReturnStack& callers, const CodeView& code);
 
-// Puts a program's flow in doubt once it has called mremap while it had code to move.
+// Puts a program's flow in doubt once it has called mremap to replace what was at an address, or
+// while it had code to move.
 class MovedCode {
  public:
   explicit MovedCode(const code::CodeFinder& finder) : finder_(finder) {}
@@ -23,6 +24,7 @@ class MovedCode {
 
  private:
   [[nodiscard]] bool has_code_to_move(const Program& program, std::uint32_t version) const;
+  bool is_likely_for_code(const DecodedItem& decoded);
   [[nodiscard]] bool may_have_moved_code(const DecodedItem& decoded) const;
 
   const code::CodeFinder& finder_;

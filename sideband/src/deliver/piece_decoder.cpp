@@ -292,8 +292,7 @@ bool PieceDecoder::add_segment(const PlacedSegment& placed, WalkState& at, bool 
     if (sequence.error) add_walk_error(placed, *sequence.error, blames_file);
   }
   if (reached_end && walked.sequences.back().instructions != 0 && !segment.kernel) {
-    result_->items.back().calls_mremap =
-        is_own_mremap(result_->runs.from(0).back(), at.stack, attribution.code);
+    result_->items.back().mremap = own_mremap(result_->runs.from(0), at.stack, attribution.code);
   }
   if (!walked.cycle.empty()) {
     add_gap({place_at(segment.end_offset, at.time),
@@ -329,8 +328,8 @@ bool PieceDecoder::join_uncertain_batch(const Batch& batch, std::size_t first_ru
   if (batch.doubt == Doubt::none || result_->items.empty()) return false;
   DecodedItem& decoded = result_->items.back();
   auto* last = std::get_if<Batch>(&decoded.item);
-  if (last == nullptr || !decoded.wanted || decoded.calls_mremap || last->doubt != batch.doubt ||
-      last->kernel != batch.kernel || decoded.slice != owner_.slice ||
+  if (last == nullptr || !decoded.wanted || decoded.mremap != Mremap::none ||
+      last->doubt != batch.doubt || last->kernel != batch.kernel || decoded.slice != owner_.slice ||
       decoded.thread != owner_.life || decoded.program != attribution.code.program ||
       last->place.thread.comm != owner_.thread.comm || last->next != batch.runs.front().address ||
       first_runs_.back() + last->runs.size() != first_run) {
