@@ -269,6 +269,25 @@ BOOST_AUTO_TEST_CASE(a_load_replaces_the_code_of_a_library_and_a_library_that_of
   BOOST_TEST(!mentions(run("maps").out, "50000-50004"));
 }
 
+BOOST_AUTO_TEST_CASE(a_library_that_comes_back_to_its_addresses_replaces_the_loads_there) {
+  constexpr std::uint64_t base = 0x80000, second_page = base + 0x1000;
+  synth::Code code(0x1000, 0xcc);
+  code.insert(code.end(), {0x90, 0x90, 0xc3});
+  const synth::Mapping library{
+      .address = base, .name = "/lib/plugin.so", .code = code, .symbols = {{"f", 0}}};
+  start();
+  // No record says that it was unmapped, so its first page seems to stay.
+  vm().maps(library).maps({.address = second_page, .size = 0x2000});
+  compile(second_page, "6690 c3");
+  call(second_page);
+  pause();
+  vm().maps(library);
+  pause();
+  call(second_page);
+  finish();
+  expect_exact();
+}
+
 BOOST_AUTO_TEST_CASE(what_perf_injected_holds_under_a_later_record_of_the_heap) {
   start();
   vm().maps({.address = heap, .name = "/tmp/jitted-7-1.so", .code = synth::hex("90 c3"), .size = 2})

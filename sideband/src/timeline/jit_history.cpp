@@ -118,11 +118,14 @@ void JitHistories::remove_covered(std::uint32_t mapped_version, std::span<const 
       code::injected_load(origin->name)) {
     return;
   }
-  const model::Mapping* before = program.mapped[mapped_version - 1].space.find(origin->begin);
-  if ((before != nullptr && model::same_code(*before->origin, *origin)) ||
-      !replaces_loads(version, later, program.jit)) {
-    return;
-  }
+  // munmap writes no record, so what is left of an earlier mapping of the file proves nothing.
+  const model::AddressSpace& before = program.mapped[mapped_version - 1].space;
+  const auto is_other = [&](const model::Mapping& old) {
+    return !model::same_code(*old.origin, *origin);
+  };
+  const bool is_repeated =
+      before.find(origin->begin) != nullptr && !before.any_of(is_other, origin->begin, origin->end);
+  if (is_repeated || !replaces_loads(version, later, program.jit)) return;
   program.jit.add_removal({loads.without(origin->begin, origin->end), version.timing, version.time,
                            version.record_offset});
 }
