@@ -1,4 +1,5 @@
 // Files that share a path, and files that this machine's paths do not lead to.
+#include <elf.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/utsname.h>
@@ -45,10 +46,10 @@ struct TwoContainers : Replay {
 
 // A process in a mount namespace of its own, in which `path` is another file than here.
 struct Container {
-  Container(const std::string& program, const std::string& path) {
+  Container(const std::string& program, const std::string& path, const std::string& first = ":") {
     const std::string command = "exec unshare -rm sh -c 'mount --bind " + program + ' ' + path +
-                                " && exec " + path +
-                                " -c \"echo \\$\\$; kill -STOP \\$\\$\"' 2>/dev/null";
+                                " && exec " + path + " -c \"" + first +
+                                "; echo \\$\\$; kill -STOP \\$\\$\"' 2>/dev/null";
     output = ::popen(command.c_str(), "r");
     if (std::fscanf(output, "%d", &pid) != 1) pid = 0;
   }
@@ -99,6 +100,26 @@ BOOST_FIXTURE_TEST_CASE(one_file_for_two_inodes_is_certain_only_for_its_own, Two
   BOOST_TEST(run("export --format ptxed -o " + scratch / "export").status == 3);
 }
 
+BOOST_FIXTURE_TEST_CASE(a_file_with_no_build_id_is_not_taken_for_its_namesake_with_one, Replay) {
+  synth::Story story({.mode = synth::Mode::cpu_wide, .build_ids_in_mappings = true});
+  const synth::Mapping red{.address = 0x1000,
+                           .name = "/bin/app",
+                           .code = synth::hex("90 7400 0f05"),
+                           .build_id = code_of(build_a),
+                           .symbols = {{"f", 0}}};
+  story.launches(100, "red").maps(red).runs("T");
+  story.launches(200, "blue")
+      .maps({.address = 0x1000,
+             .name = "/bin/app",
+             .code = synth::hex("6690 7400 0f05"),
+             .symbols = {{"f", 0}},
+             .saved = false,
+             .inode = {8, 2, 11}})
+      .runs("T");
+  record(story);
+  BOOST_TEST(flows_text(decode().sure) == "\n100: 1000 1001 1003");
+}
+
 BOOST_FIXTURE_TEST_CASE(a_build_id_picks_the_sysroot, Machine) {
   search.more_sysroots = {scratch / "other"};
   const std::string first = put("/bin/app", ElfBuilder::library(build_a).bytes());
@@ -143,6 +164,32 @@ BOOST_FIXTURE_TEST_CASE(a_file_of_this_machine_is_doubted_if_another_file_system
   BOOST_TEST(locate(mapping).is_assumed);
 }
 
+BOOST_FIXTURE_TEST_CASE(a_pack_keeps_the_doubt_about_a_file_of_this_machine, Replay) {
+  const std::string app = scratch.write("app", ElfBuilder(ET_DYN).code(0x1000, "\x0f\x05").bytes());
+  synth::Story story;
+  story.launches(7, "app")
+      .maps({.address = 0x1000,
+             .name = app,
+             .code = code_of(read_file(app)),
+             .offset = 0x1000,
+             .saved = false,
+             .inode = {0, 4095, inode_of(app).number + 1}})
+      .runs();
+  record(story);
+  // The host's name is padded to 64 bytes.
+  utsname names{};
+  ::uname(&names);
+  std::string recording = read_file(scratch / "perf.data");
+  recording.replace(recording.find(std::string("synthetic") + '\0'), 64, names.nodename, 64);
+  scratch.write("perf.data", recording);
+
+  search.sysroot.clear();
+  BOOST_TEST(mentions(run("pack -o " + scratch / "pack").err, "assumed_code"));
+  const Outcome packed = shell("ptsb decode " + scratch / "pack");
+  BOOST_TEST(mentions(packed.out, "uncertain assumed_code"), packed.out);
+  BOOST_TEST(packed.status == 3);
+}
+
 BOOST_FIXTURE_TEST_CASE(a_process_that_still_runs_gives_its_own_file, Machine,
                         *boost::unit_test::precondition(can_make_containers)) {
   const std::string path = scratch.write("app", ElfBuilder::library(build_a).bytes());
@@ -166,6 +213,21 @@ BOOST_FIXTURE_TEST_CASE(a_process_that_still_runs_gives_its_own_file, Machine,
 
   search.sysroot = root;
   BOOST_TEST(read_file(found(user_mapping(path))) == read_file("/bin/sh"));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_process_that_has_another_file_at_the_path_now_does_not_give_that, Machine,
+                        *boost::unit_test::precondition(can_make_containers)) {
+  const std::string path = scratch / "app", later = scratch / "later";
+  std::filesystem::copy_file("/bin/sh", path);
+  std::filesystem::copy_file("/bin/sh", later);
+  const Container container(path, path, "mount --bind " + later + ' ' + path);
+  BOOST_REQUIRE(container.pid != 0);
+  const synth::Inode inode = inode_of(path);
+  model::Origin mapping = user_mapping(path);
+  mapping.inode = {inode.major, inode.minor, inode.number};
+  search.sysroot.clear();
+  facts.processes = {Pid{static_cast<std::uint32_t>(container.pid)}};
+  BOOST_TEST(found(mapping) == path);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -40,9 +40,10 @@ struct RecordedFacts {
   std::map<std::pair<std::string, std::uint64_t>, std::set<std::uint64_t>> mapped_ends{};
   // The files that were mapped under each name with no build id of their own; at most a few.
   std::map<std::string, std::vector<model::Inode>, std::less<>> inodes{};
-  std::set<Pid> processes{};                    // by the pids of the kernel that recorded
-  std::map<KsymbolKey, Bytes> bpf_functions{};  // the code that BPF_PROG_INFO has for each
-  std::set<Address> reused_ksymbols{};          // the starts of those whose memory another also had
+  std::set<std::string, std::less<>> mapped_with_id{};  // the names of the others
+  std::set<Pid> processes{};                            // by the pids of the kernel that recorded
+  std::map<KsymbolKey, Bytes> bpf_functions{};          // the code that BPF_PROG_INFO has for each
+  std::set<Address> reused_ksymbols{};  // the starts of those whose memory another also had
 };
 
 std::chrono::nanoseconds change_time(const struct stat& status);
@@ -75,6 +76,7 @@ struct FoundFile {
   std::string build_id;      // the recorded one, as raw bytes, if there is one
   std::string sysroot_path;  // where a sysroot keeps it; empty if it is part of the recording
   std::string inode_path{};  // another such path, if only its inode tells it from another file
+  std::string doubt_path{};  // where a sysroot needs a mark to keep what speaks against the file
 };
 
 struct Function {

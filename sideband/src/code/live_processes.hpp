@@ -16,7 +16,7 @@ class LiveProcesses {
 
   struct Root {
     std::string path;              // /proc/PID/root
-    bool has_mapped_file = false;  // what lies at the mapping's path is the recorded inode
+    bool has_mapped_file = false;  // the process has the recorded inode mapped
   };
   // The roots of the processes that have this file mapped. A pid may have been reused, so a process
   // counts only if the inode or the addresses are the recorded ones, or if `has_id` says that a

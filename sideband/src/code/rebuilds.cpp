@@ -53,6 +53,11 @@ bool has_inode(const File& file, const model::Inode& inode) {
          (volume.f_type == OVERLAYFS_SUPER_MAGIC || volume.f_type == BTRFS_SUPER_MAGIC);
 }
 
+bool has_inode_number(const File& file, const model::Inode& inode) {
+  struct stat status {};
+  return ::stat(file.path.c_str(), &status) == 0 && has_number(status, inode);
+}
+
 std::chrono::nanoseconds change_time(const struct stat& status) {
   return std::chrono::seconds(status.st_mtim.tv_sec) +
          std::chrono::nanoseconds(status.st_mtim.tv_nsec);
@@ -93,9 +98,7 @@ std::string RebuildCheck::change_since_recording(const File& file,
 }
 
 bool RebuildCheck::was_mapped_from_elsewhere(const File& file, const model::Inode& inode) const {
-  struct stat status {};
-  return inode.number != 0 && is_this_host(facts_) && ::stat(file.path.c_str(), &status) == 0 &&
-         !has_number(status, inode);
+  return inode.number != 0 && is_this_host(facts_) && !has_inode_number(file, inode);
 }
 
 std::string RebuildCheck::objection(const File& file, const model::Origin& origin,

@@ -10,6 +10,8 @@ namespace ptsb::code {
 
 // Whether the file on this machine is the very one that was mapped, and no copy.
 bool has_inode(const File& file, const model::Inode& inode);
+// The same by the number alone, since a container's devices may go by other numbers.
+bool has_inode_number(const File& file, const model::Inode& inode);
 
 class RebuildCheck {
  public:

@@ -41,7 +41,8 @@ class Search::Choice {
     if (wanted.mapping != nullptr && !is_build_id(wanted.mapping->build_id)) {
       inode_ = wanted.mapping->inode;
       const auto inodes = search.facts_.inodes.find(wanted.name);
-      if (inodes != search.facts_.inodes.end()) namesakes_ = inodes->second.size();
+      if (inodes != search.facts_.inodes.end())
+        namesakes_ = inodes->second.size() + search.facts_.mapped_with_id.count(wanted.name);
     }
     if (wanted.ids.size() == 1) {
       missing_.build_id = wanted.ids.front();
@@ -103,7 +104,9 @@ class Search::Choice {
       if (doubt.empty()) return {.use = found(*plausible_, Proof::unverified)};
       const Proof proof = search_.assume(plausible_->path + " is taken for " + wanted_.name +
                                          ", but " + doubt + ". " + remedy());
-      return {.use = found(*plausible_, proof)};
+      FoundFile use = found(*plausible_, proof);
+      if (!is_shared() && proof == Proof::assumed) use.doubt_path = doubt_mark();
+      return {.use = std::move(use)};
     }
     if (rival_ != nullptr) {
       refuse(GapCause::wrong_build, plausible_->path + " and " + rival_->path +
@@ -160,11 +163,16 @@ class Search::Choice {
 
   [[nodiscard]] std::string why_doubted() const {
     if (is_shared()) return "more than one file was mapped under that name";
-    const bool is_hosts = plausible_ != nullptr && plausible_at_.root.empty();
-    return is_hosts && search_.rebuilds_.was_mapped_from_elsewhere(*plausible_, inode_)
-               ? "that lay on another file system, as in a container"
-               : "";
+    if (plausible_ == nullptr || inode_.number == 0) return {};
+    const std::string& root = plausible_at_.root;
+    const bool is_other = root.empty()
+                              ? search_.rebuilds_.was_mapped_from_elsewhere(*plausible_, inode_)
+                              : search_.files_.open({root, doubt_mark()}).file != nullptr;
+    return is_other ? "that lay on another file system, as in a container" : "";
   }
+
+  // A copy has its own inode, so only this file can say that the original had the wrong one.
+  [[nodiscard]] std::string doubt_mark() const { return inode_in_sysroot(inode_) + ".assumed"; }
 
   [[nodiscard]] std::string remedy() const {
     if (inode_.number == 0) return "Record with --buildid-mmap";
@@ -271,7 +279,10 @@ std::vector<Candidate> Search::live_candidates(const FileQuery& wanted) {
        live_.roots_with(*wanted.mapping, !wanted.ids.empty())) {
     const auto trust = has_mapped_file ? Candidate::Trust::by_inode : Candidate::Trust::by_name;
     // Outside a container, that is the file which has been weighed already.
-    if (!pevent::support::is_same_file(root + wanted.name, wanted.name))
+    if (pevent::support::is_same_file(root + wanted.name, wanted.name)) continue;
+    // After a chroot or a mount, the path can lead to another file than the process has mapped.
+    const File* file = has_mapped_file ? files_.open({root, wanted.name}).file : nullptr;
+    if (file == nullptr || has_inode_number(*file, wanted.mapping->inode))
       all.push_back({{root, wanted.name}, trust});
   }
   return all;
@@ -309,7 +320,8 @@ KeptResult Search::keep(SearchResult choice) {
 }
 
 const FoundFile& Search::keep(FoundFile use) {
-  std::tuple key(use.code.name, use.build_id, use.code.path, use.proof, use.inode_path);
+  std::tuple key(use.code.name, use.build_id, use.code.path, use.proof,
+                 use.inode_path + use.doubt_path);
   const FoundFile& kept = found_.emplace(std::move(key), std::move(use)).first->second;
   index(kept);
   return kept;

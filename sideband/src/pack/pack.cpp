@@ -138,6 +138,7 @@ class Packer {
     const code::File& file = *use.source;
     packed_.insert(&file);
     if (!use.inode_path.empty()) write_at(use.inode_path, file);
+    if (!use.doubt_path.empty()) folder_.write("sysroot" + use.doubt_path, Bytes());
     // A forced file loses the " (deleted)" in its name, or it would be taken for the one that ran.
     const bool at_own_path =
         !use.sysroot_path.empty() &&

@@ -12,8 +12,12 @@ namespace {
 void add_file(const model::Origin& origin, code::RecordedFacts& facts) {
   // Above the number of build ids that are kept for a name, more make no difference.
   constexpr std::size_t most_inodes = 16;
-  if (!origin.executable || code::is_build_id(origin.build_id) || origin.is_callers_own ||
+  if (!origin.executable || origin.is_callers_own ||
       (origin.backing != model::Backing::file && origin.backing != model::Backing::deleted_file)) {
+    return;
+  }
+  if (code::is_build_id(origin.build_id)) {
+    facts.mapped_with_id.insert(origin.name);
     return;
   }
   if (origin.backing == model::Backing::file) {
