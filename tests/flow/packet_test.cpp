@@ -61,6 +61,19 @@ BOOST_AUTO_TEST_CASE(after_a_gap_a_return_may_have_taken_a_deferred_bit_and_not_
   BOOST_TEST(decoded.listing(100) == "1000 #no_mapping [deferred_tip 1002 ] 1003 1005");
 }
 
+BOOST_AUTO_TEST_CASE(deferred_bits_may_have_taken_a_loop_round_before_an_interrupt) {
+  const Decoded decoded =
+      decode_packets("ffe0 eb00 75fe 0f05", start + "2d0050 06 2d0210 3d0410 01 310410 04 01");
+  BOOST_TEST(decoded.listing(100) == "1000 #no_mapping [deferred_tip 1002 ] 1004 1006");
+}
+
+BOOST_AUTO_TEST_CASE(the_doubt_about_deferred_bits_outlasts_an_event_with_no_address) {
+  // With a deferred bit, flow is at 0x1006 when the CBR comes, and reaches the jump at 0x1008.
+  const Decoded decoded = decode_packets("ffe0 7400 7400 7402 ffe0 ffe0 0f05",
+                                         start + "2d0050 04 2d0210 5901 04 02030900 04 2d0c10 01");
+  BOOST_TEST(decoded.gap_list() == "no_mapping:100 return_lost:100");
+}
+
 BOOST_AUTO_TEST_CASE(the_tip_after_a_guessed_return_may_have_been_deferred_too) {
   // Any of the six bits can be the return, and the loop at 0x1004 then takes the rest.
   const Decoded decoded = decode_packets("ffd0 ffe3 75fe 0f05", start + "2d0050 fe 2d0410 04 01");

@@ -75,8 +75,9 @@ std::optional<SegmentWalker::Guess> SegmentWalker::guess_deferred_bits(const Wal
     if (!fits(status)) continue;
     if (!guess) guess = {fits(usual) ? 0 : count, ~std::size_t{0}};
     std::size_t shared = shared_runs(guessed_[0].from(0), guessed_[1].from(0));
-    // The same runs may still lead to different places: a return takes either a bit or the TIP.
-    if (shared != 0 && shared == guessed_[0].size && status != usual) --shared;
+    // The last shared run may lead elsewhere: to more runs, or by a bit and not by the TIP.
+    const bool ends_alike = status == usual && shared == guessed_[1].size;
+    if (shared != 0 && shared == guessed_[0].size && !ends_alike) --shared;
     guess->sure_runs = std::min(guess->sure_runs, shared);
   }
   return guess;
@@ -117,6 +118,8 @@ std::optional<WalkStatus> SegmentWalker::walk_guess(const Scan& scan, Walk& walk
   at.stack.clear();
   at.tnt_count = 0;
   if (status == WalkStatus::done && walk.ends_at_tip) at.overtaken_by = walk.end[-1].overtaken_by;
+  // The next segment goes on from here, unless it has an address of its own.
+  at.is_guess = status == WalkStatus::done && !walk.ends_at_tip;
   return status;
 }
 

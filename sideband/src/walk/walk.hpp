@@ -21,7 +21,7 @@ struct WalkState {
   std::uint64_t tnt = 0;           // TNT bits that are not yet used, the oldest in the top bit
   unsigned tnt_count = 0;
   std::uint8_t overtaken_by = 0;  // as in a Packet, if `address` is the TIP that ends a gap
-  bool is_guess = false;  // `address` follows from a guessed return, and no TIP has come since
+  bool is_guess = false;          // `address` follows from a guess, and no TIP has come since
   Time time{};
   ReturnStack stack;
   bool stack_is_complete = false;  // no call since the last PSB has been missed
