@@ -9,7 +9,7 @@ ptsb_component(ptsb_flow
 set_source_files_properties(src/packets/scan.cpp src/walk/graph_walker.cpp src/walk/libipt_walker.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 ptsb_component(ptsb_stacks FOLDERS src/symbols src/stacks USES ptsb_flow
-  LINKS ptsb_dep::dw ptsb_dep::iberty ptsb_dep::z ptsb_dep::zstd ptsb_dep::lzma)
+  LINKS ptsb_dep::boost ptsb_dep::dw ptsb_dep::iberty ptsb_dep::z ptsb_dep::zstd ptsb_dep::lzma)
 ptsb_component(ptsb_pack FOLDERS src/pack USES ptsb_stacks)
 ptsb_component(ptsb_c FOLDERS src/c USES ptsb_stacks ptsb_plugin)
 ptsb_component(ptsb_synth FOLDERS src/synth USES ptsb_pevent

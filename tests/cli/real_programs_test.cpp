@@ -1,39 +1,7 @@
 // Call stacks of compiled programs, recorded with `ptsb synth`.
-#include <sstream>
-
-#include "support.hpp"
+#include "real_program.hpp"
 
 namespace ptsb::test {
-namespace {
-
-struct RealProgram : Workplace {
-  // The programs are built apart from the tree, whose flags may add sanitizers.
-  void record(const std::string& compiler, const std::string& source,
-              const std::string& flags) const {
-    const Outcome outcome =
-        run("cp '" PTSB_SOURCE_DIR "/tests/cli/programs/" + source + "' . && '" + compiler +
-            "' -g -O2 " + source + " -o program " + flags +
-            " && ptsb synth --max-instructions 2000000 -o trace -- ./program");
-    BOOST_TEST_REQUIRE(std::filesystem::exists(path() / "trace/perf.data"), outcome.err);
-  }
-
-  // The one stack that ends in `probe`, from `outermost` on.
-  [[nodiscard]] std::string stack_at(const std::string& probe,
-                                     const std::string& outermost = "main") {
-    if (folded.empty()) folded = output("ptsb export trace --format folded");
-    std::istringstream lines(folded);
-    std::string stacks;
-    for (std::string line; std::getline(lines, line);) {
-      line.resize(line.rfind(' '));
-      if (line.ends_with(probe)) stacks += line.substr(line.find(';' + outermost + ';') + 1);
-    }
-    return stacks;
-  }
-
-  std::string folded;
-};
-
-}  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(real_programs, RealProgram)
 
@@ -67,8 +35,7 @@ BOOST_AUTO_TEST_CASE(a_program_with_no_build_id_is_named_and_refused_once_it_is_
 }
 
 BOOST_AUTO_TEST_CASE(stacks_survive_exceptions) {
-  // Binding the C++ library would take a million steps.
-  record(PTSB_CXX_COMPILER, "throws.cpp", "-static-libstdc++ -static-libgcc");
+  record(PTSB_CXX_COMPILER, "throws.cpp", own_cxx_library);
   BOOST_TEST(stack_at("probe_in_cleanup()") ==
              "main;nest(int);nest(int);nest(int);probe_in_cleanup()");
   BOOST_TEST(stack_at("probe_in_catch()") == "main;nest(int);probe_in_catch()");

@@ -13,10 +13,11 @@ std::string padded(std::string bytes, std::size_t multiple) {
 }
 
 std::string u16(std::uint64_t value) { return little_endian(value, 2); }
-std::string u32(std::uint64_t value) { return little_endian(value, 4); }
 std::string u64(std::uint64_t value) { return little_endian(value, 8); }
 
 }  // namespace
+
+std::string u32(std::uint64_t value) { return little_endian(value, 4); }
 
 std::string little_endian(std::uint64_t value, std::size_t size) {
   std::string bytes;

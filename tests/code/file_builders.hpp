@@ -7,6 +7,8 @@
 
 namespace ptsb::test {
 
+std::string u32(std::uint64_t value);  // its bytes in a file
+
 class ElfBuilder {
  public:
   explicit ElfBuilder(std::uint16_t type) : type_(type) {}

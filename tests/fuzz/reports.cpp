@@ -53,7 +53,8 @@ void report_on(const Recording& recording, const FlowOptions& options, bool json
   const Flow::Format list = make_listing(symbols, listing);
   std::string lines, stacks;
   const auto calls = make_call_trace(symbols, {.json = json, .window = 64}, into(lines));
-  const auto view = (json ? make_perfetto : make_folded)(symbols, into(stacks));
+  const auto view = json ? make_perfetto(symbols, {}, start_time(recording), into(stacks))
+                         : make_folded(symbols, {.inlined = true, .is_short = true}, into(stacks));
   ThreadCounts threads;
 
   std::string listed;
@@ -68,9 +69,7 @@ void report_on(const Recording& recording, const FlowOptions& options, bool json
   view->finish();
 
   lines += listed;
-  for (const ThreadEnd& end : trace_ends(recording, symbols, {.flow = options})) {
-    lines += json ? end_json(end, symbols) : end_text(end, symbols, {});
-  }
+  lines += end_report(trace_ends(recording, symbols, {.flow = options}), symbols, {.json = json});
   const Checkup checkup = check(recording, flow);
   lines += json ? check_json(checkup) + statistics_json(recording, flow, threads)
                 : check_text(checkup) + statistics_text(recording, flow, threads);

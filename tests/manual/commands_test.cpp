@@ -90,8 +90,8 @@ BOOST_AUTO_TEST_CASE(the_readme_is_true) {
 }
 
 BOOST_AUTO_TEST_CASE(the_crash_walk_through_is_true) {
-  copy("examples/crash/crash.c");
-  BOOST_TEST(follow("docs/crash.md") >= 10);
+  copy("examples/crash");
+  BOOST_TEST(follow("docs/crash.md") >= 25);
 }
 
 // What is left out needs Intel PT or Intel's tools, or builds and installs ptsb itself.

@@ -70,9 +70,11 @@ BOOST_AUTO_TEST_CASE(system_calls_and_interrupts_resume) {
 BOOST_AUTO_TEST_CASE(a_signal_handler_runs_on_top_and_sigreturn_removes_it) {
   Scene scene;
   scene.runs("main:call f:call").interrupted_before("g").runs("handler:call write");
-  BOOST_TEST(scene.stack() == "main f handler write");
-  BOOST_TEST(name(scene.frames()[2].kind) == "signal");
+  BOOST_TEST(scene.stack() == "main f g handler write");
+  BOOST_TEST(name(scene.frames()[3].kind) == "signal");
   scene.runs("write+1:syscall").runs("write+2:ret handler+1:ret restore:syscall");
+  BOOST_TEST(scene.stack() == "main f g handler");
+  BOOST_TEST(scene.calls().find("restore") == std::string::npos);
   BOOST_TEST(scene.runs("g").stack() == "main f g");
   BOOST_TEST(scene.runs("g+1:ret f+1").stack() == "main f");
 }

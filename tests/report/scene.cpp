@@ -48,6 +48,7 @@ class Scene::Index : public Symbols::Index {
     return pads.contains({Address{raw(call.address) / block_size * block_size}, pad});
   }
   std::vector<SourceLine> source(const CodePoint&) override { return {}; }
+  const ptsb::symbols::InlinedCall* inlined_at(const CodePoint&) override { return nullptr; }
   bool read_debug_info(const CodeFile&) override { return false; }
 
   std::map<std::string, std::size_t> numbers;
@@ -84,12 +85,15 @@ Scene& Scene::runs(std::string_view blocks) {
     runs.push_back({address, &block, place_.time});
     place_.time = Time{raw(place_.time) + 100};
   }
-  items_.emplace_back(Batch{start, runs, runs.size() * lengths.size(), {}, doubt_, kernel_});
+  items_.emplace_back(
+      Batch{start, runs, runs.size() * lengths.size(), {}, doubt_, kernel_, off_cpu_});
   return *this;
 }
 
 Scene& Scene::interrupted_before(std::string_view block) {
-  items_.emplace_back(Event{place_, Event::Kind::interrupt, address_of(block)});
+  Event event{place_, Event::Kind::interrupt, address_of(block)};
+  if (!kernel_) event.file = &file_;
+  items_.emplace_back(event);
   return *this;
 }
 
@@ -100,6 +104,12 @@ Scene& Scene::leaves_traced_code() {
 
 Scene& Scene::gap(GapCause cause, std::string file) {
   items_.emplace_back(Gap{place_, cause, {}, std::move(file)});
+  return *this;
+}
+
+Scene& Scene::sleeps(std::uint64_t nanoseconds) {
+  place_.time = Time{raw(place_.time) + nanoseconds};
+  off_cpu_ += nanoseconds;
   return *this;
 }
 
@@ -161,8 +171,17 @@ std::string Scene::calls(const report::CallTraceOptions& options) const {
   });
 }
 
-std::string Scene::folded() const { return shown(report::make_folded); }
-std::string Scene::perfetto() const { return shown(report::make_perfetto); }
+std::string Scene::folded() const {
+  return shown([](const Symbols& symbols, report::Write write) {
+    return report::make_folded(symbols, {}, std::move(write));
+  });
+}
+
+std::string Scene::perfetto(Time start) const {
+  return shown([&](const Symbols& symbols, report::Write write) {
+    return report::make_perfetto(symbols, {}, start, std::move(write));
+  });
+}
 
 std::string Scene::listed(const Flow::Format& format) const {
   std::string text;

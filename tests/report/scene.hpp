@@ -21,6 +21,7 @@ class Scene {
   Scene& interrupted_before(std::string_view block);
   Scene& leaves_traced_code();
   Scene& gap(GapCause cause = GapCause::overflow, std::string file = "");
+  Scene& sleeps(std::uint64_t nanoseconds);
   Scene& in_kernel(bool kernel = true);
   Scene& doubting(Doubt doubt);
   Scene& as_thread(std::uint32_t tid, std::string_view comm);
@@ -38,7 +39,7 @@ class Scene {
 
   [[nodiscard]] std::string calls(const report::CallTraceOptions& options = {}) const;
   [[nodiscard]] std::string folded() const;
-  [[nodiscard]] std::string perfetto() const;
+  [[nodiscard]] std::string perfetto(Time start = {}) const;
   [[nodiscard]] std::string listed(const Flow::Format& format) const;
 
  private:
@@ -56,6 +57,7 @@ class Scene {
   Place place_;
   Doubt doubt_ = Doubt::none;
   bool kernel_ = false;
+  std::uint64_t off_cpu_ = 0;
 };
 
 }  // namespace ptsb::test

@@ -53,7 +53,7 @@ BOOST_AUTO_TEST_CASE(decoding_only_the_end_says_that_outer_frames_may_be_missing
   BOOST_TEST(end.skipped_start);
   BOOST_TEST(end.stack.at(0).function->name == "spin");
   BOOST_TEST(raw(end.instructions.back().at.address) == 0x1007U);
-  BOOST_TEST(report::end_text(end, symbols, {}).find("--full") != std::string::npos);
+  BOOST_TEST(report::end_report({&end, 1}, symbols).find("--full") != std::string::npos);
 }
 
 BOOST_AUTO_TEST_CASE(a_last_psb_with_a_new_frequency_makes_no_thread_of_its_own) {

@@ -60,7 +60,7 @@ std::string listing_of(const Scene& scene, const report::ListingOptions& options
 }
 
 ThreadEnd end_of(const Scene& scene, std::size_t steps) {
-  ptsb::stacks::EndCollector collector(scene.symbols(), steps);
+  ptsb::stacks::EndCollector collector(scene.symbols(), {.steps = steps});
   for (const Item& item : scene.items()) collector.add(item);
   return collector.finish().at(0);
 }
@@ -69,12 +69,13 @@ std::vector<std::string> json_lines_of(const Scene& scene) {
   return {listing_of(scene, {.json = true}),
           listing_of(scene, {.unit = report::ListingOptions::Unit::branch, .json = true}),
           listing_of(scene, {.unit = report::ListingOptions::Unit::block, .json = true}),
-          scene.calls({.json = true}), report::end_json(end_of(scene, 9), scene.symbols())};
+          scene.calls({.json = true}),
+          report::end_report(std::array{end_of(scene, 9)}, scene.symbols(), {.json = true})};
 }
 
 std::vector<std::string> texts_of(const Scene& scene) {
   return {listing_of(scene, {}), scene.calls(), scene.folded(),
-          report::end_text(end_of(scene, 9), scene.symbols(), {})};
+          report::end_report(std::array{end_of(scene, 9)}, scene.symbols())};
 }
 
 }  // namespace
@@ -253,6 +254,36 @@ BOOST_AUTO_TEST_CASE(any_flow_nests_and_is_counted_once) {
     BOOST_TEST(nests);
     BOOST_TEST(scene.calls({.window = 4}).find("[18446") == std::string::npos);  // no depth below 0
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_chosen_function_keeps_what_it_does_by_a_tail_call) {
+  Scene scene;
+  scene.runs("main:call f:jmp g:call h:ret g+1:ret main+1:call other:jmp g:ret main+2");
+  const std::string calls = scene.calls({.functions = {"f"}});
+  BOOST_TEST(calls.find("  f\n") < calls.find("  g [tail call]\n"));
+  BOOST_TEST(calls.ends_with("    h\n"), calls);
+}
+
+BOOST_AUTO_TEST_CASE(time_off_the_cpu_is_shown_apart) {
+  Scene scene;
+  scene.runs("main:call read:syscall")
+      .sleeps(127'000'000)
+      .runs("read+1:ret main+1:call f:ret main+2");
+  const std::string calls = scene.calls();
+  BOOST_TEST(
+      calls.find("127000.200us            8    read [off CPU 127000.000us]\n") != std::string::npos,
+      calls);
+  BOOST_TEST(calls.ends_with("    f\n"));
+  BOOST_TEST(scene.calls({.functions = {"read"}, .json = true})
+                 .find(R"("duration":127000200,"off_cpu":127000000,)") != std::string::npos);
+}
+
+BOOST_AUTO_TEST_CASE(a_timeline_counts_from_the_start_of_the_recording) {
+  constexpr std::uint64_t year = 365ULL * 86'400'000'000'000;
+  const std::string timeline =
+      Scene().sleeps(year).runs("main:call f:ret main+1").perfetto(Time{year + 999'999'000});
+  BOOST_TEST(timeline.find(R"("name":"f","ts":1.100,"dur":0.100)") != std::string::npos, timeline);
+  BOOST_TEST(timeline.find(R"("name":"scene 7","ts":1.000,)") != std::string::npos);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

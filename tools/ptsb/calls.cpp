@@ -17,17 +17,21 @@ class CallsCommand : public Command {
     synopsis.arguments.insert(
         synopsis.arguments.end(),
         {{"--depth", &depth_, "Only this many levels", "N"},
-         {"--function", &trace_.functions,
-          "Only this function and what it calls; may be a shell pattern, and be repeated", "NAME"},
+         function_argument(trace_.functions),
+         {"--stack", &trace_.stacks,
+          "With --function: each call with its callers, and by default not its callees"},
          {"--json", &trace_.json, "Print JSON Lines"},
          output_argument(output_)});
+    declare_naming(synopsis.arguments, trace_.naming);
     return synopsis;
   }
 
   Status run() override {
     if (depth_ == 0U) throw UsageError("--depth: at least 1");
-    trace_.depth = depth_.value_or(trace_.depth);
-    const FlowOptions options = selection_.options();
+    if (trace_.stacks && trace_.functions.empty()) throw UsageError("--stack needs --function");
+    trace_.depth = depth_.value_or(trace_.stacks ? 1 : trace_.depth);
+    FlowOptions options = selection_.options();
+    options.comms_from_start = true;
     const Recording recording = recording_.open(output_);
     recording_.remark_on_times();
     Results results(output_, recording);

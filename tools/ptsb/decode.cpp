@@ -39,6 +39,7 @@ class DecodeCommand : public Command {
         synopsis.arguments.end(),
         {{"-F,--fields", &fields_,
           "Fields to print, or with + and - to add and remove: " + report::Fields::names(), "LIST"},
+         function_argument(functions_),
          {"--branches", &branches_, "A line for each taken branch"},
          {"--blocks", &blocks_, "A line for each run of straight-line code"},
          {"--events", &listing_.events,
@@ -58,21 +59,26 @@ class DecodeCommand : public Command {
     FlowOptions options = selection_.options();
     options.sideband_events = sideband_;
     options.explanations = explain_;
+    options.comms_from_start = !functions_.empty();
 
     const Recording recording = recording_.open(output_);
     if (listing_.fields.time) recording_.remark_on_times();
     Results results(output_, recording);
     listing_.palette = report::Palette::choose(results.wants_colour());
     const Symbols symbols(recording);
-    return Decoding(recording, options, !results.may_be_watched())
-        .show([&] { return report::make_listing(symbols, listing_); }, results);
+    Decoding decoding(recording, options, !results.may_be_watched());
+    const auto make_format = [&] { return report::make_listing(symbols, listing_); };
+    if (functions_.empty()) return decoding.show(make_format, results);
+    return decoding.show(
+        *report::make_function_listing(symbols, functions_, make_format(), results.writer()),
+        results);
   }
 
  private:
   RecordingOptions recording_;
   FlowSelection selection_;
   report::ListingOptions listing_;
-  std::vector<std::string> fields_;
+  std::vector<std::string> fields_, functions_;
   bool branches_ = false, blocks_ = false, sideband_ = false, explain_ = false;
   std::string output_ = "-";
 };

@@ -4,6 +4,7 @@
 #include "bare_trace.hpp"
 #include "command.hpp"
 #include "pevent/reader.hpp"
+#include "report/calls/function_filter.hpp"
 #include "sideband/flow.hpp"
 
 namespace ptsb::cli {
@@ -55,6 +56,19 @@ class FlowSelection {
   std::optional<std::uint64_t> jobs_;
   std::string walker_ = "graph";
 };
+
+inline void declare_naming(std::vector<Argument>& arguments, report::Naming& naming) {
+  arguments.insert(
+      arguments.end(),
+      {{"--inline", &naming.inlined,
+        "Show inlined functions as calls, where there is debug information"},
+       {"--short-names", &naming.is_short, "Leave out C++ parameters and template arguments"}});
+}
+
+inline Argument function_argument(std::vector<std::string>& functions) {
+  return {"--function", &functions,
+          "Only this function and what it calls; may be a shell pattern, and be repeated", "NAME"};
+}
 
 inline Argument output_argument(std::string& path) {
   return {"-o,--output", &path, "Write to this file, not to standard output", "FILE"};

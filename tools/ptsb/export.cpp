@@ -22,17 +22,22 @@ class ExportCommand : public Command {
         {{"--format", &format_, "What to write", "NAME", {"perfetto", "folded", "ptxed"}, true},
          {"-o,--output", &output_,
           "The file to write (default: standard output); for ptxed, a folder", "PATH"}});
+    declare_naming(synopsis.arguments, naming_);
     return synopsis;
   }
 
   Status run() override {
-    const FlowOptions options = selection_.options();
+    FlowOptions options = selection_.options();
     if (format_ == "ptxed") return export_for_ptxed(options);
+    options.comms_from_start = true;
     const Recording recording = recording_.open(output_);
     if (format_ == "perfetto") recording_.remark_on_times();
     Results results(output_, recording);
-    const auto make_view = format_ == "perfetto" ? report::make_perfetto : report::make_folded;
-    const auto view = make_view(Symbols(recording), results.writer());
+    const Symbols symbols(recording);
+    const auto view =
+        format_ == "perfetto"
+            ? report::make_perfetto(symbols, naming_, start_time(recording), results.writer())
+            : report::make_folded(symbols, naming_, results.writer());
     return Decoding(recording, options, !results.may_be_watched()).show(*view, results);
   }
 
@@ -64,6 +69,7 @@ class ExportCommand : public Command {
 
   RecordingOptions recording_;
   FlowSelection selection_;
+  report::Naming naming_;
   std::string format_;
   std::string output_ = "-";
 };

@@ -3,7 +3,9 @@
 #include <Zydis/Zydis.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
+#include <csignal>
 
 namespace ptsb::report {
 namespace {
@@ -38,6 +40,13 @@ bool is_of_knights_corner(const ZydisDecodedInstruction& decoded) {
          extension == ZYDIS_ISA_EXT_KNCV;
 }
 
+// One on the stack or in the program's file, which is mapped.
+bool is_variable(const ZydisDecodedOperandMem& memory) {
+  return memory.index == ZYDIS_REGISTER_NONE &&
+         (memory.base == ZYDIS_REGISTER_RIP || memory.base == ZYDIS_REGISTER_RSP ||
+          memory.base == ZYDIS_REGISTER_RBP);
+}
+
 }  // namespace
 
 std::string disassemble(Bytes instruction, Address address, Mode mode) {
@@ -54,6 +63,42 @@ std::string disassemble(Bytes instruction, Address address, Mode mode) {
                                                    decoded.operand_count_visible, text.data(),
                                                    text.size(), raw(address), nullptr));
   return known ? text.data() : fmt::format("(bytes {:02x})", fmt::join(instruction, " "));
+}
+
+FaultRisk fault_risk_of(Bytes instruction, Mode mode) {
+  const ZydisDecoder decoder = make_decoder(mode);
+  ZydisDecodedInstruction decoded;
+  std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
+  if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, instruction.data(), instruction.size(),
+                                           &decoded, operands.data()))) {
+    return {.is_possible = true};
+  }
+  const bool uses_memory = std::ranges::any_of(
+      std::span(operands).first(decoded.operand_count), [](const ZydisDecodedOperand& operand) {
+        return operand.type == ZYDIS_OPERAND_TYPE_MEMORY && operand.actions != 0;
+      });
+  switch (decoded.mnemonic) {
+    case ZYDIS_MNEMONIC_UD0:
+    case ZYDIS_MNEMONIC_UD1:
+    case ZYDIS_MNEMONIC_UD2:
+      return {true, true, SIGILL};
+    case ZYDIS_MNEMONIC_INT3:
+      return {true, true, SIGTRAP};
+    case ZYDIS_MNEMONIC_DIV:
+    case ZYDIS_MNEMONIC_IDIV:
+      return {true, false, uses_memory && !is_variable(operands[0].mem) ? 0 : SIGFPE};
+    case ZYDIS_MNEMONIC_NOP:
+      return {};
+    default:
+      break;
+  }
+  if ((decoded.attributes & ZYDIS_ATTRIB_IS_PRIVILEGED) != 0) return {true, true, SIGSEGV};
+  // A processor may lack an extension, and a branch may lead to an address that is none.
+  return {.is_possible = uses_memory ||
+                         (decoded.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE &&
+                          operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER) ||
+                         (decoded.meta.isa_ext != ZYDIS_ISA_EXT_BASE &&
+                          decoded.meta.isa_ext != ZYDIS_ISA_EXT_LONGMODE)};
 }
 
 }  // namespace ptsb::report

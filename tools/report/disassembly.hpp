@@ -1,4 +1,4 @@
-// Instructions as text.
+// Instructions as text, and what they can do.
 #pragma once
 
 #include <string>
@@ -10,5 +10,13 @@ namespace ptsb::report {
 // In Intel's syntax, with the targets of branches as addresses. An instruction that Zydis does not
 // know is given as its bytes, such as "(bytes 0f 01 c6)".
 std::string disassemble(Bytes instruction, Address address, Mode mode);
+
+// How an instruction can raise a signal.
+struct FaultRisk {
+  bool is_possible = false;
+  bool is_certain = false;
+  int signal = 0;  // if it can be only one
+};
+FaultRisk fault_risk_of(Bytes instruction, Mode mode);
 
 }  // namespace ptsb::report

@@ -30,6 +30,9 @@ struct FlowOptions {
   Walker walker = Walker::graph;
   unsigned jobs = 0;          // threads, the caller's included; 0 is one for each core, up to 16
   bool explanations = false;  // an event at each change of thread or of doubt
+  // `comms` also selects what a thread ran, since its last exec, before it took such a name. Call
+  // stacks need that.
+  bool comms_from_start = false;
 };
 
 struct FlowProgress {
@@ -38,6 +41,9 @@ struct FlowProgress {
   std::uint64_t decoded_bytes = 0;  // of those, the ones that were not skipped
   std::uint64_t libipt_bytes = 0;   // of those, the ones that Walker::libipt walked
 };
+
+// The first timestamp in the trace; 0 if it has none.
+PTSB_EXPORT Time start_time(const Recording& recording);
 
 // Items come in program order for each thread, and close to time order between threads. The order
 // is the same for any number of jobs.

@@ -109,6 +109,12 @@ enum class Doubt : std::uint8_t {
   guessed_return,  // a return after a gap goes to the caller that fits the trace
 };
 
+// How a thread came to be. Lives as long as its Recording.
+struct ThreadStart {
+  Thread parent;  // that called fork or clone
+  Time time{};    // 0 if the records have no times
+};
+
 // Runs that one thread executed one after the other, with nothing in between.
 struct Batch {
   Place place;
@@ -117,6 +123,10 @@ struct Batch {
   std::optional<Address> next;  // where the last run led, if the trace says
   Doubt doubt = Doubt::none;
   bool kernel = false;
+  // The nanoseconds that the thread has spent switched out since it was first seen. It stays 0
+  // without switch records that have times.
+  std::uint64_t off_cpu = 0;
+  const ThreadStart* start = nullptr;  // only if this is the very first flow of a new thread
 };
 
 struct Event {

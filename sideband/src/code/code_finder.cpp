@@ -111,6 +111,11 @@ CodeRange CodeFinder::locate_in_kernel(Address address) const {
   return state_->kernel.locate_unmapped(address);
 }
 
+std::optional<ElfFile::CoreSignal> CodeFinder::core_signal() const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->core.signal();
+}
+
 bool CodeFinder::has_providers() const { return !state_->early->options.providers.empty(); }
 
 std::vector<std::string> CodeFinder::warnings() const {

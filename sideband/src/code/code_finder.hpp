@@ -14,6 +14,7 @@
 #include <tuple>
 #include <vector>
 
+#include "code/elf_file.hpp"
 #include "model/mapping.hpp"
 #include "sideband/code_sources.hpp"
 #include "support/location.hpp"
@@ -144,6 +145,7 @@ class CodeFinder {
   // Whether it maps the code of a program or a library, and not data or a JIT compiler's cache.
   [[nodiscard]] bool is_linked_code(const model::Origin& origin) const;
 
+  [[nodiscard]] std::optional<ElfFile::CoreSignal> core_signal() const;
   [[nodiscard]] bool has_providers() const;
   // Whether the user wants code that may not be what ran to be taken on trust.
   [[nodiscard]] bool is_forced() const;

@@ -96,6 +96,13 @@ std::optional<std::string> CoreMemory::why_unused() const {
          " was not needed, or holds none of the code that is missing";
 }
 
+std::optional<ElfFile::CoreSignal> CoreMemory::signal() {
+  if (file_ == nullptr || !file_->elf || !refusal_.empty()) return {};
+  const auto signal = file_->elf->core_signal();
+  is_used_ = is_used_ || signal;
+  return signal;
+}
+
 CodeRange CoreMemory::fill_in(CodeRange missing, Address address, Pid process, bool last) {
   if (file_ == nullptr || !file_->elf) return missing;
   const auto explained = [&](const std::string& reason) {

@@ -19,6 +19,9 @@ class CoreMemory {
   // A warning if the core was refused, or if the user named it and no code came from it.
   [[nodiscard]] std::optional<std::string> why_unused() const;
 
+  // Nothing if the core was refused. A core that gives a signal counts as used.
+  std::optional<ElfFile::CoreSignal> signal();
+
   // Replaces `missing` with the core's bytes, or adds why it has none. See CodeFinder::locate().
   CodeRange fill_in(CodeRange missing, Address address, Pid process, bool last);
 

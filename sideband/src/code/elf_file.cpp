@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <cstring>
 #include <memory>
 
@@ -225,6 +226,30 @@ std::vector<pevent::Pid> ElfFile::core_owners() const {
   collect(NT_PRPSINFO, is_64_bit_ ? 24 : 12);
   if (pids.empty()) collect(NT_PRSTATUS, is_64_bit_ ? 32 : 24);
   return pids;
+}
+
+// The thread that took the signal comes first.
+std::optional<ElfFile::CoreSignal> ElfFile::core_signal() const {
+  const auto field = [&](std::uint32_t type, std::size_t offset, std::size_t size) {
+    const auto note = std::ranges::find(core_notes_, type, &CoreNote::type);
+    std::uint64_t value = 0;
+    if (note != core_notes_.end())
+      std::ranges::copy(clipped(note->bytes, offset, size),
+                        reinterpret_cast<std::uint8_t*>(&value));
+    return value;
+  };
+  CoreSignal signal{
+      pevent::Tid{static_cast<std::uint32_t>(field(NT_PRSTATUS, is_64_bit_ ? 32 : 24, 4))},
+      static_cast<int>(field(NT_PRSTATUS, 12, 2))};
+  // A debugger stops the process to write its core.
+  if (signal.number == 0 || signal.number == SIGSTOP) return {};
+  // A code of 0 or less says that a process sent it, and SI_KERNEL that there is no address.
+  const auto code = static_cast<std::int32_t>(field(NT_SIGINFO, 8, 4));
+  if ((signal.number == SIGSEGV || signal.number == SIGBUS) && code > 0 && code != SI_KERNEL) {
+    signal.address =
+        pevent::Address{is_64_bit_ ? field(NT_SIGINFO, 16, 8) : field(NT_SIGINFO, 12, 4)};
+  }
+  return signal;
 }
 
 // NT_FILE has a count, the page size, three words for each mapping, and then their names.

@@ -75,6 +75,14 @@ class ElfFile {
   // which is the pid.
   [[nodiscard]] std::vector<pevent::Pid> core_owners() const;
 
+  struct CoreSignal {
+    pevent::Tid thread{};
+    int number = 0;
+    std::optional<pevent::Address> address;  // that a SIGSEGV or SIGBUS is about
+  };
+  // The signal for which the kernel wrote a core file.
+  [[nodiscard]] std::optional<CoreSignal> core_signal() const;
+
   // The files that a core file's process had mapped; none if it does not say.
   [[nodiscard]] std::vector<CoreFile> core_files() const;
 

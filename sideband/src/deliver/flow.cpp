@@ -56,6 +56,7 @@ class Flow::Pipeline {
         sideband_items_(
             sideband_items(flow::timeline_of(recording_), flow::log_of(recording_), selection_)),
         ratios_(recording_.buffers().size()),
+        has_begun_(flow::timeline_of(recording_).threads.size() + 1),
         completeness_(recording_) {}
   ~Pipeline() { pool_.stop(); }
 
@@ -128,6 +129,7 @@ class Flow::Pipeline {
       current_ = merger_.next();
       if (current_ == nullptr) return thread_gaps_.add_last_gaps(inserted_);
       moved_code_.add_doubt(*current_);
+      mark_thread_start(*current_);
       thread_gaps_.add_gaps_before(*current_, inserted_);
       late_ints_.add_before(*current_, inserted_);
     } while (!current_->wanted || repeats_frequency(current_->item));
@@ -136,6 +138,21 @@ class Flow::Pipeline {
     if (!selection_.options().explanations) return;
     if (auto explanation = explainer_.before(*current_))
       inserted_.emplace_back(std::move(*explanation));
+  }
+
+  void mark_thread_start(flow::DecodedItem& decoded) {
+    const flow::ThreadLife* thread = decoded.thread;
+    if (thread == nullptr || thread->parent == nullptr ||
+        std::holds_alternative<Event>(decoded.item) || has_begun_[thread->thread.serial]) {
+      return;
+    }
+    has_begun_[thread->thread.serial] = true;
+    auto* batch = std::get_if<Batch>(&decoded.item);
+    if (batch != nullptr && decoded.slice->position == 0 &&
+        selection_.options().from.value_or(Time{}) <= thread->start.time &&
+        !selection_.skipped_start(thread->thread)) {
+      batch->start = &thread->start;
+    }
   }
 
   // Each PSB+ states the frequency again, and a piece cannot know what came before it.
@@ -157,12 +174,26 @@ class Flow::Pipeline {
   std::vector<flow::DecodedItem> sideband_items_;
   std::size_t next_sideband_item_ = 0;
   std::vector<std::uint64_t> ratios_;     // the last core:bus ratio of each buffer
+  std::vector<bool> has_begun_;           // by serial
   flow::DecodedItem* current_ = nullptr;  // taken from the merger, and not yet handed out
   std::vector<Item> inserted_;            // to hand out before `current_`
   std::size_t next_inserted_ = 0;
   Completeness completeness_;
   std::exception_ptr failure_;
 };
+
+Time start_time(const Recording& recording) {
+  Time start = flow::end_of_time;
+  for (const flow::BufferTrace& trace : flow::traces_of(recording)) {
+    for (const flow::Piece& piece : trace.pieces()) {
+      if (!trace.start_of(piece)) continue;
+      const auto time = flow::first_time(flow::config_of(recording), trace, piece);
+      start = std::min(start, time.value_or(start));
+      break;
+    }
+  }
+  return start != flow::end_of_time ? start : Time{};
+}
 
 Flow::Flow(const Recording& recording, const FlowOptions& options)
     : pipeline_(std::make_unique<Pipeline>(recording, options)) {}

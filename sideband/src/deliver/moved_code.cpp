@@ -3,31 +3,12 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "code/jitdump.hpp"
+#include "walk/system_calls.hpp"
 
 namespace ptsb::flow {
 namespace {
-
-enum class Register : std::uint8_t { eax = 0, ecx = 1, edi = 7, r8d = 8, r10d = 10 };
-
-// The last constant that the run loads into the register with a MOV.
-std::optional<std::uint32_t> constant_in(Register target, const Run& run) {
-  std::optional<std::uint32_t> constant;
-  for_each_instruction(run, [&](Address, Bytes bytes) {
-    const bool has_rex = (bytes[0] & 0xf0) == 0x40;
-    const bool is_high = has_rex && (bytes[0] & 1) != 0;
-    if (has_rex) bytes = bytes.subspan(1);
-    const unsigned low = raw(target) & 7U;
-    if (is_high == (raw(target) > 7) &&
-        ((bytes.size() == 5 && bytes[0] == 0xb8 + low) ||
-         (bytes.size() == 6 && bytes[0] == 0xc7 && bytes[1] == 0xc0 + low))) {
-      std::memcpy(&constant.emplace(), bytes.last(4).data(), 4);
-    }
-  });
-  return constant;
-}
 
 // The function syscall() gets the number as its first argument.
 bool takes_number_from_caller(const Run& run) {
@@ -47,7 +28,8 @@ std::optional<std::uint32_t> argument_in(Register target, std::span<const Run> r
     const Run& run = runs[runs.size() - 1 - back];
     const bool is_call = run.address + run.block->size == caller;
     if (is_call || back <= tail_call_runs) {
-      if (const auto constant = constant_in(target, run); constant || is_call) return constant;
+      if (const auto constant = constant_in(target, *run.block); constant || is_call)
+        return constant;
     } else if (!caller) {
       break;
     }
@@ -72,10 +54,10 @@ Mremap with_flags(std::optional<std::uint32_t> flags) {
 
 Mremap own_mremap(std::span<const Run> runs, const ReturnStack& callers, const CodeView& code) {
   using enum Register;
-  constexpr std::uint32_t mremap_number = 25;
+  constexpr std::uint32_t mremap_number = raw(SystemCall::mremap);
   const Run& run = runs.back();
   if (run.block->ending != Ending::far_call || run.block->mode != Mode::bits64) return Mremap::none;
-  const std::optional<std::uint32_t> number = constant_in(eax, run);
+  const std::optional<std::uint32_t> number = constant_in(eax, *run.block);
   if (number ? number != mremap_number : !takes_number_from_caller(run)) return Mremap::none;
 
   const std::optional<Address> caller = ReturnStack(callers).pop();
@@ -84,7 +66,7 @@ Mremap own_mremap(std::span<const Run> runs, const ReturnStack& callers, const C
     return with_flags(argument_in(r8d, runs, caller));
   }
   if (is_for_realloc(run, caller, code)) return Mremap::none;
-  const std::optional<std::uint32_t> flags = constant_in(r10d, run);
+  const std::optional<std::uint32_t> flags = constant_in(r10d, *run.block);
   return with_flags(flags ? flags : argument_in(ecx, runs, caller));
 }
 

@@ -372,7 +372,8 @@ void PieceDecoder::add_runs(const PlacedSegment& placed, RunSequence sequence, D
                     sequence.instructions,
                     sequence.next,
                     doubt,
-                    placed.segment.kernel};
+                    placed.segment.kernel,
+                    owner_.slice != nullptr ? owner_.slice->off_cpu_before : 0};
   if (wanted && join_uncertain_batch(batch, sequence.first_run, placed.attribution)) return;
   first_runs_.push_back(sequence.first_run);
   add(batch, wanted);

@@ -175,14 +175,29 @@ bool Selection::may_want(const ThreadLife& thread) const {
 
 bool Selection::wants(Cpu cpu) const { return selects(options_.cpus, cpu); }
 
-bool Selection::wants(const Thread& thread) const {
+bool Selection::is_selected_name(std::string_view comm) const {
   // The kernel keeps only the start of a longer name.
   constexpr std::size_t longest_comm = 15;
-  const auto is_its_name = [&](std::string_view name) {
-    return thread.comm == name || thread.comm == name.substr(0, longest_comm);
-  };
+  return std::ranges::any_of(options_.comms, [&](std::string_view name) {
+    return comm == name || comm == name.substr(0, longest_comm);
+  });
+}
+
+bool Selection::takes_selected_name(const Thread& thread) const {
+  if (thread.serial == 0) return false;
+  const ThreadLife& life = timeline_.threads[thread.serial - 1];
+  const auto has_comm = [&](const auto& name) { return name.second == thread.comm; };
+  const auto now = std::ranges::find_if(life.names, has_comm);
+  const auto later = std::find_if(now, life.names.end(),
+                                  [&](const auto& name) { return is_selected_name(name.second); });
+  return later != life.names.end() &&
+         life.process->program_at(now->first) == life.process->program_at(later->first);
+}
+
+bool Selection::wants(const Thread& thread) const {
   return selects(options_.pids, thread.pid) && selects(options_.tids, thread.tid) &&
-         (options_.comms.empty() || std::ranges::any_of(options_.comms, is_its_name));
+         (options_.comms.empty() || is_selected_name(thread.comm) ||
+          (options_.comms_from_start && takes_selected_name(thread)));
 }
 
 bool Selection::wants(Time time) const {

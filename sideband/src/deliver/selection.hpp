@@ -56,6 +56,8 @@ class Selection {
 
   [[nodiscard]] std::vector<PieceTimes> times_of(const BufferTrace& trace) const;
   [[nodiscard]] bool may_want(const ThreadLife& thread) const;
+  [[nodiscard]] bool is_selected_name(std::string_view comm) const;
+  [[nodiscard]] bool takes_selected_name(const Thread& thread) const;
   void keep_last_bytes(std::vector<std::vector<PieceTimes>>& all_times);
 
   const Timeline& timeline_;

@@ -36,20 +36,23 @@ bool resumes_after_int(std::span<const PlacedSegment> segments, std::uint64_t si
 void LateInts::add_before(const DecodedItem& decoded, std::vector<Item>& items) {
   if (const auto* event = std::get_if<Event>(&decoded.item)) {
     if (decoded.interrupted_int == nullptr || decoded.thread == nullptr || !decoded.wanted) return;
-    waiting_[decoded.thread] = {
-        {*event->from, decoded.interrupted_int, event->place.time}, event->place, decoded.doubt};
+    waiting_[decoded.thread] = {{*event->from, decoded.interrupted_int, event->place.time},
+                                event->place,
+                                decoded.doubt,
+                                decoded.slice != nullptr ? decoded.slice->off_cpu_before : 0};
     return;
   }
   if (waiting_.empty()) return;
   const auto found = waiting_.extract(decoded.thread);
   const auto* batch = std::get_if<Batch>(&decoded.item);
   if (!found || batch == nullptr) return;
-  const auto& [run, place, doubt] = found.mapped();
+  const auto& [run, place, doubt, off_cpu] = found.mapped();
   if (decoded.begin != run.address + run.block->size) return;
   Batch ran{.place = place,
             .instructions = 1,
             .doubt = doubt != Doubt::none ? doubt : batch->doubt,
-            .kernel = batch->kernel};
+            .kernel = batch->kernel,
+            .off_cpu = off_cpu};
   if (!counts_only_) ran.runs = {&runs_.emplace_back(run), 1};
   items.emplace_back(ran);
 }

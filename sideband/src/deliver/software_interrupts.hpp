@@ -27,6 +27,7 @@ class LateInts {
     Run run;
     Place place;
     Doubt doubt;
+    std::uint64_t off_cpu;
   };
 
   bool counts_only_;

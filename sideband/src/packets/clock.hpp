@@ -20,6 +20,7 @@ class Clock {
   // through an overflow and in a guest, but a guest's TSC is its own.
   std::optional<Time> on_packet(const RawPacket& packet, bool in_guest = false);
   std::optional<Time> on_mtc(std::uint8_t payload);
+  [[nodiscard]] std::optional<Time> to_time(std::uint64_t tsc) const;
 
  private:
   std::optional<Time> on_tsc(std::uint64_t low_56_bits);
@@ -27,7 +28,6 @@ class Clock {
   void on_tma(std::uint16_t crystal, std::uint16_t fast_counter);
   void on_cbr(std::uint8_t ratio);
   std::optional<Time> set_tsc(std::uint64_t tsc);
-  [[nodiscard]] std::optional<Time> to_time(std::uint64_t tsc) const;
 
   const TraceConfig& config_;
   std::uint64_t reference_;

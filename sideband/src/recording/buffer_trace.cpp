@@ -66,6 +66,7 @@ BufferTrace::BufferTrace(std::span<const Chunk> chunks, const Schedule& schedule
   };
   for (const Chunk& chunk : chunks) {
     if (chunk.bytes.empty()) continue;
+    if (chunk.snapshot) snapshots_.push_back(chunk.reference);
     if (!extend_stretch(chunk, aux_end)) start_stretch(chunk, repeated_in(chunk));
     aux_end = chunk.aux_offset + chunk.bytes.size();
   }

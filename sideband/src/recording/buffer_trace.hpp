@@ -55,6 +55,8 @@ class BufferTrace {
   [[nodiscard]] const Schedule& schedule() const { return schedule_; }
   [[nodiscard]] std::uint64_t size() const { return size_; }
   [[nodiscard]] const std::vector<Stretch>& stretches() const { return stretches_; }
+  // When each snapshot was taken, or 0.
+  [[nodiscard]] const std::vector<Tsc>& snapshots() const { return snapshots_; }
   [[nodiscard]] std::vector<Piece> pieces() const;
   // The partial ranges that end after `offset`, in order.
   [[nodiscard]] std::span<const PartialTrace> partial_after(std::uint64_t offset) const;
@@ -102,6 +104,7 @@ class BufferTrace {
   const pevent::Reader* reader_;
   std::vector<KeptChunk> chunks_;
   std::vector<Stretch> stretches_;
+  std::vector<Tsc> snapshots_;
   std::vector<PartialTrace> partial_;
   std::uint64_t size_ = 0;
 };

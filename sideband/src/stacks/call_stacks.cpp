@@ -8,14 +8,15 @@
 namespace ptsb {
 
 struct CallStacks::State {
-  State(const Symbols& symbols, CallObserver* observer) : context{symbols, observer} {}
+  State(const Symbols& symbols, CallObserver* observer, StackOptions options)
+      : context(symbols, observer, std::move(options)) {}
 
   stacks::StackContext context;
   ThreadMap<stacks::ThreadStack> threads;
 };
 
-CallStacks::CallStacks(const Symbols& symbols, CallObserver* observer)
-    : state_(std::make_unique<State>(symbols, observer)) {}
+CallStacks::CallStacks(const Symbols& symbols, CallObserver* observer, StackOptions options)
+    : state_(std::make_unique<State>(symbols, observer, std::move(options))) {}
 CallStacks::CallStacks(CallStacks&&) noexcept = default;
 CallStacks& CallStacks::operator=(CallStacks&&) noexcept = default;
 CallStacks::~CallStacks() = default;
@@ -35,14 +36,27 @@ void CallStacks::finish() {
   state_->threads.for_each([](stacks::ThreadStack& stack) { stack.finish(); });
 }
 
+std::vector<Frame> without_inlined(std::span<const Frame> stack) {
+  std::vector<Frame> frames;
+  for (const Frame& frame : stack) {
+    if (frame.kind != Frame::Kind::inlined) {
+      frames.push_back(frame);
+    } else if (!frames.empty()) {
+      frames.back().at = frame.at;
+    }
+  }
+  return frames;
+}
+
 std::string_view name(Frame::Kind kind) {
-  static constexpr std::array names{"call",      "tail_call", "signal",   "system_call",
-                                    "interrupt", "found",     "revealed", "unknown"};
+  static constexpr std::array names{
+      "call",    "tail_call", "signal",  "system_call", "interrupt",    "found",  "revealed",
+      "unknown", "started",   "resumed", "inherited",   "lazy_binding", "inlined"};
   return names.at(raw(kind));
 }
 
 std::string_view name(CallObserver::Exit exit) {
-  static constexpr std::array names{"returned", "tail_call", "unwound", "lost"};
+  static constexpr std::array names{"returned", "tail_call", "unwound", "lost", "parked"};
   return names.at(raw(exit));
 }
 

@@ -4,6 +4,7 @@
 
 #include "symbols/symbol_index.hpp"
 #include "walk/instructions.hpp"
+#include "walk/system_calls.hpp"
 
 namespace ptsb::stacks {
 namespace {
@@ -22,59 +23,73 @@ void EndCollector::keep(std::deque<T>& last, T value) const {
 }
 
 void EndCollector::add(const Item& item) {
-  if (const auto* batch = std::get_if<Batch>(&item)) add(*batch);
-  if (const auto* event = std::get_if<Event>(&item)) add(*event);
+  if (const auto* batch = std::get_if<Batch>(&item)) return add(*batch);
+  if (const auto* event = std::get_if<Event>(&item)) return add(*event);
   stacks_.add(item);
-  if (const auto* gap = std::get_if<Gap>(&item)) add(*gap);
+  add(std::get<Gap>(item));
 }
 
 void EndCollector::add(const Batch& batch) {
   Tail& tail = tails_.of(batch.place.thread);
+  tail.end.doubt = batch.doubt;
+  stacks_.add(batch);
+  add_steps_before_call(tail, batch);
+  tail.instructions += batch.instructions;
+  // The kernel's code comes between a fault and its handler.
+  if (!batch.kernel) tail.unhandled.reset();
+
+  const Block& last = *batch.runs.back().block;
   tail.end.place = batch.place;
   tail.end.place.time = batch.runs.back().time;
-  tail.end.ending = batch.runs.back().block->ending;
+  tail.end.ending = last.ending;
   tail.end.next = batch.next;
-  tail.end.doubt = batch.doubt;
   tail.end.gap.reset();
-  tail.mode = batch.runs.back().block->mode;
-  tail.kernel = batch.kernel;
+  const auto number = flow::system_call_of(last);
+  tail.end.system_call = number ? std::optional(raw(*number)) : std::nullopt;
+  tail.mode = last.mode;
   tail.interrupted.reset();
   if (!tail.end.cycle.empty() && runs_in_cycles_functions(tail.end, batch)) tail.end.cycle.clear();
+  add_runs(tail.latest, batch, batch.runs);
+}
 
-  std::size_t runs = 0;
-  for (std::size_t instructions = 0; runs < batch.runs.size() && instructions < steps_;) {
-    instructions += batch.runs[batch.runs.size() - ++runs].block->count;
+void EndCollector::add_runs(std::deque<RunOrGap>& latest, const Batch& batch,
+                            std::span<const Run> runs) const {
+  std::size_t count = 0;
+  for (std::size_t instructions = 0; count < runs.size() && instructions < steps_;) {
+    instructions += runs[runs.size() - ++count].block->count;
   }
-  for (const Run& run : batch.runs.last(runs)) {
-    keep(tail.latest, {run, batch.place.cpu, batch.doubt});
-  }
+  for (const Run& run : runs.last(count)) keep(latest, {run, batch.place.cpu, batch.doubt});
 }
 
 void EndCollector::add(const Event& event) {
+  stacks_.add(event);
   if (event.kind != Event::Kind::interrupt || !event.from) return;
   if (tails_.find(event.place.thread) == nullptr) return;
   Tail& tail = tails_.of(event.place.thread);
-  if (loses_flow(tail.end.gap) || tail.end.next.value_or(*event.from) != *event.from) return;
+  if (tail.call_in_batch) add_steps_before_call(tail, {.place = event.place});
+  if (loses_flow(tail.end.gap)) return;
+  // After sigreturn, the instruction that faulted may do so again at once.
+  if (tail.end.next.value_or(*event.from) != *event.from) tail.end.ending = Ending::none;
   tail.interrupted = {*event.from, event.file, event.file_offset, event.place.thread.pid};
   tail.end.next = event.from;
+  tail.end.system_call.reset();
+  if (raw(*event.from) >> 63 != 0) return;
+  tail.unhandled = {.time = tail.end.place.time,
+                    .ending = tail.end.ending,
+                    .next = *event.from,
+                    .stopped_before = interrupted_step(tail)};
 }
 
-// An instruction that faults is not in the trace, yet the stack should lead to it.
-void EndCollector::add_interrupted(Tail& tail, const CodePoint& point) {
-  if (point.file == nullptr || point.offset >= point.file->bytes.size()) return;
+// An instruction that faults is not in the trace.
+std::optional<Step> EndCollector::interrupted_step(const Tail& tail) {
+  const CodePoint point = tail.interrupted.value_or(CodePoint{});
+  if (point.file == nullptr || point.offset >= point.file->bytes.size()) return {};
   const Bytes code = point.file->read(point.offset, flow::longest_instruction);
   const Bytes bytes =
       code.first(std::max<std::size_t>(flow::decode_instruction(code, tail.mode).size, 1));
-  ThreadEnd& end = tail.end;
-  end.stopped_before = Step{
-      end.place.time, end.place.cpu, end.doubt, point, {bytes.begin(), bytes.end()}, tail.mode};
-
-  // The stack needs only its address, so a made-up block of one byte will do.
-  static constexpr std::uint8_t size = 1;
-  const Block& block = interrupted_blocks_.emplace_back(
-      Block{point.file, point.offset, bytes.data(), &size, 1, size, Ending::none, tail.mode});
-  const Run run{point.address, &block, end.place.time};
-  stacks_.add(Batch{end.place, {&run, 1}, 1, {}, end.doubt, tail.kernel});
+  const ThreadEnd& end = tail.end;
+  return Step{end.place.time, end.place.cpu, end.doubt, point, {bytes.begin(), bytes.end()},
+              tail.mode};
 }
 
 const Function* EndCollector::function_of(const Run& run, const Place& place) const {
@@ -123,7 +138,13 @@ void EndCollector::enter(const Place& place, std::span<const Frame> stack) {
   Tail& tail = tails_.of(place.thread);
   const Frame& frame = stack.back();
   if (frame.kind == Frame::Kind::revealed) ++tail.revealed;
-  if (frame.kind >= Frame::Kind::found) return;
+  if (frame.kind == Frame::Kind::signal && tail.unhandled) {
+    HandledFault& fault = tail.faults.emplace_back(*std::exchange(tail.unhandled, std::nullopt));
+    fault.handler = frame.function;
+    fault.frames = tail.depth;
+  }
+  if (frame.kind != Frame::Kind::inlined) ++tail.depth;
+  if (frame.kind >= Frame::Kind::found && frame.kind != Frame::Kind::inlined) return;
   const bool jumped = frame.kind == Frame::Kind::tail_call || stack.size() == 1;
   keep(tail.calls, {.time = frame.entered.time,
                     .cpu = place.cpu,
@@ -132,16 +153,51 @@ void EndCollector::enter(const Place& place, std::span<const Frame> stack) {
                     .callee = frame.function,
                     .kind = frame.kind,
                     .depth = std::ssize(stack) - tail.revealed});
+  if (ends_at_ && is_end_.get(frame.function, {}, [&] { return ends_at_(*frame.function); }))
+    end_at_call(tail, place, stack);
 }
 
-std::vector<Step> EndCollector::last_instructions(const Tail& tail) const {
+void EndCollector::leave(const Place& place, std::span<const Frame> stack, Moment, Exit exit) {
+  const Frame& frame = stack.back();
+  if (frame.kind == Frame::Kind::inlined) return;
+  Tail& tail = tails_.of(place.thread);
+  --tail.depth;
+  const bool is_replaced = exit == Exit::tail_call || frame.kind == Frame::Kind::lazy_binding;
+  if (!tail.faults.empty() && tail.depth + (is_replaced ? 1 : 0) <= tail.faults.back().frames)
+    tail.faults.pop_back();
+}
+
+void EndCollector::end_at_call(Tail& tail, const Place& place, std::span<const Frame> stack) {
+  const Moment now = stack.back().entered;
+  ThreadEnd& end = tail.at_call.emplace(ThreadEnd{
+      .place = place, .calls = {tail.calls.begin(), tail.calls.end()}, .doubt = tail.end.doubt});
+  end.place.time = now.time;
+  end.stack = without_inlined(stack);
+  tail.call_in_batch = now.instructions;
+}
+
+// This is done once for each batch, however many calls it has.
+void EndCollector::add_steps_before_call(Tail& tail, const Batch& batch) {
+  const auto call = std::exchange(tail.call_in_batch, std::nullopt);
+  if (!call) return;
+  std::size_t count = 0;
+  for (std::uint64_t ran = tail.instructions; count < batch.runs.size(); ++count) {
+    if ((ran += batch.runs[count].block->count) > *call) break;
+  }
+  std::deque<RunOrGap> latest = tail.latest;
+  add_runs(latest, batch, batch.runs.first(count));
+  tail.at_call->instructions = last_instructions(latest, batch.place.thread.pid);
+}
+
+std::vector<Step> EndCollector::last_instructions(const std::deque<RunOrGap>& latest,
+                                                  Pid process) const {
   std::deque<Step> steps;
-  for (const RunOrGap& entry : tail.latest) {
+  for (const RunOrGap& entry : latest) {
     if (entry.gap) {
       keep(steps, {.time = entry.gap->place.time, .cpu = entry.gap->place.cpu, .gap = entry.gap});
       continue;
     }
-    const CodePoint first = first_instruction(entry.run, tail.end.place.thread.pid);
+    const CodePoint first = first_instruction(entry.run, process);
     for_each_instruction(entry.run, [&](Address address, Bytes bytes) {
       keep(steps, {.time = entry.run.time,
                    .cpu = entry.cpu,
@@ -154,20 +210,30 @@ std::vector<Step> EndCollector::last_instructions(const Tail& tail) const {
   return {steps.begin(), steps.end()};
 }
 
+void EndCollector::complete(ThreadEnd& end) const {
+  if (end.stack.empty()) return;
+  const Frame& outermost = end.stack.front();
+  end.reaches_entry = outermost.origin == Frame::Kind::started ||
+                      (outermost.kind != Frame::Kind::unknown &&
+                       Symbols::Index::of(symbols_).position(outermost.at).routine->role ==
+                           symbols::Role::entry_point);
+}
+
 std::vector<ThreadEnd> EndCollector::finish() {
   std::vector<ThreadEnd> ends;
   tails_.for_each([&](Tail& tail) {
+    if (ends_at_) {
+      if (tail.at_call) complete(ends.emplace_back(*tail.at_call));
+      return;
+    }
     const auto& gap = tail.end.gap;
-    if (tail.interrupted && (!loses_flow(gap) || gap->cause == GapCause::kernel_missing)) {
-      add_interrupted(tail, *tail.interrupted);
-    }
     ThreadEnd& end = ends.emplace_back(tail.end);
+    if (!loses_flow(gap) || gap->cause == GapCause::kernel_missing ||
+        gap->cause == GapCause::snapshot_edge)
+      end.stopped_before = interrupted_step(tail);
     end.stack = stacks_.stack(end.place.thread);
-    if (!end.stack.empty()) {
-      const symbols::Routine& outermost =
-          *Symbols::Index::of(symbols_).position(end.stack.front().at).routine;
-      end.reaches_entry = outermost.role == symbols::Role::entry_point;
-    }
+    complete(end);
+    if (!tail.faults.empty()) end.fault = tail.faults.front();
     // A signal handler may have run since, on top of the cycle's frame.
     const auto is_in_cycle = [&](const Frame& frame) {
       return std::ranges::find(end.cycle, frame.function) != end.cycle.end();
@@ -175,7 +241,7 @@ std::vector<ThreadEnd> EndCollector::finish() {
     const bool ends_in_cycle = gap && gap->cause == GapCause::uncounted_cycle;
     if (!ends_in_cycle && std::ranges::none_of(end.stack, is_in_cycle)) end.cycle.clear();
     end.calls.assign(tail.calls.begin(), tail.calls.end());
-    end.instructions = last_instructions(tail);
+    end.instructions = last_instructions(tail.latest, end.place.thread.pid);
   });
   std::stable_sort(ends.begin(), ends.end(), [](const ThreadEnd& one, const ThreadEnd& other) {
     return one.place.time < other.place.time;

@@ -3,39 +3,65 @@
 #include "stacks/thread_stack.hpp"
 
 #include <stdexcept>
+#include <utility>
 
 namespace ptsb::stacks {
+
+ThreadStack::ThreadStack(StackContext& context) : context_(context), observer_(context.observer) {
+  if (context.inlined) observer_ = &inlined_.emplace(*context.inlined, *context.observer);
+}
 
 void ThreadStack::add(const Batch& batch) {
   if (batch.runs.empty()) throw std::invalid_argument("call stacks need runs, not only counts");
   renamed_ = batch.place.thread.comm != place_.thread.comm;
   place_ = batch.place;
   uncertain_ = batch.doubt != Doubt::none;
-  const bool was_kernel = std::exchange(kernel_, batch.kernel);
+  mode_ = batch.runs.front().block->mode;
+  take_last_run(std::exchange(kernel_, batch.kernel));
+  now_.time = std::max(now_.time, batch.runs.front().time);
+  now_.off_cpu = std::max(now_.off_cpu, batch.off_cpu);
 
-  // Nearly every run stays in its function, and then costs only the inner loop.
-  const Run* run = batch.runs.data();
-  const Run* const end = run + batch.runs.size();
-  take_last_run(was_kernel);
-  now_.time = std::max(now_.time, run->time);
-  arrive(*run);
+  ahead_ = batch.runs;
+  if (batch.start != nullptr && !has_lost_start_) start_ = batch.start;
+  if (start_ != nullptr && !kernel_) {
+    start_thread(locate(batch.runs.front()), *std::exchange(start_, nullptr));
+  } else {
+    arrive(locate(batch.runs.front()));
+  }
   renamed_ = false;
+  inlined_ ? follow<true>(batch.runs) : follow<false>(batch.runs);
+  ahead_ = {};
+  last_ = batch.runs.back();
+  now_.time = std::max(now_.time, last_.time);
+  if (last_.block->ending == Ending::far_call && !kernel_) note_fork();
+}
+
+// The stack is up to date for the first run. Nearly every run stays in its function, and then costs
+// only the inner loop.
+template <bool with_inlined>
+void ThreadStack::follow(std::span<const Run> runs) {
+  const Run* run = runs.data();
+  const Run* const end = run + runs.size();
   while (true) {
-    const Range range = stub_ ? Range{} : details_.back().range;
+    const AddressRange range = stub_ || with_inlined ? AddressRange{} : details_.back().range;
+    if (with_inlined && !stub_ && frames_.size() < binding_.shown && !details_.back().returned)
+      inlined_->follow(place_, *run, now_, uncertain_);
     std::uint64_t instructions = run->block->count;
     for (; run + 1 != end && is_jump(run->block->ending) && range.holds(run[1].address); ++run) {
       instructions += run[1].block->count;
     }
     now_.instructions += instructions;
-    if (++run == end) break;
+    if (++run == end) return;
     now_.time = std::max(now_.time, run->time);
+    if (with_inlined && !stub_ && is_jump(run[-1].block->ending) &&
+        details_.back().range.holds(run->address))
+      continue;
     if (follow_plain_branch(run, end)) continue;
     last_ = run[-1];
     take_last_run(kernel_);
-    arrive(*run);
+    ahead_ = {run, end};
+    arrive(locate(*run));
   }
-  last_ = batch.runs.back();
-  now_.time = std::max(now_.time, last_.time);
 }
 
 // The fast path for an ordinary call or return; false if arrive() must handle the branch. `to` is
@@ -45,18 +71,17 @@ bool ThreadStack::follow_plain_branch(const Run*& to, const Run* end) {
   const Run& from = to[-1];
   const Pid pid = place_.thread.pid;
   if (from.block->ending == Ending::ret) {
-    if (!details_.back().returns_to(to->address)) return false;
+    const FrameDetails& top = details_.back();
+    if (!top.returns_to(to->address) || top.switching != Switching::none) return false;
     frames_.back().at = last_instruction(from, pid);
     pop_to(frames_.size() - 1, Exit::returned);
     return true;
   }
   if (!is_call(from.block->ending)) return false;
-  Arrival arrival = locate(*to);
-  const bool by_stub =
-      arrival.routine().role == Role::stub && is_jump(to->block->ending) && to + 1 != end;
-  if (by_stub) arrival = locate(to[1]);
-  if (arrival.position.offset != 0 || arrival.routine().role != Role::ordinary) return false;
-  if (by_stub) {
+  Arrival arrival;
+  const Run* const callee = context_.arrivals.plain_callee(to, end, pid, arrival);
+  if (callee == nullptr) return false;
+  if (callee != to) {
     now_.instructions += to->block->count;
     now_.time = std::max(now_.time, (++to)->time);
   }
@@ -70,12 +95,13 @@ void ThreadStack::take_last_run(bool in_kernel) {
   if (last_.block == nullptr) return;
   const PendingBranch made{last_.block->ending, last_instruction(last_, place_.thread.pid),
                            last_.address + last_.block->size};
-  last_.block = nullptr;
+  const Block& block = *std::exchange(last_.block, nullptr);
   if (stub_ && made.ending != Ending::far_call) {
     in_stub_ = made.from;
+    stub_binds_ = starts_lazy_binding(block);
     return;
   }
-  frames_.back().at = made.from;
+  if (!details_.back().returned) frames_.back().at = made.from;
   branch_ = made;
   if (made.ending == Ending::far_call) {
     const auto size = static_cast<std::uint8_t>(made.after - made.from.address);
@@ -88,15 +114,7 @@ void ThreadStack::add(const Event& event) {
   take_last_run(kernel_);
   switch (event.kind) {
     case Event::Kind::interrupt:
-      if (branch_.ending == Ending::far_return) leave_kernel();
-      if (!lost_ && !suspension_ && event.from) {
-        suspension_ = Suspension{*event.from, 0, kernel_, branch_};
-        // As in a debugger, an interrupted frame is at the instruction that is yet to run.
-        CodePoint& at = frames_.back().at;
-        if (!stub_ && is_jump(branch_.ending) && details_.back().range.holds(*event.from)) {
-          at = at + (*event.from - at.address);
-        }
-      }
+      interrupt(event);
       break;
     case Event::Kind::disabled:
       // If no kernel entry explains it, flow left an address filter or tracing was switched off.
@@ -113,6 +131,29 @@ void ThreadStack::add(const Event& event) {
   }
 }
 
+// As in a debugger, the stack is at the instruction that is yet to run, which may be the first of a
+// function or of a signal handler.
+void ThreadStack::interrupt(const Event& event) {
+  if (branch_.ending == Ending::far_return) leave_kernel();
+  if (lost_ || !event.from) return;
+  if (event.file != nullptr) {
+    const CodePoint point{*event.from, event.file, event.file_offset, place_.thread.pid};
+    renamed_ = event.place.thread.comm != place_.thread.comm;
+    place_ = event.place;
+    kernel_ = raw(point.address) >> 63 != 0;
+    now_.time = std::max(now_.time, place_.time);
+    arrive(context_.arrivals.at(point, mode_));
+    renamed_ = false;
+    if (stub_) {
+      in_stub_ = point;
+    } else {
+      branch_ = {};
+      if (!details_.back().returned) frames_.back().at = point;
+    }
+  }
+  if (!suspension_) suspension_ = Suspension{*event.from, 0, kernel_, branch_};
+}
+
 void ThreadStack::add(const Gap& gap) {
   // These gaps hide no call or return: only records were lost, or a cycle went round.
   if (gap.cause == GapCause::sideband_lost ? !gap.address : gap.cause == GapCause::uncounted_cycle)
@@ -127,6 +168,8 @@ void ThreadStack::add(const Gap& gap) {
     if (position.routine->named && is_call(branch_.ending)) stub_ = {in_stub_ = point, position};
   }
   lose_track();
+  has_lost_start_ = true;
+  start_ = nullptr;
   // Too much runs between two snapshots to assume that any frame is still there.
   drops_frames_ = drops_frames_ || gap.cause == GapCause::snapshot_edge;
 }
@@ -154,34 +197,35 @@ std::vector<Frame> ThreadStack::frames() const {
                       .entered = now_,
                       .at = in_stub_});
   }
-  if (last_.block != nullptr) frames.back().at = last_instruction(last_, place_.thread.pid);
+  if (last_.block != nullptr && (stub_ || !details_.back().returned))
+    frames.back().at = last_instruction(last_, place_.thread.pid);
+  for (std::size_t at = 0; at < details_.size(); ++at) {
+    if (frames[at].kind == Frame::Kind::lazy_binding) frames[at].function = details_[at].routine;
+  }
   return frames;
 }
 
-inline ThreadStack::Arrival ThreadStack::locate(const Run& run) {
-  const CodePoint point = first_instruction(run, place_.thread.pid);
-  return {point,
-          context_.positions.get(run.block, {}, [&] { return context_.index().position(point); })};
-}
-
-void ThreadStack::arrive(const Run& run) {
-  if (lost_) return recover(locate(run));
+void ThreadStack::arrive(const Arrival& arrival) {
+  if (lost_) return recover(arrival);
   if (branch_.ending == Ending::far_return) leave_kernel();
-  if (suspension_ && !resume(locate(run))) return;
+  if (suspension_ && !resume(arrival)) return;
 
   const PendingBranch branch = branch_;
   const bool returns = branch.ending == Ending::ret || branch.ending == Ending::far_return;
-  if (returns && details_.back().returns_to(run.address)) {
-    pop_to(frames_.size() - 1, Exit::returned);
-    return;
+  const bool may_switch = details_.back().switching != Switching::none && !stub_ &&
+                          (returns || branch.ending == Ending::indirect_jump);
+  if (may_switch && switch_stacks(arrival)) return;
+  if (returns && details_.back().returns_to(arrival.point.address)) {
+    return pop_to(frames_.size() - 1, Exit::returned);
   }
-  const Arrival arrival = locate(run);
   if (arrival.routine().role == Role::stub && !returns) {
     if (!stub_) stub_ = arrival;
+    stub_binds_ = false;
     return;
   }
-  stub_.reset();
+  const bool binds = std::exchange(stub_, std::nullopt) && stub_binds_;
   if (returns) return return_to(arrival, branch);
+  if (binds && binding_.shown == SIZE_MAX) return begin_lazy_binding(arrival, branch);
   if (is_call(branch.ending)) return call(arrival, branch);
   jump(arrival, branch);
 }
@@ -191,11 +235,10 @@ void ThreadStack::arrive(const Run& run) {
 bool ThreadStack::resume(const Arrival& arrival) {
   Suspension suspension = *std::exchange(suspension_, std::nullopt);
   const Address address = arrival.point.address;
-  const auto resumes_here = [&] {
-    return address == suspension.resume || address + suspension.syscall_size == suspension.resume;
-  };
+  const auto resumes_here = [&] { return suspension.resumes_at(address); };
   const auto enter = [&](Frame::Kind kind) {
     stub_.reset();
+    show_hidden_frames();
     push(arrival, kind, {.suspends = true});
     suspended_.push_back(suspension);
     return false;
@@ -205,15 +248,15 @@ bool ThreadStack::resume(const Arrival& arrival) {
   if (!resumes_here() && enters_kernel) {
     return enter(suspension.syscall_size != 0 ? Frame::Kind::system_call : Frame::Kind::interrupt);
   }
-  if (!resumes_here() && details_.back().returned && suspension.syscall_size != 0) {
+  if (!resumes_here() && details_.back().returned) {
     suspension = suspended_.back();  // that was sigreturn
     pop_to(frames_.size() - 1, Exit::returned);
   }
   branch_ = suspension.branch;
   if (resumes_here() && !frames_.empty()) return true;
 
-  const bool starts_program = arrival.routine().role == Role::entry_point || renamed_;
-  if (frames_.empty() || (starts_program && suspension.syscall_size != 0 && !kernel_)) {
+  const bool execs = arrival.starts_program() || (renamed_ && suspension.syscall_size != 0);
+  if (frames_.empty() || (execs && !kernel_)) {
     stub_.reset();
     pop_to(0, Exit::unwound);
     push_found(arrival);

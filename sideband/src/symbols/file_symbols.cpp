@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <tuple>
 
 #include "code/files.hpp"
 #include "code/once.hpp"
@@ -119,6 +120,23 @@ class FinderIndex : public Symbols::Index {
     return lines;
   }
 
+  const InlinedCall* inlined_at(const CodePoint& point) override {
+    const std::vector<SourceLine> lines = source(point);
+    const std::scoped_lock lock(mutex_);
+    const InlinedCall* call = nullptr;
+    for (std::size_t level = lines.size(); level-- > 1;) {
+      const std::string& name = lines[level - 1].function;
+      const Function& function =
+          inlined_functions_
+              .try_emplace(name, Function{name.empty() ? unknown_.name : name, !name.empty()})
+              .first->second;
+      call = &inlined_calls_
+                  .try_emplace({call, &function, lines[level].line}, InlinedCall{&function, call})
+                  .first->second;
+    }
+    return call;
+  }
+
   bool read_debug_info(const CodeFile& file) override {
     const std::scoped_lock lock(mutex_);
     symbols_in(file).functions();
@@ -228,6 +246,10 @@ class FinderIndex : public Symbols::Index {
   std::map<const CodeFile*, LineSource> line_sources_;
   std::map<Pid, FunctionTable> perf_maps_;
   std::map<std::string_view, Routine> by_name_;
+  std::map<std::string, Function> inlined_functions_;
+  // By the caller, the function, and the line of the call.
+  std::map<std::tuple<const InlinedCall*, const Function*, std::uint32_t>, InlinedCall>
+      inlined_calls_;
   Routine unknown_;
 };
 

@@ -23,6 +23,12 @@ struct Routine : Function {
   const Routine* whole = this;  // for a cold part, the function it was split from
 };
 
+// A call that the compiler inlined. Two are the same call if they are the same object.
+struct InlinedCall {
+  const Function* function = nullptr;
+  const InlinedCall* caller = nullptr;  // null if it lies right in a real function
+};
+
 // Where an instruction lies in its routine.
 struct Position {
   const Routine* routine = nullptr;  // never null in an answer
@@ -44,5 +50,7 @@ class ptsb::Symbols::Index {
   // Whether an exception that passes the instruction `call` lands at `pad`.
   virtual bool lands_at(const CodePoint& call, Address pad) = 0;
   virtual std::vector<SourceLine> source(const CodePoint& point) = 0;
+  // The innermost one that holds the instruction, or null.
+  virtual const symbols::InlinedCall* inlined_at(const CodePoint& point) = 0;
   virtual bool read_debug_info(const CodeFile& file) = 0;
 };

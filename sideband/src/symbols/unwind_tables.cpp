@@ -13,7 +13,7 @@ namespace {
 
 struct Encodings {
   std::uint8_t range = DW_EH_PE_absptr;
-  std::uint8_t call_sites = DW_EH_PE_omit;
+  std::uint8_t lsda = DW_EH_PE_omit;
 };
 
 Encodings encodings_of(const Dwarf_CIE& cie, bool is_64_bit) {
@@ -21,7 +21,7 @@ Encodings encodings_of(const Dwarf_CIE& cie, bool is_64_bit) {
   EncodedReader in({cie.augmentation_data, cie.augmentation_data_size}, 0, is_64_bit);
   for (const char letter : std::string_view(cie.augmentation)) {
     if (letter == 'R') encodings.range = in.byte();
-    if (letter == 'L') encodings.call_sites = in.byte();
+    if (letter == 'L') encodings.lsda = in.byte();
     if (letter == 'P') in.read(in.byte());
   }
   return encodings;
@@ -51,8 +51,8 @@ std::vector<UnwindRange> unwind_ranges(const code::ElfFile& elf, pevent::Bytes f
     const auto offset = static_cast<std::uint64_t>(entry.fde.start - section->bytes.data());
     EncodedReader in({entry.fde.start, entry.fde.end}, section->address + offset, elf.is_64_bit());
     UnwindRange range{.begin = in.read(cie->second.range), .size = in.read(cie->second.range & 7)};
-    if (cie->second.call_sites != DW_EH_PE_omit && in.read(DW_EH_PE_uleb128) != 0) {
-      range.call_sites = in.read(cie->second.call_sites);
+    if (cie->second.lsda != DW_EH_PE_omit && in.read(DW_EH_PE_uleb128) != 0) {
+      range.lsda = in.read(cie->second.lsda);
     }
     if (in.good() && range.size != 0) ranges.push_back(range);
   }
@@ -62,12 +62,12 @@ std::vector<UnwindRange> unwind_ranges(const code::ElfFile& elf, pevent::Bytes f
 
 std::optional<std::uint64_t> landing_pad(const code::ElfFile& elf, pevent::Bytes file,
                                          const UnwindRange& range, std::uint64_t call) {
-  const auto offset = elf.offset_of(range.call_sites);
-  if (range.call_sites == 0 || !offset || *offset > file.size()) return std::nullopt;
+  const auto offset = elf.offset_of(range.lsda);
+  if (range.lsda == 0 || !offset || *offset > file.size()) return std::nullopt;
   constexpr std::size_t largest_call_site_table = 1 << 20;
   EncodedReader in(elf.load(file.subspan(*offset).first(
                        std::min<std::size_t>(file.size() - *offset, largest_call_site_table))),
-                   range.call_sites, elf.is_64_bit());
+                   range.lsda, elf.is_64_bit());
 
   const std::uint8_t base_encoding = in.byte();
   const std::uint64_t base = base_encoding == DW_EH_PE_omit ? range.begin : in.read(base_encoding);

@@ -10,7 +10,7 @@ namespace ptsb::symbols {
 // Addresses are the ones that the file was linked for.
 struct UnwindRange {
   std::uint64_t begin = 0, size = 0;
-  std::uint64_t call_sites = 0;  // the address of its LSDA; 0 if it has no landing pad
+  std::uint64_t lsda = 0;  // the address of its table of landing pads; 0 if it has none
 };
 
 // From .eh_frame, by address.

@@ -62,6 +62,7 @@ struct ThreadLife {
   const ThreadLife* parent = nullptr;  // null if its FORK was not recorded
   Tick born{};                         // 0 if it was there before the recording
   Tick exited = last_tick;
+  ThreadStart start{};  // if it has a parent
   // The thread that this one inherited its perf events from, or itself. The kernel does not stop
   // the trace at a switch between two threads with the same ancestor.
   const ThreadLife* ancestor = this;
@@ -85,6 +86,7 @@ struct Slice {
   Tick stopped = last_tick;                 // the AUX record after its switch-out, if any
   Time not_before{};                        // its earliest start in perf time, for untimed records
   Tick doubtful_from = last_tick;           // lost records may hide other slices from then on
+  std::uint64_t off_cpu_before = 0;         // see Batch::off_cpu
   bool by_exec = false;        // begun by an exec that took the leader's tid, not by a switch
   std::uint32_t sequence = 0;  // its order among the slices of all schedules
   std::uint32_t position = 0;  // its index in ThreadLife::slices

@@ -180,6 +180,7 @@ class TimelineBuilder {
     if (child == nullptr || !forked.inherits) return;
     child->born = tick_;
     child->parent = parent;
+    if (parent != nullptr) child->start = {parent->thread, timeline_.time_of(tick_)};
     if (parent != nullptr && coverage_.inherits) child->ancestor = parent->ancestor;
   }
 
@@ -304,6 +305,13 @@ class TimelineBuilder {
       if (slice->thread == nullptr) continue;
       auto& slices = timeline_.threads[slice->thread->thread.serial - 1].slices;
       slice->position = static_cast<std::uint32_t>(slices.size());
+      if (!slices.empty() && timeline_.timed) {
+        const Slice& before = *slices.back();
+        slice->off_cpu_before = before.off_cpu_before + raw(slice->user_begin) -
+                                raw(std::min(before.user_end, slice->user_begin));
+        // A slice that was taken back has no end.
+        if (before.user_end < before.user_begin) slice->off_cpu_before = before.off_cpu_before;
+      }
       slices.push_back(slice);
     }
   }

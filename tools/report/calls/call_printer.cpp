@@ -1,7 +1,6 @@
 #include "report/calls/call_printer.hpp"
 
 #include <fmt/core.h>
-#include <fnmatch.h>
 
 #include "report/json_parts.hpp"
 
@@ -10,26 +9,26 @@ namespace {
 
 constexpr std::size_t deepest_indent = 256;
 
-// A C++ function also matches its name without parameters.
-bool matches_pattern(const std::string& name, const std::string& pattern) {
-  return name == pattern || name.starts_with(pattern + '(') ||
-         ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
-}
-
 std::string_view remark_on(Frame::Kind kind) {
-  static constexpr std::array<std::string_view, 8> remarks{"",
-                                                           " [tail call]",
-                                                           " [signal]",
-                                                           " [system call]",
-                                                           " [interrupt]",
-                                                           " [already running]",
-                                                           " [already running]",
-                                                           unknown_frame_remark};
+  static constexpr std::array<std::string_view, 13> remarks{"",
+                                                            " [tail call]",
+                                                            " [signal]",
+                                                            " [system call]",
+                                                            " [interrupt]",
+                                                            " [already running]",
+                                                            " [already running]",
+                                                            unknown_frame_remark,
+                                                            " [starts]",
+                                                            " [resumed]",
+                                                            " [inherited]",
+                                                            "",
+                                                            " [inlined]"};
   return remarks.at(raw(kind));
 }
 
 std::string_view remark_on(CallObserver::Exit exit) {
-  static constexpr std::array<std::string_view, 4> remarks{"", "", " [unwound]", " [end not seen]"};
+  static constexpr std::array<std::string_view, 5> remarks{"", "", " [unwound]", " [end not seen]",
+                                                           " [parked]"};
   return remarks.at(raw(exit));
 }
 
@@ -54,17 +53,13 @@ Padded CallPrinter::thread_text(const Thread& thread) const {
 }
 
 CallPrinter::Name CallPrinter::describe(const Function& function) {
-  const auto matches = [&](const std::string& pattern) {
-    return matches_pattern(function.name, pattern);
-  };
-  std::erase_if(unmatched_, matches);
   const Palette& palette = options_.palette;
-  return {Padded(options_.json ? json_string(function.name)
-                               : palette.paint(palette.function, escape(function.name))),
-          std::any_of(options_.functions.begin(), options_.functions.end(), matches)};
+  const std::string name = options_.naming.of(function.name);
+  return {Padded(options_.json ? json_string(name) : palette.paint(palette.function, escape(name))),
+          filter_.matches(function)};
 }
 
-void CallPrinter::print(const CallLine& line) {
+void CallPrinter::print(const CallLine& line, std::string_view stack) {
   Nesting& nesting = *line.thread->nesting;
   const bool closing = line.form == CallLine::Form::closing;
   const std::size_t depth = nesting.depth - line.left;
@@ -73,16 +68,24 @@ void CallPrinter::print(const CallLine& line) {
   const Name& name = names_.get(line.function, {}, [&] { return describe(*line.function); });
   std::size_t level = depth;
   if (!options_.functions.empty()) {
-    if (!closing && depth <= nesting.matched) nesting.matched = name.chosen ? depth : SIZE_MAX;
+    const bool goes_on = depth == nesting.matched && line.kind == Frame::Kind::tail_call;
+    if (!closing && depth <= nesting.matched)
+      nesting.matched = name.chosen || goes_on ? depth : SIZE_MAX;
     if (depth < nesting.matched) return;
     level -= nesting.matched;
   }
-  if (level >= options_.depth) return;
+  if (level >= options_.depth && !line.has_stack) return;
 
   constexpr std::size_t fixed_parts = 2 * deepest_indent + 512;
   char* const out = lines_.reserve(fixed_parts + line.thread->text.size() + name.text.size());
   lines_.advance(options_.json ? put_json_line(out, line, level, name)
                                : put_text_line(out, line, level, name));
+  if (options_.json) {
+    if (!stack.empty()) lines_.append(R"(,"stack":)" + std::string(stack));
+    lines_.append("}\n");
+  } else if (!stack.empty()) {
+    lines_.append(stack);
+  }
   if (lines_.is_full()) flush();
 }
 
@@ -115,6 +118,8 @@ char* CallPrinter::put_text_line(char* out, const CallLine& line, std::size_t le
     out = put_text(out, remark_on(line.kind));
   }
   if (line.exit != CallObserver::Exit::returned) out = put_text(out, remark_on(line.exit));
+  if (line.length.off_cpu != 0)
+    out = put_text(put_microseconds(put_text(out, " [off CPU "), line.length.off_cpu), "us]");
   if (line.uncertain) out = put_text(out, " [uncertain]");
   return put_text(out, "\n");
 }
@@ -131,10 +136,12 @@ char* CallPrinter::put_json_line(char* out, const CallLine& line, std::size_t le
   out = put_text(put_text(put_text(out, R"(,"kind":")"), name(line.kind)), "\"");
   if (line.form != CallLine::Form::opening) {
     out = put_decimal(put_text(out, R"(,"duration":)"), raw(line.length.time));
+    if (line.length.off_cpu != 0)
+      out = put_decimal(put_text(out, R"(,"off_cpu":)"), line.length.off_cpu);
     out = put_decimal(put_text(out, R"(,"instructions":)"), line.length.instructions);
     out = put_text(put_text(put_text(out, R"(,"exit":")"), name(line.exit)), "\"");
   }
-  return put_text(out, line.uncertain ? ",\"uncertain\":true}\n" : "}\n");
+  return line.uncertain ? put_text(out, R"(,"uncertain":true)") : out;
 }
 
 }  // namespace ptsb::report

@@ -38,6 +38,7 @@ struct CallLine {
   Frame::Kind kind = Frame::Kind::call;
   CallObserver::Exit exit = CallObserver::Exit::returned;
   bool uncertain = false;
+  bool has_stack = false;  // it is to be printed with the text of its stack
 };
 
 class CallPrinter {
@@ -45,10 +46,11 @@ class CallPrinter {
   CallPrinter(CallTraceOptions options, Write write);
 
   [[nodiscard]] const CallTraceOptions& options() const { return options_; }
-  // The patterns in CallTraceOptions::functions that have matched no function so far.
-  [[nodiscard]] const std::vector<std::string>& unmatched() const { return unmatched_; }
+  FunctionFilter& filter() { return filter_; }
+  [[nodiscard]] const FunctionFilter& filter() const { return filter_; }
   [[nodiscard]] Padded thread_text(const Thread& thread) const;
-  void print(const CallLine& line);
+  // `stack` is whole lines, or a JSON array.
+  void print(const CallLine& line, std::string_view stack = {});
   void print(std::string_view note);
   void flush() { write_(lines_.take()); }
 
@@ -63,7 +65,7 @@ class CallPrinter {
   static char* put_json_line(char* out, const CallLine& line, std::size_t level, const Name& name);
 
   CallTraceOptions options_;
-  std::vector<std::string> unmatched_ = options_.functions;
+  FunctionFilter filter_{options_.functions};
   Write write_;
   LookupCache<Name> names_;
   LineBuffer lines_;

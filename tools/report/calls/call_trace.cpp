@@ -2,11 +2,13 @@
 // returns. If the trace starts inside a call, that return also reveals the caller, whose line must
 // come first. So the latest lines are kept in a window, and completed there before they are
 // printed.
+#include <fmt/core.h>
+
 #include <deque>
 #include <unordered_map>
 
 #include "report/calls/call_printer.hpp"
-#include "report/json_parts.hpp"
+#include "report/calls/stack_text.hpp"
 #include "sideband/thread_map.hpp"
 
 namespace ptsb::report {
@@ -17,7 +19,8 @@ class CallTrace : public StackView, CallObserver {
   CallTrace(const Symbols& symbols, CallTraceOptions options, Write write)
       : window_(std::bit_ceil(options.window)),
         printer_(std::move(options), std::move(write)),
-        stacks_(symbols, this) {}
+        writer_(symbols, printer_.options().naming, printer_.options().palette),
+        stacks_(symbols, this, printer_.filter().stack_options(printer_.options().naming)) {}
 
   void add(const Item& item) override {
     const auto* batch = std::get_if<Batch>(&item);
@@ -37,11 +40,7 @@ class CallTrace : public StackView, CallObserver {
   }
 
   [[nodiscard]] std::vector<std::string> remarks() const override {
-    std::vector<std::string> remarks;
-    for (const std::string& pattern : printer_.unmatched()) {
-      remarks.push_back("no function in the flow goes by the name " + pattern);
-    }
-    return remarks;
+    return printer_.filter().remarks();
   }
 
  private:
@@ -49,7 +48,7 @@ class CallTrace : public StackView, CallObserver {
 
   // A call that has not returned yet.
   struct Open {
-    std::uint64_t line = no_line;  // its number; no_line if it is too deep to be shown
+    std::uint64_t line = no_line;  // its number; no_line if it is not shown
     std::size_t caller = 0;        // if not 0, it is this entry of revealed_[line], counted from 1
     Moment start;
   };
@@ -94,6 +93,7 @@ class CallTrace : public StackView, CallObserver {
     Open& open = state.open.emplace_back(Open{.start = frame.entered});
     const CallTraceOptions& options = printer_.options();
     if (stack.size() > options.depth && options.functions.empty()) return;
+    if (frame.kind == Frame::Kind::lazy_binding) return;
 
     CallLine line = line_for(state, place, frame);
     Found& found = state.found[stack.size() == 1 ? 0 : 1];
@@ -105,8 +105,26 @@ class CallTrace : public StackView, CallObserver {
       return;
     }
     line.left = std::exchange(state.left, 0);
+    line.has_stack = options.stacks && printer_.filter().matches(*frame.function);
     open.line = add_line(line);
     if (frame.kind == Frame::Kind::found) found = {open.line, frame.entered};
+    if (line.has_stack) add_stack(without_inlined(stack));
+  }
+
+  void add_stack(std::span<const Frame> stack) {
+    constexpr std::size_t most_bytes_held = 64 << 20;
+    std::string text;
+    if (printer_.options().json) {
+      Json json(text);
+      writer_.add_stack(json, stack);
+    } else {
+      text = writer_.text(stack, "    ");
+      if (stack.front().origin != Frame::Kind::started)
+        text += fmt::format("        ... {}\n", outer_frames_remark);
+    }
+    bytes_held_ += text.size();
+    notes_.push_back(std::move(text));
+    while (bytes_held_ > most_bytes_held) print_oldest();
   }
 
   void leave(const Place& place, std::span<const Frame> stack, Moment now, Exit exit) override {
@@ -120,7 +138,8 @@ class CallTrace : public StackView, CallObserver {
       line.form = form;
       line.exit = exit;
       line.length = {Time{raw(now.time) - raw(open.start.time)},
-                     now.instructions - open.start.instructions};
+                     now.instructions - open.start.instructions, now.off_cpu - open.start.off_cpu};
+      line.length.off_cpu = std::min(line.length.off_cpu, raw(line.length.time));
     };
     if (open.line >= printed_) {
       return close(open.caller == 0 ? line_at(open.line) : revealed_[open.line][open.caller - 1],
@@ -157,7 +176,7 @@ class CallTrace : public StackView, CallObserver {
     if (added_ < window_) {
       lines_.push_back(line);
     } else {
-      print_oldest();
+      if (added_ - printed_ == window_) print_oldest();
       line_at(added_) = line;
     }
     return added_++;
@@ -177,17 +196,22 @@ class CallTrace : public StackView, CallObserver {
                       [&](const CallLine& caller) { printer_.print(caller); });
       }
     }
-    printer_.print(line);
+    if (!line.has_stack) return printer_.print(line);
+    printer_.print(line, notes_.front());
+    bytes_held_ -= notes_.front().size();
+    notes_.pop_front();
   }
 
   std::size_t window_;
   CallPrinter printer_;
+  StackWriter writer_;
   CallStacks stacks_;
   ThreadMap<State> threads_;
 
   std::vector<CallLine> lines_;  // the window, indexed by line number modulo its size
   std::uint64_t printed_ = 0, added_ = 0;
-  std::deque<std::string> notes_;
+  std::deque<std::string> notes_;                                      // and stacks
+  std::size_t bytes_held_ = 0;                                         // in stacks
   std::unordered_map<std::uint64_t, std::vector<CallLine>> revealed_;  // innermost first
 };
 

@@ -18,7 +18,8 @@ std::string folded_name(std::string text) {
 
 class Folded : public StackView, CallObserver {
  public:
-  Folded(const Symbols& symbols, Write write) : write_(std::move(write)), stacks_(symbols, this) {}
+  Folded(const Symbols& symbols, const Naming& naming, Write write)
+      : naming_(naming), write_(std::move(write)), stacks_(symbols, this, stack_options(naming)) {}
 
   void add(const Item& item) override {
     const auto* batch = std::get_if<Batch>(&item);
@@ -50,6 +51,7 @@ class Folded : public StackView, CallObserver {
     Node* parent = nullptr;
     const Function* function = nullptr;
     bool doubted = false;
+    bool inlined = false;
     Thread thread{};  // of a root
     std::uint64_t certain = 0, uncertain = 0;
     Node* last_child = nullptr;
@@ -69,8 +71,8 @@ class Folded : public StackView, CallObserver {
   };
 
   struct State {
-    Node* root = nullptr;
-    Node* gap_root = nullptr;
+    Node* root = nullptr;         // of the outermost frame
+    Node* shared_root = nullptr;  // of frames that no return will give a caller
     std::vector<Node*> path;
     std::size_t revealed = 0;
     std::uint64_t seen = 0, counted = 0;  // instructions
@@ -91,7 +93,8 @@ class Folded : public StackView, CallObserver {
     }
     Node*& child = children_[{&parent, frame.function, frame.uncertain}];
     if (child == nullptr)
-      child = &nodes_.emplace_back(Node{&parent, frame.function, frame.uncertain});
+      child = &nodes_.emplace_back(
+          Node{&parent, frame.function, frame.uncertain, frame.kind == Frame::Kind::inlined});
     return last = child;
   }
 
@@ -101,29 +104,41 @@ class Folded : public StackView, CallObserver {
     count_up_to(state, frame.entered.instructions);
     if (stack.size() > deepest) return state.path.push_back(state.path.back());
 
-    const bool outermost = stack.size() == 1;
-    if (outermost && frame.kind == Frame::Kind::revealed && ++state.revealed < deepest) {
+    if (frame.kind == Frame::Kind::unknown) {
+      // The frames below it may have returned in the gap. The format cannot mark that, so they are
+      // left out.
+      state.path.push_back(child_of(shared_root(state, place.thread), frame));
+    } else if (stack.size() == 1) {
+      enter_outermost(state, place.thread, frame);
+    } else {
+      state.path.push_back(child_of(*state.path.back(), frame));
+    }
+    if (state.root != nullptr) state.root->thread = place.thread;
+  }
+
+  Node& shared_root(State& state, const Thread& thread) {
+    Node*& root = state.shared_root;
+    if (root == nullptr || root->thread.comm != thread.comm)
+      root = &nodes_.emplace_back(Node{.thread = thread});
+    return *root;
+  }
+
+  void enter_outermost(State& state, const Thread& thread, const Frame& frame) {
+    const bool has_own_root = state.root != nullptr && state.root != state.shared_root;
+    if (frame.kind == Frame::Kind::revealed && has_own_root && ++state.revealed < deepest) {
       Node& revealed = *std::exchange(state.root, &nodes_.emplace_back());
       revealed.parent = state.root;
       revealed.function = frame.function;
       revealed.doubted = frame.uncertain;
-      state.path.push_back(&revealed);
-    } else if (frame.kind == Frame::Kind::unknown) {
-      // The frames below it may have returned in the gap. The format cannot mark that, so they are
-      // left out.
-      Node*& root = state.gap_root;
-      if (root == nullptr || root->thread.comm != place.thread.comm) {
-        root = &nodes_.emplace_back(Node{.thread = place.thread});
-      }
-      state.path.push_back(child_of(*root, frame));
-    } else {
-      if (outermost && frame.kind != Frame::Kind::tail_call) {
-        state.root = &nodes_.emplace_back();
-        state.revealed = 0;
-      }
-      state.path.push_back(child_of(outermost ? *state.root : *state.path.back(), frame));
+      return state.path.push_back(&revealed);
     }
-    state.root->thread = place.thread;
+    if (frame.kind == Frame::Kind::found || frame.kind == Frame::Kind::revealed) {
+      state.root = &nodes_.emplace_back();
+      state.revealed = 0;
+    } else if (frame.kind != Frame::Kind::tail_call || state.root == nullptr) {
+      state.root = &shared_root(state, thread);
+    }
+    state.path.push_back(child_of(*state.root, frame));
   }
 
   void leave(const Place& place, std::span<const Frame>, Moment now, Exit) override {
@@ -132,18 +147,20 @@ class Folded : public StackView, CallObserver {
     state.path.pop_back();
   }
 
-  static std::string path_of(const Node& leaf) {
+  [[nodiscard]] std::string path_of(const Node& leaf) const {
     std::vector<const Node*> frames;
     const Node* node = &leaf;
     for (; node->parent != nullptr; node = node->parent) frames.push_back(node);
     std::string path = folded_name(comm_of(node->thread));
     for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-      path += ';' + folded_name(escape((*frame)->function->name));
+      path += ';' + folded_name(escape(naming_.of((*frame)->function->name)));
       if ((*frame)->doubted) path += " [uncertain]";
+      if ((*frame)->inlined) path += "_[i]";  // flame graph tools know this mark
     }
     return path;
   }
 
+  Naming naming_;
   Write write_;
   CallStacks stacks_;
   ThreadMap<State> threads_;
@@ -153,8 +170,8 @@ class Folded : public StackView, CallObserver {
 
 }  // namespace
 
-std::unique_ptr<StackView> make_folded(const Symbols& symbols, Write write) {
-  return std::make_unique<Folded>(symbols, std::move(write));
+std::unique_ptr<StackView> make_folded(const Symbols& symbols, const Naming& naming, Write write) {
+  return std::make_unique<Folded>(symbols, naming, std::move(write));
 }
 
 }  // namespace ptsb::report

@@ -25,14 +25,23 @@ std::string track_of(Cpu cpu) {
   return track_members(cpus_id, std::uint64_t{cpus_id} + 1 + raw(cpu));
 }
 
+// A double holds nanoseconds exactly for only some 100 days.
+Time since(Time start, Time time) { return Time{raw(std::max(time, start)) - raw(start)}; }
+
 std::string label_of(const Thread& thread) {
   return thread.tid == no_tid ? "unknown thread" : comm_of(thread);
 }
 
 class Perfetto : public StackView, CallObserver {
  public:
-  Perfetto(const Symbols& symbols, Write write) : write_(std::move(write)), stacks_(symbols, this) {
-    lines_.append(R"({"displayTimeUnit":"ns","traceEvents":[)");
+  Perfetto(const Symbols& symbols, const Naming& naming, Time start, Write write)
+      : naming_(naming),
+        start_(start),
+        write_(std::move(write)),
+        stacks_(symbols, this, stack_options(naming)) {
+    lines_.append(
+        fmt::format(R"({{"displayTimeUnit":"ns","otherData":{{"start":"{}"}},"traceEvents":[)",
+                    seconds(start)));
   }
 
   void add(const Item& item) override {
@@ -41,7 +50,7 @@ class Perfetto : public StackView, CallObserver {
     if (batch == nullptr && gap == nullptr) return stacks_.add(item);
 
     const Place& place = batch != nullptr ? batch->place : gap->place;
-    Track& track = threads_.of(place.thread, place.thread);
+    Track& track = threads_.of(place.thread, place.thread, start_);
     track.thread = place.thread;
     const Moment now{place.time, track.instructions};
     if (batch != nullptr) {
@@ -86,15 +95,17 @@ class Perfetto : public StackView, CallObserver {
   };
 
   struct Track {
-    explicit Track(const Thread& of) : members(track_of(of)) {}
+    Track(const Thread& of, Time from) : members(track_of(of)), start(from) {}
 
     // Timestamps are coarser than calls. A nanosecond between events keeps their order and nesting.
     std::uint64_t next_timestamp(Moment now, std::uint64_t least_step = 1) {
-      const std::uint64_t stamp = now.time == Time{} ? now.instructions : raw(now.time);
+      const std::uint64_t stamp =
+          now.time == Time{} ? now.instructions : raw(since(start, now.time));
       return last = std::max(stamp, last + least_step);
     }
 
     Padded members;
+    Time start;
     Thread thread;
     std::uint64_t last = 0;
     std::uint64_t instructions = 0;
@@ -113,7 +124,7 @@ class Perfetto : public StackView, CallObserver {
 
   void enter(const Place& place, std::span<const Frame> stack) override {
     constexpr std::uint64_t reserved_size = 32;
-    Track& track = threads_.of(place.thread, place.thread);
+    Track& track = threads_.of(place.thread, place.thread, start_);
     const Frame& frame = stack.back();
     ReservedTime& free_time = track.reserved[stack.size() == 1 ? 0 : 1];
     if (frame.kind == Frame::Kind::found) {
@@ -129,14 +140,15 @@ class Perfetto : public StackView, CallObserver {
   }
 
   void leave(const Place& place, std::span<const Frame> stack, Moment now, Exit exit) override {
-    Track& track = threads_.of(place.thread, place.thread);
+    Track& track = threads_.of(place.thread, place.thread, start_);
     const Frame& frame = stack.back();
     const Moment begin = track.begins.back();
     track.begins.pop_back();
     const Padded& label = names_.get(frame.function, Address{frame.uncertain ? 1U : 0U}, [&] {
       const bool hidden = frame.kind == Frame::Kind::unknown;
-      return Padded(json_string(escape(frame.function->name) +
+      return Padded(json_string(escape(naming_.of(frame.function->name)) +
                                 (hidden ? unknown_frame_remark : "") +
+                                (frame.kind == Frame::Kind::inlined ? " [inlined]" : "") +
                                 (frame.uncertain ? " [uncertain]" : "")));
     });
 
@@ -153,18 +165,19 @@ class Perfetto : public StackView, CallObserver {
 
   void extend_cpu_slice(const Place& place, Time until, Doubt doubt) {
     if (place.cpu == no_cpu || place.time == Time{}) return;
-    const CpuSlice fresh{place.thread, place.time, place.time};
+    const Time now = since(start_, place.time);
+    const CpuSlice fresh{place.thread, now, now};
     CpuSlice& slice = cpu_slices_.try_emplace(place.cpu, fresh).first->second;
     Cpu& last_cpu = last_cpus_.of(place.thread, place.cpu);
     const bool was_elsewhere = std::exchange(last_cpu, place.cpu) != place.cpu;
-    const bool was_idle = raw(place.time) > raw(slice.end) + longest_pause;
+    const bool was_idle = raw(now) > raw(slice.end) + longest_pause;
     if (slice.thread.tid != place.thread.tid || was_elsewhere || was_idle) {
       add_cpu_slice(place.cpu, slice);
-      const Time begin = std::max(place.time, Time{raw(slice.end) + 1});
+      const Time begin = std::max(now, Time{raw(slice.end) + 1});
       slice = {place.thread, begin, begin};
     }
     slice.thread = place.thread;
-    slice.end = std::max(slice.end, until);
+    slice.end = std::max(slice.end, since(start_, until));
     slice.uncertain = slice.uncertain || doubt == Doubt::thread || doubt == Doubt::sideband_lost;
   }
 
@@ -214,6 +227,8 @@ class Perfetto : public StackView, CallObserver {
   // A CPU with no trace for longer than this is shown as free.
   static constexpr std::uint64_t longest_pause = 100'000;
 
+  Naming naming_;
+  Time start_;
   Write write_;
   CallStacks stacks_;
   ThreadMap<Track> threads_;
@@ -226,8 +241,9 @@ class Perfetto : public StackView, CallObserver {
 
 }  // namespace
 
-std::unique_ptr<StackView> make_perfetto(const Symbols& symbols, Write write) {
-  return std::make_unique<Perfetto>(symbols, std::move(write));
+std::unique_ptr<StackView> make_perfetto(const Symbols& symbols, const Naming& naming, Time start,
+                                         Write write) {
+  return std::make_unique<Perfetto>(symbols, naming, start, std::move(write));
 }
 
 }  // namespace ptsb::report

@@ -4,8 +4,9 @@
 #include <functional>
 #include <memory>
 
+#include "report/calls/function_filter.hpp"
 #include "report/text.hpp"
-#include "sideband/call_stacks.hpp"
+#include "sideband/flow.hpp"
 
 namespace ptsb::report {
 
@@ -25,7 +26,9 @@ class StackView {
 
 struct CallTraceOptions {
   std::size_t depth = SIZE_MAX;        // levels to show, counted from `functions` if there are any
-  std::vector<std::string> functions;  // names or shell patterns; empty for all
+  std::vector<std::string> functions;  // each a FunctionPattern; empty for all
+  bool stacks = false;                 // show the stack at each call of those
+  Naming naming{};
   bool json = false;
   Palette palette;
   // How many lines are held back, so that durations and revealed callers can be filled in.
@@ -34,9 +37,14 @@ struct CallTraceOptions {
 
 std::unique_ptr<StackView> make_call_trace(const Symbols& symbols, CallTraceOptions options,
                                            Write write);
-// The JSON form of the Trace Event Format.
-std::unique_ptr<StackView> make_perfetto(const Symbols& symbols, Write write);
+// The JSON form of the Trace Event Format. Its times count from `start`.
+std::unique_ptr<StackView> make_perfetto(const Symbols& symbols, const Naming& naming, Time start,
+                                         Write write);
 // "comm;outer;inner INSTRUCTIONS".
-std::unique_ptr<StackView> make_folded(const Symbols& symbols, Write write);
+std::unique_ptr<StackView> make_folded(const Symbols& symbols, const Naming& naming, Write write);
+// The text of `format` for what runs during calls of `functions`, and for every gap.
+std::unique_ptr<StackView> make_function_listing(const Symbols& symbols,
+                                                 const std::vector<std::string>& functions,
+                                                 Flow::Format format, Write write);
 
 }  // namespace ptsb::report

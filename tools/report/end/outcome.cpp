@@ -1,0 +1,312 @@
+#include "report/end/outcome.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+#include <map>
+
+#include "report/disassembly.hpp"
+#include "report/end/own_code.hpp"
+
+namespace ptsb::report {
+namespace {
+
+using State = Outcome::State;
+
+constexpr std::uint32_t exit_call = 60, exit_group_call = 231;
+
+bool has_kernel_frame(const ThreadEnd& end, std::string_view prefix) {
+  return std::ranges::any_of(
+      std::span(end.stack).subspan(user_part(end.stack).size()),
+      [&](const Frame& frame) { return frame.function->name.starts_with(prefix); });
+}
+
+// How the thread last entered the kernel, if the kernel was traced and it is still there.
+const Frame* kernel_entry(const ThreadEnd& end) {
+  const std::size_t user_frames = user_part(end.stack).size();
+  return user_frames != 0 && user_frames < end.stack.size() ? &end.stack[user_frames] : nullptr;
+}
+
+bool is_in_user_code(const ThreadEnd& end) {
+  return !end.stack.empty() && user_part(end.stack).size() == end.stack.size();
+}
+
+bool is_in_system_call(const ThreadEnd& end) {
+  const Frame* const entry = kernel_entry(end);
+  return entry != nullptr ? entry->origin == Frame::Kind::system_call
+                          : end.ending == Ending::far_call && !end.stopped_before;
+}
+
+bool raises_signal(const OwnCode& code) {
+  return code.is_in({"raise", "gsignal", "*_raise", "abort", "*_abort"});
+}
+
+// The trace has no registers, but the code before a call may load the argument.
+int signal_raised(const OwnCode& code) {
+  constexpr std::uint8_t mov_edi = 0xbf, size = 5;
+  if (code.is_in({"abort", "*_abort"})) return SIGABRT;
+  const CodePoint& call = code.point();
+  if (call.file == nullptr || call.offset < size) return 0;
+  const Bytes bytes = call.file->read(call.offset - size, size);
+  const bool loads = bytes.size() == size && bytes[0] == mov_edi && bytes[1] < NSIG &&
+                     std::ranges::count(bytes.subspan(2), 0) == size - 2;
+  return loads ? bytes[1] : 0;
+}
+
+// Works out one thread's outcome from its own end.
+class Judge {
+ public:
+  Judge(const ThreadEnd& end, const StackWriter& writer)
+      : end_(end),
+        writer_(writer),
+        code_(end.stack, writer),
+        outcome_{.end = &end, .is_bystander = end.place.thread.tid == Tid{0}} {}
+
+  Outcome outcome() && {
+    if (end_.stack.empty()) {
+      outcome_.words = "has no trace that could be decoded";
+    } else if (end_.fault) {
+      judge_handled_fault(*end_.fault);
+    } else if (!judge_fault()) {
+      judge_rest();
+    }
+    return std::move(outcome_);
+  }
+
+  // For one of several threads that were interrupted as their process died.
+  Outcome as_stopped() && {
+    outcome_.signal = fault_risk_of(end_.stopped_before->bytes, end_.stopped_before->mode).signal;
+    set(State::stopped, "most likely crashed{} {}: it stopped before {}, and its process died",
+        with_signal(), code_.words(), instruction_words(*end_.stopped_before));
+    return std::move(outcome_);
+  }
+
+ private:
+  template <class... Arguments>
+  void set(State state, fmt::format_string<Arguments...> form, Arguments&&... arguments) {
+    outcome_.state = state;
+    outcome_.words = fmt::format(form, std::forward<Arguments>(arguments)...);
+  }
+
+  [[nodiscard]] std::string with_signal() const {
+    return outcome_.signal != 0 ? " with " + signal_name(outcome_.signal) : "";
+  }
+
+  // True if this is sure to have been a fault. `stop` is a ThreadEnd or a HandledFault.
+  bool judge_stop(const auto& stop, const OwnCode& code, Address next, int core_signal) {
+    if (stop.next_unmapped) {
+      outcome_.signal = SIGSEGV;
+      set(State::crashed, "crashed{} {}: it {}", with_signal(), code.words(),
+          unmapped_words(stop.ending, next));
+      return true;
+    }
+    if (!stop.stopped_before) return false;
+    const FaultRisk risk = fault_risk_of(stop.stopped_before->bytes, stop.stopped_before->mode);
+    const bool core_says_fault = core_signal == SIGSEGV || core_signal == SIGBUS ||
+                                 core_signal == SIGILL || core_signal == SIGFPE;
+    if (!risk.is_certain && !core_says_fault) return false;
+    outcome_.signal = core_says_fault ? core_signal : risk.signal;
+    set(State::crashed, "crashed{} {}: it faulted on {}", with_signal(), code.words(),
+        instruction_words(*stop.stopped_before));
+    return true;
+  }
+
+  void judge_handled_fault(const HandledFault& fault) {
+    const OwnCode code(std::span(end_.stack).first(std::min(fault.frames, end_.stack.size())),
+                       writer_);
+    if (!judge_stop(fault, code, fault.next, end_.signal)) {
+      const bool may_fault =
+          fault.stopped_before &&
+          fault_risk_of(fault.stopped_before->bytes, fault.stopped_before->mode).is_possible;
+      set(State::stopped, "got a signal {}: {} stopped it before {}", code.words(),
+          may_fault ? "a fault or an interrupt" : "an interrupt",
+          fault.stopped_before ? instruction_words(*fault.stopped_before) : hex(raw(fault.next)));
+    }
+    const int last_signal = end_.signal != 0       ? end_.signal
+                            : raises_signal(code_) ? signal_raised(code_)
+                                                   : 0;
+    outcome_.words += fmt::format(". Its signal handler, {}, then ran and ended {}{}",
+                                  writer_.function_text(fault.handler->name), code_.words(),
+                                  last_signal != 0 ? ", with " + signal_name(last_signal) : "");
+    // A handler that is simply running as the trace ends tells of no trouble.
+    if (outcome_.state == State::stopped && !end_.exited && last_signal == 0 &&
+        !is_in_system_call(end_))
+      judge_rest();
+  }
+
+  bool judge_fault() {
+    if (is_in_user_code(end_) &&
+        judge_stop(end_, code_, end_.next.value_or(Address{}), end_.signal)) {
+      if (end_.fault_address && !end_.next_unmapped &&
+          (end_.signal == SIGSEGV || end_.signal == SIGBUS))
+        outcome_.words += ", for the address " + hex(raw(*end_.fault_address));
+      return true;
+    }
+    const Frame* const entry = kernel_entry(end_);
+    const bool is_killed =
+        has_kernel_frame(end_, "get_signal") && has_kernel_frame(end_, "do_exit");
+    if (entry != nullptr && entry->function->name.starts_with("asm_exc_") && is_killed) {
+      outcome_.signal = end_.signal;
+      set(State::crashed, "crashed{} {}: it entered the kernel at {}", with_signal(), code_.words(),
+          writer_.function_text(entry->function->name));
+    } else if (ends_in_breakpoint()) {
+      outcome_.signal = SIGTRAP;
+      set(State::crashed, "crashed{} {}: it ran a breakpoint instruction", with_signal(),
+          code_.words());
+    } else if (is_in_system_call(end_) && raises_signal(code_)) {
+      outcome_.signal = end_.signal != 0 ? end_.signal : signal_raised(code_);
+      set(State::signalled, "raised {} {}",
+          outcome_.signal != 0 ? signal_name(outcome_.signal) : "a signal", code_.words());
+    }
+    return outcome_.state != State::unknown;
+  }
+
+  [[nodiscard]] bool ends_in_breakpoint() const {
+    constexpr std::uint8_t int3 = 0xcc;
+    const CodePoint& last = end_.stack.back().at;
+    return end_.ending == Ending::far_call && !end_.stopped_before && last.file != nullptr &&
+           std::ranges::count(last.file->read(last.offset, 1), int3) != 0;
+  }
+
+  [[nodiscard]] bool has_called_exit() const {
+    if (has_kernel_frame(end_, "do_exit")) return !has_kernel_frame(end_, "get_signal");
+    return is_in_system_call(end_) &&
+           (end_.system_call == exit_call || end_.system_call == exit_group_call ||
+            code_.is_in({"_exit", "_Exit", "*_exit"}));
+  }
+
+  void judge_rest() {
+    const Time time = end_.place.time;
+    const auto when = [&](std::string_view word) {
+      return time != Time{} ? fmt::format("{} {}", word, seconds(time)) : "";
+    };
+    if (end_.gap && is_loss(end_.gap->cause) && end_.cycle.empty() &&
+        end_.gap->cause != GapCause::kernel_missing) {
+      set(State::unknown, "was last seen {}, before a gap ({})", code_.words(),
+          name(end_.gap->cause));
+    } else if (has_called_exit()) {
+      set(State::exited, "exited{}{}", when(" at"), code_.has_line() ? ", " + code_.words() : "");
+    } else if (!is_in_system_call(end_)) {
+      set(State::running, "was {} {}",
+          end_.cycle.empty()    ? "running"
+          : end_.cycle_recurses ? "in endless recursion"
+                                : "in an endless loop",
+          code_.words());
+    } else {
+      set(State::waiting, "was waiting {}{}", code_.words(), when(", since"));
+      outcome_.waits_for_lock =
+          code_.is_in({"*mutex_lock*", "*mutex_timedlock*", "*lll_lock_wait*", "*rwlock_*lock*",
+                       "*[mM]utex::lock*", "*lock_contended*"});
+    }
+    if (end_.signal != 0) {
+      outcome_.signal = end_.signal;
+      set(State::signalled, "got {} while it {}", signal_name(end_.signal),
+          std::string(outcome_.words));
+    }
+  }
+
+  const ThreadEnd& end_;
+  const StackWriter& writer_;
+  OwnCode code_;
+  Outcome outcome_;
+};
+
+bool ends_process(const Outcome* outcome) {
+  const ThreadEnd& end = *outcome->end;
+  return outcome->state == State::exited &&
+         (is_in_user_code(end) ? end.system_call != exit_call
+                               : has_kernel_frame(end, "do_group_exit"));
+}
+
+// A process that died without calling exit was killed by a signal. If that came from a fault, the
+// thread that made it stopped first, and the kernel then interrupted those that were running.
+void blame_first_to_stop(std::span<Outcome* const> process, const StackWriter& writer) {
+  Time last_stop{};
+  for (const Outcome* one : process) {
+    const ThreadEnd& end = *one->end;
+    if (one->state >= State::stopped || ends_process(one) || !end.exited) return;
+    last_stop = std::max(last_stop, end.place.time);
+  }
+  for (Outcome* one : process) {
+    const ThreadEnd& end = *one->end;
+    const bool was_on_cpu = !end.left_cpu || *end.left_cpu >= last_stop;
+    if (end.stopped_before && was_on_cpu && end.reaches_exit && is_in_user_code(end) &&
+        fault_risk_of(end.stopped_before->bytes, end.stopped_before->mode).is_possible) {
+      *one = Judge(end, writer).as_stopped();
+      return;
+    }
+  }
+}
+
+}  // namespace
+
+std::string_view name(Outcome::State state) {
+  static constexpr std::array names{"unknown", "exited",  "waiting",   "running",
+                                    "called",  "stopped", "signalled", "crashed"};
+  return names.at(raw(state));
+}
+
+std::string signal_name(int signal) {
+  const char* const name = ::sigabbrev_np(signal);
+  return name != nullptr ? std::string("SIG") + name : fmt::format("signal {}", signal);
+}
+
+std::string unmapped_words(Ending ending, Address next) {
+  const bool calls = ending == Ending::call || ending == Ending::indirect_call;
+  return fmt::format("{} {}, where no code is mapped",
+                     ending == Ending::ret ? "returned to"
+                     : calls               ? "called"
+                                           : "jumped to",
+                     hex(raw(next)));
+}
+
+std::string instruction_words(const Step& step) {
+  return fmt::format("`{}` at {}", disassemble(step.bytes, step.at.address, step.mode),
+                     hex(raw(step.at.address)));
+}
+
+std::vector<Outcome> outcomes_of(std::span<const ThreadEnd> ends, const StackWriter& writer) {
+  std::vector<Outcome> all;
+  all.reserve(ends.size());
+  std::map<Pid, std::vector<Outcome*>> processes;
+  for (const ThreadEnd& end : ends) {
+    processes[end.place.thread.pid].push_back(&all.emplace_back(Judge(end, writer).outcome()));
+  }
+  for (const auto& [pid, threads] : processes) {
+    blame_first_to_stop(threads, writer);
+    if (std::ranges::none_of(threads, ends_process)) continue;
+    for (Outcome* one : threads)
+      one->is_bystander = one->state < State::stopped && !ends_process(one);
+  }
+  return all;
+}
+
+Outcome outcome_at_call(const ThreadEnd& end, const StackWriter& writer) {
+  const Step* const call = end.calls.empty() ? nullptr : &end.calls.back();
+  const Function& callee = call != nullptr ? *call->callee : *end.stack.back().function;
+  const bool is_inlined = call != nullptr && call->kind == Frame::Kind::inlined;
+  const bool is_jump = end.stack.back().jumped_from.file != nullptr && !is_inlined;
+  const std::span<const Frame> callers =
+      std::span(end.stack).first(end.stack.size() - (is_inlined ? 0 : 1));
+  std::string words = "last called " + writer.function_text(callee.name);
+  if (end.place.time != Time{}) words += " at " + seconds(end.place.time);
+  if (is_jump) {
+    words += ", in " + writer.where(end.stack.back().jumped_from);
+  } else if (const OwnCode code(callers, writer); !code.words().empty() && !is_inlined) {
+    words += ", " + code.words();
+  }
+  return {&end, State::called, std::move(words)};
+}
+
+// Of two that are as telling, the later one leads. A wait for a lock tells more than other waits;
+// of those, the lowest id leads, so that the order does not depend on a race.
+const Outcome& leading(std::span<const Outcome> all) {
+  return *std::ranges::max_element(all.rbegin(), all.rend(), {}, [](const Outcome& one) {
+    return std::tuple(!one.is_bystander, one.state,
+                      one.waits_for_lock ? ~raw(one.end->place.thread.tid) : 0);
+  });
+}
+
+}  // namespace ptsb::report
