@@ -45,10 +45,11 @@ struct RemoteBuilds : Replay {
 BOOST_FIXTURE_TEST_SUITE(debuginfod, RemoteBuilds)
 
 BOOST_AUTO_TEST_CASE(code_and_names_come_by_build_id) {
-  FileServer server({{path(build_a, "executable"), app},
-                     {path(build_b, "executable"), library},
-                     {path(build_b, "debuginfo"),
-                      build(build_b, "90 c3").function("work", 0x1000).debug_only().bytes()}});
+  FileServer server(
+      FileServer::Files{{path(build_a, "executable"), app},
+                        {path(build_b, "executable"), library},
+                        {path(build_b, "debuginfo"),
+                         build(build_b, "90 c3").function("work", 0x1000).debug_only().bytes()}});
   const Outcome outcome = decode_with(server);
   BOOST_TEST(outcome.status == 0, outcome.err);
   BOOST_TEST(mentions(outcome.out, "5000 work\n5001 work\n1002 "), outcome.out);
@@ -57,7 +58,7 @@ BOOST_AUTO_TEST_CASE(code_and_names_come_by_build_id) {
 
 BOOST_AUTO_TEST_CASE(a_file_that_is_here_is_not_asked_for_and_another_build_is_refused) {
   cache("/bin/app", build_a, app, "elf", ".debug");
-  FileServer server({{path(build_b, "executable"), app}});
+  FileServer server(FileServer::Files{{path(build_b, "executable"), app}});
   const Outcome outcome = decode_with(server, "HOME=" + scratch.path().string());
   BOOST_TEST(mentions(outcome.out, "# gap wrong_build"), outcome.out);
   BOOST_TEST(std::ranges::count(server.stop(), path(build_a, "executable")) == 0);

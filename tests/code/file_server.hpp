@@ -13,7 +13,8 @@ namespace ptsb::test {
 class FileServer {
  public:
   // Serves these contents by their paths. A silent server takes requests and never answers.
-  explicit FileServer(std::map<std::string, std::string> files, bool is_silent = false);
+  using Files = std::map<std::string, std::string>;
+  explicit FileServer(Files files, bool is_silent = false);
   FileServer(const FileServer&) = delete;
   FileServer& operator=(const FileServer&) = delete;
   ~FileServer() { stop(); }

@@ -86,7 +86,7 @@ BOOST_AUTO_TEST_CASE(the_mremap_of_realloc_moves_no_code) {
     thread.maps(linked(0x1000, "/bin/app", "ffd0 0f05"))
         .maps(linked(0x5000, "/lib/libc.so.6", "e801000000 c3 b819000000 0f05 c3"))
         .maps({.address = 0x8000, .code = synth::hex("c3")})
-        .runs("", {by_realloc ? 0x5000 : 0x5006})
+        .runs("", {by_realloc ? 0x5000U : 0x5006U})
         .runs();
     record(story);
     BOOST_TEST(decode().doubtful.empty() == by_realloc);
