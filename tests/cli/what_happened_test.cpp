@@ -54,6 +54,45 @@ BOOST_AUTO_TEST_CASE(a_crash_reporter_does_not_hide_the_fault) {
                       "crashed with SIGSEGV in main at ends.c:54: it called 0x1234"));
 }
 
+BOOST_AUTO_TEST_CASE(a_crash_reporter_does_not_hide_an_abort_or_a_breakpoint) {
+  BOOST_TEST(contains(headline("reporter"),
+                      "raised SIGABRT in abort, called from aborts at ends.c:18. Its signal "
+                      "handler, raises_again, then ran"));
+  BOOST_TEST(contains(headline("breakpoint"), "crashed with SIGTRAP in more_ends"));
+  BOOST_TEST(contains(headline("reraises,pipe"), "got a signal in wait_for_exit"));
+}
+
+BOOST_AUTO_TEST_CASE(a_crash_in_the_handler_of_a_harmless_signal_is_told) {
+  const std::string line = headline("bad_handler");
+  BOOST_TEST(contains(line, "crashed "), line);
+  BOOST_TEST(contains(line, "it called 0x1234"), line);
+}
+
+BOOST_AUTO_TEST_CASE(a_thread_that_kills_its_process_is_not_waiting) {
+  BOOST_TEST(contains(headline("spinner,kill"), "Thread 1000 (program) sent a signal in kill"));
+}
+
+BOOST_AUTO_TEST_CASE(a_process_that_exits_is_in_no_deadlock) {
+  BOOST_TEST(contains(headline("waiters"), "Thread 1000 (program) exited at "));
+  BOOST_TEST(!contains(run("ptsb last trace --tid 1001").out, "deadlock"));
+}
+
+BOOST_AUTO_TEST_CASE(the_headline_needs_no_lines_and_an_exit_no_names) {
+  BOOST_TEST_REQUIRE(run("strip -g program").status == 0);
+  BOOST_TEST(contains(headline("abort"), "raised SIGABRT"));
+  const std::string killed = headline("pipe");
+  BOOST_TEST(contains(killed, "was waiting in wait_for_exit"), killed);
+  BOOST_TEST(contains(killed, "Its process then ended with no call of exit seen"), killed);
+  BOOST_TEST_REQUIRE(run("strip program").status == 0);
+  BOOST_TEST(contains(headline("quiet"), "exited at "));
+}
+
+BOOST_AUTO_TEST_CASE(builtin_longjmp_starts_no_coroutine) {
+  record("builtin");
+  BOOST_TEST(contains(output("ptsb export trace --format folded"),
+                      ";more_ends;sets_jump;probe_after_jump "));
+}
+
 BOOST_AUTO_TEST_CASE(a_thread_that_was_only_running_is_not_blamed) {
   BOOST_TEST(
       contains(headline("spinner,null"), "Thread 1000 (program) most likely crashed in fetch"));

@@ -45,6 +45,17 @@ BOOST_AUTO_TEST_CASE(a_core_file_gives_the_signal_and_the_address) {
   BOOST_TEST(headline().ends_with("`mov eax, [rdi]` at 0x1001, for the address 0xbad."));
 }
 
+BOOST_AUTO_TEST_CASE(a_thread_is_not_blamed_when_the_others_are_left_out) {
+  synth::Story story;
+  synth::Thread main = story.launches(7, "app").maps(0x1000, "/app", synth::hex("90 8b07 0f05"));
+  synth::Thread other = main.steps(1).spawns(8);
+  main.interrupted();
+  other.runs().exits();
+  main.exits();
+  record(story);
+  BOOST_TEST(run("last --tid 7").out.starts_with("Thread 7 (app) was running in "));
+}
+
 BOOST_AUTO_TEST_CASE(a_thread_that_outlives_the_recording_has_not_crashed) {
   synth::Story story;
   stops_before_load(story);

@@ -42,6 +42,19 @@ BOOST_AUTO_TEST_CASE(a_pattern_matches_what_people_type) {
   BOOST_TEST(!finds("run", "call(W::run)"));
 }
 
+BOOST_AUTO_TEST_CASE(a_name_may_be_written_as_in_the_source) {
+  BOOST_TEST(finds("put(const char *)", "W::put(char const*)"));
+  BOOST_TEST(!finds("put(const char *)", "W::put(char*)"));
+  BOOST_TEST(finds("twice<unsigned>", "unsigned int twice<unsigned int>(unsigned int)"));
+  BOOST_TEST(finds("run(void)", "W::run()"));
+  BOOST_TEST(finds("main()", "main"));
+  BOOST_TEST(finds("run() const", "W::run() const"));
+  BOOST_TEST(!finds("run() const", "W::run()"));
+  BOOST_TEST(finds("operator*", "W::operator*()"));
+  BOOST_TEST(!finds("operator*", "W::operator[](int)"));
+  BOOST_TEST(finds("pick", "void (*pick<int>(int))(int)"));
+}
+
 BOOST_AUTO_TEST_CASE(a_name_that_matches_nothing_gets_the_nearest) {
   report::FunctionFilter filter({"prase", "main", "zzzz"});
   const std::array<Function, 3> functions{

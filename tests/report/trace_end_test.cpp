@@ -56,6 +56,16 @@ BOOST_AUTO_TEST_CASE(decoding_only_the_end_says_that_outer_frames_may_be_missing
   BOOST_TEST(report::end_report({&end, 1}, symbols).find("--full") != std::string::npos);
 }
 
+BOOST_AUTO_TEST_CASE(a_thread_that_ends_in_the_kernels_switch_is_not_running) {
+  const Scratch folder;
+  const Recording recording = spinning(1, folder);
+  const Function switch_to{"__switch_to_asm", true};
+  ThreadEnd end;
+  end.stack.push_back({.function = &switch_to, .at = {.address = Address{0xffffffff81000000}}});
+  const std::string text = report::end_report({&end, 1}, Symbols(recording));
+  BOOST_TEST(text.find(" was switched out.") != std::string::npos, text);
+}
+
 BOOST_AUTO_TEST_CASE(a_last_psb_with_a_new_frequency_makes_no_thread_of_its_own) {
   constexpr Cpu cpu{0};
   constexpr Tid thread{1};

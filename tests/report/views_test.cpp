@@ -82,6 +82,20 @@ std::vector<std::string> texts_of(const Scene& scene) {
 
 BOOST_AUTO_TEST_SUITE(views)
 
+BOOST_AUTO_TEST_CASE(the_stack_at_a_last_call_keeps_nothing_of_an_earlier_one) {
+  Scene scene;
+  scene.runs("main:call f:call g:call probe:ret g+1:ret f+1").gap();
+  scene.runs("f+2:call h:call probe");
+  ptsb::stacks::EndCollector collector(
+      scene.symbols(), {.at = [](const Function& function) { return function.name == "probe"; }});
+  for (const Item& item : scene.items()) collector.add(item);
+  const std::vector<ThreadEnd> ends = collector.finish();
+  std::string names;
+  for (const Frame& frame : ends.at(0).stack)
+    names += frame.function->name + (frame.before_gap ? "? " : " ");
+  BOOST_TEST(names == "main? f h probe ");
+}
+
 BOOST_AUTO_TEST_CASE(a_listing_has_the_chosen_fields) {
   Scene scene;
   scene.runs("main+1").gap(GapCause::file_missing, "/lib/x.so");

@@ -14,6 +14,24 @@ bool loses_flow(const std::optional<Gap>& gap) {
   return gap && gap->cause != GapCause::uncounted_cycle;
 }
 
+// The number may be loaded before a jump to the system call, as in _exit.
+std::optional<flow::SystemCall> last_system_call(std::span<const Run> runs) {
+  Block block = *runs.back().block;
+  if (block.ending != Ending::far_call || runs.size() == 1) return flow::system_call_of(block);
+  const Block& before = *runs[runs.size() - 2].block;
+  if (before.ending != Ending::jump) return flow::system_call_of(block);
+  std::vector<std::uint8_t> bytes, lengths;
+  for (const Run& run : runs.last(2)) {
+    bytes.insert(bytes.end(), run.block->bytes, run.block->bytes + run.block->size);
+    lengths.insert(lengths.end(), run.block->lengths, run.block->lengths + run.block->count);
+  }
+  block.bytes = bytes.data();
+  block.lengths = lengths.data();
+  block.size = static_cast<std::uint16_t>(bytes.size());
+  block.count = static_cast<std::uint16_t>(lengths.size());
+  return flow::system_call_of(block);
+}
+
 }  // namespace
 
 template <class T>
@@ -44,7 +62,7 @@ void EndCollector::add(const Batch& batch) {
   tail.end.ending = last.ending;
   tail.end.next = batch.next;
   tail.end.gap.reset();
-  const auto number = flow::system_call_of(last);
+  const auto number = last_system_call(batch.runs);
   tail.end.system_call = number ? std::optional(raw(*number)) : std::nullopt;
   tail.mode = last.mode;
   tail.interrupted.reset();
@@ -159,8 +177,9 @@ void EndCollector::enter(const Place& place, std::span<const Frame> stack) {
 
 void EndCollector::leave(const Place& place, std::span<const Frame> stack, Moment, Exit exit) {
   const Frame& frame = stack.back();
-  if (frame.kind == Frame::Kind::inlined) return;
   Tail& tail = tails_.of(place.thread);
+  tail.frames_kept = std::min(tail.frames_kept, stack.size() - 1);
+  if (frame.kind == Frame::Kind::inlined) return;
   --tail.depth;
   const bool is_replaced = exit == Exit::tail_call || frame.kind == Frame::Kind::lazy_binding;
   if (!tail.faults.empty() && tail.depth + (is_replaced ? 1 : 0) <= tail.faults.back().frames)
@@ -169,10 +188,17 @@ void EndCollector::leave(const Place& place, std::span<const Frame> stack, Momen
 
 void EndCollector::end_at_call(Tail& tail, const Place& place, std::span<const Frame> stack) {
   const Moment now = stack.back().entered;
+  // To copy all frames at each call of a recursive function would take quadratic time. The last one
+  // that was kept has moved on, and a gap may have marked those below it.
+  std::vector<Frame> frames = tail.at_call ? std::move(tail.at_call->stack) : std::vector<Frame>{};
+  std::size_t same = std::max<std::size_t>(std::exchange(tail.frames_kept, stack.size()), 1) - 1;
+  while (same != 0 && frames[same - 1].before_gap != stack[same - 1].before_gap) --same;
+  frames.resize(same);
+  frames.insert(frames.end(), stack.begin() + static_cast<std::ptrdiff_t>(same), stack.end());
   ThreadEnd& end = tail.at_call.emplace(ThreadEnd{
       .place = place, .calls = {tail.calls.begin(), tail.calls.end()}, .doubt = tail.end.doubt});
   end.place.time = now.time;
-  end.stack = without_inlined(stack);
+  end.stack = std::move(frames);
   tail.call_in_batch = now.instructions;
 }
 
@@ -223,7 +249,9 @@ std::vector<ThreadEnd> EndCollector::finish() {
   std::vector<ThreadEnd> ends;
   tails_.for_each([&](Tail& tail) {
     if (ends_at_) {
-      if (tail.at_call) complete(ends.emplace_back(*tail.at_call));
+      if (!tail.at_call) return;
+      tail.at_call->stack = without_inlined(tail.at_call->stack);
+      complete(ends.emplace_back(*tail.at_call));
       return;
     }
     const auto& gap = tail.end.gap;

@@ -44,7 +44,8 @@ class EndCollector : CallObserver {
     std::uint64_t instructions = 0;
 
     // For EndOptions::at.
-    std::optional<ThreadEnd> at_call;
+    std::optional<ThreadEnd> at_call;  // its stack has inlined frames until finish()
+    std::size_t frames_kept = 0;       // of that stack, those that have not been left since
     std::optional<std::uint64_t> call_in_batch;  // the thread's instructions before that call
   };
 

@@ -69,10 +69,12 @@ bool ThreadStack::switch_stacks(const Arrival& arrival) {
 bool ThreadStack::is_unwinding(const Arrival& arrival) const {
   const Routine* const whole = arrival.routine().whole;
   if (arrival.position.offset == 0 && whole == &arrival.routine()) return false;
-  const bool has_coroutines = !process().parked.empty();
+  // A coroutine goes on after a call, and the target of __builtin_longjmp follows none.
+  const bool may_be_coroutine =
+      !process().parked.empty() && (whole->role == Role::unbounded || follows_call(arrival.point));
   return has_unwinder_on_top() || innermost([&](std::size_t at) {
            return details_[at].routine == whole &&
-                  (!has_coroutines ||
+                  (!may_be_coroutine ||
                    context_.index().lands_at(frames_[at].at, arrival.point.address));
          });
 }

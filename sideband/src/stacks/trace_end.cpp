@@ -1,6 +1,8 @@
 #include "sideband/trace_end.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "packets/clock.hpp"
 #include "recording/access.hpp"
@@ -65,6 +67,22 @@ bool reaches_exit(const Recording& recording, const ThreadEnd& end) {
   return false;
 }
 
+// A thread that the selection leaves out may be the one that ended its process. Gives when the
+// last such thread of each process exited.
+std::map<Pid, Time> exits_left_out(const flow::Timeline& timeline, const FlowOptions& selection,
+                                   std::span<const ThreadEnd> ends) {
+  if (selection.tids.empty() && selection.comms.empty()) return {};
+  std::set<std::uint32_t> selected;
+  for (const ThreadEnd& end : ends) selected.insert(end.place.thread.serial);
+  std::map<Pid, Time> exits;
+  for (const flow::ThreadLife& life : timeline.threads) {
+    if (selected.contains(life.thread.serial) || life.exited == flow::last_tick) continue;
+    Time& last = exits[life.thread.pid];
+    last = std::max(last, timeline.time_of(life.exited));
+  }
+  return exits;
+}
+
 }  // namespace
 
 std::vector<ThreadEnd> trace_ends(const Recording& recording, const Symbols& symbols,
@@ -84,9 +102,13 @@ std::vector<ThreadEnd> trace_ends(const Recording& recording, const Symbols& sym
   std::vector<ThreadEnd> ends = collector.finish();
   if (options.at) return ends;
   const auto signal = flow::code_of(recording).core_signal();
+  const auto left_out = exits_left_out(flow::timeline_of(recording), selection, ends);
   for (ThreadEnd& end : ends) {
     add_what_records_say(flow::timeline_of(recording), end);
-    const bool is_cut_short = selection.to || !selection.cpus.empty();
+    const auto other_exit = left_out.find(end.place.thread.pid);
+    const bool is_cut_short =
+        selection.to || !selection.cpus.empty() ||
+        (other_exit != left_out.end() && other_exit->second >= end.place.time);
     end.reaches_exit = !is_cut_short && reaches_exit(recording, end);
     if (end.fault)
       end.fault->next_unmapped = is_unmapped(recording, end.place.thread.pid, end.fault->next);

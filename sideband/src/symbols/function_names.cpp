@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/erase.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <cctype>
 #include <span>
 
@@ -18,6 +20,7 @@ struct NamePart {
   std::string_view separator;  // before it
   std::string base;
   std::string_view arguments, parameters;  // with their brackets
+  bool is_const = false;
 };
 
 bool is_word_letter(char letter) {
@@ -100,6 +103,9 @@ class NameSplitter {
     } else if (is_fresh && rest_.starts_with("{lambda(")) {
       const std::string_view lambda = take_bracketed();
       part.base = "{lambda" + std::string(lambda.substr(lambda.rfind(')') + 1));
+    } else if (is_fresh && rest_.starts_with("(*") && rest_.find(">(") != std::string_view::npos) {
+      take(2);  // a template that returns a function pointer is written inside that type
+      rest_ = rest_.substr(0, rest_.rfind(")("));
     } else if (is_fresh && std::string_view("(<{").find(rest_[0]) != std::string_view::npos) {
       part.base = take_bracketed();  // an anonymous namespace, or a type in Rust or Go
     } else if (rest_[0] == '<') {
@@ -118,7 +124,7 @@ class NameSplitter {
     const bool is_qualifier =
         rest_.starts_with(" const") || rest_.starts_with(" volatile") || rest_.starts_with(" &");
     if (!part.parameters.empty() && is_qualifier) {
-      take(rest_.find_first_of(":@"));
+      part.is_const = take(rest_.find_first_of(":@")).starts_with(" const");
     } else if (rest_.find(">(") != std::string_view::npos) {
       take(1);
       parts_ = {{}};
@@ -143,12 +149,26 @@ std::string joined(std::span<const NamePart> parts, bool with_arguments) {
 
 bool is_anonymous(const NamePart& part) { return part.base == anonymous_namespace; }
 
+// People write `const char*` and `unsigned` where a symbol has `char const*` and `unsigned int`.
+std::string comparable(std::string_view text) {
+  std::string kept = without_spaces(text);
+  boost::replace_all(kept, "(void)", "()");
+  boost::replace_all(kept, "unsignedint", "unsigned");
+  const std::size_t size = kept.size();
+  boost::erase_all(kept, "const");
+  return kept + std::to_string(size);
+}
+
 bool fits(const NamePart& typed, const NamePart& part) {
   const auto is_same = [](std::string_view given, std::string_view whole) {
-    return given.empty() || without_spaces(given) == without_spaces(whole);
+    return given.empty() || comparable(given) == comparable(whole);
   };
-  return !typed.base.empty() && is_same(typed.base, part.base) &&
-         is_same(typed.arguments, part.arguments) && is_same(typed.parameters, part.parameters);
+  // The name of a C function or an inlined one has no parameters.
+  const bool omits_parameters = typed.parameters == "()" && part.parameters.empty();
+  return !typed.base.empty() && without_spaces(typed.base) == without_spaces(part.base) &&
+         is_same(typed.arguments, part.arguments) &&
+         (omits_parameters || is_same(typed.parameters, part.parameters)) &&
+         (!typed.is_const || part.is_const);
 }
 
 bool ends_with_parts(std::vector<NamePart> parts, std::vector<NamePart> typed) {
@@ -166,12 +186,16 @@ std::string short_name(std::string_view name) { return joined(NameSplitter(name)
 FunctionPattern::FunctionPattern(std::string_view text) : text_(symbols::demangle(text)) {}
 
 bool FunctionPattern::matches(std::string_view name) const {
+  // The star of an operator is no wildcard.
+  const std::vector<NamePart> typed = NameSplitter(text_).parts();
+  const bool is_literal = (typed.back().base == "operator*" || typed.back().base == "operator*=") &&
+                          text_.find('*') == text_.rfind('*');
   const auto is_matched = [&](const std::string& form) {
-    return ::fnmatch(text_.c_str(), form.c_str(), 0) == 0;
+    return !is_literal && ::fnmatch(text_.c_str(), form.c_str(), 0) == 0;
   };
   if (name == text_ || is_matched(std::string(name))) return true;
   const std::vector<NamePart> parts = NameSplitter(name).parts();
-  if (ends_with_parts(parts, NameSplitter(text_).parts())) return true;
+  if (ends_with_parts(parts, typed)) return true;
   if (text_.find_first_of("*?[") == std::string::npos) return false;
   for (std::span<const NamePart> last = parts; !last.empty(); last = last.subspan(1)) {
     if (is_matched(joined(last, false)) || is_matched(joined(last, true))) return true;

@@ -30,12 +30,16 @@ std::string deadlock_sentences(std::span<const Outcome> all) {
     std::vector<std::int32_t> waiters;
     std::size_t alive = 0;
     bool may_go_on = false;
+    bool has_main_thread = false;  // without it, a selection has left threads out
   };
   std::map<Pid, Process> processes;
   for (const Outcome& outcome : all) {
     const Thread& thread = outcome.end->place.thread;
     Process& process = processes[thread.pid];
-    if (outcome.waits_for_lock) process.waiters.push_back(number(thread.tid));
+    process.has_main_thread = process.has_main_thread || raw(thread.tid) == raw(thread.pid);
+    // One whose process exited did not hang.
+    if (outcome.waits_for_lock && !outcome.is_bystander)
+      process.waiters.push_back(number(thread.tid));
     process.alive += outcome.state != Outcome::State::exited ? 1 : 0;
     process.may_go_on = process.may_go_on || (outcome.state != Outcome::State::exited &&
                                               outcome.state != Outcome::State::waiting &&
@@ -44,11 +48,11 @@ std::string deadlock_sentences(std::span<const Outcome> all) {
   std::string text;
   for (auto& [pid, process] : processes) {
     if (process.may_go_on || process.waiters.empty() ||
-        process.waiters.size() < std::min<std::size_t>(2, process.alive))
+        process.waiters.size() < (process.alive == 1 && process.has_main_thread ? 1U : 2U))
       continue;
     std::ranges::sort(process.waiters);
     text += fmt::format(
-        "Process {} may be in a deadlock: no thread was running, and {} {} for a lock.\n",
+        "Process {} may be in a deadlock: no thread seen was running, and {} {} for a lock.\n",
         number(pid), fmt::join(process.waiters, ", "),
         process.waiters.size() == 1 ? "was waiting" : "were waiting");
   }

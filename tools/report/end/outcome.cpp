@@ -15,7 +15,8 @@ namespace {
 
 using State = Outcome::State;
 
-constexpr std::uint32_t exit_call = 60, exit_group_call = 231;
+constexpr std::uint32_t sigreturn_call = 15, exit_call = 60, kill_call = 62, tkill_call = 200,
+                        exit_group_call = 231, tgkill_call = 234;
 
 bool has_kernel_frame(const ThreadEnd& end, std::string_view prefix) {
   return std::ranges::any_of(
@@ -39,14 +40,40 @@ bool is_in_system_call(const ThreadEnd& end) {
                           : end.ending == Ending::far_call && !end.stopped_before;
 }
 
+// pthread_kill ends with another system call, which unblocks signals.
+bool sends_signal(const ThreadEnd& end, const StackWriter& writer) {
+  return is_in_system_call(end) &&
+         (end.system_call == kill_call || end.system_call == tkill_call ||
+          end.system_call == tgkill_call || OwnCode(end.stack, writer).is_in({"*pthread_kill*"}));
+}
+
+// A core file's signal may have been sent from outside, at any instruction.
+bool can_cause(const FaultRisk& risk, int signal) {
+  return risk.is_possible &&
+         (signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE);
+}
+
+bool may_fault(const std::optional<Step>& step) {
+  return step && fault_risk_of(step->bytes, step->mode).is_possible;
+}
+
+bool is_breakpoint(const CodePoint& point) {
+  constexpr std::uint8_t int3 = 0xcc;
+  return point.file != nullptr && std::ranges::count(point.file->read(point.offset, 1), int3) != 0;
+}
+
+bool is_handler(const Frame& frame) { return frame.origin == Frame::Kind::signal; }
+
+bool aborts(const OwnCode& code) { return code.is_under({"abort", "__GI_abort"}); }
+
 bool raises_signal(const OwnCode& code) {
-  return code.is_in({"raise", "gsignal", "*_raise", "abort", "*_abort"});
+  return aborts(code) || code.is_under({"raise", "gsignal", "__GI_raise"});
 }
 
 // The trace has no registers, but the code before a call may load the argument.
 int signal_raised(const OwnCode& code) {
   constexpr std::uint8_t mov_edi = 0xbf, size = 5;
-  if (code.is_in({"abort", "*_abort"})) return SIGABRT;
+  if (aborts(code)) return SIGABRT;
   const CodePoint& call = code.point();
   if (call.file == nullptr || call.offset < size) return 0;
   const Bytes bytes = call.file->read(call.offset - size, size);
@@ -67,9 +94,7 @@ class Judge {
   Outcome outcome() && {
     if (end_.stack.empty()) {
       outcome_.words = "has no trace that could be decoded";
-    } else if (end_.fault) {
-      judge_handled_fault(*end_.fault);
-    } else if (!judge_fault()) {
+    } else if (!judge_handled_signal() && !judge_fault()) {
       judge_rest();
     }
     return std::move(outcome_);
@@ -80,6 +105,12 @@ class Judge {
     outcome_.signal = fault_risk_of(end_.stopped_before->bytes, end_.stopped_before->mode).signal;
     set(State::stopped, "most likely crashed{} {}: it stopped before {}, and its process died",
         with_signal(), code_.words(), instruction_words(*end_.stopped_before));
+    return std::move(outcome_);
+  }
+
+  // For a thread that called kill as its process died.
+  Outcome as_sender() && {
+    set(State::signalled, "sent a signal {}, and its process died", code_.words());
     return std::move(outcome_);
   }
 
@@ -104,8 +135,7 @@ class Judge {
     }
     if (!stop.stopped_before) return false;
     const FaultRisk risk = fault_risk_of(stop.stopped_before->bytes, stop.stopped_before->mode);
-    const bool core_says_fault = core_signal == SIGSEGV || core_signal == SIGBUS ||
-                                 core_signal == SIGILL || core_signal == SIGFPE;
+    const bool core_says_fault = can_cause(risk, core_signal);
     if (!risk.is_certain && !core_says_fault) return false;
     outcome_.signal = core_says_fault ? core_signal : risk.signal;
     set(State::crashed, "crashed{} {}: it faulted on {}", with_signal(), code.words(),
@@ -113,27 +143,109 @@ class Judge {
     return true;
   }
 
-  void judge_handled_fault(const HandledFault& fault) {
-    const OwnCode code(std::span(end_.stack).first(std::min(fault.frames, end_.stack.size())),
-                       writer_);
-    if (!judge_stop(fault, code, fault.next, end_.signal)) {
-      const bool may_fault =
-          fault.stopped_before &&
-          fault_risk_of(fault.stopped_before->bytes, fault.stopped_before->mode).is_possible;
-      set(State::stopped, "got a signal {}: {} stopped it before {}", code.words(),
-          may_fault ? "a fault or an interrupt" : "an interrupt",
-          fault.stopped_before ? instruction_words(*fault.stopped_before) : hex(raw(fault.next)));
+  void set_breakpoint(const OwnCode& code) {
+    outcome_.signal = SIGTRAP;
+    set(State::crashed, "crashed{} {}: it ran a breakpoint instruction", with_signal(),
+        code.words());
+  }
+
+  void set_raised(const OwnCode& code, int signal) {
+    outcome_.signal = signal;
+    set(State::signalled, "raised {} {}", signal != 0 ? signal_name(signal) : "a signal",
+        code.words());
+  }
+
+  [[nodiscard]] OwnCode code_below(std::size_t frames) const {
+    return {std::span(end_.stack).first(std::min(frames, end_.stack.size())), writer_};
+  }
+
+  // The first signal handler from this frame on, or the size of the stack.
+  [[nodiscard]] std::size_t handler_from(std::size_t frame) const {
+    while (frame < end_.stack.size() && !is_handler(end_.stack[frame])) ++frame;
+    return std::min(frame, end_.stack.size());
+  }
+
+  [[nodiscard]] int last_signal() const {
+    return end_.signal != 0 ? end_.signal : raises_signal(code_) ? signal_raised(code_) : 0;
+  }
+
+  // The handler may itself have been what failed.
+  [[nodiscard]] bool ends_in_fault() const {
+    return is_in_user_code(end_) && (end_.next_unmapped || (may_fault(end_.stopped_before) &&
+                                                            (end_.exited || end_.signal != 0)));
+  }
+
+  // True if the outcome is that of a signal whose handler the thread never left.
+  bool judge_handled_signal() {
+    std::size_t handler = handler_from(1);
+    const std::size_t faulted =
+        std::min(end_.fault ? end_.fault->frames : SIZE_MAX, end_.stack.size());
+    while (handler < faulted && !judge_own_signal(code_below(handler), handler))
+      handler = handler_from(handler + 1);
+    if (handler < faulted) {
+      add_handler(handler, *end_.stack[handler].function);
+    } else if (!end_.fault) {
+      judge_signal_raised_again();
+    } else if (judge_handled_fault(*end_.fault)) {
+      add_handler(faulted, *end_.fault->handler);
     }
-    const int last_signal = end_.signal != 0       ? end_.signal
-                            : raises_signal(code_) ? signal_raised(code_)
-                                                   : 0;
-    outcome_.words += fmt::format(". Its signal handler, {}, then ran and ended {}{}",
-                                  writer_.function_text(fault.handler->name), code_.words(),
-                                  last_signal != 0 ? ", with " + signal_name(last_signal) : "");
+    return outcome_.state != State::unknown;
+  }
+
+  // Such a signal is held back until its handler returns.
+  void judge_signal_raised_again() {
+    const std::size_t handler = handler_from(1);
+    if (handler == end_.stack.size() || end_.system_call != sigreturn_call || !end_.reaches_exit)
+      return;
+    if (const OwnCode code = code_below(handler); raises_signal(code)) {
+      set_raised(code, signal_raised(code));
+    } else {
+      set(State::stopped, "got a signal {}", code.words());
+    }
+    add_handler(handler, *end_.stack[handler].function);
+  }
+
+  bool judge_own_signal(const OwnCode& code, std::size_t handler) {
+    if (aborts(code)) {
+      set_raised(code, SIGABRT);
+    } else if (is_breakpoint(end_.stack[handler - 1].at)) {
+      set_breakpoint(code);
+    }
+    return outcome_.state != State::unknown;
+  }
+
+  bool judge_handled_fault(const HandledFault& fault) {
+    const OwnCode code = code_below(fault.frames);
+    // A core file tells of the last signal, which is the first only if no other came between.
+    const bool is_only_signal =
+        !ends_in_fault() && handler_from(fault.frames + 1) == end_.stack.size();
+    if (judge_stop(fault, code, fault.next, is_only_signal ? end_.signal : 0)) return true;
+    const bool is_fault = may_fault(fault.stopped_before);
+    if (!is_fault && ends_in_fault()) return false;
     // A handler that is simply running as the trace ends tells of no trouble.
-    if (outcome_.state == State::stopped && !end_.exited && last_signal == 0 &&
-        !is_in_system_call(end_))
-      judge_rest();
+    if (!end_.exited && last_signal() == 0 && !is_in_system_call(end_) && !end_.next_unmapped)
+      return false;
+    set(State::stopped, "got a signal {}: {} stopped it before {}", code.words(),
+        is_fault ? "a fault or an interrupt" : "an interrupt",
+        fault.stopped_before ? instruction_words(*fault.stopped_before) : hex(raw(fault.next)));
+    return true;
+  }
+
+  // What came of the handler in this frame.
+  void add_handler(std::size_t frame, const Function& handler) {
+    std::string& words = outcome_.words;
+    words += fmt::format(". Its signal handler, {}, then ran", writer_.function_text(handler.name));
+    if (const std::size_t next = handler_from(frame + 1); next < end_.stack.size())
+      words += fmt::format(", got another signal {},", code_below(next).words());
+    if (end_.next_unmapped && is_in_user_code(end_)) {
+      outcome_.state = State::crashed;
+      words += fmt::format(" and crashed {}: it {}", code_.words(),
+                           unmapped_words(end_.ending, *end_.next));
+      return;
+    }
+    words += " and ended " + code_.words();
+    if (ends_in_fault()) words += ", before " + instruction_words(*end_.stopped_before);
+    if (const int signal = last_signal(); signal != 0) words += ", with " + signal_name(signal);
   }
 
   bool judge_fault() {
@@ -152,29 +264,23 @@ class Judge {
       set(State::crashed, "crashed{} {}: it entered the kernel at {}", with_signal(), code_.words(),
           writer_.function_text(entry->function->name));
     } else if (ends_in_breakpoint()) {
-      outcome_.signal = SIGTRAP;
-      set(State::crashed, "crashed{} {}: it ran a breakpoint instruction", with_signal(),
-          code_.words());
+      set_breakpoint(code_);
     } else if (is_in_system_call(end_) && raises_signal(code_)) {
-      outcome_.signal = end_.signal != 0 ? end_.signal : signal_raised(code_);
-      set(State::signalled, "raised {} {}",
-          outcome_.signal != 0 ? signal_name(outcome_.signal) : "a signal", code_.words());
+      set_raised(code_, end_.signal != 0 ? end_.signal : signal_raised(code_));
     }
     return outcome_.state != State::unknown;
   }
 
   [[nodiscard]] bool ends_in_breakpoint() const {
-    constexpr std::uint8_t int3 = 0xcc;
-    const CodePoint& last = end_.stack.back().at;
-    return end_.ending == Ending::far_call && !end_.stopped_before && last.file != nullptr &&
-           std::ranges::count(last.file->read(last.offset, 1), int3) != 0;
+    return end_.ending == Ending::far_call && !end_.stopped_before &&
+           is_breakpoint(end_.stack.back().at);
   }
 
   [[nodiscard]] bool has_called_exit() const {
     if (has_kernel_frame(end_, "do_exit")) return !has_kernel_frame(end_, "get_signal");
     return is_in_system_call(end_) &&
            (end_.system_call == exit_call || end_.system_call == exit_group_call ||
-            code_.is_in({"_exit", "_Exit", "*_exit"}));
+            code_.is_under({"_exit", "_Exit", "__GI__exit"}));
   }
 
   void judge_rest() {
@@ -188,7 +294,10 @@ class Judge {
           name(end_.gap->cause));
     } else if (has_called_exit()) {
       set(State::exited, "exited{}{}", when(" at"), code_.has_line() ? ", " + code_.words() : "");
-    } else if (!is_in_system_call(end_)) {
+    } else if (user_part(end_.stack).empty() && has_kernel_frame(end_, "__switch_to")) {
+      set(State::waiting, "was switched out{}", when(" at"));
+      outcome_.is_bystander = true;
+    } else if (!is_in_system_call(end_) || end_.system_call == sigreturn_call) {
       set(State::running, "was {} {}",
           end_.cycle.empty()    ? "running"
           : end_.cycle_recurses ? "in endless recursion"
@@ -221,7 +330,8 @@ bool ends_process(const Outcome* outcome) {
 }
 
 // A process that died without calling exit was killed by a signal. If that came from a fault, the
-// thread that made it stopped first, and the kernel then interrupted those that were running.
+// thread that made it stopped first, and the kernel then interrupted those that were running. So
+// did one that sent the signal.
 void blame_first_to_stop(std::span<Outcome* const> process, const StackWriter& writer) {
   Time last_stop{};
   for (const Outcome* one : process) {
@@ -232,12 +342,20 @@ void blame_first_to_stop(std::span<Outcome* const> process, const StackWriter& w
   for (Outcome* one : process) {
     const ThreadEnd& end = *one->end;
     const bool was_on_cpu = !end.left_cpu || *end.left_cpu >= last_stop;
-    if (end.stopped_before && was_on_cpu && end.reaches_exit && is_in_user_code(end) &&
-        fault_risk_of(end.stopped_before->bytes, end.stopped_before->mode).is_possible) {
+    if (!end.reaches_exit || !is_in_user_code(end)) continue;
+    if (sends_signal(end, writer)) {
+      *one = Judge(end, writer).as_sender();
+      return;
+    }
+    if (was_on_cpu && may_fault(end.stopped_before)) {
       *one = Judge(end, writer).as_stopped();
       return;
     }
   }
+  Outcome& last = *process.back();
+  if (last.state == State::waiting && !last.waits_for_lock && last.end->reaches_exit &&
+      is_in_user_code(*last.end))
+    last.words += ". Its process then ended with no call of exit seen, as when a signal kills it";
 }
 
 }  // namespace

@@ -12,6 +12,7 @@ struct Level {
   CodePoint point;
   std::string function;
   std::optional<SourceLine> line;
+  bool is_handler = false;
 };
 
 bool is_system_library(const CodeFile* file) {
@@ -51,6 +52,7 @@ std::vector<Level> levels_of(std::span<const Frame> stack, const Symbols& symbol
     add(frame->at, *frame->function);
     if (frame->jumped_from.file != nullptr && frame->origin != Frame::Kind::started)
       add(frame->jumped_from, *symbols.symbol(frame->jumped_from).function);
+    levels.back().is_handler = frame->origin == Frame::Kind::signal;
   }
   return levels;
 }
@@ -69,6 +71,11 @@ OwnCode::OwnCode(std::span<const Frame> stack, const StackWriter& writer) {
   const auto user = user_part(stack);
   const std::vector<Level> levels = levels_of(user.empty() ? stack : user, writer.symbols());
   if (levels.empty()) return;
+  for (const Level& level : levels) {
+    if (level.line && is_own(level)) break;
+    names_since_signal_.push_back(short_name(level.function));
+    if (level.is_handler) break;
+  }
   // In a static program, only lines tell its code from the C library's.
   auto own = std::ranges::find_if(levels, is_own);
   if (const auto with_line = std::find_if(own, levels.end(),
@@ -97,6 +104,10 @@ bool OwnCode::is_in(std::initializer_list<const char*> patterns) const {
     return std::ranges::any_of(
         patterns, [&](const char* pattern) { return ::fnmatch(pattern, name.c_str(), 0) == 0; });
   });
+}
+
+bool OwnCode::is_under(std::initializer_list<std::string_view> names) const {
+  return std::ranges::find_first_of(names_since_signal_, names) != names_since_signal_.end();
 }
 
 }  // namespace ptsb::report

@@ -15,11 +15,15 @@ class OwnCode {
   [[nodiscard]] bool has_line() const { return has_line_; }
   // Whether a function above the program's own matches one of these shell patterns.
   [[nodiscard]] bool is_in(std::initializer_list<const char*> patterns) const;
+  // Whether a function since the innermost signal has one of these names, unless it is sure to be
+  // the program's own. Without lines, a static program looks like its C library.
+  [[nodiscard]] bool is_under(std::initializer_list<std::string_view> names) const;
   // The program's innermost instruction, if any.
   [[nodiscard]] const CodePoint& point() const { return point_; }
 
  private:
   std::vector<std::string> library_names_;  // short, innermost first
+  std::vector<std::string> names_since_signal_;
   std::string words_;
   CodePoint point_;
   bool has_line_ = false;
