@@ -27,13 +27,14 @@ struct OptimizedProgram : RealProgram {
 BOOST_FIXTURE_TEST_SUITE(what_happened, EndingProgram)
 
 BOOST_AUTO_TEST_CASE(the_headline_has_the_thread_the_line_and_the_signal) {
-  BOOST_TEST(contains(headline("null"),
-                      "Thread 1000 (program) most likely crashed in fetch at ends.c:16: it stopped "
-                      "before `mov eax, [rdi]`"));
+  BOOST_TEST(
+      contains(headline("null"),
+               "Thread 1000 (program) crashed or was killed in fetch at ends.c:16: it stopped "
+               "before `mov eax, [rdi]`"));
   BOOST_TEST(contains(
       headline("pointer"),
       "crashed with SIGSEGV in main at ends.c:54: it called 0x1234, where no code is mapped."));
-  BOOST_TEST(contains(headline("divide"), "crashed with SIGFPE in main at ends.c:55"));
+  BOOST_TEST(contains(headline("divide"), "which can fault with SIGFPE."));
   BOOST_TEST(contains(headline("trap"), "crashed with SIGILL in main at ends.c:56"));
   BOOST_TEST(
       contains(headline("abort"), "raised SIGABRT in abort, called from main at ends.c:57."));
@@ -95,7 +96,7 @@ BOOST_AUTO_TEST_CASE(builtin_longjmp_starts_no_coroutine) {
 
 BOOST_AUTO_TEST_CASE(a_thread_that_was_only_running_is_not_blamed) {
   BOOST_TEST(
-      contains(headline("spinner,null"), "Thread 1000 (program) most likely crashed in fetch"));
+      contains(headline("spinner,null"), "Thread 1000 (program) crashed or was killed in fetch"));
 }
 
 BOOST_AUTO_TEST_CASE(a_new_thread_has_a_whole_stack_and_a_child_that_of_its_parent) {

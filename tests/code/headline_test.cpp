@@ -32,7 +32,7 @@ BOOST_AUTO_TEST_CASE(a_core_file_gives_the_signal_and_the_address) {
   synth::Story story;
   stops_before_load(story).exits();
   record(story);
-  BOOST_TEST(headline().starts_with("Thread 7 (app) most likely crashed in "));
+  BOOST_TEST(headline().starts_with("Thread 7 (app) crashed or was killed in "));
 
   std::string status(336, '\0'), info(128, '\0');
   status.replace(12, 4, u32(SIGBUS)).replace(32, 4, u32(7));
@@ -54,6 +54,17 @@ BOOST_AUTO_TEST_CASE(a_thread_is_not_blamed_when_the_others_are_left_out) {
   main.exits();
   record(story);
   BOOST_TEST(run("last --tid 7").out.starts_with("Thread 7 (app) was running in "));
+}
+
+BOOST_AUTO_TEST_CASE(reading_a_global_is_no_fault) {
+  synth::Story story;
+  story.launches(7, "app")
+      .maps(0x1000, "/app", synth::hex("90 8b0500000000 0f05"))
+      .steps(1)
+      .interrupted()
+      .exits();
+  record(story);
+  BOOST_TEST(headline().starts_with("Thread 7 (app) was running in "));
 }
 
 BOOST_AUTO_TEST_CASE(a_thread_that_outlives_the_recording_has_not_crashed) {

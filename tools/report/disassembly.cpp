@@ -73,9 +73,12 @@ FaultRisk fault_risk_of(Bytes instruction, Mode mode) {
                                            &decoded, operands.data()))) {
     return {.is_possible = true};
   }
+  // A global can always be read.
   const bool uses_memory = std::ranges::any_of(
       std::span(operands).first(decoded.operand_count), [](const ZydisDecodedOperand& operand) {
-        return operand.type == ZYDIS_OPERAND_TYPE_MEMORY && operand.actions != 0;
+        return operand.type == ZYDIS_OPERAND_TYPE_MEMORY && operand.actions != 0 &&
+               (operand.mem.base != ZYDIS_REGISTER_RIP ||
+                (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0);
       });
   switch (decoded.mnemonic) {
     case ZYDIS_MNEMONIC_UD0:

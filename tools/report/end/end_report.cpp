@@ -79,6 +79,7 @@ std::string end_report(std::span<const ThreadEnd> ends, const Symbols& symbols,
   }
 
   std::vector<const Outcome*> order;
+  order.reserve(all.size());
   for (const Outcome& outcome : all) order.push_back(&outcome);
   std::ranges::stable_sort(order, {}, [&](const Outcome* one) {
     return std::tuple(one != &leader, one->end->place.thread.pid != leader.end->place.thread.pid,

@@ -103,8 +103,8 @@ class Judge {
   // For one of several threads that were interrupted as their process died.
   Outcome as_stopped() && {
     outcome_.signal = fault_risk_of(end_.stopped_before->bytes, end_.stopped_before->mode).signal;
-    set(State::stopped, "most likely crashed{} {}: it stopped before {}, and its process died",
-        with_signal(), code_.words(), instruction_words(*end_.stopped_before));
+    set(State::stopped, "crashed or was killed {}: it stopped before {}, which can fault{}",
+        code_.words(), instruction_words(*end_.stopped_before), with_signal());
     return std::move(outcome_);
   }
 
