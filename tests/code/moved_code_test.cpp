@@ -97,7 +97,8 @@ BOOST_AUTO_TEST_CASE(mremap_is_noticed_behind_the_syscall_function) {
   // Each loads EDI, and then calls or jumps through a pointer.
   for (const std::string branch : {"ffd0 0f05", "ffe0"}) {
     for (const std::string number : {mremap, getpid}) BOOST_TEST_CONTEXT(branch << ' ' << number) {
-        const std::string code = "e802000000 0f05 bf" + number + "000000" + branch;
+        const std::string code =
+            std::string("e802000000 0f05 bf").append(number).append("000000").append(branch);
         synth::Story story;
         story.launches(7, "app")
             .maps(linked(0x1000, "/bin/app", code.c_str()))

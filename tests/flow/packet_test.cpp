@@ -34,7 +34,8 @@ BOOST_AUTO_TEST_CASE(bytes_before_the_first_psb_are_a_gap) {
 
 BOOST_AUTO_TEST_CASE(timing_packets_can_come_before_a_deferred_tip) {
   for (const std::string timing : {"5901", "0b", "1900100000000000"}) {
-    BOOST_TEST(decode_packets("7400 ffe0 90 7401 90 0f05", start + "0a" + timing + "2d0510 01")
+    BOOST_TEST(decode_packets("7400 ffe0 90 7401 90 0f05",
+                              (start + "0a").append(timing).append("2d0510 01"))
                    .listing(100) == "1000 1002 1005 1008");
   }
 }
@@ -94,7 +95,7 @@ BOOST_AUTO_TEST_CASE(pebs_blocks_are_stepped_over) {
   const std::string narrow = " 026384 04 06060606 ";
   constexpr std::string_view code = "7401 90 7401 90 0f05";
   for (const std::string& block : {wide + "0233", narrow + wide + "0233", wide + "02b3 3d0310"}) {
-    const Decoded decoded = decode_packets(code, start + "06" + block + "04 01");
+    const Decoded decoded = decode_packets(code, (start + "06").append(block).append("04 01"));
     BOOST_TEST(decoded.listing(100) == "1000 1003 1005 1006");
     BOOST_TEST(decoded.event_list() == "");
   }

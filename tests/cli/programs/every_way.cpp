@@ -86,7 +86,7 @@ NOINLINE static void* worker(void*) {
   return nullptr;
 }
 
-int main() {
+int main() {  // NOLINT(bugprone-exception-escape): guarded(2) catches all
   for (const int number : {SIGUSR1, SIGUSR2, SIGHUP, SIGSEGV}) std::signal(number, on_signal);
   page = static_cast<int*>(mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   guarded(3);

@@ -51,6 +51,7 @@ std::string StackWriter::where(const CodePoint& point) const {
 std::vector<std::string> StackWriter::levels_of(const Frame& frame) const {
   std::vector<std::string> levels;
   const std::vector<SourceLine>& lines = lines_at(frame.at);
+  levels.reserve(lines.size());
   for (const SourceLine& line : lines) {
     levels.push_back(function_text(line.function) + " at " + line_text(line) +
                      (&line != &lines.back() ? " [inlined]" : ""));

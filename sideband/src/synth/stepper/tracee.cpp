@@ -121,7 +121,7 @@ bool Tracee::will_restart() const {
 bool Tracee::called_prctl() const { return peek(Register::orig_rax) == (bits() == 32 ? 172 : 157); }
 
 bool Tracee::called_clock_gettime() const {
-  const std::optional<long> number = peek(Register::orig_rax);
+  const long number = peek(Register::orig_rax).value_or(-1);
   return bits() == 32 ? number == 265 || number == 403 : number == 228;
 }
 
