@@ -1,5 +1,7 @@
 // Stacks weighted by instructions, as flame graph tools read them.
 #include <deque>
+#include <forward_list>
+#include <map>
 #include <unordered_map>
 #include <utility>
 
@@ -34,12 +36,12 @@ class Folded : public StackView, CallObserver {
 
   void finish() override {
     stacks_.finish();
-    std::map<std::string, std::uint64_t> lines;
+    std::vector<const Node*> roots;
     for (const Node& node : nodes_) {
-      if (node.certain != 0) lines[path_of(node)] += node.certain;
-      if (node.uncertain != 0) lines[path_of(node) + ";[uncertain]"] += node.uncertain;
+      if (node.function == nullptr) roots.push_back(&node);
     }
-    for (const auto& [path, weight] : lines) write_(path + ' ' + std::to_string(weight) + '\n');
+    write_paths(roots, 0);
+    write_(text_);
   }
 
  private:
@@ -48,13 +50,13 @@ class Folded : public StackView, CallObserver {
 
   // One call path in a tree of them. A root has no function, until a return reveals that caller.
   struct Node {
-    Node* parent = nullptr;
     const Function* function = nullptr;
     bool doubted = false;
     bool inlined = false;
-    Thread thread{};  // of a root
+    const Thread* thread = nullptr;  // of a root
     std::uint64_t certain = 0, uncertain = 0;
     Node* last_child = nullptr;
+    Node* older_sibling = nullptr;
   };
 
   struct Edge {
@@ -71,8 +73,9 @@ class Folded : public StackView, CallObserver {
   };
 
   struct State {
-    Node* root = nullptr;         // of the outermost frame
-    Node* shared_root = nullptr;  // of frames that no return will give a caller
+    Node* root = nullptr;             // of the outermost frame
+    Node* shared_root = nullptr;      // of frames that no return will give a caller
+    std::forward_list<Thread> names;  // the thread with each of its comms
     std::vector<Node*> path;
     std::size_t revealed = 0;
     std::uint64_t seen = 0, counted = 0;  // instructions
@@ -86,16 +89,25 @@ class Folded : public StackView, CallObserver {
     state.counted = instructions;
   }
 
+  // Most nodes have few children. Only those past the newest few are in the table.
   Node* child_of(Node& parent, const Frame& frame) {
-    Node*& last = parent.last_child;
-    if (last != nullptr && last->function == frame.function && last->doubted == frame.uncertain) {
-      return last;
+    constexpr std::size_t most_searched = 6;
+    Node* child = parent.last_child;
+    std::size_t searched = 0;
+    for (; child != nullptr; child = child->older_sibling) {
+      if (child->function == frame.function && child->doubted == frame.uncertain) return child;
+      if (++searched == most_searched) break;
     }
-    Node*& child = children_[{&parent, frame.function, frame.uncertain}];
-    if (child == nullptr)
-      child = &nodes_.emplace_back(
-          Node{&parent, frame.function, frame.uncertain, frame.kind == Frame::Kind::inlined});
-    return last = child;
+    if (child != nullptr) {
+      const auto older = children_.find({&parent, frame.function, frame.uncertain});
+      if (older != children_.end()) return older->second;
+      children_[{&parent, child->function, child->doubted}] = child;
+    }
+    return parent.last_child =
+               &nodes_.emplace_back(Node{.function = frame.function,
+                                         .doubted = frame.uncertain,
+                                         .inlined = frame.kind == Frame::Kind::inlined,
+                                         .older_sibling = parent.last_child});
   }
 
   void enter(const Place& place, std::span<const Frame> stack) override {
@@ -113,13 +125,19 @@ class Folded : public StackView, CallObserver {
     } else {
       state.path.push_back(child_of(*state.path.back(), frame));
     }
-    if (state.root != nullptr) state.root->thread = place.thread;
+    if (state.root != nullptr) state.root->thread = named(state, place.thread);
+  }
+
+  static const Thread* named(State& state, const Thread& thread) {
+    if (state.names.empty() || state.names.front().comm.data() != thread.comm.data())
+      state.names.push_front(thread);
+    return &state.names.front();
   }
 
   Node& shared_root(State& state, const Thread& thread) {
     Node*& root = state.shared_root;
-    if (root == nullptr || root->thread.comm != thread.comm)
-      root = &nodes_.emplace_back(Node{.thread = thread});
+    if (root == nullptr || root->thread->comm != thread.comm)
+      root = &nodes_.emplace_back(Node{.thread = named(state, thread)});
     return *root;
   }
 
@@ -127,7 +145,7 @@ class Folded : public StackView, CallObserver {
     const bool has_own_root = state.root != nullptr && state.root != state.shared_root;
     if (frame.kind == Frame::Kind::revealed && has_own_root && ++state.revealed < deepest) {
       Node& revealed = *std::exchange(state.root, &nodes_.emplace_back());
-      revealed.parent = state.root;
+      state.root->last_child = &revealed;
       revealed.function = frame.function;
       revealed.doubted = frame.uncertain;
       return state.path.push_back(&revealed);
@@ -147,17 +165,47 @@ class Folded : public StackView, CallObserver {
     state.path.pop_back();
   }
 
-  [[nodiscard]] std::string path_of(const Node& leaf) const {
-    std::vector<const Node*> frames;
-    const Node* node = &leaf;
-    for (; node->parent != nullptr; node = node->parent) frames.push_back(node);
-    std::string path = folded_name(comm_of(node->thread));
-    for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-      path += ';' + folded_name(escape(naming_.of((*frame)->function->name)));
-      if ((*frame)->doubted) path += " [uncertain]";
-      if ((*frame)->inlined) path += "_[i]";  // flame graph tools know this mark
+  std::string label_of(const Node& node) {
+    if (node.function == nullptr) return folded_name(comm_of(*node.thread));
+    std::string label = names_.get(
+        node.function, {}, [&] { return folded_name(escape(naming_.of(node.function->name))); });
+    if (node.doubted) label += " [uncertain]";
+    if (node.inlined) label += "_[i]";  // flame graph tools know this mark
+    return label;
+  }
+
+  // Writes the lines that go on from `path_`, sorted. Nodes with the same label share their lines.
+  void write_paths(std::span<const Node* const> nodes, std::uint64_t uncertain) {
+    struct Lines {
+      std::uint64_t weight = 0;
+      std::vector<const Node*> children;
+    };
+    // A key with a semicolon stands for the longer paths, and its weight is of uncertain flow.
+    std::map<std::string, Lines> sorted;
+    if (uncertain != 0) sorted["[uncertain]"].weight = uncertain;
+    for (const Node* node : nodes) {
+      const std::string label = label_of(*node);
+      if (node->certain != 0) sorted[label].weight += node->certain;
+      if (node->uncertain == 0 && node->last_child == nullptr) continue;
+      Lines& longer = sorted[label + ';'];
+      longer.weight += node->uncertain;
+      for (const Node* child = node->last_child; child != nullptr; child = child->older_sibling)
+        longer.children.push_back(child);
     }
-    return path;
+    const std::size_t size = path_.size();
+    for (const auto& [key, lines] : sorted) {
+      path_ += key;
+      key.ends_with(';') ? write_paths(lines.children, lines.weight) : write_line(lines.weight);
+      path_.resize(size);
+    }
+  }
+
+  void write_line(std::uint64_t weight) {
+    constexpr std::size_t portion = 1 << 16;
+    text_.append(path_).append(1, ' ').append(std::to_string(weight)).append(1, '\n');
+    if (text_.size() < portion) return;
+    write_(text_);
+    text_.clear();
   }
 
   Naming naming_;
@@ -166,6 +214,8 @@ class Folded : public StackView, CallObserver {
   ThreadMap<State> threads_;
   std::deque<Node> nodes_;
   std::unordered_map<Edge, Node*, HashEdge> children_;
+  LookupCache<std::string> names_;
+  std::string path_, text_;
 };
 
 }  // namespace
