@@ -34,6 +34,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_UNITY_BUILD)
   # g++ takes the sources of a unit for headers, where an anonymous namespace would be a mistake.
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  # g++ clears each item with REP STOS, which takes longer to start than a short segment to walk.
+  add_compile_options(-mstringop-strategy=libcall)
+endif()
 if(PTSB_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -1,6 +1,7 @@
 #include "deliver/merger.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace ptsb::flow {
 namespace {
@@ -95,7 +96,13 @@ void Merger::enqueue(std::uint32_t buffer) {
   if (cursor.next_item < cursor.piece->items.size()) {
     const DecodedItem& decoded = cursor.piece->items[cursor.next_item];
     cursor.order = std::max(cursor.order, by_ticks_ ? Time{raw(decoded.tick)} : decoded.order);
-    ready_.push({cursor.order, decoded.slice != nullptr ? decoded.slice->sequence : 0, buffer});
+    const QueueEntry entry{cursor.order, decoded.slice != nullptr ? decoded.slice->sequence : 0,
+                           buffer};
+    if (ready_.empty() || entry < ready_.top()) {
+      first_ = buffer;
+    } else {
+      ready_.push(entry);
+    }
     return;
   }
   used_.push_back(std::move(cursor.piece));
@@ -103,17 +110,17 @@ void Merger::enqueue(std::uint32_t buffer) {
 }
 
 DecodedItem* Merger::next() {
-  last_piece_.reset();
-  while (!ready_.empty()) {
-    const std::uint32_t buffer = ready_.top().buffer;
-    ready_.pop();
+  while (first_ || !ready_.empty()) {
+    const std::uint32_t buffer = first_ ? *first_ : ready_.top().buffer;
+    if (!std::exchange(first_, std::nullopt)) ready_.pop();
     Cursor& cursor = cursors_[buffer];
     if (!cursor.piece) {
+      last_piece_.reset();
       take_piece(buffer);
       enqueue(buffer);
       continue;
     }
-    last_piece_ = cursor.piece;
+    if (last_piece_ != cursor.piece) last_piece_ = cursor.piece;
     DecodedItem& decoded = cursor.piece->items[cursor.next_item++];
     enqueue(buffer);
     return &decoded;

@@ -65,7 +65,8 @@ class Merger {
   MakeDecoder make_decoder_;
   std::vector<std::unique_ptr<PieceDecoder>> decoders_;  // by job
   std::vector<Cursor> cursors_;
-  Queue ready_;            // the buffers, by the time of their next item
+  Queue ready_;                         // the buffers, by the time of their next item
+  std::optional<std::uint32_t> first_;  // a buffer that is not in that queue, as it comes next
   Queue unread_;           // the buffers, by the start of their next piece; `sequence` is its index
   std::size_t ahead_ = 0;  // pieces that are submitted and not yet taken
   std::vector<std::shared_ptr<DecodedPiece>> used_;  // reused once nobody else holds them

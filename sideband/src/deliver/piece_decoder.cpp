@@ -124,11 +124,17 @@ Place PieceDecoder::place_at(std::uint64_t offset, Time time) const {
           offset};
 }
 
-void PieceDecoder::add(Item item, bool wanted) {
-  wanted = wanted && (owner_.slice == nullptr ||
-                      selection_.is_in_last_bytes(*owner_.slice, place_of(item).offset));
-  result_->items.push_back(
-      {std::move(item), owner_.order, owner_.tick, owner_.slice, owner_.life, wanted});
+// Builds the item in place: moving a variant costs as much as walking a short segment.
+template <class Kind>
+void PieceDecoder::add(Kind item, bool wanted) {
+  DecodedItem& decoded = result_->items.emplace_back();
+  decoded.wanted = wanted && (owner_.slice == nullptr ||
+                              selection_.is_in_last_bytes(*owner_.slice, item.place.offset));
+  decoded.item.emplace<Kind>(std::move(item));
+  decoded.order = owner_.order;
+  decoded.tick = owner_.tick;
+  decoded.slice = owner_.slice;
+  decoded.thread = owner_.life;
 }
 
 // In missing code, flow is lost again at each TIP. Such repeats are reported as one gap.

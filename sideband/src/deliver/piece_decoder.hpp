@@ -56,7 +56,8 @@ class PieceDecoder {
                             const Attribution& attribution);
   void add_runs(const PlacedSegment& placed, RunSequence sequence, Doubt doubt);
   void add_gap(Gap gap);
-  void add(Item item, bool wanted);
+  template <class Kind>
+  void add(Kind item, bool wanted);
 
   const Timeline& timeline_;
   const TraceConfig& config_;

@@ -55,6 +55,17 @@ Selection::Selection(const Timeline& timeline, const TraceConfig& config,
   }
 }
 
+// A run's time is an estimate, and so may lie a little outside of what AUX records say.
+bool Selection::is_far_from_wanted_time(Tick earliest, Tick latest) const {
+  constexpr std::uint64_t margin = 1'000'000;
+  const auto is_far_before = [](std::uint64_t one, std::uint64_t other) {
+    return one < other && other - one > margin;
+  };
+  return timeline_.timed && config_.time &&
+         ((options_.from && is_far_before(raw(latest), raw(*options_.from))) ||
+          (options_.to && is_far_before(raw(*options_.to), raw(earliest))));
+}
+
 // Goes backwards, since a piece ends at a later piece's first PSB and so by that one's time.
 std::vector<Selection::PieceTimes> Selection::times_of(const BufferTrace& trace) const {
   const std::vector<Piece> pieces = trace.pieces();
@@ -78,8 +89,12 @@ std::vector<Selection::PieceTimes> Selection::times_of(const BufferTrace& trace)
     const Interval rough = interval_of(timeline_, config_, trace, stretch, piece.begin, reach);
     const bool among_slices = !slices.empty() && rough.earliest >= slices.front().begin &&
                               rough.latest_end <= slices.back().latest;
-    if (among_slices && !stretch.after &&
-        (rough.earliest > last_wanted || rough.latest_end < first_wanted)) {
+    const bool is_of_other_threads =
+        among_slices && (rough.earliest > last_wanted || rough.latest_end < first_wanted);
+    // A pause that begins at the end of the trace may last into any later time.
+    const bool is_of_other_time =
+        reach != stretch.end && is_far_from_wanted_time(rough.earliest, rough.latest_end);
+    if (!stretch.after && (is_of_other_threads || is_of_other_time)) {
       all_times[i] = {piece, rough.earliest, rough.earliest, rough.earliest, false};
       continue;
     }

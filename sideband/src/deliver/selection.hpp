@@ -55,6 +55,7 @@ class Selection {
   };
 
   [[nodiscard]] std::vector<PieceTimes> times_of(const BufferTrace& trace) const;
+  [[nodiscard]] bool is_far_from_wanted_time(Tick earliest, Tick latest) const;
   [[nodiscard]] bool may_want(const ThreadLife& thread) const;
   [[nodiscard]] bool is_selected_name(std::string_view comm) const;
   [[nodiscard]] bool takes_selected_name(const Thread& thread) const;

@@ -2,6 +2,7 @@
 // compared with sideband records.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "packets/trace_config.hpp"
@@ -20,11 +21,11 @@ class Clock {
   // through an overflow and in a guest, but a guest's TSC is its own.
   std::optional<Time> on_packet(const RawPacket& packet, bool in_guest = false);
   std::optional<Time> on_mtc(std::uint8_t payload);
+  std::optional<Time> on_cyc(std::uint64_t cycles);
   [[nodiscard]] std::optional<Time> to_time(std::uint64_t tsc) const;
 
  private:
   std::optional<Time> on_tsc(std::uint64_t low_56_bits);
-  std::optional<Time> on_cyc(std::uint64_t cycles);
   void on_tma(std::uint16_t crystal, std::uint16_t fast_counter);
   void on_cbr(std::uint8_t ratio);
   std::optional<Time> set_tsc(std::uint64_t tsc);
@@ -41,5 +42,35 @@ class Clock {
   std::uint8_t ratio_ = 0;                       // core:bus ratio, from CBR
   std::uint64_t cycle_origin_ = 0, cycles_ = 0;  // a TSC value, and the core cycles since
 };
+
+// These are inline, since a call would pass each result through memory and stall on it.
+[[gnu::always_inline]] inline std::optional<Time> Clock::on_mtc(std::uint8_t payload) {
+  if (!mtc_) return {};
+  const pt_config& libipt = config_.libipt;
+  const std::uint32_t periods = (payload - *mtc_) & mtc_mask_;
+  mtc_ = payload;
+  mtc_mask_ = 0xff;
+  crystal_ticks_ += std::int64_t{periods} << libipt.mtc_freq;
+  const auto ticks = static_cast<std::uint64_t>(std::max<std::int64_t>(crystal_ticks_, 0));
+  return set_tsc(
+      std::max(tsc_, crystal_origin_ + ticks * libipt.cpuid_0x15_ebx / libipt.cpuid_0x15_eax));
+}
+
+[[gnu::always_inline]] inline std::optional<Time> Clock::on_cyc(std::uint64_t cycles) {
+  cycles_ += cycles;
+  if (tsc_ == 0 || ratio_ == 0 || config_.libipt.nom_freq == 0) return {};
+  return to_time(cycle_origin_ + cycles_ * config_.libipt.nom_freq / ratio_);
+}
+
+[[gnu::always_inline]] inline std::optional<Time> Clock::set_tsc(std::uint64_t tsc) {
+  tsc_ = cycle_origin_ = tsc;
+  cycles_ = 0;
+  return to_time(tsc);
+}
+
+[[gnu::always_inline]] inline std::optional<Time> Clock::to_time(std::uint64_t tsc) const {
+  if (!config_.time) return {};
+  return config_.time->to_time(Tsc{tsc});
+}
 
 }  // namespace ptsb::flow

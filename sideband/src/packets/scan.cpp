@@ -18,6 +18,58 @@ namespace {
 constexpr std::size_t most_padding = 768;
 constexpr unsigned short_tnt_bits = 6, long_tnt_bits = 47;
 
+std::uint64_t word_at(const std::uint8_t* bytes) {
+  std::uint64_t word = 0;
+  std::memcpy(&word, bytes, sizeof word);
+  return word;
+}
+
+struct ShortTnts {
+  std::uint64_t bits;
+  unsigned count, size;
+  LastTnt last;
+};
+
+// Most of a trace is runs of short TNT packets. This reads up to eight at once, with no branch for
+// each. The first byte is one.
+[[gnu::always_inline]] inline ShortTnts short_tnts_in(std::uint64_t bytes) {
+  constexpr std::uint64_t each_byte = 0x0101'0101'0101'0101;
+  // `others` gets the low bit of each byte that is no short TNT: one that is odd, or below 4.
+  const std::uint64_t large = ((bytes >> 2 & 0x3f * each_byte) + 0x3f * each_byte) >> 6;
+  const std::uint64_t others = (bytes | ~large) & each_byte;
+  const auto packets = static_cast<unsigned>(std::countr_zero(others)) / 8;
+
+  // A short TNT with fewer than six bits was flushed by another packet, so it is nearly always
+  // the last. This takes the full ones and one more, and packs their TNT bits together.
+  const std::uint64_t not_full = ~bytes >> 7 & each_byte;
+  const unsigned full =
+      std::min(packets - 1, static_cast<unsigned>(std::countr_zero(not_full)) / 8);
+  std::uint64_t tnt = __builtin_bswap64(bytes) << 1 & 0xfc * each_byte;
+  tnt = (tnt & 0xfc00'fc00'fc00'fc00) | (tnt & 0x00fc'00fc'00fc'00fc) << 2;
+  tnt = (tnt & 0xfff0'0000'fff0'0000) | (tnt & 0x0000'fff0'0000'fff0) << 4;
+  tnt = (tnt & 0xffff'ff00'0000'0000) | (tnt & 0x0000'0000'ffff'ff00) << 8;
+  const std::uint64_t last = bytes >> 8 * full & 0xff;
+  const auto last_count = static_cast<unsigned>(std::bit_width(last)) - 2;
+  tnt = (tnt & ~(~0ULL >> 6 * full)) | last >> 1 << (64 - last_count) >> 6 * full;
+  const LastTnt last_tnt{static_cast<std::uint8_t>(last_count), static_cast<std::uint8_t>(last),
+                         last_count == short_tnt_bits};
+  return {tnt, 6 * full + last_count, full + 1, last_tnt};
+}
+
+struct ShortCyc {
+  std::uint64_t cycles = 0;
+  unsigned size =
+      0;  // 0 if the bytes are no CYC of one or two bytes, or may be one that an erratum cut
+};
+
+ShortCyc short_cyc_in(std::uint8_t first, std::uint8_t second) {
+  constexpr std::uint8_t start_of_overflow = 2;
+  const unsigned has_second = first >> 2 & 1U;
+  if (!is_cyc(first) || (has_second != 0 && ((second & 1) != 0 || second == start_of_overflow)))
+    return {};
+  return {(unsigned{first} >> 3) + has_second * (unsigned{second} >> 1 << 5), 1 + has_second};
+}
+
 class PacketReader {
  public:
   PacketReader(const ScanInput& input, const TraceConfig& config, Scan& scan)
@@ -185,7 +237,7 @@ class PacketReader {
   // Reads the packets that start before `stop`. False after damage.
   bool read_until(std::size_t stop) {
     if (!read_block(stop)) return false;
-    while (at_ < stop) {
+    while (read_plain_packets(stop), at_ < stop) {
       const std::uint8_t byte = trace_[at_];
       segmenter_.at(at_);
       if (is_short_tnt(byte)) {
@@ -214,37 +266,56 @@ class PacketReader {
     return true;
   }
 
-  // Most of a trace is runs of short TNT packets. This reads up to eight at once, with no branch
-  // for each.
-  bool read_short_tnts(std::size_t stop) {
-    constexpr std::uint64_t each_byte = 0x0101'0101'0101'0101;
-    std::uint64_t bytes = 0;
-    if (at_ + sizeof bytes <= stop) {
-      std::memcpy(&bytes, trace_.data() + at_, sizeof bytes);
-    } else {
-      bytes = trace_[at_];
+  // Reads TNT, TIP, MTC and short CYC packets for as long as they stay in the open segment.
+  void read_plain_packets(std::size_t stop) {
+    // Each of them, and a CYC after a TIP, lies within this many bytes.
+    constexpr std::size_t reach = 16;
+    if (!segmenter_.can_append() || !knows_ip_ || end_ < reach) return;
+    const std::uint8_t* const trace = trace_.data();
+    const std::size_t end = std::min(stop, end_ - reach);
+    std::size_t at = at_;
+    LastIp last_ip = last_ip_;
+    Segmenter::Appender out(segmenter_);
+    while (at < end && !out.is_full()) {
+      const std::uint8_t byte = trace[at];
+      if (is_short_tnt(byte)) {
+        const ShortTnts tnts =
+            short_tnts_in(at + sizeof(std::uint64_t) <= stop ? word_at(trace + at) : byte);
+        out.add_tnt(at, tnts.bits, tnts.count, tnts.last);
+        at += tnts.size;
+      } else if ((byte & 0x1fU) == tip) {
+        const std::size_t size = ip_sizes[byte >> 5];
+        LastIp next = last_ip;
+        if (size == reserved_ip_size || !next.update(byte >> 5, word_at(trace + at + 1)) ||
+            !out.stays_in_segment(next.address()))
+          break;
+        const std::size_t after = at + 1 + size;
+        out.add_tip(at, next.address(),
+                    is_cyc(trace[after]) ? is_tnt_at(after) : is_short_tnt(trace[after]));
+        last_ip = next;
+        at = after;
+      } else if (byte == mtc_opcode) {
+        if (const auto time = clock_.on_mtc(trace[at + 1]))
+          out.add_time(at, Packet::Kind::timestamp, *time);
+        at += 2;
+      } else if (const ShortCyc cyc = short_cyc_in(byte, trace[at + 1]); cyc.size != 0) {
+        if (const auto time = clock_.on_cyc(cyc.cycles))
+          out.add_time(at, Packet::Kind::cyc_time, *time);
+        at += cyc.size;
+      } else {
+        break;
+      }
     }
-    // `others` gets the low bit of each byte that is no short TNT: one that is odd, or below 4.
-    const std::uint64_t large = ((bytes >> 2 & 0x3f * each_byte) + 0x3f * each_byte) >> 6;
-    const std::uint64_t others = (bytes | ~large) & each_byte;
-    const auto packets = static_cast<unsigned>(std::countr_zero(others)) / 8;
+    out.finish();
+    at_ = at;
+    last_ip_ = last_ip;
+  }
 
-    // A short TNT with fewer than six bits was flushed by another packet, so it is nearly always
-    // the last. This takes the full ones and one more, and packs their TNT bits together.
-    const std::uint64_t not_full = ~bytes >> 7 & each_byte;
-    const unsigned full =
-        std::min(packets - 1, static_cast<unsigned>(std::countr_zero(not_full)) / 8);
-    std::uint64_t tnt = __builtin_bswap64(bytes) << 1 & 0xfc * each_byte;
-    tnt = (tnt & 0xfc00'fc00'fc00'fc00) | (tnt & 0x00fc'00fc'00fc'00fc) << 2;
-    tnt = (tnt & 0xfff0'0000'fff0'0000) | (tnt & 0x0000'fff0'0000'fff0) << 4;
-    tnt = (tnt & 0xffff'ff00'0000'0000) | (tnt & 0x0000'0000'ffff'ff00) << 8;
-    const std::uint64_t last = bytes >> 8 * full & 0xff;
-    const auto last_count = static_cast<unsigned>(std::bit_width(last)) - 2;
-    tnt = (tnt & ~(~0ULL >> 6 * full)) | last >> 1 << (64 - last_count) >> 6 * full;
-    const LastTnt last_tnt{static_cast<std::uint8_t>(last_count), static_cast<std::uint8_t>(last),
-                           last_count == short_tnt_bits};
-    if (!expect(segmenter_.on_tnt(tnt, 6 * full + last_count, last_tnt))) return false;
-    at_ += full + 1;
+  bool read_short_tnts(std::size_t stop) {
+    const bool has_word = at_ + sizeof(std::uint64_t) <= stop;
+    const ShortTnts tnts = short_tnts_in(has_word ? word_at(&trace_[at_]) : trace_[at_]);
+    if (!expect(segmenter_.on_tnt(tnts.bits, tnts.count, tnts.last))) return false;
+    at_ += tnts.size;
     return true;
   }
 
@@ -271,14 +342,12 @@ class PacketReader {
       }
     }
     const bool before_tnt = opcode == tip && is_tnt_at(next);
-    if (!named || opcode != tip || !segmenter_.on_tip_in_segment(last_ip_.address(), before_tnt)) {
-      const auto address = named ? std::optional(last_ip_.address()) : std::nullopt;
-      if (!expect(opcode == tip       ? segmenter_.on_tip(address, before_tnt)
-                  : opcode == tip_pge ? segmenter_.on_enable(address)
-                  : opcode == tip_pgd ? segmenter_.on_disable(address)
-                                      : segmenter_.on_fup(address))) {
-        return false;
-      }
+    const auto address = named ? std::optional(last_ip_.address()) : std::nullopt;
+    if (!expect(opcode == tip       ? segmenter_.on_tip(address, before_tnt)
+                : opcode == tip_pge ? segmenter_.on_enable(address)
+                : opcode == tip_pgd ? segmenter_.on_disable(address)
+                                    : segmenter_.on_fup(address))) {
+      return false;
     }
     at_ = next;
     return true;

@@ -91,6 +91,15 @@ bool Segmenter::drop_false_fup() {
   return true;
 }
 
+bool Segmenter::on_tnt(std::uint64_t tnt, unsigned count, LastTnt last) {
+  if (state_ != State::on && !before_branch()) {
+    last_tnt_ = last;
+    return state_ == State::lost || state_ == State::guest;
+  }
+  append([&](Appender& out) { out.add_tnt(offset_, tnt, count, last); });
+  return true;
+}
+
 bool Segmenter::on_tip(std::optional<Address> target, bool before_tnt) {
   if (state_ == State::guest) return report_guest(), true;
   if (!target) return false;
@@ -100,12 +109,10 @@ bool Segmenter::on_tip(std::optional<Address> target, bool before_tnt) {
     return true;
   }
   const bool ends_waiting = is_open() && waits_for_tip_ && first_waiting_ < scan_.events.size();
-  if (!ends_waiting) {
-    if (!stop_waiting()) return false;
-    if (on_tip_in_segment(*target, before_tnt)) return true;
-  }
+  if (!ends_waiting && state_ != State::on && !stop_waiting()) return false;
   if (is_open()) {
-    add_tip(*target, before_tnt);
+    append([&](Appender& out) { out.add_tip(offset_, *target, before_tnt); });
+    if (can_append() && is_kernel(*target) == open_.kernel) return true;
     close(Segment::End::at_last_packet);
     settle(TraceEvent::Owner::previous);
     open(target, Segment::Start::continues);
@@ -135,9 +142,11 @@ bool Segmenter::on_disable(std::optional<Address> target) {
   if (state_ == State::interrupted) {
     scan_.segments.back().then_disabled = true;
     end_interrupt(target);
-  } else if (!(is_open() && waits_for_tip_) && !stop_waiting()) {
-    return false;
-  } else if (is_open()) {
+    state_ = State::off;
+    return true;
+  }
+  if (!(is_open() && waits_for_tip_) && !stop_waiting()) return false;
+  if (is_open()) {
     open_.then_pip = has_pip_after_last_branch();
     close(Segment::End::disabled, target);
     add({.what = Event::Kind::disabled, .to = target}, TraceEvent::Owner::previous);
@@ -242,22 +251,22 @@ void Segmenter::report_guest() {
     add({.what = GapCause::guest}, TraceEvent::Owner::unknown);
 }
 
-void Segmenter::on_time(Packet::Kind kind, std::optional<Time> time) {
-  if (!time) return;
-  if (kind == Packet::Kind::timestamp) {
-    scan_.last_timestamp = timestamp_ = *time;
-    for (; first_unbounded_ < scan_.segments.size(); ++first_unbounded_) {
-      Segment& segment = scan_.segments[first_unbounded_];
-      segment.latest_end = timestamp_;
-      segment.latest_begin = std::min(segment.latest_begin, timestamp_);
-    }
-    for (; first_unbounded_event_ < scan_.events.size(); ++first_unbounded_event_) {
-      scan_.events[first_unbounded_event_].latest = timestamp_;
-    }
-    if (is_open()) open_.latest_begin = std::min(open_.latest_begin, timestamp_);
+void Segmenter::note_timestamp() {
+  scan_.last_timestamp = timestamp_ = time_;
+  for (; first_unbounded_ < scan_.segments.size(); ++first_unbounded_) {
+    Segment& segment = scan_.segments[first_unbounded_];
+    segment.latest_end = timestamp_;
+    segment.latest_begin = std::min(segment.latest_begin, timestamp_);
   }
-  time_ = *time;
-  if (is_open()) add_packet(kind, raw(*time), 0);
+  for (; first_unbounded_event_ < scan_.events.size(); ++first_unbounded_event_) {
+    scan_.events[first_unbounded_event_].latest = timestamp_;
+  }
+  if (is_open()) open_.latest_begin = std::min(open_.latest_begin, timestamp_);
+}
+
+void Segmenter::on_time(Packet::Kind kind, Time time) {
+  if (!is_open()) return note_time(kind, time);
+  append([&](Appender& out) { out.add_time(offset_, kind, time); });
 }
 
 void Segmenter::on_tsc(std::optional<Time> time) {

@@ -2,6 +2,8 @@
 // each FUP to its position in the flow, and opens and closes segments.
 #pragma once
 
+#include <array>
+
 #include "packets/scan.hpp"
 #include "packets/trace_events.hpp"
 
@@ -25,25 +27,64 @@ class Segmenter {
 
   // `tnt` holds `count` TNT bits, the oldest in its top bit. `last` is the packet that the last of
   // them came in.
-  bool on_tnt(std::uint64_t tnt, unsigned count, LastTnt last) {
-    if (state_ != State::on && !before_branch()) [[unlikely]] {
-      last_tnt_ = last;
-      return state_ == State::lost || state_ == State::guest;
+  bool on_tnt(std::uint64_t tnt, unsigned count, LastTnt last);
+
+  // Takes the packets that leave the open segment open, which are nearly all. It works on copies of
+  // the segmenter's state, so that they stay in registers, and writes them back at its end.
+  class Appender {
+   public:
+    explicit Appender(Segmenter& segmenter)
+        : segmenter_(segmenter),
+          last_tnt_(segmenter.last_tnt_),
+          in_kernel_(segmenter.open_.kernel) {}
+    Appender(const Appender&) = delete;
+    Appender& operator=(const Appender&) = delete;
+
+    [[nodiscard]] bool is_full() const {
+      return out_ == segmenter_.appended_.data() + most_appended;
     }
-    last_tnt_ = last;
-    add_packet(Packet::Kind::tnt, tnt, static_cast<std::uint8_t>(count));
-    return true;
-  }
+    [[nodiscard]] bool stays_in_segment(Address target) const {
+      return is_kernel(target) == in_kernel_;
+    }
+    void add_tnt(std::size_t offset, std::uint64_t tnt, unsigned count, LastTnt last) {
+      last_tnt_ = last;
+      add(offset, Packet::Kind::tnt, tnt, static_cast<std::uint8_t>(count), 0);
+    }
+    void add_tip(std::size_t offset, Address target, bool before_tnt) {
+      add(offset, Packet::Kind::tip, raw(target), last_tnt_.count,
+          last_tnt_.if_it_overtook_tip(before_tnt));
+    }
+    void add_time(std::size_t offset, Packet::Kind kind, Time time) {
+      segmenter_.note_time(kind, time);
+      add(offset, kind, raw(time), 0, 0);
+    }
+    void finish() {
+      std::vector<Packet>& packets = segmenter_.scan_.packets;
+      packets.insert(packets.end(), segmenter_.appended_.data(), out_);
+      segmenter_.last_tnt_ = last_tnt_;
+    }
 
-  // The fast path of on_tip(). False if the TIP starts a new segment, and so needs on_tip().
+   private:
+    // Writes field by field. A whole Packet would be put together on the stack, and the processor
+    // would stall on reading it back.
+    void add(std::size_t offset, Packet::Kind kind, std::uint64_t value, std::uint8_t count,
+             std::uint8_t overtaken_by) {
+      Packet& packet = *out_++;
+      packet.value = value;
+      packet.offset = static_cast<std::uint32_t>(offset);
+      packet.kind = kind;
+      packet.count = count;
+      packet.overtaken_by = overtaken_by;
+    }
+
+    Segmenter& segmenter_;
+    Packet* out_ = segmenter_.appended_.data();
+    LastTnt last_tnt_;
+    bool in_kernel_;
+  };
+  [[nodiscard]] bool can_append() const { return state_ == State::on && mode_ == open_.mode; }
+
   // `before_tnt`: the next packet is a TNT.
-  bool on_tip_in_segment(Address target, bool before_tnt) {
-    if (state_ != State::on || is_kernel(target) != open_.kernel || mode_ != open_.mode)
-      return false;
-    add_tip(target, before_tnt);
-    return true;
-  }
-
   bool on_tip(std::optional<Address> target, bool before_tnt);
   bool on_enable(std::optional<Address> target);
   bool on_disable(std::optional<Address> target);
@@ -60,7 +101,10 @@ class Segmenter {
   void ignore_fup() { expect_fup(Fup::names_event); }
 
   void on_tsc(std::optional<Time> time);
-  void on_time(Packet::Kind kind, std::optional<Time> time);
+  void on_time(Packet::Kind kind, Time time);
+  void on_time(Packet::Kind kind, const std::optional<Time>& time) {
+    if (time) on_time(kind, *time);
+  }
   void on_frequency(std::uint8_t ratio);
   void on_overflow();
   // The packets from this offset in the buffer on go to a new segment. It starts where the last
@@ -106,21 +150,18 @@ class Segmenter {
     names_event,  // it gives the waiting events their address, but no position
   };
 
-  // Writes field by field. A whole Packet would be put together on the stack, and the processor
-  // would stall on reading it back.
-  Packet& add_packet(Packet::Kind kind, std::uint64_t value, std::uint8_t count) {
-    scan_.packets.push_back({});
-    Packet& packet = scan_.packets.back();
-    packet.value = value;
-    packet.offset = offset_;
-    packet.kind = kind;
-    packet.count = count;
-    return packet;
+  static constexpr std::size_t most_appended = 256;
+
+  void append(const auto& add) {
+    Appender appender(*this);
+    add(appender);
+    appender.finish();
   }
-  void add_tip(Address target, bool before_tnt) {
-    add_packet(Packet::Kind::tip, raw(target), last_tnt_.count).overtaken_by =
-        last_tnt_.if_it_overtook_tip(before_tnt);
+  void note_time(Packet::Kind kind, Time time) {
+    time_ = time;
+    if (kind == Packet::Kind::timestamp) note_timestamp();
   }
+  void note_timestamp();
 
   void open(std::optional<Address> begin, Segment::Start start_kind);
   void close(Segment::End end_kind, std::optional<Address> end = {});
@@ -154,6 +195,7 @@ class Segmenter {
   std::vector<std::pair<std::size_t, std::size_t>> packet_ranges_;  // of each closed segment
   std::uint32_t offset_ = 0;
   LastTnt last_tnt_;
+  std::array<Packet, most_appended> appended_;
 
   std::size_t first_waiting_ = 0;  // in the scan's events
   Fup next_fup_ = Fup::interrupt;

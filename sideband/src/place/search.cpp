@@ -202,10 +202,14 @@ std::size_t Search::trial_of(const Segment& segment, const State& from, const Co
     return t.start_hash == start && t.code == code;
   });
   if (same != next_trials_.end()) return static_cast<std::size_t>(same - next_trials_.begin());
+  // Most segments get one trial, whose flow is then compared with none.
+  if (compares_flows_ && next_trials_.size() == 1)
+    next_trials_[0].flow_hash = walker_.hash_last_flow();
   TrialWalk& trial = next_trials_.emplace_back(
       TrialWalk{.code = code, .after = before.after, .start_hash = start});
   walker_.walk(*scan_, segment, segment.kernel ? finder_.switch_address() : std::nullopt,
                compares_flows_, trial);
+  if (compares_flows_ && next_trials_.size() > 1) trial.flow_hash = walker_.hash_last_flow();
   return next_trials_.size() - 1;
 }
 

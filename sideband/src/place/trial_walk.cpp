@@ -25,19 +25,12 @@ std::uint64_t hash_of(const WalkState& at) {
   return hash;
 }
 
-std::uint64_t hash_of(const WalkResult& walked, std::span<const Run> runs) {
-  std::uint64_t hash = walked.cycle.size();
-  for (const RunSequence& sequence : walked.sequences) {
-    if (sequence.error) hash = mixed(hash, 1);
-    for (const Run& run : runs.subspan(sequence.first_run, sequence.end_run - sequence.first_run)) {
-      // Two versions may cut the same instructions into other blocks.
-      std::uint64_t address = raw(run.address);
-      for (const std::uint8_t byte : std::span(run.block->bytes, run.block->size)) {
-        hash = hash * 1'000'003 + (address++ << 8 | byte);
-      }
-    }
-  }
-  return hash;
+// Two versions may cut the same instructions into other blocks, so this is a sum over the bytes.
+std::uint64_t hash_of(const Run& run) {
+  std::uint64_t sum = 0, address = raw(run.address);
+  for (const std::uint8_t byte : std::span(run.block->bytes, run.block->size))
+    sum += mixed(mixed(address++, 0), byte);
+  return sum;
 }
 
 // Whether the runs have more indirect branches and returns than the segment has TIPs.
@@ -101,7 +94,7 @@ void TrialWalker::walk(const Scan& scan, const Segment& segment,
   trial.dependence = walker_.code().dependence();
   trial.end_hash = hash_of(trial.after);
   note_errors(segment, walked, trial);
-  if (has_alternatives) trial.flow_hash = hash_of(walked, runs);
+  last_walk_ = &walked;
   if (keep_runs && !config_.compresses_returns && needs_compressed_return(runs, segment)) {
     trial.mismatched = true;
   }
@@ -119,6 +112,20 @@ void TrialWalker::walk(const Scan& scan, const Segment& segment,
       !switch_address || starts_lost || walked.sequences.size() != 1 || walked.sequences[0].error;
   if (switch_address && keep_runs && !starts_lost)
     note_switches(walked, runs, *switch_address, trial);
+}
+
+std::uint64_t TrialWalker::hash_last_flow() {
+  std::uint64_t hash = last_walk_->cycle.size();
+  Address end{};
+  for (const RunSequence& sequence : last_walk_->sequences) {
+    if (sequence.error) hash = mixed(hash, 1);
+    for (const Run& run : runs_.from(0).first(sequence.end_run).subspan(sequence.first_run)) {
+      if (run.address != end) hash = mixed(hash, raw(run.address));
+      hash += run_hashes_.get(run.block, run.address, [&] { return hash_of(run); });
+      end = run.address + run.block->size;
+    }
+  }
+  return hash;
 }
 
 ResumePoint TrialWalker::resume_point_of(const Segment& segment, const WalkResult& walked,

@@ -5,6 +5,7 @@
 
 #include "place/callers.hpp"
 #include "place/candidates.hpp"
+#include "sideband/lookup_cache.hpp"
 #include "walk/segment_walker.hpp"
 
 namespace ptsb::flow {
@@ -58,9 +59,11 @@ class TrialWalker {
       : walker_(walker), config_(config) {}
 
   // Fills in `trial`, which must come with its `code` and, in `after`, the state to start from.
-  // Without `has_alternatives`, the flow is not hashed and __switch_to is not looked for.
+  // Without `has_alternatives`, the flow cannot be hashed and __switch_to is not looked for.
   void walk(const Scan& scan, const Segment& segment, std::optional<Address> switch_address,
             bool has_alternatives, TrialWalk& trial);
+  // For TrialWalk::flow_hash. Call it right after walk().
+  std::uint64_t hash_last_flow();
   PacketPosition position_before(std::size_t run, const Segment& segment, const WalkState& start,
                                  const CodeView& code);
   // The runs up to the first error. Valid until the next call.
@@ -75,6 +78,8 @@ class TrialWalker {
   SegmentWalker& walker_;
   const TraceConfig& config_;
   RunBuffer runs_;
+  const WalkResult* last_walk_ = nullptr;
+  LookupCache<std::uint64_t> run_hashes_;
 };
 
 }  // namespace ptsb::flow

@@ -18,7 +18,7 @@ constexpr std::size_t most_instructions = 255;
 void Section::add(std::uint64_t position, BlockNode* node) {
   if (2 * ++used_ > slots_.size()) {
     used_ = 1;
-    for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(4 * slots_.size()))) {
+    for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
       if (slot.node != nullptr) add(slot.position, slot.node);
     }
   }

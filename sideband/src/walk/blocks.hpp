@@ -92,8 +92,10 @@ class Section {
     BlockNode* node = nullptr;
   };
 
+  // Blocks that lie close together share a cache line, as they are mostly found in a row.
   [[nodiscard]] std::size_t first_slot(std::uint64_t position) const {
-    return (position * 0x9e3779b97f4a7c15 >> 40) & (slots_.size() - 1);
+    return (((position >> 8) * 0x9e3779b97f4a7c15 >> 40) + (position >> 4 & 15)) &
+           (slots_.size() - 1);
   }
 
   // A hash table with open addressing: returns and indirect branches look here, and a probe touches

@@ -58,15 +58,6 @@ const model::Mapping* CodeView::mapping_at(Address address) const {
   return load != nullptr ? load : find_in(space(mapped_layer), address);
 }
 
-void VersionDependence::add(const VersionDependence& other) {
-  for (const Layer layer : all_layers) {
-    replaced[layer] = std::max(replaced[layer], other.replaced[layer]);
-  }
-  loaded = std::max(loaded, other.loaded);
-  unordered = unordered || other.unordered;
-  assumed = assumed || other.assumed;
-}
-
 code::CodeRange locate(const code::CodeFinder& finder, const CodeView& view, Address address,
                        Mode mode) {
   const auto in = [&](const model::Mapping& mapping, bool last) {

@@ -2,6 +2,7 @@
 // code, and a CodeCursor looks up addresses in it and caches the answers.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <utility>
@@ -55,7 +56,14 @@ struct VersionDependence {
   bool unordered = false;             // some of it was mapped by records whose order is not known
   bool assumed = false;               // some of it may not be what ran, in any version
 
-  void add(const VersionDependence& other);
+  void add(const VersionDependence& other) {
+    for (const Layer layer : all_layers) {
+      replaced[layer] = std::max(replaced[layer], other.replaced[layer]);
+    }
+    loaded = std::max(loaded, other.loaded);
+    unordered = unordered || other.unordered;
+    assumed = assumed || other.assumed;
+  }
   bool operator==(const VersionDependence&) const = default;
 };
 
