@@ -1,9 +1,8 @@
-// Times ptsb beside perf and beside a bare libipt loop, on any recording.
+// Times ptsb beside perf, and prints a table with a row for each recording.
 //
-//   decode_bench [--listing] PERF_DATA SYSROOT
+//   decode_bench [--listing] FOLDER...
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <intel-pt.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -12,12 +11,8 @@
 #include <chrono>
 #include <filesystem>
 #include <fstream>
-#include <map>
 
-#include "place/decoder_follower.hpp"
-#include "recording/access.hpp"
 #include "sideband/flow.hpp"
-#include "sideband/raw_trace.hpp"
 
 namespace ptsb::bench {
 namespace {
@@ -49,15 +44,15 @@ std::uint64_t heap_kb_of(pid_t pid) {
   return kb;
 }
 
-// Output is thrown away. With `first_output`, the clock and the command stop when there is some.
-Measured run(Arguments command, bool first_output = false) {
+// Output is thrown away.
+Measured run(Arguments command) {
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) throw std::runtime_error("cannot make a pipe");
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   // The pipe closes when the command ends, which wakes the loop below at once.
-  posix_spawn_file_actions_adddup2(&actions, ends[1], first_output ? 1 : 100);
-  if (!first_output) posix_spawn_file_actions_addopen(&actions, 1, "/dev/null", O_WRONLY, 0);
+  posix_spawn_file_actions_adddup2(&actions, ends[1], 100);
+  posix_spawn_file_actions_addopen(&actions, 1, "/dev/null", O_WRONLY, 0);
   posix_spawn_file_actions_addopen(&actions, 2, "/dev/null", O_WRONLY, 0);
   std::vector<char*> argv;
   for (std::string& argument : command) argv.push_back(argument.data());
@@ -70,15 +65,14 @@ Measured run(Arguments command, bool first_output = false) {
   if (failure != 0) throw std::runtime_error("cannot run " + command[0]);
   close(ends[1]);
   Measured measured;
-  for (pollfd waited{ends[0], POLLIN, 0}; poll(&waited, 1, 20) == 0;) {
+  for (pollfd waited{ends[0], POLLIN, 0}; poll(&waited, 1, 10) == 0;) {
     measured.heap_kb = std::max(measured.heap_kb, heap_kb_of(pid));
   }
   measured.seconds = watch.seconds();
   close(ends[0]);
   int status = 0;
   waitpid(pid, &status, 0);
-  if (!first_output &&
-      (!WIFEXITED(status) || (WEXITSTATUS(status) != 0 && WEXITSTATUS(status) != 3))) {
+  if (!WIFEXITED(status) || (WEXITSTATUS(status) != 0 && WEXITSTATUS(status) != 3)) {
     throw std::runtime_error(command[0] + " failed on this recording");
   }
   return measured;
@@ -96,143 +90,87 @@ Measured best_of(const Measure& measure) {
   return best;
 }
 
-// Counts instructions with libipt's block decoder and nothing else. A first pass, which is not
-// timed, finds the image to use after each event.
-class BareLibipt {
+Measured best_run(const Arguments& command) {
+  return best_of([&] { return run(command); });
+}
+
+// A folder with perf.data and sysroot/.
+class Case {
  public:
-  explicit BareLibipt(const Recording& recording) : recording_(recording) {
-    pt_iscache_set_limit(sections_.get(), 1ULL << 30);
-    for (std::uint32_t buffer = 0; buffer < recording.buffers().size(); ++buffer) {
-      Buffer& kept = buffers_.emplace_back(Buffer{trace_bytes(recording, buffer), {}});
-      flow::DecoderFollower follower(flow::timeline_of(recording), flow::config_of(recording),
-                                     flow::code_of(recording), flow::traces_of(recording), buffer);
-      std::map<flow::ImageCode, pt_image*> images;
-      decode(kept, [&](std::uint64_t offset, Address address) {
-        const flow::DecoderEvent enable{
-            .start_event = flow::StartEvent::enabled, .address = address, .offset = offset};
-        const flow::ImageCode code = follower.see(enable).value_or(flow::ThreadAndCode{}).code;
-        if (!images.contains(code)) images[code] = image_of(code);
-        return kept.images.emplace_back(images[code]);
-      });
-    }
+  explicit Case(std::filesystem::path folder) : folder_(std::move(folder)) {}
+
+  void print_counting() const {
+    std::uint64_t instructions = 0;
+    const Measured loop = best_of([&] { return loop_over_runs(instructions); });
+    if (std::uint64_t truth = 0; std::ifstream(folder_ / "count") >> truth && truth != instructions)
+      throw std::runtime_error(
+          fmt::format("{} has {} instructions, not {}", name(), truth, instructions));
+    const Measured peer = perf({"--itrace=e"}), one = ptsb({"stat", "-j1"});
+    fmt::print("| `{}` | {} | {:.2f} | {:.1f}× | {:.1f}× | {:.1f} | {:.1f} | {} | {} |\n", name(),
+               instructions / 1'000'000, one.seconds, peer.seconds / one.seconds,
+               one.seconds / ptsb({"stat", "-j2"}).seconds, loop.seconds / one.seconds,
+               ptsb({"export", "--format", "folded", "-j1"}).seconds / one.seconds,
+               one.heap_kb / 1024, peer.heap_kb / 1024);
   }
 
-  Measured measure() {
+  void print_listing() const {
+    fmt::print(
+        "| `{}` | {:.0f}× | {:.0f}× |\n", name(),
+        perf({"--itrace=i1i", "-F", "tid,ip"}).seconds / ptsb({"decode", "-F", "tid,ip"}).seconds,
+        perf({"--itrace=cr"}).seconds / ptsb({"calls"}).seconds);
+  }
+
+ private:
+  [[nodiscard]] std::string name() const { return (folder_ / "").parent_path().filename(); }
+
+  [[nodiscard]] Measured ptsb(Arguments command) const {
+    command.insert(command.begin(),
+                   std::filesystem::read_symlink("/proc/self/exe").replace_filename("ptsb"));
+    command.push_back(folder_);
+    return best_run(command);
+  }
+
+  [[nodiscard]] Measured perf(const Arguments& options) const {
+    Arguments command{"perf",    "script",           "-i", folder_ / "perf.data",
+                      "--symfs", folder_ / "sysroot"};
+    command.insert(command.end(), options.begin(), options.end());
+    return best_run(command);
+  }
+
+  Measured loop_over_runs(std::uint64_t& instructions) const {
     const Stopwatch watch;
     instructions = 0;
-    for (Buffer& buffer : buffers_) {
-      decode(buffer, [image = buffer.images.begin()](auto, auto) mutable { return *image++; });
+    for (Flow flow(Recording::open(folder_).value(), {.jobs = 1});
+         const Item* item = flow.next();) {
+      const auto* batch = std::get_if<Batch>(item);
+      if (batch == nullptr) continue;
+      for (const Run& run : batch->runs) instructions += run.block->count;
     }
     return {watch.seconds()};
   }
 
-  std::uint64_t instructions = 0;
-
- private:
-  struct Buffer {
-    std::vector<std::uint8_t> trace;
-    std::vector<pt_image*> images;
-  };
-
-  pt_image* image_of(const flow::ImageCode& code) {
-    pt_image* image = images_.emplace_back(pt_image_alloc(nullptr), pt_image_free).get();
-    flow::for_each_range(flow::code_of(recording_), code, [&](const code::CodeRange& range) {
-      if (range.file == nullptr) return;
-      const int id = pt_iscache_add_file(sections_.get(), range.file->path.c_str(), range.offset,
-                                         range.end - range.begin, raw(range.begin));
-      pt_image_add_cached(image, sections_.get(), id, nullptr);
-    });
-    return image;
-  }
-
-  template <class ImageAt>
-  void decode(Buffer& buffer, ImageAt image_at) {
-    pt_config config = decoder_config(recording_);
-    config.begin = buffer.trace.data();
-    config.end = config.begin + buffer.trace.size();
-    pt_block_decoder* decoder = pt_blk_alloc_decoder(&config);
-    for (int status = 0;
-         decoder != nullptr && (status = pt_blk_sync_forward(decoder)) != -pte_eos;) {
-      while (status >= 0) {
-        pt_block block;
-        pt_event event;
-        if ((status & pts_event_pending) == 0) {
-          status = pt_blk_next(decoder, &block, sizeof block);
-          instructions += block.ninsn;
-          continue;
-        }
-        std::uint64_t offset = 0;
-        pt_blk_get_offset(decoder, &offset);
-        status = pt_blk_event(decoder, &event, sizeof event);
-        if (status >= 0 && event.type == ptev_enabled && event.status_update == 0) {
-          pt_blk_set_image(decoder, image_at(offset, Address{event.variant.enabled.ip}));
-        }
-      }
-    }
-    pt_blk_free_decoder(decoder);
-  }
-
-  const Recording& recording_;
-  std::unique_ptr<pt_image_section_cache, void (*)(pt_image_section_cache*)> sections_{
-      pt_iscache_alloc(nullptr), pt_iscache_free};
-  std::vector<std::unique_ptr<pt_image, void (*)(pt_image*)>> images_;
-  std::vector<Buffer> buffers_;
+  std::filesystem::path folder_;
 };
-
-void compare(const std::string& file, const std::string& sysroot, bool listing) {
-  const Recording recording = Recording::open(file, {.sysroot = sysroot}).value();
-  std::uint64_t instructions = 0;
-  for (Flow flow(recording); const Item* item = flow.next();) {
-    if (const auto* batch = std::get_if<Batch>(item)) instructions += batch->instructions;
-  }
-  const std::string tool = std::filesystem::read_symlink("/proc/self/exe").replace_filename("ptsb");
-  const auto with_input = [&](Arguments command) {
-    command.insert(command.end(), {"-i", file, "--symfs", sysroot});
-    if (command[0] == "ptsb") command[0] = tool;
-    return command;
-  };
-  const auto row = [&](const std::string& name, const Measured& measured, double beside) {
-    fmt::print("{:<42} {:>8.3f} {:>10.0f} {:>8} {:>7.2f}\n", name, measured.seconds,
-               static_cast<double>(instructions) / measured.seconds / 1e6, measured.heap_kb / 1024,
-               (beside != 0 ? beside : measured.seconds) / measured.seconds);
-    std::fflush(stdout);
-    return measured.seconds;
-  };
-  const auto time = [&](const Arguments& command, double beside = 0) {
-    return row(fmt::format("{}{}", beside != 0 ? "  " : "", fmt::join(command, " ")),
-               best_of([&] { return run(with_input(command)); }), beside);
-  };
-
-  fmt::print("{}: {} instructions\n{:<42} {:>8} {:>10} {:>8} {:>7}\n", file, instructions, "",
-             "seconds", "M insn/s", "heap MB", "speed");
-  const double perf = time({"perf", "script", "--itrace=e"});
-  time({"ptsb", "stat", "-j1"}, perf);
-  time({"ptsb", "stat"}, perf);
-  BareLibipt bare(recording);
-  const double libipt = row("bare libipt", best_of([&] { return bare.measure(); }), 0);
-  if (bare.instructions != instructions) fmt::print("  (it counts {})\n", bare.instructions);
-  time({"ptsb", "stat", "-j1", "--walker", "libipt"}, libipt);
-  if (listing) {
-    time({"ptsb", "decode", "-F", "tid,ip"},
-         time({"perf", "script", "--itrace=i1i", "-F", "tid,ip"}));
-    time({"ptsb", "calls"}, time({"perf", "script", "--itrace=cr"}));
-  }
-  fmt::print("first line of ptsb decode: {:.3f} s\n",
-             best_of([&] {
-               return run(with_input({"ptsb", "decode"}), true);
-             }).seconds);
-}
 
 }  // namespace
 }  // namespace ptsb::bench
 
 int main(int argc, char** argv) try {
-  const bool listing = argc == 4 && std::string_view(argv[1]) == "--listing";
-  if (argc != 3 && !listing) {
-    std::fputs("usage: decode_bench [--listing] PERF_DATA SYSROOT\n", stderr);
+  const bool listing = argc > 1 && std::string_view(argv[1]) == "--listing";
+  const std::vector<std::string> folders(argv + (listing ? 2 : 1), argv + argc);
+  if (folders.empty()) {
+    std::fputs("usage: decode_bench [--listing] FOLDER...\n", stderr);
     return 2;
   }
-  ptsb::bench::compare(argv[argc - 2], argv[argc - 1], listing);
+  std::puts(listing ? "| Recording | `decode -F tid,ip` | `calls` |\n| --- | --- | --- |"
+                    : "| Recording | Million instructions | Seconds | Against perf | Two jobs | "
+                      "Runs | Folded | MB | perf's MB |\n"
+                      "| --- | --- | --- | --- | --- | --- | --- | --- | --- |");
+  for (const std::string& folder : folders) {
+    const ptsb::bench::Case one(folder);
+    listing ? one.print_listing() : one.print_counting();
+    std::fflush(stdout);
+  }
 } catch (const std::exception& error) {
   std::fprintf(stderr, "decode_bench: %s\n", error.what());
   return 1;
