@@ -114,10 +114,13 @@ BOOST_FIXTURE_TEST_SUITE(optimized_code, OptimizedProgram)
 
 BOOST_AUTO_TEST_CASE(inlined_functions_are_frames_on_request) {
   BOOST_TEST(calls("--function run") == "W::run(int)\n  int twice<int>(int)\n");
-  BOOST_TEST(calls("--function run --inline --short-names")
-                 .starts_with("W::run\n  (anonymous namespace)::folded_in [inlined]\n    twice\n"));
-  BOOST_TEST(contains(output("ptsb export trace --format folded --inline --short-names"),
-                      ";main;W::run;(anonymous namespace)::folded_in_[i];twice "));
+  // g++ gives no scope for a function that has no symbol and no linkage.
+  const std::string without_scope = " | sed 's/(anonymous namespace):://'";
+  BOOST_TEST(calls("--function run --inline --short-names" + without_scope)
+                 .starts_with("W::run\n  folded_in [inlined]\n    twice\n"));
+  BOOST_TEST(
+      contains(output("ptsb export trace --format folded --inline --short-names" + without_scope),
+               ";main;W::run;folded_in_[i];twice "));
   BOOST_TEST(contains(output("ptsb export trace --format perfetto --inline --short-names"),
                       "folded_in [inlined]\""));
 }
