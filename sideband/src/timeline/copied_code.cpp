@@ -31,7 +31,7 @@ std::shared_ptr<const model::Origin> with_copied_file(std::shared_ptr<const mode
   // munmap writes no record, so memory that reaches beyond the code has more likely just taken the
   // addresses of a library that is gone. Huge pages may be rounded outwards.
   constexpr std::uint64_t huge_page = 2 << 20;
-  const auto fits = [&](Address edge) {
+  const auto fits = [&](model::Address edge) {
     return (copy->begin <= edge && edge <= copy->end) || raw(edge) % huge_page == 0;
   };
   if (!copy || !fits(origin->begin) || !fits(origin->end)) return origin;
