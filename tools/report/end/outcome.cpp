@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstring>
 #include <map>
@@ -42,9 +43,10 @@ bool is_in_system_call(const ThreadEnd& end) {
 
 // pthread_kill ends with another system call, which unblocks signals.
 bool sends_signal(const ThreadEnd& end, const StackWriter& writer) {
+  const auto is_made = [&](std::uint32_t call) { return end.system_call == call; };
   return is_in_system_call(end) &&
-         (end.system_call == kill_call || end.system_call == tkill_call ||
-          end.system_call == tgkill_call || OwnCode(end.stack, writer).is_in({"*pthread_kill*"}));
+         (std::ranges::any_of(std::array{kill_call, tkill_call, tgkill_call}, is_made) ||
+          OwnCode(end.stack, writer).is_in({"*pthread_kill*"}));
 }
 
 // A core file's signal may have been sent from outside, at any instruction.
