@@ -6,6 +6,7 @@
 #include "pevent/reader.hpp"
 #include "pevent/sideband_records.hpp"
 #include "pevent/writer.hpp"
+#include "sideband/bare_records.hpp"
 #include "sideband/flow.hpp"
 #include "stories.hpp"
 
@@ -131,6 +132,15 @@ BOOST_AUTO_TEST_CASE(a_flow_fails_if_its_trace_has_changed) {
     change(open.data);
     BOOST_CHECK_EXCEPTION(instructions_of(open.recording, 1), pevent::Exception,
                           names("/perf.data"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(records_are_read_again_when_they_are_asked_for) {
+  for (const auto change : {cut, overwrite, overwrite_with_more, move_and_cut}) {
+    const OpenRecording open;
+    BOOST_TEST(!BareRecords(open.recording).entries().empty());
+    change(open.data);
+    BOOST_CHECK_EXCEPTION(BareRecords{open.recording}, pevent::Exception, names("/perf.data"));
   }
 }
 

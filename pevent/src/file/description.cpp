@@ -1,6 +1,7 @@
 // Gathers what a recording says about itself, from its sections and from records in its data.
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "file/damage_mark.hpp"
 #include "file/feature_codec.hpp"
@@ -22,6 +23,7 @@ class Description {
   Result<void> gather() {
     for (const Section& section : state_.sections) sections_[section.feature] = section;
     while (const Record* record = records_.next()) {
+      if (std::pair(records_.position().part, record->offset) > state_.last_description) break;
       if (!from_kernel(record->type)) take(*record);
       if (events_.size() > limit::events || id_count_ > limit::event_ids) {
         return record_error(*record, ErrorCode::limit,

@@ -8,6 +8,8 @@ namespace pevent {
 namespace {
 
 constexpr u64 least_read = 512, most_read_ahead = 64 << 10;
+// Reading past this much trace costs about as much as another system call.
+constexpr u64 most_skipped = 4 << 10;
 
 }  // namespace
 
@@ -17,7 +19,7 @@ Bytes PartWindow::read(u64 offset, u64 size) {
   if (part_->mapping.bytes().empty()) return rest.first(size);
   if (offset < begin_ || offset + size > begin_ + size_) {
     // Reading ahead pays only while records are taken one after another.
-    const bool follows = offset >= begin_ && offset <= begin_ + size_;
+    const bool follows = offset >= begin_ && offset <= begin_ + size_ + most_skipped;
     const u64 ahead = follows ? std::min(2 * size_, most_read_ahead) : 0;
     const u64 wanted = std::min<u64>(std::max({size, ahead, least_read}), rest.size());
     size_ = 0;

@@ -1,6 +1,7 @@
 // What a Reader learns when it opens a recording, and the steps that learn it, in order.
 #pragma once
 
+#include <cstdint>
 #include <deque>
 #include <utility>
 
@@ -29,6 +30,8 @@ struct Reader::State {
   // completed and then 8 zero bytes.
   support::MappedFile unwrapped;
   bool compressed = false;
+  // The part and offset of the last record that may describe the recording.
+  std::pair<std::uint64_t, std::uint64_t> last_description{};
 
   std::vector<Event> events;  // until they move into the table
   EventTable table;

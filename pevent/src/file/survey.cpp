@@ -10,13 +10,17 @@
 namespace pevent {
 namespace {
 
+bool may_describe_recording(RecordType type) {
+  return !from_kernel(type) && type != RecordType::finished_round && type != RecordType::auxtrace;
+}
+
 class Survey {
  public:
   explicit Survey(Reader::State& state) : state_(state) {}
 
   Result<void> run() {
-    for (Part& part : state_.parts) {
-      if (auto walked = walk(part); !walked) return walked;
+    for (u64 index = 0; index < state_.parts.size(); ++index) {
+      if (auto walked = walk(index); !walked) return walked;
     }
     if (!spool_) return {};
     auto mapped = spool_->map();
@@ -53,7 +57,8 @@ class Survey {
     return size;
   }
 
-  Result<void> walk(Part& part) {
+  Result<void> walk(u64 index) {
+    Part& part = state_.parts[index];
     const Bytes bytes = part.bytes.first(part.end);
     PageTrimmer trimmer(part.mapping);
     PartWindow window(part);
@@ -72,6 +77,7 @@ class Survey {
           offset = bytes.size();
         break;
       }
+      if (may_describe_recording(record.type)) state_.last_description = {index, offset};
       if (is_wrapper(record.type)) {
         if (auto ready = prepare(unwrapper); !ready) return ready;
         window.fill(record, false);

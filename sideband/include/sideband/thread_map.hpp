@@ -1,7 +1,10 @@
 // Keeps a value for each thread of a flow. Threads that had the same tid get one each.
 #pragma once
 
+#include <cstdint>
 #include <map>
+#include <utility>
+#include <vector>
 
 #include "sideband/items.hpp"
 
@@ -14,11 +17,15 @@ class ThreadMap {
   // A value is made of `arguments` when its thread first appears.
   template <class... Arguments>
   Value& of(const Thread& thread, Arguments&&... arguments) {
-    if (last_ == nullptr || last_key_ != key(thread)) {
-      last_key_ = key(thread);
-      last_ = &values_.try_emplace(last_key_, std::forward<Arguments>(arguments)...).first->second;
+    if (recent_.size() <= values_.size())
+      recent_.assign(recent_.empty() ? 16 : 2 * recent_.size(), {});
+    Recent& recent = recent_[thread.serial & (recent_.size() - 1)];
+    if (recent.value == nullptr || recent.key != key(thread)) {
+      const auto entry =
+          values_.try_emplace(key(thread), std::forward<Arguments>(arguments)...).first;
+      recent = {entry->first, &entry->second};
     }
-    return *last_;
+    return *recent.value;
   }
 
   [[nodiscard]] const Value* find(const Thread& thread) const {
@@ -36,16 +43,21 @@ class ThreadMap {
   }
 
   ThreadMap() = default;
-  ThreadMap(ThreadMap&& other) noexcept : values_(std::move(other.values_)) {}
+  ThreadMap(ThreadMap&& other) noexcept
+      : values_(std::move(other.values_)), recent_(std::move(other.recent_)) {}
 
  private:
+  struct Recent {
+    std::uint64_t key = 0;
+    Value* value = nullptr;
+  };
+
   static std::uint64_t key(const Thread& thread) {
     return std::uint64_t{raw(thread.tid)} << 32 | thread.serial;
   }
 
   std::map<std::uint64_t, Value> values_;
-  std::uint64_t last_key_ = 0;
-  Value* last_ = nullptr;
+  std::vector<Recent> recent_;  // by the low bits of the serial, so that few calls search the map
 };
 
 }  // namespace ptsb

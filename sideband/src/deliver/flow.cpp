@@ -53,8 +53,7 @@ class Flow::Pipeline {
         late_ints_(options.counts_only),
         moved_code_(flow::code_of(recording_)),
         explainer_(recording_.buffers().size()),
-        sideband_items_(
-            sideband_items(flow::timeline_of(recording_), flow::log_of(recording_), selection_)),
+        sideband_items_(sideband_items(recording_, selection_)),
         ratios_(recording_.buffers().size()),
         has_begun_(flow::timeline_of(recording_).threads.size() + 1),
         completeness_(recording_) {}

@@ -18,11 +18,11 @@ bool selects(const std::vector<T>& wanted, const U& value) {
 
 std::optional<Time> first_time(const TraceConfig& config, const BufferTrace& trace,
                                const Piece& piece) {
-  const Stretch& stretch = trace.stretches()[piece.stretch];
-  const auto psb = trace.start_of(piece);
+  std::vector<std::uint8_t> bytes;
+  PieceReader reader(trace, piece, bytes);
+  const auto psb = reader.start();
   if (!psb) return {};
-  std::vector<std::uint8_t> header;
-  trace.copy(*psb, std::min(stretch.end, *psb + most_psb_header_size), header);
+  const Bytes header = reader.read(*psb, *psb + most_psb_header_size);
   const Time time = psb_time(header, trace.reference(piece.end), config);
   return time != Time{} ? std::optional(time) : std::nullopt;
 }

@@ -3,11 +3,12 @@
 #include <algorithm>
 
 #include "pevent/print.hpp"
+#include "recording/access.hpp"
 
 namespace ptsb::flow {
 
-std::vector<DecodedItem> sideband_items(const Timeline& timeline, const RecordLog& log,
-                                        const Selection& selection) {
+std::vector<DecodedItem> sideband_items(const Recording& recording, const Selection& selection) {
+  const Timeline& timeline = timeline_of(recording);
   const auto place_at = [&](const ThreadLife* thread, const BufferId& buffer, Tick tick) {
     return Place{thread != nullptr ? thread->at(tick) : Thread{}, buffer.cpu,
                  timeline.time_of(tick)};
@@ -19,14 +20,15 @@ std::vector<DecodedItem> sideband_items(const Timeline& timeline, const RecordLo
   };
 
   const auto add_records = [&](std::vector<DecodedItem>& items) {
-    for (const RecordLog::Entry& logged : log.entries()) {
+    const auto log = read_log(recording);
+    for (const RecordLog::Entry& logged : log->entries()) {
       if (!logged.takes_effect) continue;
       const Place place =
           place_at(timeline.thread_at(logged.subject, logged.tick), {logged.cpu}, logged.tick);
       if (!wants(place, true)) continue;
       Event event{.place = place, .kind = Event::Kind::sideband, .value = logged.offset};
       std::ignore =
-          pevent::Printer(event.text, pevent::Printer::Style::text).print(log.record(logged));
+          pevent::Printer(event.text, pevent::Printer::Style::text).print(log->record(logged));
       if (event.text.ends_with('\n')) event.text.pop_back();
       items.push_back({.item = std::move(event), .tick = logged.tick});
     }

@@ -3,13 +3,12 @@
 #pragma once
 
 #include "deliver/piece_decoder.hpp"
-#include "recording/record_log.hpp"
+#include "sideband/recording.hpp"
 
 namespace ptsb::flow {
 
 // Sorted by tick: a gap for each loss of records and each pause and, if the options ask for them,
 // an event for each record.
-std::vector<DecodedItem> sideband_items(const Timeline& timeline, const RecordLog& log,
-                                        const Selection& selection);
+std::vector<DecodedItem> sideband_items(const Recording& recording, const Selection& selection);
 
 }  // namespace ptsb::flow

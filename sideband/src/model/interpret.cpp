@@ -1,6 +1,7 @@
 #include "model/interpret.hpp"
 
 #include <algorithm>
+#include <type_traits>
 
 #include "pevent/sideband_records.hpp"
 
@@ -19,10 +20,15 @@ class Interpreter {
       : record_(record), id_(id) {}
 
   template <class Body>
-  [[nodiscard]] pevent::Result<Change> of() const {
+  [[nodiscard]] pevent::Result<void> set(Change& change) const {
     Body body{};
     if (auto parsed = pevent::parse(record_, body); !parsed) return parsed.error();
-    return of(body);
+    if constexpr (requires { body.out(); }) {
+      set_switch(body, change.emplace<Switched>());
+    } else {
+      change = of(body);
+    }
+    return {};
   }
 
  private:
@@ -51,9 +57,16 @@ class Interpreter {
     return Mapped{{mmap.pid, mmap.tid}, made};
   }
 
-  [[nodiscard]] std::optional<Task> sampled() const {
-    if (!id_.has(pevent::sample_bit::tid)) return {};
-    return Task{id_.pid, id_.tid};
+  template <class Switch>
+  void set_switch(const Switch& body, Switched& switched) const {
+    switched.out = body.out();
+    if (id_.has(pevent::sample_bit::tid)) {
+      (body.out() ? switched.previous : switched.next).emplace(Task{id_.pid, id_.tid});
+    }
+    if constexpr (std::is_same_v<Switch, pevent::SwitchCpuWide>) {
+      (body.out() ? switched.next : switched.previous)
+          .emplace(Task{body.next_prev_pid, body.next_prev_tid});
+    }
   }
 
   [[nodiscard]] Change of(const pevent::Mmap& mmap) const { return mapping(mmap, {}, {}); }
@@ -73,21 +86,12 @@ class Interpreter {
                   (fork.misc & misc_bit::fork_exec) == 0,
                   fork.time};
   }
-  static Change of(const pevent::Aux& aux) {
-    return TraceWritten{aux.aux_offset, aux.aux_size, aux.truncated(),
-                        (aux.flags & pevent::aux_flag::partial) != 0,
-                        (aux.flags & pevent::aux_flag::overwrite) != 0};
+  static TraceWritten of(const pevent::Aux& aux) {
+    return {aux.aux_offset, aux.aux_size, aux.truncated(),
+            (aux.flags & pevent::aux_flag::partial) != 0,
+            (aux.flags & pevent::aux_flag::overwrite) != 0};
   }
-  static Change of(const pevent::ItraceStart& start) {
-    return TraceStarted{{start.pid, start.tid}};
-  }
-  [[nodiscard]] Change of(const pevent::Switch& change) const {
-    return change.out() ? Switched{true, sampled(), {}} : Switched{false, {}, sampled()};
-  }
-  [[nodiscard]] Change of(const pevent::SwitchCpuWide& change) const {
-    const Task other{change.next_prev_pid, change.next_prev_tid};
-    return change.out() ? Switched{true, sampled(), other} : Switched{false, other, sampled()};
-  }
+  static TraceStarted of(const pevent::ItraceStart& start) { return {{start.pid, start.tid}}; }
   [[nodiscard]] Change of(const pevent::Ksymbol& symbol) const {
     const auto made = origin(symbol.addr, symbol.len, symbol.name);
     if (symbol.unregisters()) return KernelUnmapped{made->begin, made->end};
@@ -104,36 +108,38 @@ class Interpreter {
 
 }  // namespace
 
-pevent::Result<Change> interpret(const pevent::Record& record, const pevent::SampleId& id) {
+pevent::Result<void> interpret(const pevent::Record& record, const pevent::SampleId& id,
+                               Change& change) {
   using enum pevent::RecordType;
   const Interpreter interpreter(record, id);
   switch (record.type) {
     case mmap:
-      return interpreter.of<pevent::Mmap>();
+      return interpreter.set<pevent::Mmap>(change);
     case mmap2:
-      return interpreter.of<pevent::Mmap2>();
+      return interpreter.set<pevent::Mmap2>(change);
     case lost:
-      return interpreter.of<pevent::Lost>();
+      return interpreter.set<pevent::Lost>(change);
     case comm:
-      return interpreter.of<pevent::Comm>();
+      return interpreter.set<pevent::Comm>(change);
     case exit:
-      return interpreter.of<pevent::Exit>();
+      return interpreter.set<pevent::Exit>(change);
     case fork:
-      return interpreter.of<pevent::Fork>();
+      return interpreter.set<pevent::Fork>(change);
     case aux:
-      return interpreter.of<pevent::Aux>();
+      return interpreter.set<pevent::Aux>(change);
     case itrace_start:
-      return interpreter.of<pevent::ItraceStart>();
+      return interpreter.set<pevent::ItraceStart>(change);
     case context_switch:
-      return interpreter.of<pevent::Switch>();
+      return interpreter.set<pevent::Switch>(change);
     case switch_cpu_wide:
-      return interpreter.of<pevent::SwitchCpuWide>();
+      return interpreter.set<pevent::SwitchCpuWide>(change);
     case ksymbol:
-      return interpreter.of<pevent::Ksymbol>();
+      return interpreter.set<pevent::Ksymbol>(change);
     case text_poke:
-      return interpreter.of<pevent::TextPoke>();
+      return interpreter.set<pevent::TextPoke>(change);
     default:
-      return Change{};
+      change = {};
+      return {};
   }
 }
 

@@ -32,6 +32,7 @@ class Processes {
   const std::shared_ptr<Process>& process(Pid pid);
   ThreadState& thread(Task task);
 
+  [[nodiscard]] bool knows(Pid pid) const { return processes_.contains(pid); }
   [[nodiscard]] std::shared_ptr<Process> find(Pid pid) const;
   [[nodiscard]] const ThreadState* find(Tid tid) const;
 

@@ -23,9 +23,9 @@ bool recode(std::vector<std::uint8_t>& out, const pevent::Record& record,
 }  // namespace
 
 BareRecords::BareRecords(const Recording& recording) {
-  const flow::RecordLog& log = flow::log_of(recording);
+  const auto log = flow::read_log(recording);
   pev_config_init(&config_);
-  config_.sample_type = log.sample_types();
+  config_.sample_type = log->sample_types();
   if (const pevent::Reader* file = recording.file()) {
     for (const pevent::Event& event : file->events()) {
       if (event.attr.layout().sample_id_all) config_.sample_type |= event.attr.sample_type;
@@ -40,9 +40,9 @@ BareRecords::BareRecords(const Recording& recording) {
     config_.sample_type &= ~pevent::sample_bit::time;
   }
 
-  for (const flow::RecordLog::Entry& logged : log.entries()) {
+  for (const flow::RecordLog::Entry& logged : log->entries()) {
     using namespace pevent;
-    const Record record = log.record(logged);
+    const Record record = log->record(logged);
     const auto id = sample_id(record);
     const std::size_t at = bytes_.size();
     // What cannot be read is left out. The recording lists it as damage.

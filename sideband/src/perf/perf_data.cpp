@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <memory>
 
 #include "file/pipe_end.hpp"
 #include "perf/bpf_functions.hpp"
@@ -20,42 +21,42 @@ bool has_switch_records(const pevent::Reader& reader) {
   });
 }
 
+std::optional<pevent::TimeConv> clock_in(const pevent::Reader& reader) {
+  const auto clock = reader.time_conv();
+  return clock ? std::optional(*clock) : std::nullopt;
+}
+
+// One pass over a perf.data. It gives the sideband to a PerfInput, and collects the trace.
 class PerfDataFeeder {
  public:
-  PerfDataFeeder(std::shared_ptr<const pevent::Reader> file, const std::string& path,
-                 const pevent::IntelPtInfo& info)
-      : reader_(*file),
-        processor_(processor_in(reader_, info)),
-        clock_(reader_.time_conv() ? std::optional(*reader_.time_conv()) : std::nullopt),
-        builder_({&processor_, clock_}),
-        input_(perf_input_of(builder_)),
+  using Chunks = std::map<BufferId, std::vector<TraceChunk>>;
+
+  PerfDataFeeder(const pevent::Reader& reader, const pevent::IntelPtInfo& info, PerfInput& input,
+                 PerfSetup setup)
+      : reader_(reader),
+        clock_(clock_in(reader)),
+        input_(input),
         records_(
             reader_.records(pevent::Order::file, pevent::Views::fleeting_without_trace).value()),
         per_cpu_(info.per_cpu_mmaps != 0),
         is_snapshot_(info.snapshot_mode != 0) {
-    Coverage coverage = coverage_in(reader_, info);
+    setup.coverage = coverage_in(reader_, info);
     // The tracepoint fires earlier than the switch record is written, so only one of them is used.
     if (!has_switch_records(reader_)) {
       sched_switch_ = SchedSwitch::find(reader_);
       // The tracepoint's format is near the end of the file, so a cut file may have lost it.
       if (!sched_switch_ && info.switches == pevent::SwitchSource::tracepoint) {
-        coverage.records_switches = false;
+        setup.coverage.records_switches = false;
       }
     }
-    input_.set_up({coverage, trace_settings_in(reader_, info), code_facts_in(reader_, path),
-                   std::move(file)});
+    input_.set_up(std::move(setup));
   }
 
-  pevent::Result<Recording> build(const CodeSearch& search) {
+  Chunks feed() {
     for (const pevent::Record& record : records_) add(record);
     add_damage();
     input_.set_bpf_functions(std::move(bpf_.found));
-    for (const auto& [id, chunks] : chunks_) {
-      const BufferIndex buffer =
-          per_cpu_ ? builder_.add_cpu_buffer(id.cpu) : builder_.add_thread_buffer(id.tid);
-      for (const TraceChunk& chunk : chunks) builder_.add_trace(buffer, chunk);
-    }
-    return builder_.build(search);
+    return std::move(chunks_);
   }
 
  private:
@@ -104,18 +105,45 @@ class PerfDataFeeder {
   }
 
   const pevent::Reader& reader_;
-  pt_config processor_;
   std::optional<pevent::TimeConv> clock_;
-  RecordingBuilder builder_;
   PerfInput& input_;
   pevent::RecordStream records_;
   std::optional<SchedSwitch> sched_switch_;
   bool per_cpu_, is_snapshot_;
-  std::map<BufferId, std::vector<TraceChunk>> chunks_;
+  Chunks chunks_;
   pevent::Sample sample_;
   pevent::PipeEnd pipe_end_;
   BpfFunctions bpf_{reader_.features()};
 };
+
+// A record's tick and buffer depend on the other records, so all are read as they were at first.
+std::shared_ptr<const RecordLog> read_log_again(const pevent::Reader& reader) {
+  Draft draft;
+  PerfInput input(draft);
+  PerfDataFeeder(reader, reader.intel_pt().value(), input, {}).feed();
+  input.finish();
+  put_in_order(draft.sideband);
+  draft.log->note_effects(draft.sideband);
+  return draft.log;
+}
+
+pevent::Result<Recording> build_from(const std::shared_ptr<const pevent::Reader>& file,
+                                     const std::string& path, const CodeSearch& search) {
+  const pevent::IntelPtInfo info = file->intel_pt().value();
+  const pt_config processor = processor_in(*file, info);
+  RecordingBuilder builder({&processor, clock_in(*file)});
+  PerfSetup setup{.trace = trace_settings_in(*file, info),
+                  .facts = code_facts_in(*file, path),
+                  .file = file,
+                  .read_log = [file] { return read_log_again(*file); }};
+  for (const auto& [id, chunks] :
+       PerfDataFeeder(*file, info, perf_input_of(builder), std::move(setup)).feed()) {
+    const BufferIndex buffer = info.per_cpu_mmaps != 0 ? builder.add_cpu_buffer(id.cpu)
+                                                       : builder.add_thread_buffer(id.tid);
+    for (const TraceChunk& chunk : chunks) builder.add_trace(buffer, chunk);
+  }
+  return builder.build(search);
+}
 
 }  // namespace
 }  // namespace flow
@@ -133,7 +161,7 @@ pevent::Result<Recording> Recording::open(const std::string& path, const CodeSea
       where.sysroot = sysroot;
   }
   const auto reader = std::make_shared<const pevent::Reader>(pevent::Reader::open(file).value());
-  return flow::PerfDataFeeder(reader, file, reader->intel_pt().value()).build(where);
+  return flow::build_from(reader, file, where);
 } catch (const pevent::Exception& failure) {
   return failure.error();
 }

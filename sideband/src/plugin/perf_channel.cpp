@@ -53,8 +53,9 @@ int PerfChannel::apply(pt_image** image, const pt_event&) {
   if (record.type > pevent::RecordType::switch_cpu_wide) return 0;
   const auto id = pevent::sample_id(record);
   if (!id) return report(-pte_bad_packet, record.offset);
-  const auto change = model::interpret(record, *id);
-  return report(change ? take(*change, image) : -pte_bad_packet, record.offset);
+  model::Change change;
+  if (!model::interpret(record, *id, change)) return report(-pte_bad_packet, record.offset);
+  return report(take(change, image), record.offset);
 }
 
 // Linux switches tasks in the kernel, so a switch waits while the trace stays in user mode.

@@ -2,6 +2,7 @@
 // stage just what it needs.
 #pragma once
 
+#include <memory>
 #include <span>
 
 #include "code/code_finder.hpp"
@@ -16,10 +17,13 @@ namespace ptsb::flow {
 const Timeline& timeline_of(const Recording& recording);
 const TraceConfig& config_of(const Recording& recording);
 const code::CodeFinder& code_of(const Recording& recording);
-const RecordLog& log_of(const Recording& recording);
 // One for each of Recording::buffers().
 std::span<const BufferTrace> traces_of(const Recording& recording);
 // Whether records are missing at the end.
 bool is_cut(const Recording& recording);
+
+// Reads a perf.data's records again, and so throws pevent::Exception if it has changed. The log
+// must not outlive the recording.
+std::shared_ptr<const RecordLog> read_log(const Recording& recording);
 
 }  // namespace ptsb::flow

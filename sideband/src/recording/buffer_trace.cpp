@@ -13,8 +13,12 @@ namespace {
 
 // perf pads each chunk with zeros to a multiple of eight.
 constexpr std::uint64_t most_padding = 7;
-// Small enough for a piece's runs to stay in the processor's cache.
-constexpr std::uint64_t piece_size = 16 << 10;
+// PSBs are searched for in steps. Each reads a little more, for a PSB that lies across its end.
+constexpr std::uint64_t search_step = 4096, search_size = search_step + 2 * psb_size;
+
+bool begins_at_restart(const Stretch& stretch, const Piece& piece) {
+  return stretch.restarts && piece.begin == stretch.begin && piece.begin != piece.end;
+}
 
 // Until the AUX buffer wraps, each snapshot holds only new trace. Afterwards it holds the whole
 // buffer, so offsets that join up prove nothing: it may have wrapped exactly once in between.
@@ -74,11 +78,22 @@ BufferTrace::BufferTrace(std::span<const Chunk> chunks, const Schedule& schedule
   apply_aux_flags();
 }
 
+// Whether the chunk begins where the trace so far ends, but for padding.
+bool BufferTrace::joins_on(const Chunk& chunk, std::uint64_t aux_end) const {
+  if (chunk.aux_offset > aux_end || chunks_.empty()) return false;
+  const std::uint64_t padding = aux_end - chunk.aux_offset;
+  if (padding > std::min(most_padding, chunks_.back().bytes.size())) return false;
+  // If an AUX record agrees, the padding need not be read.
+  return padding == 0 ||
+         (!chunk.snapshot &&
+          std::ranges::binary_search(schedule_.anchors, chunk.aux_offset, {}, &Anchor::offset)) ||
+         padding <= possible_padding();
+}
+
 bool BufferTrace::extend_stretch(const Chunk& chunk, std::uint64_t aux_end) {
   if (stretches_.empty()) return false;
   std::optional<std::size_t> repeated;
-  if (chunk.aux_offset <= aux_end && !chunks_.empty() &&
-      (chunk.aux_offset == aux_end || aux_end - chunk.aux_offset <= possible_padding())) {
+  if (joins_on(chunk, aux_end)) {
     drop_padding(aux_end - chunk.aux_offset);
     if (chunk.snapshot ? !may_be_whole_buffer(chunk) : stretches_.back().aux_begin.has_value()) {
       repeated = 0;
@@ -250,8 +265,6 @@ std::vector<BufferTrace::KeptChunk>::const_iterator BufferTrace::chunk_at(
 
 void BufferTrace::copy(std::uint64_t begin, std::uint64_t end,
                        std::vector<std::uint8_t>& out) const {
-  out.clear();
-  out.reserve(end - begin);
   for (auto part = chunk_at(begin); begin < end; ++part) {
     const Bytes rest = part->bytes.subspan(begin - part->offset);
     const Bytes wanted = rest.first(std::min(rest.size(), end - begin));
@@ -260,32 +273,25 @@ void BufferTrace::copy(std::uint64_t begin, std::uint64_t end,
   }
 }
 
-std::optional<std::uint64_t> BufferTrace::next_psb(const Stretch& stretch, std::uint64_t from,
-                                                   std::uint64_t until) const {
-  constexpr std::uint64_t stride = 4096;
+std::optional<std::uint64_t> BufferTrace::first_psb(const Piece& part) const {
   std::vector<std::uint8_t> bytes;
-  for (; from < std::min(until, stretch.end); from += stride) {
-    copy(from, std::min(stretch.end, from + stride + 2 * psb_size), bytes);
-    const std::size_t found = find_psb(bytes, 0);
-    if (found < std::min(bytes.size(), stride)) {
-      return from + found < until ? std::optional(from + found) : std::nullopt;
-    }
+  for (std::uint64_t at = part.begin; at < part.end; at += piece_size) {
+    const Piece piece{part.stretch, at, std::min(part.end, at + piece_size)};
+    if (const auto psb = PieceReader(*this, piece, bytes).next_psb(at, piece.end)) return psb;
   }
   return {};
 }
 
 std::optional<std::uint64_t> BufferTrace::start_of(const Piece& piece) const {
-  const Stretch& stretch = stretches_[piece.stretch];
-  if (stretch.restarts && piece.begin == stretch.begin && piece.begin != piece.end) {
-    return piece.begin;
-  }
-  return next_psb(stretch, piece.begin, piece.end);
+  return begins_at_restart(stretches_[piece.stretch], piece) ? piece.begin : first_psb(piece);
 }
 
 bool BufferTrace::starts_with_psb(const Stretch& stretch) const {
-  const std::uint64_t psb = next_psb(stretch, stretch.begin, stretch.end).value_or(stretch.end);
+  const auto index = static_cast<std::uint32_t>(&stretch - stretches_.data());
+  const std::uint64_t psb = first_psb({index, stretch.begin, stretch.end}).value_or(stretch.end);
   std::vector<std::uint8_t> bytes;
   for (std::uint64_t at = stretch.begin; at < psb; at += piece_size) {
+    bytes.clear();
     copy(at, std::min(psb, at + piece_size), bytes);
     if (std::any_of(bytes.begin(), bytes.end(), [](auto byte) { return byte != 0; })) return false;
   }
@@ -294,6 +300,36 @@ bool BufferTrace::starts_with_psb(const Stretch& stretch) const {
 
 Tsc BufferTrace::reference(std::uint64_t end) const {
   return end == 0 ? Tsc{} : chunk_at(end - 1)->reference;
+}
+
+PieceReader::PieceReader(const BufferTrace& trace, const Piece& piece,
+                         std::vector<std::uint8_t>& bytes)
+    : trace_(trace), stretch_(trace.stretches()[piece.stretch]), piece_(piece), bytes_(bytes) {
+  bytes_.clear();
+}
+
+void PieceReader::read_ahead() { read(piece_.begin, piece_.end + search_size); }
+
+Bytes PieceReader::read(std::uint64_t begin, std::uint64_t end) {
+  end = std::min(end, stretch_.end);
+  const std::uint64_t read_until = piece_.begin + bytes_.size();
+  if (read_until < end) trace_.copy(read_until, end, bytes_);
+  return Bytes(bytes_).subspan(begin - piece_.begin, end - begin);
+}
+
+std::optional<std::uint64_t> PieceReader::next_psb(std::uint64_t from, std::uint64_t until) {
+  for (; from < std::min(until, stretch_.end); from += search_step) {
+    const Bytes bytes = read(from, from + search_size);
+    const std::size_t found = find_psb(bytes, 0);
+    if (found < std::min(bytes.size(), search_step)) {
+      return from + found < until ? std::optional(from + found) : std::nullopt;
+    }
+  }
+  return {};
+}
+
+std::optional<std::uint64_t> PieceReader::start() {
+  return begins_at_restart(stretch_, piece_) ? piece_.begin : next_psb(piece_.begin, piece_.end);
 }
 
 }  // namespace ptsb::flow

@@ -47,6 +47,8 @@ class BufferTrace {
  public:
   // A piece is decoded in one go, so memory grows with the distance between PSBs.
   static constexpr std::uint64_t most_between_psbs = 4 << 20;
+  // Small enough for a piece's runs to stay in the processor's cache.
+  static constexpr std::uint64_t piece_size = 16 << 10;
 
   // `cut`: the recording ends early. `reader` is null if the chunks are in memory.
   BufferTrace(std::span<const Chunk> chunks, const Schedule& schedule, const TraceConfig& config,
@@ -64,10 +66,8 @@ class BufferTrace {
   [[nodiscard]] std::vector<std::uint64_t> changes_in(const Stretch& stretch, std::uint64_t begin,
                                                       std::uint64_t end) const;
 
+  // Appends.
   void copy(std::uint64_t begin, std::uint64_t end, std::vector<std::uint8_t>& out) const;
-  // The first PSB of the stretch that starts in [from, until).
-  [[nodiscard]] std::optional<std::uint64_t> next_psb(const Stretch& stretch, std::uint64_t from,
-                                                      std::uint64_t until) const;
   // Where decoding the piece starts, if anywhere.
   [[nodiscard]] std::optional<std::uint64_t> start_of(const Piece& piece) const;
   // Whether nothing but padding comes before the first PSB.
@@ -87,6 +87,9 @@ class BufferTrace {
     Tsc reference;
   };
 
+  // The first PSB that starts in `part`, which may be of any size.
+  [[nodiscard]] std::optional<std::uint64_t> first_psb(const Piece& part) const;
+  [[nodiscard]] bool joins_on(const Chunk& chunk, std::uint64_t aux_end) const;
   // False if the chunk does not continue the last stretch. `aux_end` is where the chunk before it
   // ended, with its padding.
   bool extend_stretch(const Chunk& chunk, std::uint64_t aux_end);
@@ -107,6 +110,28 @@ class BufferTrace {
   std::vector<Tsc> snapshots_;
   std::vector<PartialTrace> partial_;
   std::uint64_t size_ = 0;
+};
+
+// Reads on from the start of a piece, and keeps the bytes so that none is read twice.
+class PieceReader {
+ public:
+  // `bytes` is only memory to work in.
+  PieceReader(const BufferTrace& trace, const Piece& piece, std::vector<std::uint8_t>& bytes);
+
+  // Reads the whole piece in one go, and what is first searched for the PSB after it.
+  void read_ahead();
+  // As much of it as the stretch has. Valid until the next call.
+  Bytes read(std::uint64_t begin, std::uint64_t end);
+  // The first PSB of the stretch that starts in [from, until).
+  std::optional<std::uint64_t> next_psb(std::uint64_t from, std::uint64_t until);
+  // Where decoding the piece starts, if anywhere.
+  std::optional<std::uint64_t> start();
+
+ private:
+  const BufferTrace& trace_;
+  const Stretch& stretch_;
+  Piece piece_;
+  std::vector<std::uint8_t>& bytes_;
 };
 
 }  // namespace ptsb::flow

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
+#include <memory>
 #include <memory_resource>
 #include <optional>
 
@@ -12,6 +14,8 @@
 #include "timeline/sideband.hpp"
 
 namespace ptsb::flow {
+
+using ReadLog = std::function<std::shared_ptr<const RecordLog>()>;
 
 struct Draft {
   struct Buffer {
@@ -26,11 +30,12 @@ struct Draft {
   TraceConfig config;
   std::vector<Buffer> buffers;
   Sideband sideband;
-  RecordLog log;
+  std::shared_ptr<RecordLog> log = std::make_shared<RecordLog>();  // null if there is `read_log`
+  ReadLog read_log;
   std::vector<pevent::Error> damage;
   code::RecordedFacts facts;
   std::shared_ptr<const pevent::Reader> file;  // null unless the chunks are in a perf.data
-  // The copies that chunks, changes and the log point into.
+  // The copies that chunks and changes point into.
   std::unique_ptr<std::pmr::monotonic_buffer_resource> copies =
       std::make_unique<std::pmr::monotonic_buffer_resource>();
 

@@ -11,13 +11,18 @@
 namespace ptsb::flow {
 namespace {
 
-// The median of the records' times, which one damaged record cannot move far.
+// About the median of the records' times, which one damaged record cannot move far.
 Time median_time(const Sideband& ordered) {
-  const auto& records = ordered.records;
-  const auto first = std::ranges::partition_point(
-      records, [](const SidebandRecord& record) { return record.timing.tick == Tick{0}; });
-  return first != records.end() ? Time{raw(first[(records.end() - first) / 2].timing.tick)}
-                                : Time{};
+  const auto count_of = [](const SidebandRecord& record) -> std::uint64_t {
+    return record.timing.tick != Tick{0} ? 1 + record.packed.count : 0;
+  };
+  std::uint64_t all = 0, passed = 0;
+  for (const SidebandRecord& record : ordered.records) all += count_of(record);
+  for (const SidebandRecord& record : ordered.records) {
+    passed += count_of(record);
+    if (passed > all / 2) return Time{raw(record.timing.tick)};
+  }
+  return {};
 }
 
 code::RecordedLayout layout_of(const Timeline& timeline) {
@@ -39,14 +44,17 @@ Parts::Parts(Draft draft, const CodeSearch& search)
     : file(std::move(draft.file)),
       copies(std::move(draft.copies)),
       config(std::move(draft.config)),
-      log(std::move(draft.log)),
+      read_log(std::move(draft.read_log)),
       damage(std::move(draft.damage)),
       cut(draft.sideband.cut) {
   Sideband& sideband = draft.sideband;
   add_code_facts(sideband, draft.facts);
   auto early = std::make_unique<code::EarlySearch>(search, std::move(draft.facts));
   put_in_order(sideband);
-  log.note_effects(sideband);
+  if (draft.log) {
+    draft.log->note_effects(sideband);
+    read_log = [log = draft.log] { return log; };
+  }
   if (sideband.timed && config.time) config.some_tsc = config.time->to_tsc(median_time(sideband));
 
   std::vector<BufferId> ids;
@@ -72,7 +80,9 @@ const Parts& parts_of(const Recording& recording) { return *recording.parts_; }
 const Timeline& timeline_of(const Recording& recording) { return *parts_of(recording).timeline; }
 const TraceConfig& config_of(const Recording& recording) { return parts_of(recording).config; }
 const code::CodeFinder& code_of(const Recording& recording) { return *parts_of(recording).code; }
-const RecordLog& log_of(const Recording& recording) { return parts_of(recording).log; }
+std::shared_ptr<const RecordLog> read_log(const Recording& recording) {
+  return parts_of(recording).read_log();
+}
 std::span<const BufferTrace> traces_of(const Recording& recording) {
   return parts_of(recording).traces;
 }

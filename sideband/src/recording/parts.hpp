@@ -16,7 +16,7 @@ struct Parts {
   std::shared_ptr<const pevent::Reader> file;
   std::unique_ptr<std::pmr::monotonic_buffer_resource> copies;
   TraceConfig config;
-  RecordLog log;
+  ReadLog read_log;
   std::vector<pevent::Error> damage;
   bool cut = false;  // records are missing at the end
   std::unique_ptr<const Timeline> timeline;

@@ -34,6 +34,8 @@ void PerfInput::set_up(PerfSetup setup) {
   draft_.sideband.coverage = setup.coverage;
   draft_.facts = std::move(setup.facts);
   draft_.file = std::move(setup.file);
+  draft_.read_log = std::move(setup.read_log);
+  if (draft_.read_log) draft_.log.reset();
   apply_settings(std::move(setup.trace), draft_.config);
 }
 
@@ -49,18 +51,19 @@ void PerfInput::add(const pevent::Record& record, std::optional<BufferId> buffer
   if (record.type == RecordType::id_index) return add_id_index(record);
   if (record.type >= RecordType::header_attr || record.type == RecordType::sample) return;
 
-  // A Change points into its record's bytes, so they must be kept.
-  const pevent::Record kept = copy(record);
-  const auto id = pevent::sample_id(kept);
-  if (!id) return add_unreadable(id.error(), kept);
-  const auto change = model::interpret(kept, *id);
-  if (!change) return add_unreadable(change.error(), kept);
+  const auto id = pevent::sample_id(record);
+  if (!id) return add_unreadable(id.error(), record);
+  model::Change& change = next_.change;
+  if (const auto read = model::interpret(record, *id, change); !read) {
+    return add_unreadable(read.error(), record);
+  }
   buffers_are_given_ = buffers_are_given_ || buffer;
-  if (!buffer) buffer = is_synthesized(*change, *id) ? BufferId{} : buffer_of(*id);
-  if (!std::holds_alternative<std::monostate>(*change)) {
-    add_change(*change, kept, *id, *buffer);
-  } else if (is_only_printed(kept.type)) {
-    draft_.log.add(kept, *buffer);
+  if (!buffer) buffer = is_synthesized(change, *id) ? BufferId{} : buffer_of(*id);
+  if (!std::holds_alternative<std::monostate>(change)) {
+    keep_views(change);
+    add_next(record, *id, *buffer);
+  } else if (is_only_printed(record.type)) {
+    log(record, *buffer);
   }
 }
 
@@ -78,8 +81,9 @@ void PerfInput::add_all(Bytes records, std::uint64_t sample_type, std::optional<
 
 void PerfInput::add_switch(const pevent::Record& sample, const pevent::SampleId& id,
                            const pevent::Result<model::Switched>& switched) {
-  if (!switched) return add_unreadable(switched.error(), copy(sample));
-  add_change(*switched, copy(sample), id, buffer_of(id));
+  if (!switched) return add_unreadable(switched.error(), sample);
+  next_.change = *switched;
+  add_next(sample, id, buffer_of(id));
 }
 
 void PerfInput::add_id_index(const pevent::Record& record) {
@@ -91,22 +95,21 @@ void PerfInput::add_id_index(const pevent::Record& record) {
   }
 }
 
-void PerfInput::add_change(const model::Change& change, const pevent::Record& record,
-                           const pevent::SampleId& id, const BufferId& buffer) {
-  draft_.sideband.records.push_back(
-      {.change = change,
-       .task = {id.pid, id.tid},
-       .buffer = buffer,
-       .time = id.has(sample_bit::time) ? std::optional(id.time) : std::nullopt,
-       .round = round_,
-       .logged = draft_.log.add(record, buffer),
-       .offset = record.offset});
+void PerfInput::add_next(const pevent::Record& record, const pevent::SampleId& id,
+                         const BufferId& buffer) {
+  next_.task = {id.pid, id.tid};
+  next_.buffer = buffer;
+  next_.time = id.has(sample_bit::time) ? std::optional(id.time) : std::nullopt;
+  next_.logged = log(record, buffer);
+  next_.offset = record.offset;
+  packer_.add(next_);
 }
 
 // An unreadable record counts as a lost one, since it may have changed anything.
 void PerfInput::add_unreadable(const pevent::Error& error, const pevent::Record& record) {
   add_damage(error);
-  add_change(model::RecordsLost{1}, record, {}, {});
+  next_.change = model::RecordsLost{1};
+  add_next(record, {}, {});
 }
 
 void PerfInput::add_damage(const pevent::Error& error) {
@@ -118,13 +121,23 @@ void PerfInput::add_file_damage(std::span<const pevent::Error> damage, bool cut)
   draft_.sideband.cut = cut;
 }
 
-pevent::Record PerfInput::copy(pevent::Record record) const {
-  record.bytes = draft_.copy(record.bytes);
-  return record;
+// A record's bytes last only until the next is read.
+void PerfInput::keep_views(model::Change& change) const {
+  if (auto* named = std::get_if<model::Named>(&change)) {
+    named->comm = pevent::as_text(draft_.copy(pevent::as_bytes(named->comm)));
+  } else if (auto* patched = std::get_if<model::KernelPatched>(&change)) {
+    patched->before = draft_.copy(patched->before);
+    patched->after = draft_.copy(patched->after);
+  }
+}
+
+std::uint32_t PerfInput::log(const pevent::Record& record, const BufferId& buffer) {
+  if (draft_.log) draft_.log->add(record, buffer);
+  return logged_++;
 }
 
 void PerfInput::finish() {
-  draft_.config.by_linux = is_set_up_ || !draft_.log.entries().empty();
+  draft_.config.by_linux = is_set_up_ || logged_ != 0;
   if (!draft_.sideband.coverage.per_cpu && !buffers_are_given_) {
     assign_thread_buffers(draft_.sideband.records);
   }

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "recording/draft.hpp"
+#include "timeline/packed_records.hpp"
 
 namespace ptsb::flow {
 
@@ -14,6 +15,7 @@ struct PerfSetup {
   TraceSettings trace;
   code::RecordedFacts facts;
   std::shared_ptr<const pevent::Reader> file;  // if set, borrowed trace is read through it
+  ReadLog read_log;  // if set, the records are not kept, since few callers ask for them
 };
 
 class PerfInput {
@@ -31,7 +33,7 @@ class PerfInput {
   // Adds a sched_switch sample, with the switch that was read from it.
   void add_switch(const pevent::Record& sample, const pevent::SampleId& id,
                   const pevent::Result<model::Switched>& switched);
-  void end_round() { ++round_; }
+  void end_round() { ++next_.round; }
   void add_damage(const pevent::Error& error);
   // `cut`: the last records are missing.
   void add_file_damage(std::span<const pevent::Error> damage, bool cut);
@@ -49,14 +51,18 @@ class PerfInput {
 
  private:
   void add_id_index(const pevent::Record& record);
-  void add_change(const model::Change& change, const pevent::Record& record,
-                  const pevent::SampleId& id, const BufferId& buffer);
+  // Adds `next_`, whose change must be set.
+  void add_next(const pevent::Record& record, const pevent::SampleId& id, const BufferId& buffer);
   void add_unreadable(const pevent::Error& error, const pevent::Record& record);
-  [[nodiscard]] pevent::Record copy(pevent::Record record) const;
+  void keep_views(model::Change& change) const;
+  // Returns its index in the log, even if no log is kept.
+  std::uint32_t log(const pevent::Record& record, const BufferId& buffer);
 
   Draft& draft_;
+  RecordPacker packer_{draft_.sideband};
+  SidebandRecord next_;
   std::unordered_map<std::uint64_t, Cpu> cpus_by_event_;
-  std::uint32_t round_ = 0;
+  std::uint32_t logged_ = 0;
   bool is_set_up_ = false;
   bool buffers_are_given_ = false;
 };

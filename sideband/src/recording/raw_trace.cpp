@@ -89,6 +89,7 @@ void for_each_packet(const Recording& recording, std::uint32_t buffer,
   std::vector<std::uint8_t> bytes;
   TracePacket first;
   for (const flow::Stretch& stretch : trace.stretches()) {
+    bytes.clear();
     trace.copy(stretch.begin, stretch.end, bytes);
     visit_stretch(flow::config_of(recording), stretch, trace.reference(stretch.end), bytes, first,
                   visit);

@@ -1,6 +1,9 @@
 #include "recording/record_log.hpp"
 
+#include <algorithm>
 #include <limits>
+
+#include "timeline/packed_records.hpp"
 
 namespace ptsb::flow {
 namespace {
@@ -13,29 +16,31 @@ Tid subject_of(const SidebandRecord& record) {
 
 }  // namespace
 
-std::uint32_t RecordLog::add(const pevent::Record& record, const BufferId& buffer) {
+void RecordLog::add(const pevent::Record& record, const BufferId& buffer) {
   // The key marks an unknown layout with a bit that no sample type has.
   const std::uint64_t unknown_layout = record.layout_known ? 0 : 1ULL << 63;
   const auto [format, is_new] =
       format_numbers_.try_emplace({record.event, record.layout.sample_type | unknown_layout},
                                   static_cast<std::uint32_t>(formats_.size()));
   if (is_new) formats_.push_back(record);
-  entries_.push_back({.bytes = record.bytes.data(),
+  auto* copy = static_cast<std::uint8_t*>(copies_.allocate(record.bytes.size(), 1));
+  std::ranges::copy(record.bytes, copy);
+  entries_.push_back({.bytes = copy,
                       .offset = record.offset,
                       .cpu = buffer.cpu,
                       .tid = buffer.tid,
                       .format = format->second & 0x7fff'ffff});
-  return static_cast<std::uint32_t>(entries_.size() - 1);
 }
 
 void RecordLog::note_effects(const Sideband& sideband) {
-  for (const SidebandRecord& record : sideband.records) {
-    if (record.logged == not_logged) continue;
-    Entry& entry = entries_[record.logged];
-    entry.tick = record.timing.tick;
-    entry.cpu = record.buffer.cpu;
-    entry.tid = record.buffer.tid;
-    entry.subject = subject_of(record);
+  RecordsInOrder records(sideband);
+  while (const SidebandRecord* record = records.next()) {
+    if (record->logged == not_logged) continue;
+    Entry& entry = entries_[record->logged];
+    entry.tick = record->timing.tick;
+    entry.cpu = record->buffer.cpu;
+    entry.tid = record->buffer.tid;
+    entry.subject = subject_of(*record);
     entry.takes_effect = true;
   }
 }

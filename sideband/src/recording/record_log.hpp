@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <map>
+#include <memory_resource>
 #include <vector>
 
 #include "pevent/record.hpp"
@@ -25,8 +26,8 @@ class RecordLog {
     bool takes_effect : 1 = false;  // false if it is only printed
   };
 
-  // Returns the entry's index. The record's bytes must outlive the log.
-  std::uint32_t add(const pevent::Record& record, const BufferId& buffer);
+  // Copies the record.
+  void add(const pevent::Record& record, const BufferId& buffer);
   // Fills in each entry's tick, buffer and subject. Call once the sideband is sorted.
   void note_effects(const Sideband& sideband);
 
@@ -37,6 +38,7 @@ class RecordLog {
   [[nodiscard]] std::uint64_t sample_types() const;
 
  private:
+  std::pmr::monotonic_buffer_resource copies_;
   std::deque<Entry> entries_;
   std::vector<pevent::Record> formats_;  // the first record of each event and layout
   std::map<std::pair<const pevent::Event*, std::uint64_t>, std::uint32_t> format_numbers_;

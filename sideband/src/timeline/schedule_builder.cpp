@@ -14,6 +14,12 @@ void lower(Tick& bound, Tick tick) { bound = std::min(bound, tick); }
 
 }  // namespace
 
+void ScheduleBuilder::reserve(std::size_t switches, std::size_t others) {
+  // Most slices have two switch records. Room that is never used takes no memory.
+  schedule_.slices.reserve(switches / 2 + switches / 16 + 1);
+  schedule_.anchors.reserve(others);
+}
+
 Slice& ScheduleBuilder::open(const ThreadLife* thread, Tick tick) {
   confirm(tick);
   Tick earliest{};
@@ -99,7 +105,7 @@ void ScheduleBuilder::switches_to(const ThreadLife* thread, Tick tick) {
 
 void ScheduleBuilder::starts_trace(const ThreadLife* thread, Tick tick) {
   // This is the buffer's first trace, so the slice with no thread before it holds none.
-  if (!empty() && schedule_.slices.front().thread == nullptr && written_.empty()) {
+  if (!empty() && schedule_.slices.front().thread == nullptr && !written_) {
     Slice& past = schedule_.slices.front();
     past.user_end = past.latest = Tick{0};
   }
@@ -145,8 +151,7 @@ void ScheduleBuilder::exited(const ThreadLife* thread, Tick tick, bool ends_trac
   if (!is_running(thread)) return;
   Slice& slice = schedule_.slices.back();
   // The kernel stops a task's trace before it writes EXIT, so the AUX record is the real end.
-  const bool just_stopped = ends_trace && !written_.empty() &&
-                            written_.back().stopped == last_record_ &&
+  const bool just_stopped = ends_trace && written_ && written_->stopped == last_record_ &&
                             last_record_ > slice.user_begin;
   slice.user_end = just_stopped ? last_record_ : tick;
   if (just_stopped) slice.latest = last_record_;
@@ -172,27 +177,32 @@ void ScheduleBuilder::trace_written(const model::TraceWritten& written, const Th
                                     Tick tick) {
   if (written.overwrite) return;  // a snapshot's offsets wrap, so they anchor nothing
   if (written.truncated || written.partial) schedule_.incomplete.push_back(written);
-  written_.push_back({written, std::exchange(started_, {}), tick, thread});
+  Written next{written, std::exchange(started_, {}), tick, thread};
+  // The kernel disables an event a little after its buffer filled up, and may restart it between.
+  next.follows_truncation = written.truncated || (written_ && written_->bytes.truncated);
+  if (written_) {
+    next.overlaps = written_->bytes.offset + written_->bytes.size > written.offset;
+    written_->overlaps = written_->overlaps || next.overlaps;
+    add_anchors(*written_);
+  }
+  written_ = next;
 }
 
-void ScheduleBuilder::finish() {
-  const auto end_of = [&](std::size_t i) {
-    return written_[i].bytes.offset + written_[i].bytes.size;
-  };
-  // Of two records that claim the same bytes one is damaged, so neither is trusted.
-  const auto follows = [&](std::size_t i) {
-    return i == 0 || i == written_.size() || end_of(i - 1) <= written_[i].bytes.offset;
-  };
+void ScheduleBuilder::add_anchors(const Written& written) {
   auto& anchors = schedule_.anchors;
-  for (std::size_t i = 0; i < written_.size(); ++i) {
-    const auto& [bytes, started, stopped, thread] = written_[i];
-    const std::uint64_t anchored = anchors.empty() ? 0 : anchors.back().offset;
-    if (anchored > end_of(i) || !follows(i) || !follows(i + 1)) continue;
-    if (started != Tick{0} && anchored == bytes.offset) anchors.push_back({bytes.offset, started});
-    // The kernel disables an event a little after its buffer filled up, and may restart it between.
-    const bool truncated = bytes.truncated || (i != 0 && written_[i - 1].bytes.truncated);
-    anchors.push_back({end_of(i), stopped, true, truncated, thread});
+  const std::uint64_t anchored = anchors.empty() ? 0 : anchors.back().offset;
+  const std::uint64_t end = written.bytes.offset + written.bytes.size;
+  // Of two records that claim the same bytes one is damaged, so neither is trusted.
+  if (written.overlaps || anchored > end) return;
+  if (written.started != Tick{0} && anchored == written.bytes.offset) {
+    anchors.push_back({anchored, written.started});
   }
+  anchors.push_back({end, written.stopped, true, written.follows_truncation, written.thread});
+}
+
+void ScheduleBuilder::finish(bool has_trace) {
+  if (!has_trace) return schedule_.anchors.clear();
+  if (written_) add_anchors(*written_);
   // Slices are binary-searched by these bounds, so they must be sorted.
   auto& slices = schedule_.slices;
   for (std::size_t i = slices.size(); i-- > 1;) {

@@ -2,6 +2,8 @@
 // when), and AUX and ITRACE_START records give the anchors (which trace offset was reached when).
 #pragma once
 
+#include <optional>
+
 #include "timeline/timeline.hpp"
 
 namespace ptsb::flow {
@@ -13,6 +15,8 @@ class ScheduleBuilder {
   ScheduleBuilder(Schedule& schedule, std::uint32_t& sequence)
       : schedule_(schedule), sequence_(sequence) {}
 
+  // Makes room for what that many records give. `others` are AUX and ITRACE_START records.
+  void reserve(std::size_t switches, std::size_t others);
   // For a buffer without switch records: one slice covers all of it, unless an exec changes the
   // tid.
   void owned_by(const ThreadLife* thread) { open(thread, Tick{0}); }
@@ -35,7 +39,7 @@ class ScheduleBuilder {
   // Call after each record.
   void saw(Tick tick) { last_record_ = tick; }
   // Call after the last record.
-  void finish();
+  void finish(bool has_trace);
   // Anchors a change that the caller gave by trace offset. Call after finish(), in offset order.
   void changed_at(std::uint64_t offset, Tick tick);
   [[nodiscard]] Tick last_record() const { return last_record_; }
@@ -48,17 +52,20 @@ class ScheduleBuilder {
     model::TraceWritten bytes;
     Tick started{}, stopped{};  // `started` is 0 without an ITRACE_START
     const ThreadLife* thread = nullptr;
+    bool overlaps = false;            // with the bytes of the record before or after it
+    bool follows_truncation = false;  // see Anchor
   };
 
   Slice& open(const ThreadLife* thread, Tick tick);
   void open_unknown_past();
   void open_unrecorded(const ThreadLife* thread, Tick tick);
   void confirm(Tick tick);
+  void add_anchors(const Written& written);
 
   Schedule& schedule_;
   std::uint32_t& sequence_;
-  std::vector<Written> written_;
-  Tick started_{};  // the first ITRACE_START since the last AUX
+  std::optional<Written> written_;  // the last AUX record, whose anchors depend on the next
+  Tick started_{};                  // the first ITRACE_START since the last AUX
   Tick last_record_{};
   Tick last_seen_{};     // the thread of the last slice was still on the CPU then
   bool on_cpu_ = false;  // the last slice has not been switched out

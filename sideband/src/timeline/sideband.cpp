@@ -15,6 +15,7 @@ void order_by_time(Records& records) {
   for (SidebandRecord& record : records) {
     if (record.time && record.time != end_of_time) tick = Tick{raw(*record.time)};
     record.timing = {tick, tick, tick};
+    if (record.packed.count != 0) tick = Tick{raw(record.packed.last_time)};
   }
   // Records are large, so their keys are sorted and each is moved once.
   std::vector<std::pair<Tick, std::size_t>> order;

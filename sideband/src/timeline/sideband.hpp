@@ -2,6 +2,8 @@
 // its buffers one after another, so the list must be sorted before the timeline can replay it.
 #pragma once
 
+#include <array>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -20,6 +22,15 @@ struct BufferId {
 
 inline constexpr std::uint32_t not_logged = ~0U;
 
+// The switch, AUX and ITRACE_START records that came right after a record, from the same buffer and
+// round, and in order of time. A recording can have millions, so each is packed into a few bytes.
+struct PackedRecords {
+  Bytes bytes;
+  Time last_time{};  // 0 if there are none
+  std::uint64_t last_offset = 0;
+  std::uint32_t count = 0, switches = 0;
+};
+
 struct SidebandRecord {
   model::Change change;
   model::Task task;  // on the CPU when it was written
@@ -29,6 +40,7 @@ struct SidebandRecord {
   std::uint32_t logged = not_logged;  // the index of its perf record in the RecordLog
   std::uint64_t offset = 0;           // in the file, or the number of the builder call
   ChangeTiming timing;                // set by put_in_order()
+  PackedRecords packed;
 };
 
 // A change that the caller gave by a byte offset in a buffer's trace, and not by time.
@@ -49,8 +61,11 @@ struct Coverage {
 };
 
 struct Sideband {
-  std::vector<SidebandRecord> records;
-  std::vector<ChangeOffset> change_offsets;  // in order
+  using Block = std::array<std::uint8_t, 64 << 10>;
+
+  std::vector<SidebandRecord> records;         // without those that are packed; see RecordsInOrder
+  std::vector<std::unique_ptr<Block>> blocks;  // that the packed records lie in
+  std::vector<ChangeOffset> change_offsets;    // in order
   Coverage coverage;
   bool is_callers_own = false;  // it has no perf record
   bool is_in_order = false;     // the records' timings are already set

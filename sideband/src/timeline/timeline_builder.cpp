@@ -1,12 +1,17 @@
 // Builds the Timeline. It replays the sorted sideband through model::Processes, which knows only
 // the present, and keeps every thread, process and address space version that it goes through.
 #include <algorithm>
+#include <bit>
+#include <map>
+#include <set>
+#include <vector>
 
 #include "code/jitdump.hpp"
 #include "model/processes.hpp"
 #include "timeline/copied_code.hpp"
 #include "timeline/jit_history.hpp"
 #include "timeline/kernel_history.hpp"
+#include "timeline/packed_records.hpp"
 #include "timeline/pause_finder.hpp"
 #include "timeline/races.hpp"
 #include "timeline/schedule_builder.hpp"
@@ -26,26 +31,17 @@ class TimelineBuilder {
     timeline.lacks_switches =
         sideband.coverage.per_cpu && !sideband.coverage.records_switches &&
         std::none_of(sideband.records.begin(), sideband.records.end(), [](auto& record) {
-          return std::holds_alternative<model::Switched>(record.change);
+          return std::holds_alternative<model::Switched>(record.change) ||
+                 record.packed.switches != 0;
         });
   }
 
   void build(std::span<const BufferId> buffers) {
-    for (const SidebandRecord& record : sideband_.records) {
-      const auto* exited = std::get_if<model::Exited>(&record.change);
-      if (exited != nullptr) parents_.try_emplace(exited->task.pid, exited->parent);
-    }
-    for (const SidebandRecord& record : sideband_.records) {
-      record_ = &record;
-      tick_ = record.timing.tick;
-      schedule_ = record.buffer == BufferId{} ? nullptr : &schedule_of(record.buffer, record.task);
-      if (schedule_ != nullptr) pauses_.before_record(*schedule_, record);
-      std::visit([&](const auto& change) { apply(change); }, record.change);
-      if (schedule_ == nullptr) continue;
-      schedule_->saw(tick_);
-      if (timeline_.lacks_switches) note_on_cpu();
-    }
-    for (const BufferId& buffer : buffers) schedule_of(buffer, {}).finish();
+    for (const SidebandRecord& record : sideband_.records) look_ahead(record);
+    replay();
+    for (const BufferId& buffer : buffers) schedule_of(buffer, {});
+    const std::set<BufferId> with_trace(buffers.begin(), buffers.end());
+    for (auto& [buffer, schedule] : schedules_) schedule.finish(with_trace.contains(buffer));
     for (const auto& [buffer, offset, tick] : sideband_.change_offsets) {
       schedule_of(buffer, {}).changed_at(offset, tick);
     }
@@ -55,17 +51,68 @@ class TimelineBuilder {
     if (sideband_.cut && (coverage_.has_many_buffers || timeline_.schedules.size() > 1))
       timeline_.losses.add(complete_until(), last_tick);
     for (ThreadLife& thread : timeline_.threads) {
-      thread.traced = !coverage_.per_task || traced_.contains(thread.ancestor);
+      thread.traced = !coverage_.per_task || is_traced_[index_of(*thread.ancestor)];
     }
     link_slices();
   }
 
  private:
+  // Of one buffer. `others` are AUX and ITRACE_START records.
+  struct RecordCounts {
+    std::size_t switches = 0, others = 0;
+  };
+
+  // What life_of() gave for a task. It holds until a record changes any thread.
+  struct RecentLife {
+    model::Task task;
+    std::uint64_t thread_changes = 0;
+    ThreadLife* life = nullptr;
+  };
+  static constexpr std::size_t most_recent = 1 << 14;
+
+  static std::size_t index_of(const ThreadLife& life) { return life.thread.serial - 1; }
+
+  void look_ahead(const SidebandRecord& record) {
+    const auto* exited = std::get_if<model::Exited>(&record.change);
+    if (exited != nullptr) parents_.try_emplace(exited->task.pid, exited->parent);
+    RecordCounts& counts = record_counts_[record.buffer];
+    counts.switches += record.packed.switches;
+    counts.others += record.packed.count - record.packed.switches;
+    if (std::holds_alternative<model::Switched>(record.change)) ++counts.switches;
+    if (std::holds_alternative<model::TraceWritten>(record.change) ||
+        std::holds_alternative<model::TraceStarted>(record.change)) {
+      ++counts.others;
+    }
+  }
+
+  void replay() {
+    std::vector<ScheduleBuilder*> schedules;  // of each of Sideband::records
+    RecordsInOrder records(sideband_);
+    while (const SidebandRecord* record = records.next()) {
+      record_ = record;
+      tick_ = record->timing.tick;
+      cpu_ = record->buffer.cpu;
+      if (records.index() == schedules.size()) {
+        const bool has_buffer = record->buffer != BufferId{};
+        schedules.push_back(has_buffer ? &schedule_of(record->buffer, record->task) : nullptr);
+      }
+      schedule_ = schedules[records.index()];
+      if (schedule_ != nullptr) pauses_.before_record(*schedule_, *record);
+      std::visit([&](const auto& change) { apply(change); }, record->change);
+      if (schedule_ == nullptr) continue;
+      schedule_->saw(tick_);
+      if (timeline_.lacks_switches) note_on_cpu();
+    }
+    record_ = nullptr;
+  }
+
   ScheduleBuilder& schedule_of(const BufferId& buffer, model::Task running) {
     Schedule& schedule = timeline_.schedules[buffer];
     const auto [entry, fresh] = schedules_.try_emplace(buffer, schedule, sequence_);
     if (!fresh) return entry->second;
     schedule.buffer = buffer;
+    const RecordCounts& counts = record_counts_[buffer];
+    entry->second.reserve(coverage_.per_cpu ? counts.switches : 0, counts.others);
     if (buffer.tid != no_tid) {
       entry->second.owned_by(owner_of(buffer, running));
     } else if (timeline_.lacks_switches) {
@@ -113,10 +160,28 @@ class TimelineBuilder {
 
   ThreadLife* life_of(model::Task task) {
     if (task.tid == no_tid) return nullptr;
+    // Each CPU has its own idle task, so its id is not enough.
+    if (task.tid == Tid{0}) return find_life(task);
+    RecentLife& recent = recent_[raw(task.tid) & (recent_.size() - 1)];
+    if (recent.task != task || recent.thread_changes != thread_changes_) {
+      recent = {task, thread_changes_, find_life(task)};
+    }
+    return recent.life;
+  }
+
+  template <class Change>
+  auto change_threads(const Change& change) {
+    ++thread_changes_;
+    return model_.apply(change);
+  }
+
+  ThreadLife* find_life(model::Task task) {
     const model::ThreadState& state = model_.thread(task);
+    if (threads_.size() <= state.serial) threads_.resize(state.serial + 1);
     // Every CPU has an idle task of its own, and all have tid 0.
-    const Cpu idle_on = task.tid == Tid{0} && record_ != nullptr ? record_->buffer.cpu : no_cpu;
-    ThreadLife*& known = threads_[std::uint64_t{state.serial} << 32 | raw(idle_on)];
+    ThreadLife*& known = task.tid == Tid{0}
+                             ? idle_tasks_[std::uint64_t{state.serial} << 32 | raw(cpu_)]
+                             : threads_[state.serial];
     if (known == nullptr) known = &timeline_.threads.emplace_back();
     ThreadLife& life = *known;
     if (life.process == nullptr) {
@@ -125,6 +190,7 @@ class TimelineBuilder {
       life.process = &life_of(state.task.pid);
       timeline_.threads_by_tid_[task.tid].push_back(&life);
       threads_of_[life.process].push_back(&life);
+      is_traced_.push_back(false);
     }
     if (life.names.empty() || life.thread.comm != state.comm) {
       life.thread.comm = *timeline_.names_.insert(state.comm).first;
@@ -162,7 +228,7 @@ class TimelineBuilder {
 
   void apply(const model::Forked& forked) {
     const ThreadLife* parent = forked.inherits ? life_of(forked.parent) : nullptr;
-    if (model_.apply(forked)) {
+    if (change_threads(forked)) {
       const ProcessLife& from = life_of(forked.parent.pid);
       const Program& original = *from.programs.back();
       ProcessLife& process = start_process(forked.child.pid, Program::Start::fork,
@@ -185,7 +251,7 @@ class TimelineBuilder {
   }
 
   void apply(const model::Named& named) {
-    model_.apply(named);
+    change_threads(named);
     ThreadLife* thread = life_of(named.task);
     ProcessLife& process = life_of(named.task.pid);
     // For a process that is already running, perf synthesizes a COMM (whose sample has another tid)
@@ -209,7 +275,7 @@ class TimelineBuilder {
 
   void apply(const model::Exited& exited) {
     ThreadLife* thread = life_of(exited.task);
-    const bool ends_process = model_.apply(exited);
+    const bool ends_process = change_threads(exited);
     if (thread == nullptr) return;
     thread->exited = tick_;
     thread->process->last_exit = exited.time;
@@ -222,7 +288,7 @@ class TimelineBuilder {
   void apply(const model::TraceStarted& started) {
     infer_missing_fork(started.task);
     const ThreadLife* thread = life_of(started.task);
-    if (thread != nullptr) traced_.insert(thread->ancestor);
+    if (thread != nullptr) is_traced_[index_of(*thread->ancestor)] = true;
     if (schedule_ != nullptr) schedule_->trace_started(tick_);
     if (follows_switches()) schedule_->starts_trace(thread, tick_);
   }
@@ -243,7 +309,7 @@ class TimelineBuilder {
     if (schedule_ == nullptr) return;
     infer_missing_fork(record_->task);
     const ThreadLife* thread = coverage_.per_cpu ? life_of(record_->task) : nullptr;
-    if (thread != nullptr) traced_.insert(thread->ancestor);
+    if (thread != nullptr) is_traced_[index_of(*thread->ancestor)] = true;
     if (follows_switches()) schedule_->stops_trace(thread, tick_);
     schedule_->trace_written(written, thread, tick_);
   }
@@ -268,8 +334,9 @@ class TimelineBuilder {
   // A process has no FORK record if it was forked after perf scanned /proc but before perf enabled
   // its events. Its EXIT names the parent, whose code it most likely has.
   void infer_missing_fork(model::Task task) {
+    if (model_.knows(task.pid)) return;
     const auto parent = parents_.find(task.pid);
-    if (parent == parents_.end() || model_.find(task.pid) || !model_.find(parent->second)) return;
+    if (parent == parents_.end() || !model_.knows(parent->second)) return;
     apply(
         model::Forked{{task.pid, Tid{raw(task.pid)}}, {parent->second, Tid{raw(parent->second)}}});
     life_of(task.pid).losses.add(Tick{0}, tick_);
@@ -290,7 +357,8 @@ class TimelineBuilder {
     }
     Tick until{};
     for (const SidebandRecord& record : sideband_.records) {
-      if (record.round + 2 <= last_round) until = record.timing.tick;
+      if (record.round + 2 > last_round) continue;
+      until = std::max({until, record.timing.tick, Tick{raw(record.packed.last_time)}});
     }
     return until;
   }
@@ -303,7 +371,7 @@ class TimelineBuilder {
     }
     for (Slice* slice : all) {
       if (slice->thread == nullptr) continue;
-      auto& slices = timeline_.threads[slice->thread->thread.serial - 1].slices;
+      auto& slices = timeline_.threads[index_of(*slice->thread)].slices;
       slice->position = static_cast<std::uint32_t>(slices.size());
       if (!slices.empty() && timeline_.timed) {
         const Slice& before = *slices.back();
@@ -320,9 +388,14 @@ class TimelineBuilder {
   const Sideband& sideband_;
   const Coverage& coverage_;
   model::Processes model_;
-  std::unordered_map<std::uint64_t, ThreadLife*> threads_;  // by the model's serial, and CPU
+  // By the low bits of the tid.
+  std::vector<RecentLife> recent_{std::bit_ceil(std::min(sideband_.records.size(), most_recent))};
+  std::uint64_t thread_changes_ = 0;
+  std::vector<ThreadLife*> threads_;                           // by the model's serial
+  std::unordered_map<std::uint64_t, ThreadLife*> idle_tasks_;  // by the model's serial, and CPU
   std::unordered_map<const ProcessLife*, std::vector<ThreadLife*>> threads_of_;
-  std::unordered_set<const ThreadLife*> traced_;  // the ancestors of the threads that have trace
+  std::vector<bool> is_traced_;  // for each thread, whether it is the ancestor of one with trace
+  std::map<BufferId, RecordCounts> record_counts_;
   std::map<BufferId, ScheduleBuilder> schedules_;
   std::uint32_t sequence_ = 0;
   JitHistories jit_;
@@ -332,6 +405,7 @@ class TimelineBuilder {
 
   const SidebandRecord* record_ = nullptr;
   Tick tick_{};
+  Cpu cpu_ = no_cpu;
   ScheduleBuilder* schedule_ = nullptr;
 };
 
