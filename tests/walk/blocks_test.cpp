@@ -19,7 +19,8 @@ struct FirstBlock {
 
   synth::Code code;
   CodeFile file{.bytes = code};
-  flow::BlockCache cache;
+  flow::SharedBlocks shared;
+  flow::BlockCache cache{shared};
   const flow::BlockNode& node = *cache.block(cache.section(file, 0, code.size(), Mode::bits64), 0);
 };
 

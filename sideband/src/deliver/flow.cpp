@@ -45,7 +45,7 @@ class Flow::Pipeline {
                 [this] {
                   return std::make_unique<flow::PieceDecoder>(
                       flow::timeline_of(recording_), flow::config_of(recording_),
-                      flow::code_of(recording_), flow::traces_of(recording_), selection_);
+                      flow::code_of(recording_), blocks_, flow::traces_of(recording_), selection_);
                 }),
         pauses_(flow::timeline_of(recording_)),
         thread_gaps_(flow::timeline_of(recording_), flow::config_of(recording_),
@@ -163,6 +163,7 @@ class Flow::Pipeline {
 
   Recording recording_;
   flow::Selection selection_;
+  flow::SharedBlocks blocks_;
   flow::TaskPool pool_;
   flow::Merger merger_;
   flow::PauseHistory pauses_;

@@ -52,14 +52,17 @@ Mremap with_flags(std::optional<std::uint32_t> flags) {
 
 }  // namespace
 
+bool may_end_in_mremap(const Block& block) {
+  if (block.ending != Ending::far_call || block.mode != Mode::bits64) return false;
+  const std::optional<std::uint32_t> number = constant_in(Register::eax, block);
+  return number ? number == raw(SystemCall::mremap) : takes_number_from_caller({{}, &block, {}});
+}
+
 Mremap own_mremap(std::span<const Run> runs, const ReturnStack& callers, const CodeView& code) {
   using enum Register;
   constexpr std::uint32_t mremap_number = raw(SystemCall::mremap);
   const Run& run = runs.back();
-  if (run.block->ending != Ending::far_call || run.block->mode != Mode::bits64) return Mremap::none;
   const std::optional<std::uint32_t> number = constant_in(eax, *run.block);
-  if (number ? number != mremap_number : !takes_number_from_caller(run)) return Mremap::none;
-
   const std::optional<Address> caller = ReturnStack(callers).pop();
   if (!number) {
     if (argument_in(edi, runs, caller) != mremap_number) return Mremap::none;

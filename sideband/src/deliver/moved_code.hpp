@@ -9,8 +9,9 @@
 
 namespace ptsb::flow {
 
-// The mremap system call that the runs end in, unless it is on behalf of the C library's realloc.
-// `callers` is the return stack after them.
+bool may_end_in_mremap(const Block& block);
+// For runs whose last block may end in mremap: that system call, unless it is on behalf of the C
+// library's realloc. `callers` is the return stack after them.
 Mremap own_mremap(std::span<const Run> runs, const ReturnStack& callers, const CodeView& code);
 
 // Puts a program's flow in doubt once it has called mremap to replace what was at an address, or

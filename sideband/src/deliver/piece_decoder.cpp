@@ -17,7 +17,10 @@ void PieceDecoder::decode(std::uint32_t buffer, const Piece& piece, DecodedPiece
   scanner_.scan(*trace_, piece, scanned_);
   placer_.place(*trace_, piece, scanned_, placement_);
   const FlowOptions& options = selection_.options();
-  if (!add_all(piece, !options.counts_only || options.from || options.to)) add_all(piece, true);
+  // If the last piece needed its runs, this one is likely to.
+  const bool keep_runs =
+      std::exchange(needs_runs_, false) || !options.counts_only || options.from || options.to;
+  if (!add_all(piece, keep_runs)) add_all(piece, true);
 
   auto first_run = first_runs_.begin();
   for (DecodedItem& decoded : result.items) {
@@ -276,6 +279,7 @@ bool PieceDecoder::add_segment(const PlacedSegment& placed, WalkState& at, bool 
   const WalkResult& walked =
       walker_.walk(scanned_.scan, with_int ? *with_int : segment, attribution.code,
                    {selection_.options().walker, keep_runs, true}, at, result_->runs);
+  needs_runs_ = needs_runs_ || walked.mismatched;
   if (walked.mismatched && !keep_runs) return false;
   // Damage or uncertain placement is a likelier cause of a mismatch than the file.
   const bool blames_file = !segment.damaged && from_placement == Doubt::none;
@@ -297,7 +301,10 @@ bool PieceDecoder::add_segment(const PlacedSegment& placed, WalkState& at, bool 
     add_runs(placed, sequence, doubt != Doubt::none ? doubt : sequence.doubt);
     if (sequence.error) add_walk_error(placed, *sequence.error, blames_file);
   }
-  if (reached_end && walked.sequences.back().instructions != 0 && !segment.kernel) {
+  if (reached_end && walked.sequences.back().instructions != 0 && !segment.kernel &&
+      may_end_in_mremap(*result_->runs.from(0).back().block)) {
+    needs_runs_ = true;
+    if (!keep_runs) return false;
     result_->items.back().mremap = own_mremap(result_->runs.from(0), at.stack, attribution.code);
   }
   if (!walked.cycle.empty()) {

@@ -13,12 +13,13 @@ namespace ptsb::flow {
 class PieceDecoder {
  public:
   PieceDecoder(const Timeline& timeline, const TraceConfig& config, const code::CodeFinder& code,
-               std::span<const BufferTrace> traces, const Selection& selection)
+               SharedBlocks& blocks, std::span<const BufferTrace> traces,
+               const Selection& selection)
       : timeline_(timeline),
         config_(config),
         traces_(traces),
         selection_(selection),
-        walker_(code, config),
+        walker_(code, blocks, config),
         scanner_(config),
         placer_(timeline, config, code, traces, walker_, selection.options().explanations) {}
 
@@ -74,6 +75,7 @@ class PieceDecoder {
   const Stretch* stretch_ = nullptr;
   DecodedPiece* result_ = nullptr;
   Owner owner_;
+  bool needs_runs_ = false;  // counting was not enough for the last piece
   // What the FUP of the last segment names.
   struct AtFup {
     bool ran = false;

@@ -35,7 +35,7 @@ ExpectedSegments::ExpectedSegments(const Timeline& timeline, const TraceConfig& 
                                    std::span<const BufferTrace> traces, std::uint32_t buffer)
     : trace_(traces[buffer]),
       pieces_(trace_.pieces()),
-      walker_(code, config),
+      walker_(code, blocks_, config),
       scanner_(config),
       placer_(timeline, config, code, traces, walker_) {}
 

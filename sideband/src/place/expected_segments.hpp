@@ -68,6 +68,7 @@ class ExpectedSegments {
 
   const BufferTrace& trace_;
   std::vector<Piece> pieces_;
+  SharedBlocks blocks_;
   SegmentWalker walker_;
   PieceScanner scanner_;
   Placer placer_;

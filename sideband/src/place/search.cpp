@@ -205,10 +205,11 @@ std::size_t Search::trial_of(const Segment& segment, const State& from, const Co
   // Most segments get one trial, whose flow is then compared with none.
   if (compares_flows_ && next_trials_.size() == 1)
     next_trials_[0].flow_hash = walker_.hash_last_flow();
-  TrialWalk& trial = next_trials_.emplace_back(
-      TrialWalk{.code = code, .after = before.after, .start_hash = start});
-  walker_.walk(*scan_, segment, segment.kernel ? finder_.switch_address() : std::nullopt,
-               compares_flows_, trial);
+  TrialWalk& trial = next_trials_.emplace_back();
+  trial.code = code;
+  trial.start_hash = start;
+  walker_.walk(*scan_, segment, before.after,
+               segment.kernel ? finder_.switch_address() : std::nullopt, compares_flows_, trial);
   if (compares_flows_ && next_trials_.size() > 1) trial.flow_hash = walker_.hash_last_flow();
   return next_trials_.size() - 1;
 }
@@ -231,7 +232,7 @@ const WalkState& Search::start_of(const Transition& transition) const {
   return trials_[states_[transition.from].trial].after;
 }
 
-std::optional<Halves> Search::cut_before_run(const Segment& segment, std::size_t run,
+std::optional<Halves> Search::cut_before_run(const Segment& segment, WalkStop run,
                                              Address address) {
   const Transition& best = transitions_[0];
   return cut_at(
@@ -272,7 +273,7 @@ std::optional<Halves> Search::cut_where_flows_differ(const Segment& segment) {
     shared->erase(starts_alike ? our + 1 : our, shared->end());
   }
   if (!shared || shared->size() < 2) return {};
-  return cut_before_run(segment, shared->size() - 1, shared->back().address);
+  return cut_before_run(segment, {shared->size() - 1}, shared->back().address);
 }
 
 PathGraph::Column Search::column_for(const Segment& segment, const Candidates& found) const {

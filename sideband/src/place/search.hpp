@@ -56,7 +56,7 @@ class Search {
   std::size_t trial_of(const Segment& segment, const State& from, const CodeView& code);
   std::optional<Halves> cut(const Segment& segment, const Candidates& found);
   [[nodiscard]] const WalkState& start_of(const Transition& transition) const;
-  std::optional<Halves> cut_before_run(const Segment& segment, std::size_t run, Address address);
+  std::optional<Halves> cut_before_run(const Segment& segment, WalkStop run, Address address);
   std::optional<Halves> cut_where_flows_differ(const Segment& segment);
   void sort_transitions();
   [[nodiscard]] Attribution attribute(const Transition& transition, const Path& path,

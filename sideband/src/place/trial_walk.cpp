@@ -72,29 +72,42 @@ void note_errors(const Segment& segment, const WalkResult& walked, TrialWalk& tr
 void note_switches(const WalkResult& walked, std::span<const Run> runs, Address switch_address,
                    TrialWalk& trial) {
   if (walked.sequences.empty()) return;
-  std::vector<std::size_t> later;
-  for (std::size_t i = 1; i < walked.sequences[0].end_run; ++i) {
-    if (runs[i].address == switch_address) later.push_back(i);
-  }
-  trial.switches = walked.sequences[0].end_run != 0 && runs[0].address == switch_address;
-  if (!later.empty()) trial.later_switch = later[later.size() / 2];
+  runs = runs.first(walked.sequences[0].end_run);
+  const auto visits =
+      static_cast<std::size_t>(std::ranges::count(runs, switch_address, &Run::address));
+  trial.switches = !runs.empty() && runs[0].address == switch_address;
+  if (const std::size_t later = visits - trial.switches; later != 0)
+    trial.later_switch = WalkStop{later / 2, true};
 }
 
 }  // namespace
 
-void TrialWalker::walk(const Scan& scan, const Segment& segment,
+void TrialWalker::repeat_with_runs(WalkState& at) {
+  at = *last_.start;
+  runs_.size = 0;
+  last_.has_runs = true;
+  last_.result = &walker_.walk(*last_.scan, *last_.segment, last_.code, {}, at, runs_);
+}
+
+void TrialWalker::walk(const Scan& scan, const Segment& segment, const WalkState& start,
                        std::optional<Address> switch_address, bool has_alternatives,
                        TrialWalk& trial) {
   const bool keep_runs = has_alternatives || !segment.kernel;
+  const bool starts_lost = !segment.begin && !start.address;
+  if (switch_address) walker_.watch(*switch_address);
+  // Counting shows where kernel code switches, and whether it fits.
+  last_ = {&scan, &segment, &start, trial.code,
+           !segment.kernel || (keep_runs && !config_.compresses_returns)};
   runs_.size = 0;
-  const bool starts_lost = !segment.begin && !trial.after.address;
-  const WalkResult& walked =
-      walker_.walk(scan, segment, trial.code, {.keep_runs = keep_runs}, trial.after, runs_);
+  trial.after = start;
+  last_.result =
+      &walker_.walk(scan, segment, trial.code, {.keep_runs = last_.has_runs}, trial.after, runs_);
+  if (!last_.has_runs && last_.result->mismatched) repeat_with_runs(trial.after);
+  const WalkResult& walked = *last_.result;
   const std::span<const Run> runs = runs_.from(0);
   trial.dependence = walker_.code().dependence();
   trial.end_hash = hash_of(trial.after);
   note_errors(segment, walked, trial);
-  last_walk_ = &walked;
   if (keep_runs && !config_.compresses_returns && needs_compressed_return(runs, segment)) {
     trial.mismatched = true;
   }
@@ -115,9 +128,10 @@ void TrialWalker::walk(const Scan& scan, const Segment& segment,
 }
 
 std::uint64_t TrialWalker::hash_last_flow() {
-  std::uint64_t hash = last_walk_->cycle.size();
+  if (WalkState at; !last_.has_runs) repeat_with_runs(at);
+  std::uint64_t hash = last_.result->cycle.size();
   Address end{};
-  for (const RunSequence& sequence : last_walk_->sequences) {
+  for (const RunSequence& sequence : last_.result->sequences) {
     if (sequence.error) hash = mixed(hash, 1);
     for (const Run& run : runs_.from(0).first(sequence.end_run).subspan(sequence.first_run)) {
       if (run.address != end) hash = mixed(hash, raw(run.address));
@@ -163,9 +177,9 @@ bool TrialWalker::follows_system_call(Address address) {
   return (before[0] == 0x0f && before[1] == 0x05) || (before[0] == int_opcode && before[1] == 0x80);
 }
 
-PacketPosition TrialWalker::position_before(std::size_t run, const Segment& segment,
+PacketPosition TrialWalker::position_before(WalkStop run, const Segment& segment,
                                             const WalkState& start, const CodeView& code) {
-  return walker_.position_after(run, segment, code, start, runs_);
+  return walker_.position_at(run, segment, code, start, runs_);
 }
 
 std::span<const Run> TrialWalker::runs_of(const Scan& scan, const Segment& segment, WalkState start,

@@ -49,7 +49,7 @@ struct TrialWalk {
   bool hides_switches = false;  // some of it was not followed, or __switch_to is not known
   // A later run that enters __switch_to. Of several it is the middle one, so that cuts halve the
   // work.
-  std::optional<std::size_t> later_switch;
+  std::optional<WalkStop> later_switch;
 };
 
 // Each job has its own.
@@ -58,19 +58,20 @@ class TrialWalker {
   TrialWalker(SegmentWalker& walker, const TraceConfig& config)
       : walker_(walker), config_(config) {}
 
-  // Fills in `trial`, which must come with its `code` and, in `after`, the state to start from.
-  // Without `has_alternatives`, the flow cannot be hashed and __switch_to is not looked for.
-  void walk(const Scan& scan, const Segment& segment, std::optional<Address> switch_address,
-            bool has_alternatives, TrialWalk& trial);
-  // For TrialWalk::flow_hash. Call it right after walk().
+  // Fills in `trial`, which must come with its `code`. Without `has_alternatives`, __switch_to is
+  // not looked for.
+  void walk(const Scan& scan, const Segment& segment, const WalkState& start,
+            std::optional<Address> switch_address, bool has_alternatives, TrialWalk& trial);
+  // For TrialWalk::flow_hash. Call it right after walk(), while its arguments live.
   std::uint64_t hash_last_flow();
-  PacketPosition position_before(std::size_t run, const Segment& segment, const WalkState& start,
+  PacketPosition position_before(WalkStop run, const Segment& segment, const WalkState& start,
                                  const CodeView& code);
   // The runs up to the first error. Valid until the next call.
   std::span<const Run> runs_of(const Scan& scan, const Segment& segment, WalkState start,
                                const CodeView& code);
 
  private:
+  void repeat_with_runs(WalkState& at);
   [[nodiscard]] ResumePoint resume_point_of(const Segment& segment, const WalkResult& walked,
                                             const WalkState& at);
   [[nodiscard]] bool follows_system_call(Address address);
@@ -78,7 +79,14 @@ class TrialWalker {
   SegmentWalker& walker_;
   const TraceConfig& config_;
   RunBuffer runs_;
-  const WalkResult* last_walk_ = nullptr;
+  struct LastWalk {
+    const Scan* scan = nullptr;
+    const Segment* segment = nullptr;
+    const WalkState* start = nullptr;
+    CodeView code;
+    bool has_runs = false;
+    const WalkResult* result = nullptr;
+  } last_;
   LookupCache<std::uint64_t> run_hashes_;
 };
 

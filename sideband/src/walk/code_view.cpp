@@ -137,7 +137,7 @@ CodeCursor::Range CodeCursor::find_range(Address address) {
 }
 
 BlockNode* CodeCursor::find_block(Address address) {
-  if (mode_ != Mode::bits64 && raw(address) >> 32 != 0) {
+  if (is_out_of_reach(address)) {
     missing_ = &out_of_reach;
     return nullptr;
   }
@@ -168,15 +168,19 @@ BlockNode* CodeCursor::find_block(Address address) {
 }
 
 BlockNode* CodeCursor::link(BlockNode& from, Address from_address, bool taken) {
+  if (!recent_.holds(from_address)) recent_ = range_at(from_address);
+  const bool only_jumps = from.tnt_needed == 0;
+  taken = taken || only_jumps;
   const Address address = taken ? from.target(from_address) : from.end(from_address);
-  BlockNode* node = find_block(address);
-  if (node == nullptr || !recent_.holds(from_address) || !recent_.holds(address)) return node;
-  // A straddling instruction is not among its section's blocks: it depends on the next mapping.
-  if (recent_.section->find(address - recent_.begin) == node && !from.has_16_bit_target &&
-      static_cast<std::int64_t>(address - from_address) == from.distances[taken]) {
-    if (from.is_direct()) from.links[!taken] = node;
-    from.links[taken] = node;
-  }
+  // A target that wraps around depends on where the code is mapped.
+  const bool wraps =
+      taken && (from.has_16_bit_target || address != from.unwrapped_target(from_address));
+  if (wraps || !recent_.holds(address) || is_out_of_reach(address)) return nullptr;
+  // This finds no straddling instruction, which depends on the next mapping.
+  BlockNode* const node = blocks_.block(*recent_.section, address - recent_.begin);
+  if (node == nullptr) return nullptr;
+  from.links[taken].store(node, std::memory_order_release);
+  if (only_jumps) from.links[0].store(node, std::memory_order_release);
   return node;
 }
 

@@ -86,7 +86,8 @@ class CodeCursor {
     [[nodiscard]] bool holds(Address address) const { return address - begin < size; }
   };
 
-  explicit CodeCursor(const code::CodeFinder& finder) : finder_(finder) {}
+  CodeCursor(const code::CodeFinder& finder, SharedBlocks& blocks)
+      : finder_(finder), blocks_(blocks) {}
 
   // Sets the code that the following calls look in.
   void select(const CodeView& view, Mode mode);
@@ -110,8 +111,11 @@ class CodeCursor {
     }
     return cached.node;
   }
-  // The same for the successor of a block. It is stored in `from.links` if both lie in one section.
-  BlockNode* link(BlockNode& from, Address from_address, bool taken);
+  // The block at the target or at the end of `from`. Null unless both lie in one section.
+  BlockNode* linked(BlockNode& from, Address from_address, bool taken) {
+    BlockNode* const known = from.links[taken].load(std::memory_order_acquire);
+    return known != nullptr ? known : link(from, from_address, taken);
+  }
   [[nodiscard]] const code::Missing& missing() const { return *missing_; }
 
   // What the finder has answered since the last call.
@@ -136,7 +140,11 @@ class CodeCursor {
   };
 
   BlockNode* find_block(Address address);
+  BlockNode* link(BlockNode& from, Address from_address, bool taken);
   Range find_range(Address address);
+  [[nodiscard]] bool is_out_of_reach(Address address) const {
+    return mode_ != Mode::bits64 && raw(address) >> 32 != 0;
+  }
 
   const code::CodeFinder& finder_;
   code::Lookups lookups_;

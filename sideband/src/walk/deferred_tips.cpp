@@ -47,7 +47,7 @@ WalkStatus SegmentWalker::try_guess(const Walk& walk, const Segment& segment, co
   WalkState at = walk.at;
   take_last_bits(short_tnt, count, at);
   runs.size = 0;
-  Walk guess{walk.packet, end, at, code_, runs};
+  Walk guess{walk.packet, end, at, code_, superblocks_, runs};
   const bool ends_at_sure_tip = end != walk.packet && ends_guesses(end[-1]);
   guess.ends_at_tip =
       end == walk.end ? walk.ends_at_tip || ends_at_sure_tip : end[-1].kind == Packet::Kind::tip;

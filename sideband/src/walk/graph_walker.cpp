@@ -1,142 +1,236 @@
 // The fast walker. It follows the links between cached basic blocks, so that a TNT bit costs one
-// pointer load.
+// pointer load. If it only counts, it takes a superblock at a time.
 #include "walk/walk.hpp"
 
 namespace ptsb::flow {
 
 namespace {
 
-// This is one function with its state in locals, since members would be reloaded after each store.
-template <bool keep_runs>
-WalkStatus follow_links(Walk& walk) {
-  WalkState& at = walk.at;
-  CodeCursor& code = walk.code;
-  Address address = *at.address;
-  std::uint64_t tnt = at.tnt;
-  unsigned tnt_count = at.tnt_count;
-  Time time = at.time;
-  std::uint64_t instructions = 0;
-  BlockNode* node = nullptr;
-  Run* out = walk.runs.data() + walk.runs.size;
-  Run* limit = out;
+using Exit = Superblock::Exit;
 
-  const auto leave = [&](WalkStatus status) {
-    at.address = address;
-    at.tnt = tnt;
-    at.tnt_count = tnt_count;
-    at.time = time;
-    walk.instructions += instructions;
-    walk.runs.size = static_cast<std::size_t>(out - walk.runs.data());
-    return status;
-  };
+// Every function is inlined into run(), so that the members stay in registers.
+class GraphWalk {
+ public:
+  explicit GraphWalk(Walk& walk)
+      : walk_(walk),
+        stack_(walk.at.stack),
+        address_(*walk.at.address),
+        tnt_(walk.at.tnt),
+        tnt_count_(walk.at.tnt_count),
+        time_(walk.at.time),
+        out_(walk.runs.data() + walk.runs.size),
+        limit_(out_) {}
 
-  for (;; time = std::max(time, walk.pending_time)) {
-    if (tnt_count == 0) {
-      if (!walk.at_branch()) return leave(WalkStatus::done);
-      if (walk.packet->kind == Packet::Kind::tnt) {
-        tnt = walk.packet->value;
-        tnt_count = walk.packet->count;
-        ++walk.packet;
+  template <bool keep_runs>
+  [[gnu::always_inline]] WalkStatus run() {
+    if (!keep_runs) look_for_tip();
+    while (take_packet<keep_runs>() && find_block() &&
+           (keep_runs ? take_blocks() : take_superblock())) {
+    }
+    if (!keep_runs) finish_counting();
+    WalkState& at = walk_.at;
+    at.address = address_;
+    at.tnt = tnt_;
+    at.tnt_count = tnt_count_;
+    at.time = time_;
+    walk_.instructions += instructions_;
+    walk_.runs.size = runs_written();
+    return status_;
+  }
+
+ private:
+  // The functions that return bool give false at the end of the walk.
+  [[gnu::always_inline]] bool end(WalkStatus status) {
+    status_ = status;
+    return false;
+  }
+  [[nodiscard, gnu::always_inline]] std::size_t runs_written() const {
+    return static_cast<std::size_t>(out_ - walk_.runs.data());
+  }
+  [[gnu::always_inline]] void use_bits(unsigned count) {
+    tnt_ <<= count;
+    tnt_count_ -= count;
+  }
+  // A time in the trace holds only once a branch has used a packet after it.
+  [[gnu::always_inline]] void move_time_on() { time_ = std::max(time_, walk_.pending_time); }
+
+  [[gnu::always_inline]] void look_for_tip() {
+    const Packet* packet = walk_.packet;
+    while (packet != walk_.end && !packet->is_branch()) ++packet;
+    then_tip_ = packet != walk_.end && packet->kind == Packet::Kind::tip;
+  }
+
+  // Afterwards there are TNT bits, or else the next packet is a TIP.
+  template <bool keep_runs>
+  [[gnu::always_inline]] bool take_packet() {
+    if (tnt_count_ != 0) return true;
+    if (!walk_.at_branch()) return end(WalkStatus::done);
+    then_tip_ = true;
+    if (walk_.packet->kind == Packet::Kind::tnt) {
+      tnt_ = walk_.packet->value;
+      tnt_count_ = walk_.packet->count;
+      ++walk_.packet;
+      if (!keep_runs) look_for_tip();
+    }
+    return true;
+  }
+
+  [[gnu::always_inline]] bool find_block() {
+    if (node_ == nullptr) node_ = walk_.code.block_at(address_);
+    return node_ != nullptr || end(WalkStatus::no_code);
+  }
+
+  // For one run, and for the last one of a walk that only counts.
+  [[gnu::always_inline]] bool make_room() {
+    if (out_ != limit_) [[likely]]
+      return true;
+    if (walk_.loops_for_ever(address_, tnt_count_)) return end(WalkStatus::endless_loop);
+    walk_.runs.size = runs_written();
+    if (walk_.runs.size == walk_.most_runs) return end(WalkStatus::run_limit);
+    if (!walk_.runs.reserve()) return end(WalkStatus::over_limit);
+    out_ = walk_.runs.data() + walk_.runs.size;
+    limit_ = out_ + std::min(RunBuffer::room - 1, walk_.most_runs - walk_.runs.size);
+    return true;
+  }
+
+  // Goes on to the end of the TNT bits, or through the first block that has no link to follow.
+  [[gnu::always_inline]] bool take_blocks() {
+    if (!make_room()) return false;
+    const unsigned count_before = tnt_count_, most_needed = std::min(tnt_count_, 1U);
+    const unsigned stop_at_count = tnt_count_ == 0              ? ~0U
+                                   : walk_.pending_time > time_ ? tnt_count_ - 1
+                                                                : 0;
+    // Nearly all the time goes here. A block that needs no TNT bit has the same link twice, so this
+    // loop branches neither on the bit nor on the kind of block.
+    for (;;) {
+      *out_++ = {address_, node_, time_};
+      instructions_ += node_->count;
+      const unsigned needed = node_->tnt_needed;
+      BlockNode* const next = node_->links[tnt_ >> 63].load(std::memory_order_acquire);
+      if (needed > most_needed || next == nullptr) break;
+      address_ = address_ + (next->offset - node_->offset);
+      node_ = next;
+      use_bits(needed);
+      if (tnt_count_ == stop_at_count || out_ == limit_) {
+        if (tnt_count_ != count_before) move_time_on();
+        return true;
       }
     }
-    // With no TNT bits, the next packet is a TIP. Otherwise the inner loop ends when
-    // `stop_at_count` bits are left. If a new time is pending, that is after one branch, so that
-    // the time takes effect.
-    const bool has_tnt = tnt_count != 0;
-    const unsigned stop_at_count = !has_tnt                                ? ~0U
-                                   : keep_runs && walk.pending_time > time ? tnt_count - 1
-                                                                           : 0;
 
-    do {
-      if (node == nullptr) [[unlikely]] {
-        node = code.block_at(address);
-        if (node == nullptr) return leave(WalkStatus::no_code);
-      }
-      if (out == limit) [[unlikely]] {
-        if (walk.loops_for_ever(address, tnt_count)) return leave(WalkStatus::endless_loop);
-        walk.runs.size = static_cast<std::size_t>(out - walk.runs.data());
-        if (walk.runs.size == walk.most_runs) return leave(WalkStatus::run_limit);
-        if (!walk.runs.reserve()) return leave(WalkStatus::over_limit);
-        out = walk.runs.data() + walk.runs.size;
-        limit = out + std::min(RunBuffer::room, walk.most_runs - walk.runs.size);
-      }
-
-      // Nearly all the time goes here. A block that needs no TNT bit has the same link twice, so
-      // this loop branches neither on the bit nor on the kind of block.
-      BlockNode* next = nullptr;
-      if constexpr (keep_runs) {
-        const unsigned most_needed = has_tnt ? 1 : 0;
-        unsigned needed = 0;
-        while ((needed = node->tnt_needed) <= most_needed &&
-               (next = node->links[tnt >> 63]) != nullptr) {
-          *out++ = {address, node, time};
-          instructions += node->count;
-          address = address + static_cast<std::uint64_t>(std::int64_t{node->distances[tnt >> 63]});
-          node = next;
-          tnt <<= needed;
-          tnt_count -= needed;
-          if (tnt_count == stop_at_count || out == limit) break;
-        }
-      } else if (instructions != 0 && node->tnt_needed != BlockNode::needs_stack_or_tip) {
-        for (unsigned used = TntTable::most_tnt;
-             used == TntTable::most_tnt && tnt_count != stop_at_count;) {
-          const auto& entry =
-              walk.tnt_table->from(*node, tnt, std::min(tnt_count, TntTable::most_tnt));
-          used = entry.tnt_used;
-          instructions += entry.instructions;
-          address = address + static_cast<std::uint64_t>(entry.distance);
-          node = entry.to;
-          tnt <<= used;
-          tnt_count -= used;
-        }
-      }
-      if (tnt_count == stop_at_count || out == limit) continue;
-
-      *out++ = {address, node, time};
-      instructions += node->count;
-      // One block the slow way: it has no link yet, or needs the return stack or a TIP.
-      if (node->is_direct()) {
-        if (node->pushes()) at.stack.push(node->end(address));
-        next = node->links[1] != nullptr ? node->links[1] : code.link(*node, address, true);
-        address = node->target(address);
-        node = next;
-      } else if (node->ending == Ending::conditional) {
-        if (!has_tnt) return leave(WalkStatus::mismatch);
-        const bool taken = (tnt >> 63) != 0;
-        tnt <<= 1;
-        --tnt_count;
-        next =
-            node->links[taken] != nullptr ? node->links[taken] : code.link(*node, address, taken);
-        address = taken ? node->target(address) : node->end(address);
-        node = next;
-      } else if (node->ending == Ending::ret && has_tnt) {
-        if ((tnt >> 63) == 0) return leave(WalkStatus::mismatch);
-        const auto caller = at.stack.pop();
-        if (!caller) return leave(WalkStatus::empty_stack);
-        tnt <<= 1;
-        --tnt_count;
-        address = *caller;
-        node = code.block_at(address);
-      } else {
-        if (!walk.has_tip(tnt_count)) return leave(WalkStatus::mismatch);
-        if (node->ending == Ending::ret) at.stack.pop();
-        if (node->pushes()) at.stack.push(node->end(address));
-        const Packet& tip = *walk.packet++;
-        address = Address{tip.value};
-        walk.confirmed_runs = static_cast<std::size_t>(out - walk.runs.data());
-        time = std::max(time, walk.pending_time);
-        if (walk.leaves_segment(tip)) return leave(WalkStatus::done);
-        node = code.block_at(address);
-        break;
-      }
-    } while (tnt_count != stop_at_count);
+    BlockNode& last = *std::exchange(node_, nullptr);
+    if (last.pushes()) stack_.push(last.end(address_));
+    if (last.ending == Ending::ret) return take_return();
+    if (last.ending > Ending::call) return take_tip(false);
+    bool taken = true;
+    if (last.ending == Ending::conditional) {
+      if (tnt_count_ == 0) return end(WalkStatus::mismatch);
+      taken = (tnt_ >> 63) != 0;
+      use_bits(1);
+      move_time_on();
+    }
+    node_ = walk_.code.linked(last, address_, taken);
+    address_ = taken ? last.target(address_) : last.end(address_);
+    return true;
   }
+
+  [[gnu::always_inline]] bool take_superblock() {
+    SuperblockCache& cache = walk_.superblocks;
+    const unsigned count = std::min(tnt_count_, NextBits::most);
+    const Superblock& step = cache.at(walk_.code, *node_, address_,
+                                      NextBits(tnt_, count, then_tip_ && count == tnt_count_));
+    if (instructions_ == 0 || step.is_marked) [[unlikely]] {
+      last_step_ = nullptr;
+      if (instructions_ != 0 && address_ == cache.watched() && walk_.visits_left-- == 0)
+        return end(WalkStatus::run_limit);
+      if (!make_room()) return false;
+      *out_++ = {address_, node_, time_};
+    }
+    last_step_ = &step;
+    last_step_address_ = address_;
+    stack_.push_first(step.calls, step.deepest, address_, step.returns);
+    instructions_ += step.instructions;
+    use_bits(step.tnt_used);
+    time_ = std::max(time_, Time{raw(walk_.pending_time) * std::min<unsigned>(step.tnt_used, 1)});
+    address_ = moved(address_, step.exit_distance);
+    node_ = step.next;
+
+    if (step.exit == Exit::linked) return true;
+    if (step.exit == Exit::ret && tnt_count_ != 0) return take_return();
+    if (step.exit <= Exit::tip) {
+      if (!take_tip(step.exit == Exit::ret)) return false;
+      if (tnt_count_ != 0) look_for_tip();
+      return true;
+    }
+    if (step.exit == Exit::mismatch) return end(WalkStatus::mismatch);
+    address_ = step.exit == Exit::taken ? step.last->target(address_) : step.last->end(address_);
+    return true;
+  }
+
+  [[gnu::always_inline]] void finish_counting() {
+    if (last_step_ == nullptr) return;
+    const bool is_written = last_step_->blocks == 1 &&
+                            (last_step_->is_marked || instructions_ == last_step_->instructions);
+    if (is_written) return;
+    *out_++ = {moved(last_step_address_, last_step_->last_distance), last_step_->last, time_};
+  }
+
+  [[gnu::always_inline]] bool take_return() {
+    if (tnt_count_ == 0) return take_tip(true);
+    if ((tnt_ >> 63) == 0) return end(WalkStatus::mismatch);
+    const auto caller = stack_.pop();
+    if (!caller) return end(WalkStatus::empty_stack);
+    use_bits(1);
+    address_ = *caller;
+    move_time_on();
+    return true;
+  }
+
+  [[gnu::always_inline]] bool take_tip(bool is_return) {
+    if (!walk_.has_tip(tnt_count_)) return end(WalkStatus::mismatch);
+    if (is_return) stack_.pop();
+    const Packet& tip = *walk_.packet++;
+    address_ = Address{tip.value};
+    walk_.confirmed_runs = runs_written();
+    move_time_on();
+    return !walk_.leaves_segment(tip) || end(WalkStatus::done);
+  }
+
+  Walk& walk_;
+  ReturnStack& stack_;
+  Address address_;
+  BlockNode* node_ = nullptr;  // at `address_`, if it has been looked up
+  std::uint64_t tnt_;
+  unsigned tnt_count_;
+  Time time_;
+  std::uint64_t instructions_ = 0;
+  Run *out_, *limit_;
+  WalkStatus status_ = WalkStatus::done;
+
+  // Only for counting.
+  bool then_tip_ = false;  // the next branch packet is a TIP
+  const Superblock* last_step_ = nullptr;
+  Address last_step_address_{};
+};
+
+template <bool keep_runs>
+[[gnu::noinline]] WalkStatus walk_with(Walk& walk) {
+  return GraphWalk(walk).run<keep_runs>();
 }
 
 }  // namespace
 
 WalkStatus walk_graph(Walk& walk) {
-  return walk.tnt_table == nullptr ? follow_links<true>(walk) : follow_links<false>(walk);
+  if (!walk.counts_only) return walk_with<true>(walk);
+  // Only superblocks count visits, and only they keep clear of the limit on runs.
+  constexpr std::ptrdiff_t few_packets = 1 << 12;
+  const bool may_keep_runs = walk.visits_left == Walk::no_limit &&
+                             walk.end - walk.packet < few_packets &&
+                             walk.runs.size < RunBuffer::most / 16;
+  const std::uint64_t before = walk.instructions;
+  const WalkStatus status =
+      may_keep_runs && !walk.superblocks.pays() ? walk_with<true>(walk) : walk_with<false>(walk);
+  walk.superblocks.count(walk.instructions - before);
+  return status;
 }
 
 }  // namespace ptsb::flow

@@ -31,7 +31,7 @@ bool SegmentWalker::fits_after_return(const Walk& walk, WalkState from, const Se
                                       bool looks_ahead) {
   from.stack.begin_guess();
   guessed_[0].size = 0;
-  Walk all{walk.packet, walk.end, from, code_, guessed_[0]};
+  Walk all{walk.packet, walk.end, from, code_, superblocks_, guessed_[0]};
   all.ends_at_tip = walk.ends_at_tip;
   const Packet* const tip = next_tip(all);
   Walk part = all.through(tip);
@@ -61,7 +61,7 @@ void SegmentWalker::guess_return_from_gap(Walk& walk, WalkState at, const Segmen
   }
   at.stack.end_guess();
   at.stack.pop();
-  Walk bits{walk.packet, walk.end, at, code_, walk.runs};
+  Walk bits{walk.packet, walk.end, at, code_, superblocks_, walk.runs};
   bits.pending_time = walk.pending_time;
   bits.ends_at_tip = walk.ends_at_tip;
   std::optional<std::pair<WalkState, const Packet*>> found;

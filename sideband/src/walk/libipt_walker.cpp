@@ -120,15 +120,13 @@ class LibiptWalker::Decoder {
   // that libipt already has the section.
   BlockNode* block_after(BlockNode* from, Address from_address, Walk& walk, bool& synced) {
     const Address address = *walk.at.address;
-    BlockNode* node = nullptr;
     if (from != nullptr && from->ending <= Ending::call) {
       const bool taken = address != from->end(from_address);
       if (address == (taken || from->is_direct() ? from->target(from_address) : address)) {
-        if (from->links[taken] != nullptr) return from->links[taken];
-        node = walk.code.link(*from, from_address, taken);
+        if (BlockNode* linked = walk.code.linked(*from, from_address, taken)) return linked;
       }
     }
-    if (node == nullptr) node = walk.code.block_at(address);
+    BlockNode* const node = walk.code.block_at(address);
     if (node != nullptr && add_sections(walk.code, address, node->size)) synced = false;
     return node;
   }

@@ -60,17 +60,18 @@ Walk SegmentWalker::begin(const Segment& segment, const CodeView& view, WalkStat
     code_.select(view.for_privilege(segment.kernel), Mode::bits32);
   }
   const Packet* first = segment.packets.data();
-  Walk walk{first, first + segment.packets.size(), at, code_, runs};
+  Walk walk{first, first + segment.packets.size(), at, code_, superblocks_, runs};
   walk.ends_at_tip = segment.end_kind == Segment::End::at_last_packet && walk.end != first &&
                      walk.end[-1].kind == Packet::Kind::tip;
   return walk;
 }
 
-PacketPosition SegmentWalker::position_after(std::size_t count, const Segment& segment,
-                                             const CodeView& view, WalkState at, RunBuffer& runs) {
+PacketPosition SegmentWalker::position_at(WalkStop stop, const Segment& segment,
+                                          const CodeView& view, WalkState at, RunBuffer& runs) {
   runs.size = 0;
   Walk walk = begin(segment, view, at, runs);
-  walk.most_runs = count;
+  walk.counts_only = stop.counts_visits;
+  (stop.counts_visits ? walk.visits_left : walk.most_runs) = stop.passed;
   if (at.address || skip_to_next_tip(walk)) walk_graph(walk);
   return {static_cast<std::size_t>(walk.packet - segment.packets.data()), at.tnt_count};
 }
@@ -84,7 +85,7 @@ const WalkResult& SegmentWalker::walk(const Scan& scan, const Segment& segment,
   walked_.cycle.clear();
   next_sure_tip_ = nullptr;
   Walk walk = begin(segment, view, at, runs);
-  if (!options.keep_runs) walk.tnt_table = tnt_table_ ? &*tnt_table_ : &tnt_table_.emplace();
+  walk.counts_only = !options.keep_runs;
 
   // After a gap, the FUP of a PTWRITE names an instruction too.
   std::optional<Address> ptwrite =

@@ -45,11 +45,17 @@ struct PacketPosition {
   unsigned tnt_left = 0;   // unused TNT bits of the packets before that one
 };
 
+// The start of one of a walk's runs.
+struct WalkStop {
+  std::size_t passed = 0;      // the runs before it
+  bool counts_visits = false;  // only those at the watched address, and not the walk's first
+};
+
 // Each job has its own.
 class SegmentWalker {
  public:
-  SegmentWalker(const code::CodeFinder& finder, const TraceConfig& config)
-      : code_(finder), config_(config) {}
+  SegmentWalker(const code::CodeFinder& finder, SharedBlocks& blocks, const TraceConfig& config)
+      : code_(finder, blocks), config_(config) {}
 
   struct Options {
     Walker walker = Walker::graph;
@@ -62,9 +68,11 @@ class SegmentWalker {
                          const Options& options, WalkState& at, RunBuffer& runs);
   // The block that the FUP of an interrupted segment names, or null.
   const BlockNode* interrupted_block(const Segment& segment, const CodeView& view);
-  // How many packets walk() uses for its first `count` runs, which must lie before any error.
-  PacketPosition position_after(std::size_t count, const Segment& segment, const CodeView& view,
-                                WalkState at, RunBuffer& runs);
+  // How many packets walk() uses up to a stop, which must lie before any error.
+  PacketPosition position_at(WalkStop stop, const Segment& segment, const CodeView& view,
+                             WalkState at, RunBuffer& runs);
+  // Even a walk that only counts will give the runs at this address of the kernel.
+  void watch(Address address) { superblocks_.watch(address); }
   // The cursor, still set to the code of the last walk.
   [[nodiscard]] CodeCursor& code() { return code_; }
 
@@ -106,7 +114,7 @@ class SegmentWalker {
   CodeCursor code_;
   const TraceConfig& config_;
   std::optional<LibiptWalker> libipt_;
-  std::optional<TntTable> tnt_table_;
+  SuperblockCache superblocks_;
   WalkResult walked_;
   bool guesses_returns_ = false;  // in this walk, and it is not inside a guess already
   RunBuffer guessed_[2];

@@ -11,7 +11,7 @@
 #include "packets/scan.hpp"
 #include "walk/code_view.hpp"
 #include "walk/return_stack.hpp"
-#include "walk/tnt_table.hpp"
+#include "walk/superblocks.hpp"
 
 namespace ptsb::flow {
 
@@ -89,17 +89,20 @@ enum class WalkStatus : std::uint8_t {
   no_tnt,
   goes_on,  // with no error, but not yet at the end of the segment
   over_limit,
-  run_limit,  // Walk::most_runs is reached
+  run_limit,  // Walk::most_runs or Walk::visits_left is used up
 };
 
 // The input and output of one call of a walker. It appends runs from `at.address` on, and stops
 // right after the branch that uses the last packet. If it stops earlier, `packet` is the first that
 // it has not begun to use.
 struct Walk {
+  static constexpr std::size_t no_limit = ~std::size_t{0};
+
   const Packet* packet;
   const Packet* end;
   WalkState& at;
   CodeCursor& code;
+  SuperblockCache& superblocks;
   RunBuffer& runs;
   std::uint64_t instructions = 0;
   std::size_t confirmed_runs = 0;  // the runs before this index led to a TIP
@@ -142,7 +145,7 @@ struct Walk {
   // The same walk, but only up to and through this TIP. `end` gives all of it.
   [[nodiscard]] Walk through(const Packet* tip) const {
     Walk part = *this;
-    part.tnt_table = nullptr;
+    part.counts_only = false;
     if (tip != end) {
       part.end = tip + 1;
       part.ends_at_tip = true;
@@ -154,10 +157,12 @@ struct Walk {
     return part.end == end && part.ends_at_tip == ends_at_tip;
   }
   bool ends_at_tip = false;
-  // If this is set, a walker may count blocks without writing their runs, except for the first and
-  // those that use a TIP. Runs cannot then be taken back after a mismatch.
-  TntTable* tnt_table = nullptr;
-  std::size_t most_runs = ~std::size_t{0};  // stop at this size of `runs`; graph walker only
+  // The walker may write only its first and last run, and those at the watched address.
+  // Runs cannot then be
+  // taken back after a mismatch.
+  bool counts_only = false;
+  std::size_t visits_left = no_limit;  // to the watched address, before counting stops there
+  std::size_t most_runs = no_limit;    // stop at this size of `runs`; graph walker only
 };
 
 // Whether only a TNT bit can say where the block leads.
