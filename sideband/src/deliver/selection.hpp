@@ -2,6 +2,7 @@
 // hold any of them, so that the rest of the trace is not decoded.
 #pragma once
 
+#include "deliver/piece_ranges.hpp"
 #include "place/interval.hpp"
 #include "sideband/flow.hpp"
 
@@ -40,13 +41,7 @@ class Selection {
   [[nodiscard]] bool is_in_last_bytes(const Slice& slice, std::uint64_t offset) const;
 
  private:
-  // When a piece's trace may have been written.
-  struct PieceTimes {
-    Piece piece;
-    Tick earliest{}, latest{};
-    Tick until{};  // the same as `latest`, but past any trace that is lost after the piece
-    bool wanted = false;
-  };
+  using Ranges = std::vector<PieceRange>;
   // Where a thread's selected trace starts.
   struct Start {
     std::uint32_t slice = 0;
@@ -54,12 +49,16 @@ class Selection {
     auto operator<=>(const Start&) const = default;
   };
 
-  [[nodiscard]] std::vector<PieceTimes> times_of(const BufferTrace& trace) const;
+  [[nodiscard]] bool filters_threads() const;
+  void find_pieces(bool only_last_bytes);
+  void apply_filters(const BufferTrace& trace, Ranges& ranges) const;
+  void rule_out_by_records(const BufferTrace& trace, Ranges& ranges) const;
+  void filter_by_time(const BufferTrace& trace, Ranges& ranges) const;
   [[nodiscard]] bool is_far_from_wanted_time(Tick earliest, Tick latest) const;
   [[nodiscard]] bool may_want(const ThreadLife& thread) const;
   [[nodiscard]] bool is_selected_name(std::string_view comm) const;
   [[nodiscard]] bool takes_selected_name(const Thread& thread) const;
-  void keep_last_bytes(std::vector<std::vector<PieceTimes>>& all_times);
+  void keep_last_bytes(std::vector<Ranges>& by_buffer);
 
   const Timeline& timeline_;
   const TraceConfig& config_;
