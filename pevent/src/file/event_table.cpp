@@ -1,5 +1,7 @@
 #include "file/event_table.hpp"
 
+#include <algorithm>
+
 #include "record/frame.hpp"
 
 namespace pevent {
@@ -38,9 +40,18 @@ EventTable::EventTable(std::vector<Event> events, ByteOrder order)
     same_trailers_ = same_trailers_ && trailer_bits(layout) == trailer_bits(common_);
   }
   std::sort(by_id_.begin(), by_id_.end());
+  const auto has_gap = [](const auto& one, const auto& next) {
+    return one.first + 1 != next.first;
+  };
+  ids_are_dense_ = !by_id_.empty() && std::ranges::adjacent_find(by_id_, has_gap) == by_id_.end();
 }
 
 const Event* EventTable::find(u64 id) const {
+  // The kernel counts ids up, so mostly an id's distance from the lowest is its position.
+  if (const u64 at = ids_are_dense_ ? id - by_id_.front().first : by_id_.size();
+      at < by_id_.size()) {
+    return &events_[by_id_[at].second];
+  }
   const auto found = std::partition_point(by_id_.begin(), by_id_.end(),
                                           [id](const auto& entry) { return entry.first < id; });
   if (found != by_id_.end() && found->first == id) return &events_[found->second];

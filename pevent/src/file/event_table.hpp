@@ -27,6 +27,7 @@ class EventTable {
   std::vector<Event> events_;
   // Sorted, not hashed: a file chooses its ids, and could choose them to collide.
   std::vector<std::pair<std::uint64_t, std::size_t>> by_id_;
+  bool ids_are_dense_ = false;
   Layout common_;  // the first event's
   bool same_samples_ = true, same_trailers_ = true;
 };

@@ -13,7 +13,7 @@ constexpr u64 most_skipped = 4 << 10;
 
 }  // namespace
 
-Bytes PartWindow::read(u64 offset, u64 size) {
+Bytes PartWindow::refill_and_read(u64 offset, u64 size) {
   const Bytes rest = part_->bytes.subspan(offset);
   size = std::min<u64>(size, rest.size());
   if (part_->mapping.bytes().empty()) return rest.first(size);
@@ -29,18 +29,6 @@ Bytes PartWindow::read(u64 offset, u64 size) {
     size_ = wanted;
   }
   return Bytes(buffer_).subspan(offset - begin_, size);
-}
-
-Framing PartWindow::frame(u64 offset, ByteOrder order, Record& record) {
-  return frame_at(part_->bytes.first(part_->end), offset, read(offset, framing_size).data(), order,
-                  record);
-}
-
-void PartWindow::fill(Record& record, bool with_trace) {
-  const bool with_payload = with_trace || record.type != RecordType::auxtrace;
-  const Bytes bytes = read(record.offset, with_payload ? record.size() : record.bytes.size());
-  record.bytes = bytes.first(record.bytes.size());
-  if (with_payload) record.payload = bytes.subspan(record.bytes.size());
 }
 
 u64 PartWindow::text_at(u64 offset, ByteOrder order) {

@@ -69,16 +69,6 @@ std::size_t end_of_oversized_body(const Record& record) {
   }
 }
 
-Result<std::size_t> trailer_offset(const Record& record) {
-  const std::size_t size = trailer_size(record.type, record.layout);
-  if (record.bytes.size() < header_size + size) {
-    return record_error(record, ErrorCode::truncated, "too short for its sample_id trailer");
-  }
-  const std::size_t at_end = record.bytes.size() - size;
-  const std::size_t after_body = end_of_oversized_body(record);
-  return after_body != 0 ? std::min(after_body, at_end) : at_end;
-}
-
 // Flattening lets the compiler keep the Decoder in registers.
 [[gnu::flatten]] Result<SampleId> sample_id(const Record& record) {
   SampleId id;

@@ -72,6 +72,14 @@ Error unknown_event_error(const Record& record);
 // for other types.
 std::size_t end_of_oversized_body(const Record& record);
 // Where the trailer starts. The record has one, and its layout is known.
-Result<std::size_t> trailer_offset(const Record& record);
+inline Result<std::size_t> trailer_offset(const Record& record) {
+  const std::size_t size = trailer_size(record.type, record.layout);
+  if (record.bytes.size() < header_size + size) [[unlikely]] {
+    return record_error(record, ErrorCode::truncated, "too short for its sample_id trailer");
+  }
+  const std::size_t at_end = record.bytes.size() - size;
+  const std::size_t after_body = end_of_oversized_body(record);
+  return after_body != 0 ? std::min(after_body, at_end) : at_end;
+}
 
 }  // namespace pevent

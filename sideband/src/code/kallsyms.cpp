@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "support/lines.hpp"
 
@@ -16,12 +17,18 @@ bool is_function(const Kallsyms::Symbol& symbol) {
 }  // namespace
 
 Kallsyms::Kallsyms(std::vector<Symbol> symbols) : symbols_(std::move(symbols)) {
-  std::ranges::stable_sort(symbols_, {}, &Symbol::address);
+  // The kernel lists its own symbols in order, and after them the fewer ones of its modules.
+  const auto rest = std::ranges::is_sorted_until(symbols_, {}, &Symbol::address);
+  std::ranges::stable_sort(rest, symbols_.end(), {}, &Symbol::address);
+  std::ranges::inplace_merge(symbols_, rest, {}, &Symbol::address);
 }
 
 Kallsyms Kallsyms::parse(std::string_view text) {
   using namespace pevent::support;
+  // Few lines are shorter, so the vector seldom has to grow.
+  constexpr std::size_t short_line = 32;
   std::vector<Symbol> symbols;
+  symbols.reserve(text.size() / short_line);
   while (!text.empty()) {
     std::string_view line = take_line(text);
     const std::uint64_t address = parse_hex(take_word(line)).value_or(0);
@@ -59,8 +66,8 @@ Kallsyms Kallsyms::of_vmlinux(const ElfFile& vmlinux) {
   return Kallsyms(std::move(symbols));
 }
 
-Kallsyms Kallsyms::moved_by(std::uint64_t distance) const {
-  if (distance == 0) return *this;
+Kallsyms Kallsyms::moved_by(std::uint64_t distance) && {
+  if (distance == 0) return std::move(*this);
   std::vector<Symbol> moved;
   for (Symbol symbol : symbols_) {
     symbol.address = symbol.address + distance;

@@ -31,7 +31,7 @@ class Kallsyms {
 
   // The symbols for a boot whose kernel lies `distance` higher (KASLR). Those of modules are
   // dropped, as modules move separately.
-  [[nodiscard]] Kallsyms moved_by(std::uint64_t distance) const;
+  [[nodiscard]] Kallsyms moved_by(std::uint64_t distance) &&;
 
   [[nodiscard]] const std::vector<Symbol>& all() const { return symbols_; }  // by address
   // The last function that starts at or before the address.

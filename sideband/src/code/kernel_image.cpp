@@ -197,8 +197,9 @@ std::vector<Location> KernelImage::text_files() const {
 
 std::optional<Kallsyms> KernelImage::find_kallsyms() {
   for (const Location& location : kallsyms_locations()) {
-    const Kallsyms symbols = read_kallsyms(location);
-    if (!symbols.all().empty()) return symbols.moved_by(distance_from(symbols).value_or(0));
+    Kallsyms symbols = read_kallsyms(location);
+    const std::uint64_t distance = distance_from(symbols).value_or(0);
+    if (!symbols.all().empty()) return std::move(symbols).moved_by(distance);
   }
   return {};
 }

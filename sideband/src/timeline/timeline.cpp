@@ -14,6 +14,7 @@ auto latest_by(const Lives& lives, Tick tick, Start start) {
 }  // namespace
 
 Thread ThreadLife::at(Tick tick) const {
+  if (names.size() == 1) return thread;
   Thread then = thread;
   then.comm = latest_by(names, tick, [](const auto& name) { return name.first; }).second;
   return then;
