@@ -94,7 +94,7 @@ BOOST_AUTO_TEST_CASE(the_mremap_of_realloc_moves_no_code) {
 }
 
 BOOST_AUTO_TEST_CASE(mremap_is_noticed_behind_the_syscall_function) {
-  // Each loads EDI, and then calls or jumps through a pointer.
+  // Each loads EDI, and then calls or jumps through a pointer to a PLT entry.
   for (const std::string branch : {"ffd0 0f05", "ffe0"}) {
     for (const std::string number : {mremap, getpid}) BOOST_TEST_CONTEXT(branch << ' ' << number) {
         const std::string code =
@@ -102,12 +102,13 @@ BOOST_AUTO_TEST_CASE(mremap_is_noticed_behind_the_syscall_function) {
         synth::Story story;
         story.launches(7, "app")
             .maps(linked(0x1000, "/bin/app", code.c_str()))
-            .maps(linked(0x5000, "/lib/libc.so.6", "4889f8 4889f7 0f05 c3"))
+            .maps(linked(0x5000, "/lib/libc.so.6", "ffe1 4889f8 4889f7 0f05 c3"))
             .maps({.address = 0x8000, .code = synth::hex("c3")})
-            .runs("", {0x5000})
+            .runs("", {0x5000, 0x5002})
             .runs();
         record(story);
         BOOST_TEST(decode().doubtful.empty() == (number == getpid));
+        BOOST_TEST(run("stat").status == (number == getpid ? 0 : 3));
       }
   }
 }

@@ -1,12 +1,12 @@
 #include <boost/test/unit_test.hpp>
 
-#include "decoded.hpp"
+#include "programs.hpp"
 #include "support/random/stories.hpp"
 
 namespace ptsb::test {
 namespace {
 
-// Each batch's thread, count and doubt, and each gap's cause.
+// Each batch's thread, time, count and doubt, and each gap's cause.
 Words tally_of(const Recording& recording, bool counts_only) {
   Words tally;
   for (Flow flow(recording, {.counts_only = counts_only}); const Item* item = flow.next();) {
@@ -14,6 +14,7 @@ Words tally_of(const Recording& recording, bool counts_only) {
     if (const auto* batch = std::get_if<Batch>(item)) {
       if (batch->runs.empty() != counts_only) BOOST_ERROR("runs come only where they are wanted");
       tally.push_back(std::to_string(raw(batch->place.thread.tid)) + ' ' +
+                      std::to_string(raw(batch->place.time)) + ' ' +
                       std::to_string(batch->instructions) + ' ' + std::string(name(batch->doubt)));
     }
   }
@@ -28,6 +29,23 @@ BOOST_AUTO_TEST_CASE(counting_gives_what_listing_does) {
     const Recording recording = saved.open();
     BOOST_TEST(tally_of(recording, true) == tally_of(recording, false));
   }
+}
+
+BOOST_AUTO_TEST_CASE(counting_keeps_all_that_fits_on_the_return_stack) {
+  // Recurses while it is given N, and calls a leaf at each depth, on the way down and up.
+  constexpr std::string_view recursion =
+      "e802000000 0f05  e80d000000 740a e8f4ffffff e801000000 c3  c3";
+  for (const std::size_t depth : {3U, 62U, 63U, 64U, 200U}) BOOST_TEST_CONTEXT(depth) {
+      Launched a(recursion);
+      a.thread.runs(std::string(depth, 'N') + 'T').exits();
+      const synth::Output output = a.story.finish();
+      const Saved saved(output);
+      Flow flow(saved.open(), {.counts_only = true});
+      while (flow.next() != nullptr) {
+      }
+      BOOST_TEST(flow.completeness().is_complete());
+      BOOST_TEST(flow.completeness().instructions == output.flows().at(Tid{100}).size());
+    }
 }
 
 BOOST_AUTO_TEST_CASE(counting_takes_back_flow_that_the_trace_contradicts) {

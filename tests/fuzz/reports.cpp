@@ -63,7 +63,7 @@ void report_on(const Recording& recording, const FlowOptions& options, bool json
     list(*item, listed);
     calls->add(*item);
     view->add(*item);
-    count_item(threads, *item);
+    threads.add(*item, 0);
   }
   calls->finish();
   view->finish();

@@ -38,6 +38,13 @@ class Decoding {
     bar_.erase();
   }
 
+  template <class Value>
+  Value fold() {
+    Value value = flow_.fold<Value>([] { return Value(); }, [&] { bar_.update_seldom(flow_); });
+    bar_.erase();
+    return value;
+  }
+
   // The whole of a command that writes text for each item.
   Status show(const std::function<Flow::Format()>& make_format, Results& results) {
     flow_.render(make_format, results.writer(), [&](const Item&) { bar_.update(flow_); });

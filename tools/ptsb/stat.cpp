@@ -23,8 +23,7 @@ class StatCommand : public Command {
     const Recording recording = recording_.open(output_);
     Results results(output_, recording);
     Decoding decoding(recording, options);
-    report::ThreadCounts threads;
-    decoding.for_each([&](const Item& item) { report::count_item(threads, item); });
+    const auto threads = decoding.fold<report::ThreadCounts>();
 
     const Flow& flow = decoding.flow();
     results.write(json_ ? report::statistics_json(recording, flow, threads)

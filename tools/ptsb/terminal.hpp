@@ -60,7 +60,11 @@ class ProgressBar {
 
   // Cheap enough to call for each item.
   void update(const Flow& flow) {
-    if (enabled_ && ++calls_ % 64 == 0 && is_due()) draw(flow.progress());
+    if (enabled_ && ++calls_ % 64 == 0) update_seldom(flow);
+  }
+  // Reads the clock at each call.
+  void update_seldom(const Flow& flow) {
+    if (enabled_ && is_due()) draw(flow.progress());
   }
   // For work of unknown length.
   void update(std::uint64_t count, const char* what) {

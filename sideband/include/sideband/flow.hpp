@@ -1,6 +1,7 @@
 // Reconstructs what each thread of a recording executed.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <string>
@@ -28,7 +29,7 @@ struct FlowOptions {
   bool counts_only = false;  // batches have no runs, which is faster
   bool sideband_events = false;
   Walker walker = Walker::graph;
-  unsigned jobs = 0;          // threads, the caller's included; 0 is one for each core, up to 16
+  unsigned jobs = 0;          // threads, the caller's included; 0 is one for each core
   bool explanations = false;  // an event at each change of thread or of doubt
   // `comms` also selects what a thread ran, since its last exec, before it took such a name. Call
   // stacks need that.
@@ -66,8 +67,31 @@ class PTSB_EXPORT Flow {
               const std::function<void(std::string_view)>& write,
               const std::function<void(const Item&)>& observe = {});
 
+  // Folds all remaining batches and gaps, in no order, on every job. Each job adds some of them to
+  // a value of its own from `make`, and those are merged at the end. A Value has
+  //   void add(const Item& item, std::uint64_t position);  // higher for what next() gives later
+  //   void merge(Value&& other);
+  // The calling thread runs `on_progress` now and then.
+  template <class Value>
+  Value fold(
+      const std::function<Value()>& make = [] { return Value(); },
+      const std::function<void()>& on_progress = {}) {
+    struct alignas(128) Own {  // no two jobs write to one cache line
+      Value value;
+    };
+    std::deque<Own> all;
+    const auto make_fold = [&]() -> Fold {
+      Value& own = all.emplace_back(Own{make()}).value;
+      return [&own](const Item& item, std::uint64_t position) { own.add(item, position); };
+    };
+    fold_each(make_fold, on_progress);
+    for (; all.size() > 1; all.pop_back()) all.front().value.merge(std::move(all.back().value));
+    return std::move(all.front().value);
+  }
+  using Fold = std::function<void(const Item&, std::uint64_t position)>;
+
   // Whether the items delivered so far are complete, and if not, why. Ask after the last one.
-  // Throws if next() or render() has thrown.
+  // Throws if next(), render() or fold() has thrown.
   [[nodiscard]] const Completeness& completeness() const;
   // The code that decoding found, and did not find. Ask after the last item.
   [[nodiscard]] CodeNeeded code_needed() const;
@@ -77,6 +101,8 @@ class PTSB_EXPORT Flow {
   [[nodiscard]] bool skipped_start(const Thread& thread) const;
 
  private:
+  void fold_each(const std::function<Fold()>& make_fold, const std::function<void()>& on_progress);
+
   class Pipeline;
   std::unique_ptr<Pipeline> pipeline_;
 };

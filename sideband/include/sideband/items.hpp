@@ -127,6 +127,10 @@ struct Batch {
   // without switch records that have times.
   std::uint64_t off_cpu = 0;
   const ThreadStart* start = nullptr;  // only if this is the very first flow of a new thread
+  // Where the code at `next` lies. Null if it is missing, or if flow leaves the privilege level or
+  // the traced code, and with FlowOptions::counts_only.
+  const CodeFile* next_file = nullptr;
+  std::uint64_t next_offset = 0;
 };
 
 struct Event {

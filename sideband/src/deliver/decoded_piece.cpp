@@ -2,10 +2,6 @@
 
 namespace ptsb::flow {
 
-const Place& place_of(const Item& item) {
-  return std::visit([](const auto& any) -> const Place& { return any.place; }, item);
-}
-
 void blame_missing_records(Gap& gap, std::string_view detail) {
   using enum GapCause;
   if (gap.cause != no_mapping && gap.cause != mismatch && gap.cause != endless_loop &&

@@ -9,6 +9,12 @@ enum class Mremap : std::uint8_t { none, to_fixed_address, other };
 
 // An item, with what the merger and the stages after it need to know about it.
 struct DecodedItem {
+  // Leaves the room for other kinds of item as it is. Clearing it would cost as much as walking a
+  // short segment.
+  template <class Kind>
+  explicit DecodedItem(std::in_place_type_t<Kind> kind) : item(kind) {}
+  DecodedItem(Item made, Tick at) : item(std::move(made)), tick(at) {}
+
   Item item;
   // The key for merging. It is never earlier than the thread's switch-in, which keeps a thread's
   // slices in order.
@@ -16,7 +22,8 @@ struct DecodedItem {
   Tick tick{};  // sideband records up to this tick come before it
   const Slice* slice = nullptr;
   const ThreadLife* thread = nullptr;
-  bool wanted = true;  // if false, it is not delivered and only serves to track losses
+  bool wanted = true;          // if false, it is not delivered and only serves to track losses
+  std::uint64_t position = 0;  // for Flow::fold(); 0 if it is not to be folded
 
   // Only for a batch.
   Rule rule = Rule::time;
@@ -39,7 +46,9 @@ struct DecodedPiece {
   code::Lookups lookups;  // may leave out what the same job looked up for an earlier piece
 };
 
-const Place& place_of(const Item& item);
+inline const Place& place_of(const Item& item) {
+  return std::visit([](const auto& any) -> const Place& { return any.place; }, item);
+}
 // For a gap after records went missing. If a mapping with no record would explain it, its cause
 // becomes sideband_lost and no file is blamed.
 void blame_missing_records(Gap& gap, std::string_view detail);

@@ -7,6 +7,7 @@
 #include "deliver/explainer.hpp"
 #include "deliver/merger.hpp"
 #include "deliver/moved_code.hpp"
+#include "deliver/piece_folder.hpp"
 #include "deliver/renderer.hpp"
 #include "deliver/sideband_items.hpp"
 #include "deliver/software_interrupts.hpp"
@@ -16,7 +17,7 @@
 namespace ptsb {
 namespace {
 
-constexpr unsigned most_jobs = 256, most_jobs_by_default = 16;
+constexpr unsigned most_jobs = 256;
 
 // Limits the jobs, since each takes address space for its stack and heap even if it has no work.
 unsigned jobs_for(const flow::Selection& selection) {
@@ -24,7 +25,7 @@ unsigned jobs_for(const flow::Selection& selection) {
   if (jobs == 0) {
     cpu_set_t allowed;
     const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-    jobs = std::min(static_cast<unsigned>(cores), most_jobs_by_default);
+    jobs = static_cast<unsigned>(cores);
   }
   // One piece can still keep several jobs busy with its text.
   return static_cast<unsigned>(
@@ -86,38 +87,71 @@ class Flow::Pipeline {
               const std::function<void(const Item&)>& observe) {
     if (failure_) std::rethrow_exception(failure_);
     flow::Renderer renderer(pool_, make_format, write);
+    drain(
+        [&](const Item& item) {
+          if (observe) observe(item);
+          renderer.add(item, merger_.piece());
+        },
+        [&] { renderer.finish(); });
+  }
+  void fold(const std::function<Fold()>& make_fold, const std::function<void()>& on_progress) {
+    if (failure_) std::rethrow_exception(failure_);
+    flow::PieceFolder folder(pool_, make_fold);
+    // Its piece may have been merged already.
+    const flow::DecodedItem* waiting = current_;
+    merger_.skip_events();
+    merger_.on_merged([&](std::shared_ptr<flow::DecodedPiece> piece) {
+      folder.add(std::move(piece));
+      if (on_progress) on_progress();
+    });
+    std::uint64_t position = 0;
+    drain(
+        [&](const Item& item) {
+          const bool is_in_piece = given_ != nullptr && given_ != std::exchange(waiting, nullptr);
+          if (std::holds_alternative<Event>(item)) return;
+          if (is_in_piece) {
+            given_->position = ++position;
+          } else {
+            folder.add_now(item, ++position);
+          }
+        },
+        [&] { folder.finish(); });
+    merger_.on_merged({});
+  }
+
+ private:
+  // Gives `take` all remaining items. `finish` waits for the tasks that it has made.
+  void drain(const auto& take, const auto& finish) {
     try {
-      while (const Item* item = next_or_finish(renderer)) {
-        if (observe) observe(*item);
-        renderer.add(*item, merger_.piece());
-      }
-      renderer.finish();
+      while (const Item* item = next_or_finish(finish)) take(*item);
+      finish();
     } catch (...) {
-      pool_.stop();  // its tasks use the renderer, which is about to go
+      pool_.stop();  // its tasks use what the caller is about to destroy
       failure_ = std::current_exception();
       throw;
     }
   }
 
- private:
   // What was decoded before a file changed is still written.
-  const Item* next_or_finish(flow::Renderer& renderer) {
+  const Item* next_or_finish(const auto& finish) {
     try {
       return next();
     } catch (const pevent::Exception&) {
-      renderer.finish();
+      finish();
       throw;
     }
   }
 
   const Item* advance() {
+    given_ = nullptr;
     if (current_ == nullptr && next_inserted_ == inserted_.size()) take_next();
     if (next_sideband_item_ < sideband_items_.size() &&
         (current_ == nullptr || sideband_items_[next_sideband_item_].tick <= current_->tick)) {
       return &sideband_items_[next_sideband_item_++].item;
     }
     if (next_inserted_ < inserted_.size()) return &inserted_[next_inserted_++];
-    return current_ != nullptr ? &std::exchange(current_, nullptr)->item : nullptr;
+    given_ = std::exchange(current_, nullptr);
+    return given_ != nullptr ? &given_->item : nullptr;
   }
 
   // Takes the next selected item from the merger, and works out what to insert before it.
@@ -176,6 +210,7 @@ class Flow::Pipeline {
   std::vector<std::uint64_t> ratios_;     // the last core:bus ratio of each buffer
   std::vector<bool> has_begun_;           // by serial
   flow::DecodedItem* current_ = nullptr;  // taken from the merger, and not yet handed out
+  flow::DecodedItem* given_ = nullptr;    // what next() gave last, if that was the merger's
   std::vector<Item> inserted_;            // to hand out before `current_`
   std::size_t next_inserted_ = 0;
   Completeness completeness_;
@@ -207,6 +242,11 @@ void Flow::render(const std::function<Format()>& make_format,
                   const std::function<void(std::string_view)>& write,
                   const std::function<void(const Item&)>& observe) {
   pipeline_->render(make_format, write, observe);
+}
+
+void Flow::fold_each(const std::function<Fold()>& make_fold,
+                     const std::function<void()>& on_progress) {
+  pipeline_->fold(make_fold, on_progress);
 }
 
 const Completeness& Flow::completeness() const { return pipeline_->completeness(); }

@@ -55,9 +55,9 @@ void Merger::submit(std::uint32_t buffer) {
   Cursor& cursor = cursors_[buffer];
   auto result = spare_piece();
   auto task = pool_.submit([this, buffer, piece = selection_.pieces(buffer)[cursor.submitted],
-                            out = result](unsigned job) {
+                            out = result, skips_events = skips_events_](unsigned job) {
     if (!decoders_[job]) decoders_[job] = make_decoder_();
-    decoders_[job]->decode(buffer, piece, *out);
+    decoders_[job]->decode(buffer, piece, skips_events, *out);
   });
   cursor.pending.push_back({std::move(result), std::move(task)});
   ++ahead_;
@@ -105,11 +105,13 @@ void Merger::enqueue(std::uint32_t buffer) {
     }
     return;
   }
+  if (take_merged_ && cursor.next_item != 0) merged_ = cursor.piece;
   used_.push_back(std::move(cursor.piece));
   if (cursor.taken < selection_.pieces(buffer).size()) ready_.push({cursor.order, 0, buffer});
 }
 
 DecodedItem* Merger::next() {
+  if (merged_) take_merged_(std::move(merged_));
   while (first_ || !ready_.empty()) {
     const std::uint32_t buffer = first_ ? *first_ : ready_.top().buffer;
     if (!std::exchange(first_, std::nullopt)) ready_.pop();

@@ -1,6 +1,7 @@
 #include "deliver/piece_decoder.hpp"
 
 #include <algorithm>
+#include <new>
 
 #include "deliver/lone_events.hpp"
 #include "deliver/moved_code.hpp"
@@ -9,7 +10,9 @@
 
 namespace ptsb::flow {
 
-void PieceDecoder::decode(std::uint32_t buffer, const Piece& piece, DecodedPiece& result) {
+void PieceDecoder::decode(std::uint32_t buffer, const Piece& piece, bool skips_events,
+                          DecodedPiece& result) {
+  skips_events_ = skips_events;
   buffer_ = buffer;
   trace_ = &traces_[buffer];
   stretch_ = &trace_->stretches()[piece.stretch];
@@ -51,6 +54,7 @@ bool PieceDecoder::add_all(const Piece& piece, bool keep_runs) {
   suspect_files_.clear();
   ran_assumed_code_.clear();
   owner_ = {};
+  skipped_time_ = {};
   add_start(piece);
 
   std::span<const TraceEvent> events = scanned_.scan.events;
@@ -70,7 +74,11 @@ bool PieceDecoder::add_all(const Piece& piece, bool keep_runs) {
     for (; !events.empty() && (next == nullptr || events[0].segments_before <= next->scan_index);
          events = events.subspan(1)) {
       if (events[0].owner != TraceEvent::Owner::previous) add_losses_up_to(events[0].offset);
-      add_event(events[0], next);
+      if (skips_events_ && can_skip(events[0], next)) {
+        skipped_time_ = std::max(events[0].time, owner_.order);
+      } else {
+        add_event(events[0], next);
+      }
     }
     add_losses_up_to(next != nullptr ? next->segment.offset : scanned_.end);
   };
@@ -93,10 +101,11 @@ PieceDecoder::Owner PieceDecoder::owner_in(const Slice* slice, const ThreadLife*
           std::max(time, timeline_.time_of(tick))};
 }
 
-PieceDecoder::Owner PieceDecoder::owner_of(const PlacedSegment& placed) const {
+void PieceDecoder::set_owner(const PlacedSegment& placed) {
   const Attribution& attribution = placed.attribution;
-  return owner_in(attribution.slice, attribution.thread, attribution.tick,
-                  timeline_.timed ? placed.segment.earliest : placed.segment.time);
+  // Constructed in place, since reading a copy back would stall.
+  new (&owner_) Owner(owner_in(attribution.slice, attribution.thread, attribution.tick,
+                               timeline_.timed ? placed.segment.earliest : placed.segment.time));
 }
 
 Interval PieceDecoder::interval_at(std::uint64_t offset, Time earliest, Time latest) const {
@@ -118,7 +127,8 @@ PieceDecoder::Owner PieceDecoder::owner_at(std::uint64_t offset, Time time) cons
 }
 
 Time PieceDecoder::last_time() const {
-  const Time time = result_->items.empty() ? Time{} : place_of(result_->items.back().item).time;
+  const Time time = std::max(
+      skipped_time_, result_->items.empty() ? Time{} : place_of(result_->items.back().item).time);
   return result_->runs.size != 0 ? std::max(time, result_->runs.from(0).back().time) : time;
 }
 
@@ -127,17 +137,25 @@ Place PieceDecoder::place_at(std::uint64_t offset, Time time) const {
           offset};
 }
 
-// Builds the item in place: moving a variant costs as much as walking a short segment.
+// The item is filled in where it stays: moving a variant costs as much as walking a short segment.
 template <class Kind>
-void PieceDecoder::add(Kind item, bool wanted) {
-  DecodedItem& decoded = result_->items.emplace_back();
-  decoded.wanted = wanted && (owner_.slice == nullptr ||
-                              selection_.is_in_last_bytes(*owner_.slice, item.place.offset));
-  decoded.item.emplace<Kind>(std::move(item));
+Kind& PieceDecoder::add(std::uint64_t offset, Time time) {
+  DecodedItem& decoded = result_->items.emplace_back(std::in_place_type<Kind>);
   decoded.order = owner_.order;
   decoded.tick = owner_.tick;
   decoded.slice = owner_.slice;
   decoded.thread = owner_.life;
+  skipped_time_ = {};
+  Kind& item = *std::get_if<Kind>(&decoded.item);
+  new (&item.place) Place(place_at(offset, time));
+  return item;
+}
+
+void PieceDecoder::select_last(bool wanted) {
+  DecodedItem& decoded = result_->items.back();
+  decoded.wanted =
+      wanted && (owner_.slice == nullptr ||
+                 selection_.is_in_last_bytes(*owner_.slice, place_of(decoded.item).offset));
 }
 
 // In missing code, flow is lost again at each TIP. Such repeats are reported as one gap.
@@ -149,7 +167,9 @@ void PieceDecoder::add_gap(Gap gap) {
     return;
   }
   const bool wanted = selection_.wants(gap.place, true);
-  add(std::move(gap), wanted);
+  Gap& added = add<Gap>(gap.place.offset, gap.place.time);
+  added = std::move(gap);
+  select_last(wanted);
 }
 
 // Adds a gap if trace is missing before the buffer's first PSB.
@@ -158,9 +178,11 @@ void PieceDecoder::add_start(const Piece& piece) {
   const std::optional<GapCause> cause = stretch_->before;
   if (!cause && trace_->starts_with_psb(*stretch_)) return;
   const auto& stamps = scanned_.scan.tsc_packets;
-  owner_ = !placement_.segments.empty()
-               ? owner_of(placement_.segments[0])
-               : owner_at(piece.begin, stamps.empty() ? Time{} : stamps[0].time);
+  if (placement_.segments.empty()) {
+    owner_ = owner_at(piece.begin, stamps.empty() ? Time{} : stamps[0].time);
+  } else {
+    set_owner(placement_.segments[0]);
+  }
   add_gap({.place = place_at(piece.begin, {}),
            .cause = cause.value_or(GapCause::trace_missing),
            .detail = cause ? "" : "the trace does not start with a PSB"});
@@ -195,12 +217,26 @@ void PieceDecoder::add_end(const Piece& piece) {
 // that ran meanwhile.
 void PieceDecoder::add_untraced_span(const UntracedSpan& span) {
   const Owner before = std::exchange(owner_, owner_in(nullptr, nullptr, span.from, {}));
-  add(Gap{.place = place_at(span.offset, {}), .cause = span.cause}, false);
+  add<Gap>(span.offset, {}).cause = span.cause;
+  select_last(false);
   if (span.until != last_tick) {
     owner_ = owner_in(nullptr, nullptr, span.until, {});
-    add(Event{.place = place_at(span.offset, {}), .kind = Event::Kind::enabled}, false);
+    add<Event>(span.offset, {}).kind = Event::Kind::enabled;
+    select_last(false);
   }
   owner_ = before;
+}
+
+// Merging learns nothing from tracing being disabled or enabled right after flow.
+bool PieceDecoder::can_skip(const TraceEvent& found, const PlacedSegment* next) const {
+  const auto* kind = std::get_if<Event::Kind>(&found.what);
+  if (kind == nullptr || result_->items.empty() ||
+      !std::holds_alternative<Batch>(result_->items.back().item))
+    return false;
+  return *kind == Event::Kind::disabled
+             ? found.owner == TraceEvent::Owner::previous
+             : *kind == Event::Kind::enabled && found.owner == TraceEvent::Owner::next &&
+                   next != nullptr;
 }
 
 void PieceDecoder::add_event(const TraceEvent& found, const PlacedSegment* next) {
@@ -209,7 +245,7 @@ void PieceDecoder::add_event(const TraceEvent& found, const PlacedSegment* next)
   const Owner before = owner_;
   std::optional<Interval> alone;
   if (found.owner == TraceEvent::Owner::next && next != nullptr) {
-    owner_ = owner_of(*next);
+    set_owner(*next);
   } else if (found.owner != TraceEvent::Owner::previous) {
     // A CBR comes right after a timestamp.
     const bool is_stamped =
@@ -217,29 +253,35 @@ void PieceDecoder::add_event(const TraceEvent& found, const PlacedSegment* next)
     alone = interval_at(found.offset, found.earliest, is_stamped ? found.earliest : found.latest);
     owner_ = owner_during(*alone, found.time, is_ptwrite && found.from && !is_kernel(*found.from));
   }
-  const Place where = place_at(found.offset, found.time);
   if (const auto* cause = std::get_if<GapCause>(&found.what)) {
-    return add_gap({.place = where, .cause = *cause, .detail = std::string(found.detail)});
+    return add_gap({.place = place_at(found.offset, found.time),
+                    .cause = *cause,
+                    .detail = std::string(found.detail)});
   }
-  Event event{where, *kind, found.from, found.to, found.value};
+  const AtFup at_fup = *kind == Event::Kind::interrupt ? std::exchange(at_fup_, {}) : AtFup{};
+  // It was a branch like any other, unless it left traced code.
+  if (at_fup.ran && next != nullptr && next->segment.start_kind == Segment::Start::continues)
+    return;
+  const bool follows_batch =
+      !result_->items.empty() && std::holds_alternative<Batch>(result_->items.back().item);
+  Event& event = add<Event>(found.offset, found.time);
+  event.to = found.to;
+  event.kind = at_fup.ran ? Event::Kind::disabled : *kind;
+  if (!at_fup.ran) {
+    event.from = found.from;
+    event.value = found.value;
+  }
   if (is_ptwrite && alone) {
     if (event.from) find_code_of(event, *alone);
-  } else if (is_ptwrite && !event.from && !result_->items.empty() &&
-             std::holds_alternative<Batch>(result_->items.back().item)) {
+  } else if (is_ptwrite && !event.from && follows_batch) {
     const Run& last = result_->runs.from(0).back();
     event.from = last.address + (last.block->size - last.block->lengths[last.block->count - 1U]);
   }
-  const AtFup at_fup = *kind == Event::Kind::interrupt ? std::exchange(at_fup_, {}) : AtFup{};
-  if (at_fup.block != nullptr) {
+  if (at_fup.block != nullptr && !at_fup.ran) {
     event.file = at_fup.block->file;
     event.file_offset = at_fup.block->offset;
   }
-  if (at_fup.ran) {
-    // It was a branch like any other, unless it left traced code.
-    if (next != nullptr && next->segment.start_kind == Segment::Start::continues) return;
-    event = {.place = where, .kind = Event::Kind::disabled, .to = found.to};
-  }
-  add(std::move(event), selection_.wants(where, false));
+  select_last(selection_.wants(event.place, false));
   result_->items.back().interrupted_int = at_fup.unproven_int;
   result_->items.back().doubt = at_fup.doubt;
   // An event of no known thread must not take the gap that follows it from the last one's.
@@ -258,9 +300,14 @@ void PieceDecoder::find_code_of(Event& event, const Interval& when) {
   event.file_offset = range.section->offset + (*event.from - range.begin);
 }
 
+bool PieceDecoder::may_end_in_mremap(const Block* block) {
+  return block->ending == Ending::far_call &&
+         mremap_blocks_.get(block, {}, [&] { return flow::may_end_in_mremap(*block); });
+}
+
 bool PieceDecoder::add_segment(const PlacedSegment& placed, WalkState& at, bool keep_runs) {
   const auto& [segment, scan_index, attribution] = placed;
-  owner_ = owner_of(placed);
+  set_owner(placed);
   at.time = std::max(at.time, owner_.order);
   const bool inherits_tnt = segment.start_kind == Segment::Start::continues && at.tnt_count != 0;
   const Doubt from_placement = placement_doubt(placed, inherits_tnt ? &placed - 1 : nullptr);
@@ -276,7 +323,7 @@ bool PieceDecoder::add_segment(const PlacedSegment& placed, WalkState& at, bool 
   if (interrupted_int != nullptr && resumes_after_int(from_here, interrupted_int->size)) {
     with_int.emplace(segment).then_int = true;
   }
-  const WalkResult& walked =
+  WalkResult& walked =
       walker_.walk(scanned_.scan, with_int ? *with_int : segment, attribution.code,
                    {selection_.options().walker, keep_runs, true}, at, result_->runs);
   needs_runs_ = needs_runs_ || walked.mismatched;
@@ -293,7 +340,7 @@ bool PieceDecoder::add_segment(const PlacedSegment& placed, WalkState& at, bool 
   const bool reached_end = !walked.sequences.empty() && !walked.sequences.back().error;
   at_fup_ = {walked.ran_at_fup, reached_end && !walked.ran_at_fup ? interrupted_int : nullptr,
              doubt, interrupted};
-  for (RunSequence sequence : walked.sequences) {
+  for (RunSequence& sequence : walked.sequences) {
     if (walked.ran_at_fup && sequence.end_run == result_->runs.size && from_here.size() > 1 &&
         from_here[1].segment.start_kind == Segment::Start::continues) {
       sequence.next = from_here[1].segment.begin;
@@ -302,7 +349,7 @@ bool PieceDecoder::add_segment(const PlacedSegment& placed, WalkState& at, bool 
     if (sequence.error) add_walk_error(placed, *sequence.error, blames_file);
   }
   if (reached_end && walked.sequences.back().instructions != 0 && !segment.kernel &&
-      may_end_in_mremap(*result_->runs.from(0).back().block)) {
+      may_end_in_mremap(result_->runs.from(0).back().block)) {
     needs_runs_ = true;
     if (!keep_runs) return false;
     result_->items.back().mremap = own_mremap(result_->runs.from(0), at.stack, attribution.code);
@@ -334,35 +381,46 @@ void PieceDecoder::add_walk_error(const PlacedSegment& placed, const WalkError& 
   add_gap(std::move(gap));
 }
 
-// Appends the batch to the one before if it continues it with the same doubt. Placement cuts
+// Appends the last batch to the one before if it continues it with the same doubt. Placement cuts
 // uncertain flow finely, and a listing would mark the start and end of every batch.
-bool PieceDecoder::join_uncertain_batch(const Batch& batch, std::size_t first_run,
-                                        const Attribution& attribution) {
-  if (batch.doubt == Doubt::none || result_->items.empty()) return false;
-  DecodedItem& decoded = result_->items.back();
-  auto* last = std::get_if<Batch>(&decoded.item);
-  if (last == nullptr || !decoded.wanted || decoded.mremap != Mremap::none ||
-      last->doubt != batch.doubt || last->kernel != batch.kernel || decoded.slice != owner_.slice ||
-      decoded.thread != owner_.life || decoded.program != attribution.code.program ||
-      last->place.thread.comm != owner_.thread.comm || last->next != batch.runs.front().address ||
-      first_runs_.back() + last->runs.size() != first_run) {
-    return false;
+void PieceDecoder::join_uncertain_batches() {
+  auto& items = result_->items;
+  if (items.size() < 2) return;
+  const DecodedItem &earlier = items.end()[-2], &later = items.back();
+  auto* const first = std::get_if<Batch>(&items.end()[-2].item);
+  const Batch& second = std::get<Batch>(later.item);
+  if (first == nullptr || !earlier.wanted || !later.wanted || earlier.mremap != Mremap::none ||
+      first->doubt != second.doubt || first->kernel != second.kernel ||
+      earlier.slice != later.slice || earlier.thread != later.thread ||
+      earlier.program != later.program || first->place.thread.comm != second.place.thread.comm ||
+      first->next != second.runs.front().address ||
+      first_runs_.end()[-2] + first->runs.size() != first_runs_.back()) {
+    return;
   }
-  last->runs = result_->runs.from(first_runs_.back()).first(last->runs.size() + batch.runs.size());
-  last->instructions += batch.instructions;
-  last->next = batch.next;
-  return true;
+  first_runs_.pop_back();
+  first->runs =
+      result_->runs.from(first_runs_.back()).first(first->runs.size() + second.runs.size());
+  first->instructions += second.instructions;
+  first->next = second.next;
+  first->next_file = second.next_file;
+  first->next_offset = second.next_offset;
+  items.pop_back();
 }
 
-void PieceDecoder::add_runs(const PlacedSegment& placed, RunSequence sequence, Doubt doubt) {
+void PieceDecoder::find_next_code(Batch& batch) {
+  const CodeCursor::Range range = walker_.code().range_at(*batch.next);
+  if (range.section == nullptr) return;
+  batch.next_file = &range.section->file;
+  batch.next_offset = range.section->offset + (*batch.next - range.begin);
+}
+
+void PieceDecoder::add_runs(const PlacedSegment& placed, const RunSequence& sequence, Doubt doubt) {
   std::span<const Run> runs(result_->runs.data() + sequence.first_run,
                             sequence.end_run - sequence.first_run);
   if (runs.empty()) return;
   const Address begin = runs.front().address;
   const Run& last_run = runs.back();
-  const ResumePoint resume = last_run.block->ending == Ending::far_call
-                                 ? ResumePoint{last_run.address + last_run.block->size}
-                                 : ResumePoint{sequence.next};
+  std::uint64_t instructions = sequence.instructions;
   const FlowOptions& options = selection_.options();
   bool wanted = selection_.wants(owner_.thread);
   if (wanted && (options.from || options.to)) {
@@ -374,29 +432,37 @@ void PieceDecoder::add_runs(const PlacedSegment& placed, RunSequence sequence, D
     });
     wanted = first != last;
     if (wanted) {
-      if (last != runs.end()) sequence.next = last->address;
-      sequence.first_run += static_cast<std::size_t>(first - runs.begin());
       runs = {first, last};
-      sequence.instructions = instructions_in(runs);
+      instructions = instructions_in(runs);
     }
   }
-  const Batch batch{place_at(sequence.offset, runs.front().time),
-                    runs,
-                    sequence.instructions,
-                    sequence.next,
-                    doubt,
-                    placed.segment.kernel,
-                    owner_.slice != nullptr ? owner_.slice->off_cpu_before : 0};
-  if (wanted && join_uncertain_batch(batch, sequence.first_run, placed.attribution)) return;
-  first_runs_.push_back(sequence.first_run);
-  add(batch, wanted);
+  Batch& batch = add<Batch>(sequence.offset, runs.front().time);
+  batch.runs = runs;
+  batch.instructions = instructions;
+  batch.next = sequence.next;
+  if (runs.data() + runs.size() != &last_run + 1) batch.next = runs.data()[runs.size()].address;
+  const std::optional<Address>& next = batch.next;
+  batch.doubt = doubt;
+  batch.kernel = placed.segment.kernel;
+  if (owner_.slice != nullptr) batch.off_cpu = owner_.slice->off_cpu_before;
+  const bool leaves =
+      placed.segment.end_kind == Segment::End::disabled && next == placed.segment.end;
+  if (!options.counts_only && next && is_kernel(*next) == batch.kernel && !leaves)
+    find_next_code(batch);
+  select_last(wanted);
+  first_runs_.push_back(static_cast<std::size_t>(runs.data() - result_->runs.data()));
   DecodedItem& decoded = result_->items.back();
   decoded.rule = placed.attribution.rule;
   decoded.runner_up = placed.attribution.runner_up;
   decoded.program = placed.attribution.code.program;
   decoded.mapped_version = placed.attribution.code.versions[mapped_layer];
   decoded.begin = begin;
-  decoded.resume = resume;
+  if (last_run.block->ending == Ending::far_call) {
+    decoded.resume.address = last_run.address + last_run.block->size;
+  } else {
+    decoded.resume.address = sequence.next;
+  }
+  if (doubt != Doubt::none) join_uncertain_batches();
 }
 
 }  // namespace ptsb::flow

@@ -23,7 +23,8 @@ class PieceDecoder {
         scanner_(config),
         placer_(timeline, config, code, traces, walker_, selection.options().explanations) {}
 
-  void decode(std::uint32_t buffer, const Piece& piece, DecodedPiece& result);
+  // With `skips_events`, it leaves out those that merging does not need.
+  void decode(std::uint32_t buffer, const Piece& piece, bool skips_events, DecodedPiece& result);
 
  private:
   // The thread that the next items belong to, and where they go in the merge.
@@ -35,7 +36,7 @@ class PieceDecoder {
     Time order{};
   };
 
-  [[nodiscard]] Owner owner_of(const PlacedSegment& placed) const;
+  void set_owner(const PlacedSegment& placed);
   [[nodiscard]] Interval interval_at(std::uint64_t offset, Time earliest, Time latest) const;
   [[nodiscard]] Owner owner_at(std::uint64_t offset, Time time) const;
   [[nodiscard]] Owner owner_during(const Interval& when, Time time, bool in_user_code) const;
@@ -51,14 +52,17 @@ class PieceDecoder {
   void add_end(const Piece& piece);
   void add_event(const TraceEvent& found, const PlacedSegment* next);
   void add_untraced_span(const UntracedSpan& span);
+  bool may_end_in_mremap(const Block* block);
   bool add_segment(const PlacedSegment& placed, WalkState& at, bool keep_runs);
   void add_walk_error(const PlacedSegment& placed, const WalkError& error, bool blames_file);
-  bool join_uncertain_batch(const Batch& batch, std::size_t first_run,
-                            const Attribution& attribution);
-  void add_runs(const PlacedSegment& placed, RunSequence sequence, Doubt doubt);
+  void join_uncertain_batches();
+  void add_runs(const PlacedSegment& placed, const RunSequence& sequence, Doubt doubt);
   void add_gap(Gap gap);
   template <class Kind>
-  void add(Kind item, bool wanted);
+  Kind& add(std::uint64_t offset, Time time);
+  void select_last(bool wanted);
+  [[nodiscard]] bool can_skip(const TraceEvent& found, const PlacedSegment* next) const;
+  void find_next_code(Batch& batch);
 
   const Timeline& timeline_;
   const TraceConfig& config_;
@@ -74,6 +78,9 @@ class PieceDecoder {
   const BufferTrace* trace_ = nullptr;
   const Stretch* stretch_ = nullptr;
   DecodedPiece* result_ = nullptr;
+  LookupCache<bool> mremap_blocks_;
+  bool skips_events_ = false;
+  Time skipped_time_{};  // of the last event that was left out, if no item has followed it
   Owner owner_;
   bool needs_runs_ = false;  // counting was not enough for the last piece
   // What the FUP of the last segment names.

@@ -30,7 +30,7 @@ std::vector<DecodedItem> sideband_items(const Recording& recording, const Select
       std::ignore =
           pevent::Printer(event.text, pevent::Printer::Style::text).print(log->record(logged));
       if (event.text.ends_with('\n')) event.text.pop_back();
-      items.push_back({.item = std::move(event), .tick = logged.tick});
+      items.emplace_back(std::move(event), logged.tick);
     }
   };
 
@@ -39,19 +39,19 @@ std::vector<DecodedItem> sideband_items(const Recording& recording, const Select
     const Place place = place_at(lost.thread, lost.buffer, lost.tick);
     // The records of a CPU's buffer may have been any thread's.
     if (!wants(place, lost.buffer.tid != no_tid)) continue;
-    items.push_back({.item = Gap{.place = place,
-                                 .cause = GapCause::sideband_lost,
-                                 .detail = std::to_string(lost.count) +
-                                           (lost.count == 1 ? " record" : " records")},
-                     .tick = lost.tick});
+    items.emplace_back(
+        Gap{.place = place,
+            .cause = GapCause::sideband_lost,
+            .detail = std::to_string(lost.count) + (lost.count == 1 ? " record" : " records")},
+        lost.tick);
   }
   for (const Pause& pause : timeline.pauses) {
     const Place place = place_at(nullptr, {}, pause.from);
     if (!wants(place, false)) continue;
-    items.push_back({.item = Gap{.place = place,
-                                 .cause = GapCause::trace_paused,
-                                 .detail = "no records say which threads ran meanwhile"},
-                     .tick = pause.from});
+    items.emplace_back(Gap{.place = place,
+                           .cause = GapCause::trace_paused,
+                           .detail = "no records say which threads ran meanwhile"},
+                       pause.from);
   }
   if (selection.options().sideband_events) add_records(items);
   std::stable_sort(items.begin(), items.end(), [](auto& a, auto& b) { return a.tick < b.tick; });

@@ -35,8 +35,9 @@ void Clock::on_tma(std::uint16_t crystal, std::uint16_t fast_counter) {
 
 void Clock::on_cbr(std::uint8_t ratio) {
   // The cycles before the first CBR ran at its ratio.
-  if (ratio_ != 0) cycle_origin_ += std::exchange(cycles_, 0) * config_.libipt.nom_freq / ratio_;
-  ratio_ = ratio;
+  if (!ratio_.is_zero())
+    cycle_origin_ += std::exchange(cycles_, 0) * config_.libipt.nom_freq / ratio_;
+  ratio_ = Divisor(ratio);
 }
 
 }  // namespace ptsb::flow

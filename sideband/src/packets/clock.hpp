@@ -10,6 +10,26 @@
 
 namespace ptsb::flow {
 
+// Divides by multiplying, where that is exact. A division would take longer than the rest of a CYC
+// packet.
+class Divisor {
+ public:
+  explicit Divisor(std::uint32_t value = 0)
+      : value_(value), inverse_(value > 1 ? ~0ULL / value + 1 : 0) {}
+
+  [[nodiscard]] bool is_zero() const { return value_ == 0; }
+  friend std::uint64_t operator/(std::uint64_t number, const Divisor& divisor) {
+    __extension__ using Wide = unsigned __int128;
+    if (divisor.value_ == 1) return number;
+    if (number >> 32 != 0) return number / divisor.value_;
+    return static_cast<std::uint64_t>(Wide{number} * divisor.inverse_ >> 64);
+  }
+
+ private:
+  std::uint32_t value_;
+  std::uint64_t inverse_;
+};
+
 class Clock {
  public:
   // `reference` is a TSC value close by. It gives the top byte, which TSC packets lack. If it is 0,
@@ -21,6 +41,8 @@ class Clock {
   // through an overflow and in a guest, but a guest's TSC is its own.
   std::optional<Time> on_packet(const RawPacket& packet, bool in_guest = false);
   std::optional<Time> on_mtc(std::uint8_t payload);
+  // For an MTC whose time is not needed, if another follows at once.
+  void count_mtc(std::uint8_t payload);
   std::optional<Time> on_cyc(std::uint64_t cycles);
   [[nodiscard]] std::optional<Time> to_time(std::uint64_t tsc) const;
 
@@ -32,6 +54,7 @@ class Clock {
 
   const TraceConfig& config_;
   std::uint64_t reference_;
+  Divisor crystal_divisor_{config_.libipt.cpuid_0x15_eax};
   std::uint64_t tsc_ = 0;  // by the last TSC or MTC packet; 0 before the first
 
   std::optional<std::uint32_t> mtc_;  // the last MTC payload, or the one that TMA implies
@@ -39,26 +62,31 @@ class Clock {
   std::uint64_t crystal_origin_ = 0;  // the TSC at the crystal tick that TMA names
   std::int64_t crystal_ticks_ = 0;    // crystal ticks since `crystal_origin_`
 
-  std::uint8_t ratio_ = 0;                       // core:bus ratio, from CBR
+  Divisor ratio_;                                // core:bus ratio, from CBR
   std::uint64_t cycle_origin_ = 0, cycles_ = 0;  // a TSC value, and the core cycles since
 };
 
 // These are inline, since a call would pass each result through memory and stall on it.
-[[gnu::always_inline]] inline std::optional<Time> Clock::on_mtc(std::uint8_t payload) {
-  if (!mtc_) return {};
-  const pt_config& libipt = config_.libipt;
+[[gnu::always_inline]] inline void Clock::count_mtc(std::uint8_t payload) {
+  if (!mtc_) return;
   const std::uint32_t periods = (payload - *mtc_) & mtc_mask_;
   mtc_ = payload;
   mtc_mask_ = 0xff;
-  crystal_ticks_ += std::int64_t{periods} << libipt.mtc_freq;
+  crystal_ticks_ += std::int64_t{periods} << config_.libipt.mtc_freq;
+}
+
+[[gnu::always_inline]] inline std::optional<Time> Clock::on_mtc(std::uint8_t payload) {
+  if (!mtc_) return {};
+  count_mtc(payload);
+  const pt_config& libipt = config_.libipt;
   const auto ticks = static_cast<std::uint64_t>(std::max<std::int64_t>(crystal_ticks_, 0));
   return set_tsc(
-      std::max(tsc_, crystal_origin_ + ticks * libipt.cpuid_0x15_ebx / libipt.cpuid_0x15_eax));
+      std::max(tsc_, crystal_origin_ + ticks * libipt.cpuid_0x15_ebx / crystal_divisor_));
 }
 
 [[gnu::always_inline]] inline std::optional<Time> Clock::on_cyc(std::uint64_t cycles) {
   cycles_ += cycles;
-  if (tsc_ == 0 || ratio_ == 0 || config_.libipt.nom_freq == 0) return {};
+  if (tsc_ == 0 || ratio_.is_zero() || config_.libipt.nom_freq == 0) return {};
   return to_time(cycle_origin_ + cycles_ * config_.libipt.nom_freq / ratio_);
 }
 

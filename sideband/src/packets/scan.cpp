@@ -245,8 +245,7 @@ class PacketReader {
       } else if (byte == 0) {
         if (!skip_padding()) return false;
       } else if (byte == mtc_opcode && at_ + 2 <= end_) {
-        segmenter_.on_time(Packet::Kind::timestamp, clock_.on_mtc(trace_[at_ + 1]));
-        at_ += 2;
+        read_mtcs(stop);
       } else if (const unsigned opcode = byte & 0x1fU;
                  opcode == tip || opcode == tip_pge || opcode == tip_pgd || opcode == fup) {
         if (!read_ip_packet(opcode, byte >> 5)) return false;
@@ -255,6 +254,17 @@ class PacketReader {
       }
     }
     return true;
+  }
+
+  // MTC packets go on while tracing is off. Of such a row, only the first and the last time matter.
+  void read_mtcs(std::size_t stop) {
+    segmenter_.on_time(Packet::Kind::timestamp, clock_.on_mtc(trace_[at_ + 1]));
+    at_ += 2;
+    if (segmenter_.is_open()) return;
+    for (; at_ + 4 <= stop && trace_[at_] == mtc_opcode && trace_[at_ + 2] == mtc_opcode;
+         at_ += 2) {
+      clock_.count_mtc(trace_[at_ + 1]);
+    }
   }
 
   // Inside a PEBS block, some bytes that look like a TNT are not.
@@ -341,9 +351,8 @@ class PacketReader {
         return true;
       }
     }
-    const bool before_tnt = opcode == tip && is_tnt_at(next);
     const auto address = named ? std::optional(last_ip_.address()) : std::nullopt;
-    if (!expect(opcode == tip       ? segmenter_.on_tip(address, before_tnt)
+    if (!expect(opcode == tip       ? segmenter_.on_tip(address, is_tnt_at(next))
                 : opcode == tip_pge ? segmenter_.on_enable(address)
                 : opcode == tip_pgd ? segmenter_.on_disable(address)
                                     : segmenter_.on_fup(address))) {

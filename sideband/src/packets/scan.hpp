@@ -3,6 +3,7 @@
 // result.
 #pragma once
 
+#include <boost/container/vector.hpp>
 #include <optional>
 #include <span>
 #include <vector>
@@ -48,6 +49,9 @@ struct Packet {
 
   [[nodiscard]] bool is_branch() const { return kind == Kind::tnt || kind == Kind::tip; }
 };
+
+// It can grow over packets that have been written to its spare room.
+using Packets = boost::container::vector<Packet>;
 
 // Trace in one privilege level and one execution mode, with no PSB and no event inside. It is the
 // unit that is given a thread and walked.
@@ -98,10 +102,11 @@ struct Segment {
 struct TraceEvent {
   // Which of the two segments ran in the same thread as the event.
   enum class Owner : std::uint8_t { previous, next, unknown };
+  using What = std::variant<Event::Kind, GapCause>;
 
   std::uint32_t segments_before = 0;
   Owner owner = Owner::unknown;
-  std::variant<Event::Kind, GapCause> what;
+  What what;
   std::optional<Address> from, to;
   std::uint64_t value = 0;
   std::uint64_t offset = 0;
@@ -120,7 +125,7 @@ struct TscPacket {
 // The segments point into `packets`, so a Scan may be moved but must not be copied.
 struct Scan {
   std::uint64_t base = 0;  // the offset of the first byte in its buffer
-  std::vector<Packet> packets;
+  Packets packets;
   std::vector<Segment> segments;
   std::vector<TraceEvent> events;
   std::vector<TscPacket> tsc_packets;

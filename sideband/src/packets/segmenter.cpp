@@ -8,29 +8,34 @@
 
 namespace ptsb::flow {
 
-void Segmenter::open(std::optional<Address> begin, Segment::Start start_kind) {
+void Segmenter::open(const std::optional<Address>& begin, Segment::Start start_kind) {
   first_packet_ = scan_.packets.size();
-  open_ = {.offset = scan_.base + offset_,
-           .begin = begin,
-           .earliest = timestamp_,
-           .time = time_,
-           .start_kind = start_kind,
-           .mode = begin ? mode_ : open_.mode,
-           .kernel = begin ? is_kernel(*begin) : open_.kernel,
-           .after_loss = std::exchange(after_loss_, false),
-           .guesses_mode = guesses_mode_,
-           .after_psb = std::exchange(after_psb_, false)};
+  const Mode mode = begin ? mode_ : open_.mode;
+  const bool kernel = begin ? is_kernel(*begin) : open_.kernel;
+  // Field by field, since reading back a new Segment would stall.
+  static constexpr Segment empty;
+  open_ = empty;
+  open_.offset = scan_.base + offset_;
+  if (begin) open_.begin = *begin;
+  open_.earliest = timestamp_;
+  open_.time = time_;
+  open_.start_kind = start_kind;
+  open_.mode = mode;
+  open_.kernel = kernel;
+  open_.after_loss = std::exchange(after_loss_, false);
+  open_.guesses_mode = guesses_mode_;
+  open_.after_psb = std::exchange(after_psb_, false);
   state_ = State::on;
   fup_may_be_false_ = false;
 }
 
-void Segmenter::close(Segment::End end_kind, std::optional<Address> end) {
+void Segmenter::close(Segment::End end_kind, const std::optional<Address>& end) {
   packet_ranges_.emplace_back(first_packet_, scan_.packets.size());
-  open_.end_offset = scan_.base + offset_;
-  open_.last_timestamp = timestamp_;
-  open_.end_kind = end_kind;
-  open_.end = end;
-  scan_.segments.push_back(open_);
+  Segment& closed = scan_.segments.emplace_back(open_);
+  closed.end_offset = scan_.base + offset_;
+  closed.last_timestamp = timestamp_;
+  closed.end_kind = end_kind;
+  if (end) closed.end = *end;
   if (end_kind != Segment::End::at_last_packet) last_tnt_ = {};
   state_ = State::off;
 }
@@ -38,7 +43,7 @@ void Segmenter::close(Segment::End end_kind, std::optional<Address> end) {
 // The waiting events go between the two segments.
 void Segmenter::split_after_last_branch() {
   // The code after the last branch may have run before the timestamps that follow that branch.
-  const auto packets = std::span(scan_.packets).subspan(first_packet_);
+  const auto packets = std::span(scan_.packets.data(), scan_.packets.size()).subspan(first_packet_);
   const auto timestamp = std::find_if(
       std::find_if(packets.rbegin(), packets.rend(), std::mem_fn(&Packet::is_branch)),
       packets.rend(), [](const Packet& packet) { return packet.kind == Packet::Kind::timestamp; });
@@ -75,7 +80,7 @@ bool Segmenter::has_branches() {
 
 bool Segmenter::has_pip_after_last_branch() const {
   if (!last_pip_ || scan_.base + *last_pip_ <= open_.offset) return false;
-  const auto packets = std::span(scan_.packets).subspan(first_packet_);
+  const auto packets = std::span(scan_.packets.data(), scan_.packets.size()).subspan(first_packet_);
   const auto branch =
       std::find_if(packets.rbegin(), packets.rend(), std::mem_fn(&Packet::is_branch));
   return branch == packets.rend() || branch->offset < *last_pip_;
@@ -100,7 +105,7 @@ bool Segmenter::on_tnt(std::uint64_t tnt, unsigned count, LastTnt last) {
   return true;
 }
 
-bool Segmenter::on_tip(std::optional<Address> target, bool before_tnt) {
+bool Segmenter::on_tip(const std::optional<Address>& target, bool before_tnt) {
   if (state_ == State::guest) return report_guest(), true;
   if (!target) return false;
   if (state_ == State::interrupted) {
@@ -125,19 +130,19 @@ bool Segmenter::on_tip(std::optional<Address> target, bool before_tnt) {
   return true;
 }
 
-bool Segmenter::on_enable(std::optional<Address> target) {
+bool Segmenter::on_enable(const std::optional<Address>& target) {
   if (state_ == State::guest) return report_guest(), true;
   if (!target) return false;
   drop_false_fup();
   if (state_ != State::off && state_ != State::lost) return false;
   settle(TraceEvent::Owner::unknown);
   last_tnt_ = {};
-  add({.what = Event::Kind::enabled, .to = target}, TraceEvent::Owner::next);
+  add(Event::Kind::enabled, TraceEvent::Owner::next).to = *target;
   open(target, Segment::Start::enabled);
   return true;
 }
 
-bool Segmenter::on_disable(std::optional<Address> target) {
+bool Segmenter::on_disable(const std::optional<Address>& target) {
   if (state_ == State::guest) return true;
   if (state_ == State::interrupted) {
     scan_.segments.back().then_disabled = true;
@@ -149,7 +154,8 @@ bool Segmenter::on_disable(std::optional<Address> target) {
   if (is_open()) {
     open_.then_pip = has_pip_after_last_branch();
     close(Segment::End::disabled, target);
-    add({.what = Event::Kind::disabled, .to = target}, TraceEvent::Owner::previous);
+    TraceEvent& event = add(Event::Kind::disabled, TraceEvent::Owner::previous);
+    if (target) event.to = *target;
   } else if (state_ != State::lost) {  // erratum APL11 puts a TIP.PGD after an overflow
     return false;
   }
@@ -157,20 +163,22 @@ bool Segmenter::on_disable(std::optional<Address> target) {
   return true;
 }
 
-void Segmenter::end_interrupt(std::optional<Address> target) {
-  interrupt_.to = target;
-  add(interrupt_, TraceEvent::Owner::previous);
+void Segmenter::end_interrupt(const std::optional<Address>& target) {
+  const Segment& stopped = scan_.segments.back();
+  TraceEvent& event = add(stopped.aborted ? Event::Kind::transaction_abort : Event::Kind::interrupt,
+                          TraceEvent::Owner::previous);
+  event.from = stopped.end;
+  event.to = target;
 }
 
-bool Segmenter::on_fup(std::optional<Address> address) {
+bool Segmenter::on_fup(const std::optional<Address>& address) {
   last_tnt_ = {};
   if (state_ == State::guest) return true;
   if (next_fup_ == Fup::interrupt && !stop_waiting()) return false;
   const Fup purpose = std::exchange(next_fup_, Fup::interrupt);
   if (!address) return purpose != Fup::interrupt;
   for (TraceEvent& event : std::span(scan_.events).subspan(first_waiting_)) {
-    if (!event.from && event.what != decltype(event.what){Event::Kind::frequency})
-      event.from = address;
+    if (!event.from && event.what != TraceEvent::What{Event::Kind::frequency}) event.from = address;
   }
 
   if (state_ == State::lost && (purpose == Fup::interrupt || purpose == Fup::after_mode)) {
@@ -214,8 +222,6 @@ void Segmenter::take_fup(Fup purpose, Address address) {
       open_.then_int = announces_int_;
       close(Segment::End::interrupted, address);
       settle(TraceEvent::Owner::previous);
-      interrupt_ = {.what = open_.aborted ? Event::Kind::transaction_abort : Event::Kind::interrupt,
-                    .from = address};
       may_be_no_interrupt_ = purpose == Fup::event_or_interrupt;
       state_ = State::interrupted;
   }
@@ -224,7 +230,7 @@ void Segmenter::take_fup(Fup purpose, Address address) {
 // No TIP has followed the FUP, so it only said where its CFE happened.
 void Segmenter::undo_interrupt() {
   scan_.segments.back().end_kind = Segment::End::at_address;
-  open(interrupt_.from, Segment::Start::continues);
+  open(scan_.segments.back().end, Segment::Start::continues);
   if (first_waiting_ < scan_.events.size() || next_fup_ != Fup::interrupt) state_ = State::waiting;
 }
 
@@ -241,25 +247,26 @@ void Segmenter::on_pip(bool in_guest) {
   if (state_ == State::interrupted) end_interrupt({});
   if (is_open()) close(Segment::End::disabled);
   settle(guest_is_reported_ ? TraceEvent::Owner::previous : TraceEvent::Owner::unknown);
-  if (guest_is_reported_) add({.what = GapCause::guest}, TraceEvent::Owner::previous);
+  if (guest_is_reported_) add(GapCause::guest, TraceEvent::Owner::previous);
   after_loss_ = true;
   state_ = State::guest;
 }
 
 void Segmenter::report_guest() {
-  if (!std::exchange(guest_is_reported_, true))
-    add({.what = GapCause::guest}, TraceEvent::Owner::unknown);
+  if (!std::exchange(guest_is_reported_, true)) add(GapCause::guest, TraceEvent::Owner::unknown);
 }
 
 void Segmenter::note_timestamp() {
   scan_.last_timestamp = timestamp_ = time_;
-  for (; first_unbounded_ < scan_.segments.size(); ++first_unbounded_) {
-    Segment& segment = scan_.segments[first_unbounded_];
+  for (Segment& segment :
+       std::span(scan_.segments).subspan(std::exchange(first_unbounded_, scan_.segments.size()))) {
     segment.latest_end = timestamp_;
     segment.latest_begin = std::min(segment.latest_begin, timestamp_);
   }
-  for (; first_unbounded_event_ < scan_.events.size(); ++first_unbounded_event_) {
-    scan_.events[first_unbounded_event_].latest = timestamp_;
+  for (TraceEvent& event :
+       std::span(scan_.events)
+           .subspan(std::exchange(first_unbounded_event_, scan_.events.size()))) {
+    event.latest = timestamp_;
   }
   if (is_open()) open_.latest_begin = std::min(open_.latest_begin, timestamp_);
 }
@@ -276,15 +283,14 @@ void Segmenter::on_tsc(std::optional<Time> time) {
 
 void Segmenter::on_overflow() {
   const bool was_on = finish();
-  add({.what = GapCause::overflow},
-      was_on ? TraceEvent::Owner::previous : TraceEvent::Owner::unknown);
+  add(GapCause::overflow, was_on ? TraceEvent::Owner::previous : TraceEvent::Owner::unknown);
 }
 
 void Segmenter::on_damage(std::string_view detail) {
   const bool was_on = finish();
   if (scan_.segments.size() > first_of_period_) scan_.segments.back().damaged = true;
-  add({.what = GapCause::trace_damaged, .detail = detail},
-      was_on ? TraceEvent::Owner::previous : TraceEvent::Owner::unknown);
+  add(GapCause::trace_damaged, was_on ? TraceEvent::Owner::previous : TraceEvent::Owner::unknown)
+      .detail = detail;
 }
 
 void Segmenter::close_at_psb(const PsbPlus& psb) {

@@ -2,8 +2,6 @@
 // each FUP to its position in the flow, and opens and closes segments.
 #pragma once
 
-#include <array>
-
 #include "packets/scan.hpp"
 #include "packets/trace_events.hpp"
 
@@ -36,13 +34,18 @@ class Segmenter {
     explicit Appender(Segmenter& segmenter)
         : segmenter_(segmenter),
           last_tnt_(segmenter.last_tnt_),
-          in_kernel_(segmenter.open_.kernel) {}
+          in_kernel_(segmenter.open_.kernel) {
+      // The packets are written where they stay.
+      Packets& packets = segmenter.scan_.packets;
+      const std::size_t size = packets.size();
+      if (size == packets.capacity()) packets.reserve(2 * size + 1024);
+      out_ = packets.data() + size;
+      limit_ = packets.data() + packets.capacity();
+    }
     Appender(const Appender&) = delete;
     Appender& operator=(const Appender&) = delete;
 
-    [[nodiscard]] bool is_full() const {
-      return out_ == segmenter_.appended_.data() + most_appended;
-    }
+    [[nodiscard]] bool is_full() const { return out_ == limit_; }
     [[nodiscard]] bool stays_in_segment(Address target) const {
       return is_kernel(target) == in_kernel_;
     }
@@ -59,8 +62,9 @@ class Segmenter {
       add(offset, kind, raw(time), 0, 0);
     }
     void finish() {
-      std::vector<Packet>& packets = segmenter_.scan_.packets;
-      packets.insert(packets.end(), segmenter_.appended_.data(), out_);
+      segmenter_.scan_.packets.resize(
+          static_cast<std::size_t>(out_ - segmenter_.scan_.packets.data()),
+          boost::container::default_init);
       segmenter_.last_tnt_ = last_tnt_;
     }
 
@@ -78,17 +82,18 @@ class Segmenter {
     }
 
     Segmenter& segmenter_;
-    Packet* out_ = segmenter_.appended_.data();
+    Packet *out_, *limit_;
     LastTnt last_tnt_;
     bool in_kernel_;
   };
+  [[nodiscard]] bool is_open() const { return state_ == State::on || state_ == State::waiting; }
   [[nodiscard]] bool can_append() const { return state_ == State::on && mode_ == open_.mode; }
 
   // `before_tnt`: the next packet is a TNT.
-  bool on_tip(std::optional<Address> target, bool before_tnt);
-  bool on_enable(std::optional<Address> target);
-  bool on_disable(std::optional<Address> target);
-  bool on_fup(std::optional<Address> address);
+  bool on_tip(const std::optional<Address>& target, bool before_tnt);
+  bool on_enable(const std::optional<Address>& target);
+  bool on_disable(const std::optional<Address>& target);
+  bool on_fup(const std::optional<Address>& address);
   // A FUP whose address cannot be worked out.
   void skip_fup() { next_fup_ = Fup::interrupt; }
 
@@ -150,8 +155,6 @@ class Segmenter {
     names_event,  // it gives the waiting events their address, but no position
   };
 
-  static constexpr std::size_t most_appended = 256;
-
   void append(const auto& add) {
     Appender appender(*this);
     add(appender);
@@ -163,25 +166,24 @@ class Segmenter {
   }
   void note_timestamp();
 
-  void open(std::optional<Address> begin, Segment::Start start_kind);
-  void close(Segment::End end_kind, std::optional<Address> end = {});
+  void open(const std::optional<Address>& begin, Segment::Start start_kind);
+  void close(Segment::End end_kind, const std::optional<Address>& end = {});
   void split_after_last_branch();
   void split_after_instructions(std::uint16_t count);
-  [[nodiscard]] bool is_open() const { return state_ == State::on || state_ == State::waiting; }
   [[nodiscard]] bool has_branches();
   [[nodiscard]] bool has_pip_after_last_branch() const;
   bool drop_false_fup();
 
   // An event waits in the scan until settle() gives it its position and its owner.
-  void add_waiting(TraceEvent event);
+  TraceEvent& add_waiting(TraceEvent::What what);
   void settle(TraceEvent::Owner owner);
-  void add(const TraceEvent& event, TraceEvent::Owner owner);
+  TraceEvent& add(TraceEvent::What what, TraceEvent::Owner owner);
   void expect_fup(Fup purpose);
   // Settles the waiting events with no further help. False if a FUP is missing.
   bool stop_waiting();
   // The same before a TNT. False unless a segment is open afterwards.
   bool before_branch();
-  void end_interrupt(std::optional<Address> target);
+  void end_interrupt(const std::optional<Address>& target);
   void undo_interrupt();
   void set_mode(std::uint8_t payload);
   void take_fup(Fup purpose, Address address);
@@ -195,7 +197,6 @@ class Segmenter {
   std::vector<std::pair<std::size_t, std::size_t>> packet_ranges_;  // of each closed segment
   std::uint32_t offset_ = 0;
   LastTnt last_tnt_;
-  std::array<Packet, most_appended> appended_;
 
   std::size_t first_waiting_ = 0;  // in the scan's events
   Fup next_fup_ = Fup::interrupt;
@@ -203,7 +204,6 @@ class Segmenter {
   bool last_waits_for_next_ = false;  // the last event has Binding::next_event
   bool announces_int_ = false;        // a CFE says that the next FUP names an INT n that ran
   std::uint16_t after_fup_ = 0;       // instructions between the next FUP and its event
-  TraceEvent interrupt_;              // that waits for its TIP
   bool may_be_no_interrupt_ = false;
   bool fup_may_be_false_ = false;  // an erratum may have made up the FUP that opened `open_`
   bool guest_is_reported_ = false;

@@ -6,12 +6,15 @@
 
 namespace ptsb::flow {
 
-void Segmenter::add_waiting(TraceEvent event) {
+// The event is filled in where it stays, since reading a copy back would stall.
+TraceEvent& Segmenter::add_waiting(TraceEvent::What what) {
+  TraceEvent& event = scan_.events.emplace_back();
+  event.what = what;
   event.offset = scan_.base + offset_;
   event.time = time_;
   event.earliest = timestamp_;
-  scan_.events.push_back(event);
   if (state_ == State::on) state_ = State::waiting;
+  return event;
 }
 
 void Segmenter::settle(TraceEvent::Owner owner) {
@@ -26,9 +29,10 @@ void Segmenter::settle(TraceEvent::Owner owner) {
   if (state_ == State::waiting) state_ = State::on;
 }
 
-void Segmenter::add(const TraceEvent& event, TraceEvent::Owner owner) {
-  add_waiting(event);
+TraceEvent& Segmenter::add(TraceEvent::What what, TraceEvent::Owner owner) {
+  TraceEvent& event = add_waiting(what);
   settle(owner);
+  return event;
 }
 
 void Segmenter::expect_fup(Fup purpose) {
@@ -69,7 +73,7 @@ void Segmenter::on_event(const BoundEvent& event, const RawPacket& packet) {
   if (!is_open() && state_ != State::interrupted && !last_waits_for_next_)
     settle(TraceEvent::Owner::unknown);
   last_waits_for_next_ = event.binding == Binding::next_event;
-  add_waiting({.what = event.kind, .value = event.value});
+  add_waiting(event.kind).value = event.value;
 
   const std::uint16_t instructions = event.kind == Event::Kind::trigger ? packet.extra : 0;
   switch (event.binding) {
@@ -112,7 +116,7 @@ void Segmenter::split_after_instructions(std::uint16_t count) {
 void Segmenter::on_frequency(std::uint8_t ratio) {
   if (std::exchange(ratio_, ratio) == ratio) return;
   const bool others_wait = state_ == State::waiting || state_ == State::interrupted;
-  add_waiting({.what = Event::Kind::frequency, .value = ratio});
+  add_waiting(Event::Kind::frequency).value = ratio;
   if (!others_wait && next_fup_ == Fup::interrupt) stop_waiting();
 }
 
@@ -128,8 +132,7 @@ void Segmenter::on_mode_exec(std::uint8_t payload) {
   set_mode(payload);
   if (state_ == State::guest) return;
   if (before && before != interrupts_enabled_) {
-    add_waiting(
-        {.what = *before ? Event::Kind::interrupts_disabled : Event::Kind::interrupts_enabled});
+    add_waiting(*before ? Event::Kind::interrupts_disabled : Event::Kind::interrupts_enabled);
     waits_for_tip_ = true;
   }
   if (state_ != State::interrupted && next_fup_ == Fup::interrupt) expect_fup(Fup::after_mode);
@@ -145,11 +148,11 @@ bool Segmenter::on_mode_tsx(std::uint8_t payload) {
                                     : Event::Kind::transaction_commit;
   if (state_ == State::off) {
     // No FUP follows, and the packet may only restate the mode.
-    if (changes) add({.what = kind}, TraceEvent::Owner::unknown);
+    if (changes) add(kind, TraceEvent::Owner::unknown);
   } else if (aborted) {
     expect_fup(Fup::abort);
   } else {
-    if (changes || is_open()) add_waiting({.what = kind});
+    if (changes || is_open()) add_waiting(kind);
     expect_fup(Fup::transaction);
   }
   return true;

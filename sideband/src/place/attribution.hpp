@@ -36,6 +36,9 @@ struct Attribution {
 // A scanned segment with its attribution. If the thread or the code may change inside a scanned
 // segment, it is cut into several of these.
 struct PlacedSegment {
+  PlacedSegment(const Segment& scanned, std::uint32_t index, const Attribution& known = {})
+      : segment(scanned), scan_index(index), attribution(known) {}
+
   Segment segment;
   std::uint32_t scan_index = 0;  // of the whole segment, in Scan::segments
   Attribution attribution;

@@ -45,9 +45,10 @@ void CandidateFinder::select(const BufferTrace& trace, const Stretch& stretch) {
 }
 
 const Candidates& CandidateFinder::find(const Segment& segment) {
-  const Interval when = interval_of(timeline_, config_, *trace_, *stretch_, segment.offset,
-                                    std::min(stretch_->end, segment.end_offset + 1),
-                                    segment.earliest, segment.latest_begin, segment.latest_end);
+  const Interval when =
+      interval_of(timeline_, config_, *trace_, *stretch_, segment.offset,
+                  std::min(stretch_->end, segment.end_offset + 1), segment.earliest,
+                  segment.latest_begin, segment.latest_end, &hint_);
   // If flow runs on into the next segment, a caller's switch before the next timestamp is suspect.
   const bool runs_on = timeline_.is_callers_own && segment.end_kind == Segment::End::at_address &&
                        segment.latest_end != end_of_time;
@@ -97,7 +98,7 @@ void CandidateFinder::find_slices(const Segment& segment) {
   const bool is_cpu = schedule.buffer.cpu != no_cpu;
   if (!is_cpu) found_.common.rule = Rule::own_buffer;
   std::span<const Slice> near =
-      slices_during(schedule, when.earliest, kernel ? when.latest_end : when.latest_begin);
+      slices_during(schedule, when.earliest, kernel ? when.latest_end : when.latest_begin, &hint_);
   if (near.size() > 4 * most_candidates) {
     near = near.first(1);
     found_.common.put_in_doubt(Doubt::thread, Rule::too_many);
@@ -242,9 +243,15 @@ Tick CandidateFinder::arrival_on_cpu(const ThreadLife& thread) const {
 
 void CandidateFinder::add(const Slice* slice, const ThreadLife* thread, bool kernel) {
   const Interval& when = found_.when;
-  Candidate candidate{.slice = slice, .thread = thread, .earliest = when.earliest};
-  candidate.versions[kernel_layer] = timeline_.kernel.during(when, 0);
-  if (thread == nullptr) return found_.all.push_back(candidate);
+  const auto add_one = [&]() -> Candidate& {
+    Candidate& candidate = found_.all.emplace_back();
+    candidate.slice = slice;
+    candidate.thread = thread;
+    candidate.earliest = when.earliest;
+    candidate.versions[kernel_layer] = timeline_.kernel.during(when, 0);
+    return candidate;
+  };
+  if (thread == nullptr) return void(add_one());
 
   const Tick last = kernel ? slice->latest : std::min(slice->user_end, thread->exited);
   const Tick earliest =
@@ -263,6 +270,7 @@ void CandidateFinder::add(const Slice* slice, const ThreadLife* thread, bool ker
     if (index != first && (kernel || exec.author != serial || exec.tick > within.latest_begin))
       break;
     if (found_.all.size() > most_candidates) break;
+    Candidate& candidate = add_one();
     candidate.program = &program;
     candidate.earliest = std::max(earliest, exec.tick);
     candidate.versions[mapped_layer] = program.mapped.during(within, serial);
@@ -274,7 +282,6 @@ void CandidateFinder::add(const Slice* slice, const ThreadLife* thread, bool ker
     // If one candidate's records may be lost, it proves nothing that another fits better.
     if (candidate.may_lack_records)
       found_.common.put_in_doubt(Doubt::sideband_lost, Rule::lost_records);
-    found_.all.push_back(candidate);
   }
 }
 
@@ -327,7 +334,8 @@ Attribution CandidateFinder::attribute(const Candidate& candidate,
   Attribution result = found_.common;
   result.slice = candidate.slice;
   result.thread = candidate.thread;
-  result.code = {candidate.program, &timeline_.kernel};
+  result.code.program = candidate.program;
+  result.code.kernel = &timeline_.kernel;
   for (const Layer layer : all_layers) result.code.versions[layer] = versions[layer].newest;
   result.tick = candidate.earliest;
   if (candidate.thread == nullptr) return result;

@@ -82,6 +82,7 @@ class CandidateFinder {
   const BufferTrace* trace_ = nullptr;
   const Stretch* stretch_ = nullptr;
   std::optional<std::optional<Address>> switch_address_;  // empty until it is looked up
+  ScheduleHint hint_;
   Candidates found_;
   // Whether `found_` is for kernel code. Missing if it cannot be reused for the next segment.
   std::optional<bool> found_for_kernel_;

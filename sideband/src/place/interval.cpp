@@ -3,26 +3,44 @@
 #include <algorithm>
 
 namespace ptsb::flow {
+namespace {
+
+// As std::partition_point, but quick if the answer is at `hint` or just after it.
+template <class T>
+std::size_t partition_point_near(std::span<const T> all, std::size_t hint, const auto& is_before) {
+  constexpr std::size_t few = 4;
+  if (hint <= all.size() && (hint == 0 || is_before(all[hint - 1]))) {
+    for (const std::size_t end = hint + few; hint != end; ++hint) {
+      if (hint == all.size() || !is_before(all[hint])) return hint;
+    }
+  }
+  return static_cast<std::size_t>(std::ranges::partition_point(all, is_before) - all.begin());
+}
+
+}  // namespace
 
 std::span<const Anchor> anchors_after(const BufferTrace& trace, const Stretch& stretch,
-                                      std::uint64_t offset) {
+                                      std::uint64_t offset, ScheduleHint* hint) {
   if (!stretch.aux_begin) return {};
-  const auto& anchors = trace.schedule().anchors;
+  const std::span<const Anchor> anchors = trace.schedule().anchors;
   const std::uint64_t aux_offset = stretch.aux_offset(offset);
-  return {std::partition_point(anchors.begin(), anchors.end(),
-                               [&](const Anchor& anchor) { return anchor.offset <= aux_offset; }),
-          anchors.end()};
+  const std::size_t first =
+      partition_point_near(anchors, hint != nullptr ? hint->anchor : 0,
+                           [&](const Anchor& anchor) { return anchor.offset <= aux_offset; });
+  if (hint != nullptr) hint->anchor = first;
+  return anchors.subspan(first);
 }
 
 Interval interval_of(const Timeline& timeline, const TraceConfig& config, const BufferTrace& trace,
                      const Stretch& stretch, std::uint64_t begin, std::uint64_t end, Time earliest,
-                     Time latest_begin, Time latest_end) {
+                     Time latest_begin, Time latest_end, ScheduleHint* hint) {
   Interval when;
   if (stretch.aux_begin) {
-    const auto after_begin = anchors_after(trace, stretch, begin);
+    const auto after_begin = anchors_after(trace, stretch, begin, hint);
     const bool spans_anchor =
         end > begin && !after_begin.empty() && after_begin[0].offset < stretch.aux_offset(end);
-    const auto after_end = spans_anchor ? anchors_after(trace, stretch, end - 1) : after_begin;
+    const auto after_end =
+        spans_anchor ? anchors_after(trace, stretch, end - 1, hint) : after_begin;
     const auto& all = trace.schedule().anchors;
     if (const std::size_t before = all.size() - after_begin.size(); before != 0) {
       when.earliest = all[before - 1].tick;
@@ -45,12 +63,16 @@ Interval interval_of(const Timeline& timeline, const TraceConfig& config, const 
   return {timed.earliest, timed.latest_begin, std::max(timed.latest_begin, timed.latest_end)};
 }
 
-std::span<const Slice> slices_during(const Schedule& schedule, Tick earliest, Tick latest) {
-  const auto& slices = schedule.slices;
-  const auto first = std::partition_point(slices.begin(), slices.end(),
-                                          [&](const Slice& s) { return s.latest < earliest; });
-  return {first, std::partition_point(first, slices.end(),
-                                      [&](const Slice& s) { return s.earliest <= latest; })};
+std::span<const Slice> slices_during(const Schedule& schedule, Tick earliest, Tick latest,
+                                     ScheduleHint* hint) {
+  const std::span<const Slice> slices = schedule.slices;
+  const std::size_t first =
+      partition_point_near(slices, hint != nullptr ? hint->slice : 0,
+                           [&](const Slice& s) { return s.latest < earliest; });
+  if (hint != nullptr) hint->slice = first;
+  const auto rest = slices.subspan(first);
+  return rest.first(
+      partition_point_near(rest, 0, [&](const Slice& s) { return s.earliest <= latest; }));
 }
 
 }  // namespace ptsb::flow

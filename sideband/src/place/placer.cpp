@@ -1,6 +1,7 @@
 #include "place/placer.hpp"
 
 #include <algorithm>
+#include <new>
 
 namespace ptsb::flow {
 namespace {
@@ -88,7 +89,9 @@ bool Placer::place_alone(const BufferTrace& trace, const Piece& piece, const Sca
   std::uint32_t last = 0;
   for (std::uint32_t i = 0; i < segments.size(); ++i) {
     const Candidates& found = finder_.find(segments[i]);
-    placed.push_back({segments[i], i, finder_.attribute(found.all[0], found.all[0].versions)});
+    PlacedSegment& one = placed.emplace_back(segments[i], i);
+    // Constructed in place, since reading a copy back would stall.
+    new (&one.attribution) Attribution(finder_.attribute(found.all[0], found.all[0].versions));
     if (!found.needs_search) continue;
     first = first.value_or(i);
     last = i;
@@ -100,7 +103,7 @@ bool Placer::place_alone(const BufferTrace& trace, const Piece& piece, const Sca
   std::uint32_t start = searches_all || *first == 0 ? 0 : *first - 1;
   while (start > 0 && !segments[start].after_psb) --start;
   unsearched_.assign(placed.begin() + last, placed.end());
-  placed.resize(start);
+  placed.erase(placed.begin() + start, placed.end());
   const bool needs_window = search_.place(trace, scanned.scan, scanned.end, start, last, result);
   placed.insert(placed.end(), unsearched_.begin() + (placed.back().scan_index + 1 - last),
                 unsearched_.end());

@@ -68,8 +68,7 @@ std::uint32_t History::last_with(Tick ChangeTiming::*member, Tick at_most) const
   return static_cast<std::uint32_t>(later - versions_.begin() - 1);
 }
 
-VersionRange History::during(const Interval& when, std::uint32_t thread) const {
-  if (versions_.size() == 1) return {};
+VersionRange History::search_during(const Interval& when, std::uint32_t thread) const {
   VersionRange range{last_with(&ChangeTiming::tick, when.earliest),
                      last_with(&ChangeTiming::earliest, when.latest_end)};
   range.newest = std::max(range.newest, range.oldest);

@@ -55,7 +55,16 @@ class History {
   [[nodiscard]] MappingVersions versions_of(const model::Origin& origin) const;
 
   // The versions that a segment may have run in. `thread` is its thread's serial, or 0 if unknown.
-  [[nodiscard]] VersionRange during(const Interval& when, std::uint32_t thread) const;
+  [[nodiscard]] VersionRange during(const Interval& when, std::uint32_t thread) const {
+    // Most trace comes after the last change.
+    const Version& newest = last();
+    if (versions_.size() != 1 &&
+        (std::max(newest.timing.tick, newest.all_applied_by) > when.earliest ||
+         newest.timing.earliest > when.latest_end))
+      return search_during(when, thread);
+    const auto number = static_cast<std::uint32_t>(versions_.size() - 1);
+    return {number, number};
+  }
   // If false, the range only adds code, so its newest version can decode all of it.
   [[nodiscard]] bool replaces_code(VersionRange range) const {
     return versions_[range.newest].last_replacement > range.oldest;
@@ -71,6 +80,7 @@ class History {
 
  private:
   MappingVersions add(Version version, const model::Origin& origin, bool hides_code);
+  [[nodiscard]] VersionRange search_during(const Interval& when, std::uint32_t thread) const;
   void append(Version version, bool replaces, bool removes);
   [[nodiscard]] std::uint32_t last_with(Tick ChangeTiming::*member, Tick at_most) const;
 

@@ -13,11 +13,8 @@ auto latest_by(const Lives& lives, Tick tick, Start start) {
 
 }  // namespace
 
-Thread ThreadLife::at(Tick tick) const {
-  if (names.size() == 1) return thread;
-  Thread then = thread;
-  then.comm = latest_by(names, tick, [](const auto& name) { return name.first; }).second;
-  return then;
+std::string_view ThreadLife::comm_at(Tick tick) const {
+  return latest_by(names, tick, [](const auto& name) { return name.first; }).second;
 }
 
 void Program::add_unordered(Address begin, Address end, Tick from) {

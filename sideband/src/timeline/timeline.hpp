@@ -57,7 +57,8 @@ struct ThreadLife {
     const Schedule* schedule = nullptr;
   };
 
-  Thread thread;  // with its last comm
+  Thread thread;   // with its last comm
+  Tick renamed{};  // when it got that comm
   ProcessLife* process = nullptr;
   const ThreadLife* parent = nullptr;  // null if its FORK was not recorded
   Tick born{};                         // 0 if it was there before the recording
@@ -72,7 +73,10 @@ struct ThreadLife {
   std::vector<SeenOnCpu> seen_on_cpu;  // in order; kept only if there are no switch records
 
   // The thread with the comm that it had then.
-  [[nodiscard]] Thread at(Tick tick) const;
+  [[nodiscard]] Thread at(Tick tick) const {
+    return {thread.pid, thread.tid, thread.serial, tick >= renamed ? thread.comm : comm_at(tick)};
+  }
+  [[nodiscard]] std::string_view comm_at(Tick tick) const;
 };
 
 // One thread's time on one CPU, from a context switch to the next. No record is written at the

@@ -194,6 +194,7 @@ class TimelineBuilder {
     }
     if (life.names.empty() || life.thread.comm != state.comm) {
       life.thread.comm = *timeline_.names_.insert(state.comm).first;
+      life.renamed = tick_;
       life.names.emplace_back(tick_, life.thread.comm);
     }
     return &life;

@@ -46,6 +46,11 @@ struct CodeView {
   }
 
   auto operator<=>(const CodeView&) const = default;
+  // The default would call memcmp.
+  bool operator==(const CodeView& other) const {
+    return program == other.program && kernel == other.kernel && versions[0] == other.versions[0] &&
+           versions[1] == other.versions[1] && versions[2] == other.versions[2];
+  }
 };
 
 // Which older versions would have given the same code at the addresses that were looked up. This
@@ -64,7 +69,9 @@ struct VersionDependence {
     unordered = unordered || other.unordered;
     assumed = assumed || other.assumed;
   }
-  bool operator==(const VersionDependence&) const = default;
+  [[nodiscard]] bool is_none() const {
+    return (replaced[0] | replaced[1] | replaced[2] | loaded) == 0 && !unordered && !assumed;
+  }
 };
 
 // The file behind `address` or the reason that there is none, for the widest range around it with
@@ -107,7 +114,7 @@ class CodeCursor {
       if (node == nullptr) return nullptr;
       // Code that differs between versions is cached only until the next select(), so that it is
       // counted in dependence() again.
-      cached = {address, recent_.dependence == VersionDependence{} ? serial_ : selection_, node};
+      cached = {address, recent_.dependence.is_none() ? serial_ : selection_, node};
     }
     return cached.node;
   }

@@ -147,10 +147,12 @@ class GraphWalk {
     }
     last_step_ = &step;
     last_step_address_ = address_;
-    stack_.push_first(step.calls, step.deepest, address_, step.returns);
     instructions_ += step.instructions;
-    use_bits(step.tnt_used);
-    time_ = std::max(time_, Time{raw(walk_.pending_time) * std::min<unsigned>(step.tnt_used, 1)});
+    if ((step.tnt_used | step.deepest) != 0) {
+      stack_.push_first(step.calls, step.deepest, address_, step.returns);
+      use_bits(step.tnt_used);
+      if (step.tnt_used != 0) move_time_on();
+    }
     address_ = moved(address_, step.exit_distance);
     node_ = step.next;
 

@@ -76,9 +76,8 @@ PacketPosition SegmentWalker::position_at(WalkStop stop, const Segment& segment,
   return {static_cast<std::size_t>(walk.packet - segment.packets.data()), at.tnt_count};
 }
 
-const WalkResult& SegmentWalker::walk(const Scan& scan, const Segment& segment,
-                                      const CodeView& view, const Options& options, WalkState& at,
-                                      RunBuffer& runs) {
+WalkResult& SegmentWalker::walk(const Scan& scan, const Segment& segment, const CodeView& view,
+                                const Options& options, WalkState& at, RunBuffer& runs) {
   walked_.sequences.clear();
   walked_.mismatched = walked_.ran_at_fup = false;
   walked_.suspect_files.clear();
@@ -113,7 +112,9 @@ const WalkResult& SegmentWalker::walk(const Scan& scan, const Segment& segment,
                            !walked_.sequences.back().error &&
                            runs.size > walked_.sequences.back().first_run;
     const Run* last = by_branch ? &runs.data()[runs.size - 1] : nullptr;
-    at.user_resume = last != nullptr ? last->address + last->block->size : at.address;
+    at.user_resume.reset();
+    if (at.address) at.user_resume = *at.address;
+    if (last != nullptr) at.user_resume = last->address + last->block->size;
     if (segment.end_kind == Segment::End::interrupted && !walked_.ran_at_fup)
       at.user_resume = segment.end;
   }
@@ -127,7 +128,9 @@ WalkStatus SegmentWalker::add_sequence(const Scan& scan, Walk& walk, const Segme
     return walk.packet == segment.packets.data() ? segment.offset
                                                  : scan.base + walk.packet[-1].offset;
   };
-  RunSequence sequence{.first_run = walk.runs.size, .offset = offset()};
+  RunSequence& sequence = walked_.sequences.emplace_back();
+  sequence.first_run = walk.runs.size;
+  sequence.offset = offset();
   walk.instructions = 0;
   walk.confirmed_runs = walk.runs.size;
   WalkStatus status = follow(walk, walker);
@@ -150,7 +153,6 @@ WalkStatus SegmentWalker::add_sequence(const Scan& scan, Walk& walk, const Segme
   }
   sequence.end_run = walk.runs.size;
   sequence.instructions = walk.instructions;
-  walked_.sequences.push_back(sequence);
   return status;
 }
 

@@ -64,8 +64,8 @@ class SegmentWalker {
   };
 
   // Appends to `runs`, and updates `at`. The result is valid until the next call.
-  const WalkResult& walk(const Scan& scan, const Segment& segment, const CodeView& view,
-                         const Options& options, WalkState& at, RunBuffer& runs);
+  WalkResult& walk(const Scan& scan, const Segment& segment, const CodeView& view,
+                   const Options& options, WalkState& at, RunBuffer& runs);
   // The block that the FUP of an interrupted segment names, or null.
   const BlockNode* interrupted_block(const Segment& segment, const CodeView& view);
   // How many packets walk() uses up to a stop, which must lie before any error.

@@ -1,0 +1,162 @@
+// Flow::fold(), and the counts of blocks and edges that it makes.
+#include <fmt/format.h>
+
+#include <boost/test/unit_test.hpp>
+#include <set>
+
+#include "programs.hpp"
+#include "sideband/edge_counts.hpp"
+#include "support/random/stories.hpp"
+
+namespace ptsb::test {
+namespace {
+
+// Each batch and gap as text, by its position.
+struct Transcripts {
+  void add(const Item& item, std::uint64_t position) { transcribe(item, by_position[position]); }
+  void merge(Transcripts&& other) { by_position.merge(other.by_position); }
+  [[nodiscard]] std::string text() const {
+    std::string all;
+    for (const auto& entry : by_position) all += entry.second;
+    return all;
+  }
+
+  std::map<std::uint64_t, std::string> by_position;
+};
+
+// The batches and gaps among the next `count` items.
+std::string transcript_of_next(Flow& flow, std::size_t count = SIZE_MAX) {
+  std::string text;
+  for (const Item* item = nullptr; count != 0 && (item = flow.next()) != nullptr; --count) {
+    if (!std::holds_alternative<Event>(*item)) transcribe(*item, text);
+  }
+  return text;
+}
+
+// Such as "/a+1>/a+0=7", with uncertain counts in brackets.
+Words words_of(const std::vector<EdgeCount>& edges) {
+  const auto text_of = [](FilePosition position) {
+    return position.file != nullptr ? fmt::format("{}+{:x}", position.file->name, position.offset)
+                                    : "?";
+  };
+  Words words;
+  for (const auto& [from, to, ending, count] : edges) {
+    words.push_back(fmt::format("{}>{}={}", text_of(from), text_of(to), count.certain) +
+                    (count.uncertain != 0 ? fmt::format("[{}]", count.uncertain) : ""));
+  }
+  return words;
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(folding)
+
+BOOST_AUTO_TEST_CASE(gives_each_batch_and_gap_that_next_would) {
+  for (std::uint64_t seed = 1; seed <= 10; ++seed) BOOST_TEST_CONTEXT("seed " << seed) {
+      const Saved saved(random_story(seed, random_options(seed), {.losses = seed % 2 == 0}));
+      const Recording recording = saved.open();
+      Flow in_order(recording, {.jobs = 1});
+      const std::string expected = transcript_of_next(in_order);
+
+      Flow flow(recording, {.jobs = static_cast<unsigned>(seed % 3 + 1)});
+      const std::string start = transcript_of_next(flow, seed / 2 * 3);
+      BOOST_TEST((start + flow.fold<Transcripts>().text() == expected));
+      BOOST_TEST(flow.completeness().instructions == in_order.completeness().instructions);
+      BOOST_TEST(flow.next() == nullptr);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(goes_on_wherever_next_stopped) {
+  const Saved saved(random_story(4, {.cpus = 2}, {.turns = 12, .lost_records = true}));
+  const Recording recording = saved.open();
+  Flow in_order(recording, {.jobs = 1});
+  const std::string expected = transcript_of_next(in_order);
+  for (std::size_t count = 0;; ++count) {
+    Flow flow(recording, {.sideband_events = true, .jobs = 1});
+    const std::string start = transcript_of_next(flow, count);
+    BOOST_TEST_REQUIRE((start + flow.fold<Transcripts>().text() == expected), "after " << count);
+    if (start == expected) break;
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_failure_on_any_job_reaches_the_caller) {
+  struct Failing {
+    static void add(const Item&, std::uint64_t) { throw std::out_of_range("full"); }
+    static void merge(Failing&&) {}
+  };
+  Launched a(spinner);
+  a.thread.runs(turns(3)).exits();
+  const Saved saved(a.story.finish());
+  Flow flow(saved.open(), {.jobs = 3});
+  BOOST_CHECK_THROW(flow.fold<Failing>(), std::out_of_range);
+  BOOST_CHECK_THROW(flow.next(), std::out_of_range);
+}
+
+BOOST_AUTO_TEST_CASE(edges_are_counted_across_psbs_pieces_and_jobs) {
+  constexpr std::uint64_t rounds_taken = 200'000;
+  Launched a(spinner, {.psb_period = 256});
+  a.thread.runs(turns(rounds_taken)).runs(turns(5)).exits();
+  const Saved saved(a.story.finish());
+  Flow flow(saved.open(), {.jobs = 3});
+  const auto counts = flow.fold<EdgeCounts>();
+  const Words expected{"/a+1>/a+0=200005", "/a+1>/a+3=2", "/a+3>?=2", "/a+5>/a+0=1"};
+  BOOST_TEST(words_of(counts.edges()) == expected);
+
+  std::map<std::uint64_t, std::uint64_t> by_instruction;
+  for (const auto& [block, count] : counts.blocks()) {
+    for_each_instruction({Address{block->offset}, block, {}}, [&, ran = count](Address at, Bytes) {
+      by_instruction[raw(at)] += ran.certain;
+    });
+  }
+  const decltype(by_instruction) ran{{0, rounds_taken + 7}, {1, rounds_taken + 7}, {3, 2}, {5, 1}};
+  BOOST_TEST((by_instruction == ran));
+}
+
+BOOST_AUTO_TEST_CASE(edges_add_up_over_processes_wherever_the_files_lie) {
+  Story story;
+  for (const std::uint32_t pid : {1U, 2U}) {
+    const std::uint64_t plugin = 0x5000ULL * pid;
+    story.launches(pid, "host")
+        .maps(0x1000ULL * pid, "/host", hex(plugin_host))
+        .maps(plugin, "/plugin", hex("90 c3"))
+        .runs("", {plugin + 1})
+        .exits();
+  }
+  const Saved saved(story.finish());
+  Flow flow(saved.open());
+  const Words expected{"/host+0>/plugin+1=2", "/host+2>?=2", "/plugin+1>/host+2=2"};
+  BOOST_TEST(words_of(flow.fold<EdgeCounts>().edges()) == expected);
+}
+
+BOOST_AUTO_TEST_CASE(uncertain_edges_are_counted_apart) {
+  Launched a(spinner);
+  a.thread.runs(turns(2)).runs(turns(1)).exits();
+  const Saved saved(a.story.finish());
+  Flow flow(saved.open());
+  EdgeCounts counts;
+  Doubt doubt = Doubt::none;
+  while (const Item* item = flow.next()) {
+    if (!std::holds_alternative<Batch>(*item)) continue;
+    Batch batch = std::get<Batch>(*item);
+    batch.doubt = std::exchange(doubt, Doubt::thread);
+    counts.add(batch);
+  }
+  const Words expected{"/a+1>/a+0=2[1]", "/a+1>/a+3=1[1]", "/a+3>?=1[1]", "/a+5>/a+0=0[1]"};
+  BOOST_TEST(words_of(counts.edges()) == expected);
+}
+
+BOOST_AUTO_TEST_CASE(all_jobs_share_one_block) {
+  Launched a(spinner);
+  a.thread.runs(turns(600'000)).exits();
+  const Saved saved(a.story.finish());
+  std::set<const Block*> loops;
+  for (Flow flow(saved.open(), {.jobs = 4}); const Item* item = flow.next();) {
+    const auto* batch = std::get_if<Batch>(item);
+    if (batch != nullptr && batch->runs.size() > 2) loops.insert(batch->runs[1].block);
+  }
+  BOOST_TEST(loops.size() == 1U);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace ptsb::test
