@@ -50,7 +50,7 @@ void report_on(const Recording& recording, const FlowOptions& options, bool json
   const Symbols symbols(recording);
   ListingOptions listing{.unit = ListingOptions::Unit::branch, .json = json, .events = true};
   listing.fields.disasm = listing.fields.srcline = true;
-  const Flow::Format list = make_listing(symbols, listing);
+  const Flow::Format list = listing_formats(symbols, listing)();
   std::string lines, stacks;
   const auto calls = make_call_trace(symbols, {.json = json, .window = 64}, into(lines));
   const auto view = json ? make_perfetto(symbols, {}, start_time(recording), into(stacks))

@@ -56,7 +56,7 @@ std::vector<Slice> slices_of(const Scene& scene) {
 }
 
 std::string listing_of(const Scene& scene, const report::ListingOptions& options) {
-  return scene.listed(report::make_listing(scene.symbols(), options));
+  return scene.listed(report::listing_formats(scene.symbols(), options)());
 }
 
 ThreadEnd end_of(const Scene& scene, std::size_t steps) {

@@ -67,7 +67,7 @@ class DecodeCommand : public Command {
     listing_.palette = report::Palette::choose(results.wants_colour());
     const Symbols symbols(recording);
     Decoding decoding(recording, options, !results.may_be_watched());
-    const auto make_format = [&] { return report::make_listing(symbols, listing_); };
+    const auto make_format = report::listing_formats(symbols, listing_);
     if (functions_.empty()) return decoding.show(make_format, results);
     return decoding.show(
         *report::make_function_listing(symbols, functions_, make_format(), results.writer()),

@@ -101,7 +101,8 @@ class LineBuffer {
 
   // If it is emptied at this size, it stays in the processor's cache.
   [[nodiscard]] bool is_full() const { return used_ >= std::size_t{64} * 1024; }
-  // Valid until the next write.
+  // Both are valid until the next write.
+  [[nodiscard]] std::string_view text() const { return {text_.data(), used_}; }
   std::string_view take() { return {text_.data(), std::exchange(used_, 0)}; }
 
  private:

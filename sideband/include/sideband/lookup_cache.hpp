@@ -1,9 +1,10 @@
 // Caches what a client works out for each Block or Function, by its pointer. It is fast enough to
-// ask for every run. At about 250,000 values it forgets them all. For one thread's use.
+// ask for every run. When it is full, it forgets them all. For one thread's use.
 #pragma once
 
 #include <algorithm>
 #include <deque>
+#include <type_traits>
 #include <vector>
 
 #include "sideband/items.hpp"
@@ -13,24 +14,38 @@ namespace ptsb {
 template <class Value>
 class LookupCache {
  public:
+  LookupCache() = default;
+  explicit LookupCache(std::size_t most_values) : most_values_(most_values) {}
+
   // The value of `object`, which is not null, from make() if it is not cached. `address` is part of
   // the key: give {} unless the value depends on it. The result is valid until the next call.
   template <class Make>
   const Value& get(const void* object, Address address, Make&& make) {
     const Slot& slot = slot_for(object, address);
     if (slot.object != nullptr) [[likely]] {
-      return *slot.value;
+      return slot.value();
     }
     return insert(object, address, make());
   }
 
  private:
+  // Such a value lies in its slot, which saves a cache miss.
+  static constexpr bool is_small = std::is_trivially_copyable_v<Value> &&
+                                   std::is_default_constructible_v<Value> && sizeof(Value) <= 24;
+
   struct Slot {
     const void* object = nullptr;
     Address address{};
-    const Value* value = nullptr;
+    std::conditional_t<is_small, Value, const Value*> kept{};
+
+    [[nodiscard]] const Value& value() const {
+      if constexpr (is_small) {
+        return kept;
+      } else {
+        return *kept;
+      }
+    }
   };
-  static constexpr std::size_t most_slots = std::size_t{1} << 19;
 
   Slot& slot_for(const void* object, Address address) {
     const std::uint64_t key = reinterpret_cast<std::uintptr_t>(object) ^ raw(address);
@@ -41,25 +56,35 @@ class LookupCache {
   }
 
   [[gnu::noinline]] const Value& insert(const void* object, Address address, Value value) {
-    if (values_.size() * 2 >= slots_.size()) make_room();
-    slot_for(object, address) = {object, address, &values_.emplace_back(std::move(value))};
-    return values_.back();
+    if (used_ * 2 >= slots_.size()) make_room();
+    ++used_;
+    Slot& slot = slot_for(object, address);
+    if constexpr (is_small) {
+      slot = {object, address, value};
+    } else {
+      slot = {object, address, &values_.emplace_back(std::move(value))};
+    }
+    return slot.value();
   }
 
   // Grows, or at the limit starts afresh.
   void make_room() {
-    const bool full = slots_.size() == most_slots;
-    std::vector<Slot> old(full ? most_slots : slots_.size() * 2);
+    const bool full = used_ >= most_values_;
+    std::vector<Slot> old(full ? slots_.size() : slots_.size() * 2);
     old.swap(slots_);
     mask_ = slots_.size() - 1;
-    if (full) return values_.clear();
+    if (full) {
+      used_ = 0;
+      return values_.clear();
+    }
     for (const Slot& slot : old) {
       if (slot.object != nullptr) slot_for(slot.object, slot.address) = slot;
     }
   }
 
+  std::size_t most_values_ = 250'000;
   std::vector<Slot> slots_{1024};
-  std::size_t mask_ = 1023;
+  std::size_t mask_ = 1023, used_ = 0;
   std::deque<Value> values_;
 };
 

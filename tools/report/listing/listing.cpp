@@ -4,6 +4,8 @@
 
 #include "report/json_parts.hpp"
 #include "report/line_buffer.hpp"
+#include "report/listing/block_texts.hpp"
+#include "report/listing/recent_lines.hpp"
 #include "sideband/lookup_cache.hpp"
 
 namespace ptsb::report {
@@ -11,21 +13,17 @@ namespace {
 
 using Unit = ListingOptions::Unit;
 
-// The part of a block's lines that follows the address.
-struct BlockText {
-  Padded text;
-  std::vector<std::uint32_t> sizes;  // of each line's share of it
-};
-
 class Listing {
  public:
-  Listing(const Symbols& symbols, const ListingOptions& options)
+  Listing(const Symbols& symbols, const ListingOptions& options, BlockTexts texts)
       : symbols_(symbols),
         options_(options),
-        writer_(symbols, options.fields, options.json, options.palette) {
+        writer_(symbols, options.fields, options.json, options.palette),
+        texts_(std::move(texts)) {
     const Fields& fields = options.fields;
     starts_with_code_ = !options.json && !fields.time && !fields.cpu && !fields.comm &&
                         !fields.pid && !fields.tid && !fields.ip;
+    if (!fields.time && options.unit != Unit::branch) recent_.emplace();
   }
 
   void format(const Item& item, std::string& out) {
@@ -78,7 +76,9 @@ class Listing {
 
     for (const Run& run : batch.runs) {
       if (options_.fields.time && run.time != time_) set_time(run.time);
-      if (options_.unit != Unit::branch) {
+      if (recent_) {
+        recent_->append(run, lines_, [&] { add_lines(run, run.address); });
+      } else if (options_.unit != Unit::branch) {
         add_lines(run, run.address);
       } else if (&run != &batch.runs.back()) {
         add_branch(run, (&run + 1)->address, &run + 1);
@@ -97,7 +97,9 @@ class Listing {
     char* out = put_text(begin, opening_);
     if (options_.fields.time)
       out = options_.json ? put_decimal(out, raw(time)) : put_seconds(out, raw(time));
-    prefix_.assign({begin, put_text(out, after_time_)});
+    const std::string_view prefix(begin, put_text(out, after_time_));
+    if (recent_ && prefix != std::string_view(prefix_.data(), prefix_.size())) recent_->forget();
+    prefix_.assign(prefix);
   }
 
   // `address` is that of the first line.
@@ -180,21 +182,25 @@ class Listing {
   ListingOptions options_;
   FieldWriter writer_;
   bool starts_with_code_ = false;
-  LookupCache<BlockText> texts_;
+  BlockTexts texts_;
   LookupCache<std::string> target_texts_;
 
   std::string opening_, after_time_;
   Pid process_ = no_pid;
   Time time_{};
   Padded prefix_;
+  std::optional<RecentLines> recent_;
   LineBuffer lines_;
 };
 
 }  // namespace
 
-Flow::Format make_listing(const Symbols& symbols, const ListingOptions& options) {
-  return [listing = std::make_shared<Listing>(symbols, options)](
-             const Item& item, std::string& out) { listing->format(item, out); };
+std::function<Flow::Format()> listing_formats(const Symbols& symbols,
+                                              const ListingOptions& options) {
+  return [=, texts = std::make_shared<const BlockTexts>()]() -> Flow::Format {
+    return [listing = std::make_shared<Listing>(symbols, options, texts->for_another_job())](
+               const Item& item, std::string& out) { listing->format(item, out); };
+  };
 }
 
 }  // namespace ptsb::report

@@ -16,7 +16,8 @@ struct ListingOptions {
   Palette palette;
 };
 
-// For one thread's use.
-Flow::Format make_listing(const Symbols& symbols, const ListingOptions& options);
+// Makes a Format for each job of one Flow.
+std::function<Flow::Format()> listing_formats(const Symbols& symbols,
+                                              const ListingOptions& options);
 
 }  // namespace ptsb::report

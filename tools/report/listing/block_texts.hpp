@@ -1,0 +1,58 @@
+// Keeps what a listing says about each block. The jobs share that, since it takes long to make and
+// much room.
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "report/line_buffer.hpp"
+#include "sideband/lookup_cache.hpp"
+
+namespace ptsb::report {
+
+// The part of a block's lines that follows the address.
+struct BlockText {
+  Padded text;
+  std::vector<std::uint32_t> sizes;  // of each line's share of it
+};
+
+// Each job has its own, from for_another_job().
+class BlockTexts {
+ public:
+  // As LookupCache::get().
+  const BlockText& get(const Block* block, Address address, const auto& make) {
+    return recent_
+        .get(block, address,
+             [&] {
+               std::unique_lock lock(shared_->mutex);
+               std::shared_ptr<Entry> entry =
+                   shared_->all.get(block, address, [] { return std::make_shared<Entry>(); });
+               lock.unlock();
+               const std::lock_guard making(entry->mutex);
+               if (entry->text.sizes.empty()) entry->text = make();
+               return entry;
+             })
+        ->text;
+  }
+
+  [[nodiscard]] BlockTexts for_another_job() const {
+    BlockTexts other;
+    other.shared_ = shared_;
+    return other;
+  }
+
+ private:
+  struct Entry {
+    std::mutex mutex;
+    BlockText text;
+  };
+  struct Shared {
+    std::mutex mutex;
+    LookupCache<std::shared_ptr<Entry>> all;
+  };
+
+  std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
+  LookupCache<std::shared_ptr<Entry>> recent_{32'000};
+};
+
+}  // namespace ptsb::report
