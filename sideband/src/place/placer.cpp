@@ -87,6 +87,7 @@ bool Placer::place_alone(const BufferTrace& trace, const Piece& piece, const Sca
   result.packets.clear();
   std::optional<std::uint32_t> first;
   std::uint32_t last = 0;
+  bool threads_compete = false;
   for (std::uint32_t i = 0; i < segments.size(); ++i) {
     const Candidates& found = finder_.find(segments[i]);
     PlacedSegment& one = placed.emplace_back(segments[i], i);
@@ -95,6 +96,7 @@ bool Placer::place_alone(const BufferTrace& trace, const Piece& piece, const Sca
     if (!found.needs_search) continue;
     first = first.value_or(i);
     last = i;
+    threads_compete = threads_compete || found.all.size() > 1;
   }
   if (!first) return false;
 
@@ -104,7 +106,8 @@ bool Placer::place_alone(const BufferTrace& trace, const Piece& piece, const Sca
   while (start > 0 && !segments[start].after_psb) --start;
   unsearched_.assign(placed.begin() + last, placed.end());
   placed.erase(placed.begin() + start, placed.end());
-  const bool needs_window = search_.place(trace, scanned.scan, scanned.end, start, last, result);
+  const bool needs_window =
+      search_.place(trace, scanned.scan, scanned.end, start, last, threads_compete, result);
   placed.insert(placed.end(), unsearched_.begin() + (placed.back().scan_index + 1 - last),
                 unsearched_.end());
   return needs_window;

@@ -38,7 +38,9 @@ Tick last_trace_elsewhere(const Timeline& timeline, std::span<const BufferTrace>
 }  // namespace
 
 bool Search::place(const BufferTrace& trace, const Scan& scan, std::uint64_t scan_end,
-                   std::uint32_t first, std::uint32_t last, Placement& placement) {
+                   std::uint32_t first, std::uint32_t last, bool threads_compete,
+                   Placement& placement) {
+  walker_.track_callers(threads_compete);
   scan_ = &scan;
   placement_ = &placement;
   needs_window_ = false;

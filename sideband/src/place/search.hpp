@@ -22,9 +22,10 @@ class Search {
 
   // Places the scan's segments from `first`, where the return stack must be known, to `last`, and
   // on until only one path is left. Appends them to `placement`. Returns whether searching more
-  // trace around them might change the result.
+  // trace around them might change the result. `threads_compete`: some segment has several
+  // candidates.
   bool place(const BufferTrace& trace, const Scan& scan, std::uint64_t scan_end,
-             std::uint32_t first, std::uint32_t last, Placement& placement);
+             std::uint32_t first, std::uint32_t last, bool threads_compete, Placement& placement);
 
  private:
   // The end of one or more paths that the rules can no longer tell apart.

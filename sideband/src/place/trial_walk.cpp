@@ -92,12 +92,13 @@ void TrialWalker::repeat_with_runs(WalkState& at) {
 void TrialWalker::walk(const Scan& scan, const Segment& segment, const WalkState& start,
                        std::optional<Address> switch_address, bool has_alternatives,
                        TrialWalk& trial) {
-  const bool keep_runs = has_alternatives || !segment.kernel;
+  const bool checks_returns = has_alternatives || !segment.kernel;
   const bool starts_lost = !segment.begin && !start.address;
   if (switch_address) walker_.watch(*switch_address);
-  // Counting shows where kernel code switches, and whether it fits.
-  last_ = {&scan, &segment, &start, trial.code,
-           !segment.kernel || (keep_runs && !config_.compresses_returns)};
+  // Counting shows whether the code fits, where it stops and where the kernel switches.
+  const bool needs_runs = (!segment.kernel && (tracks_callers_ || has_alternatives)) ||
+                          (checks_returns && !config_.compresses_returns);
+  last_ = {&scan, &segment, &start, trial.code, needs_runs};
   runs_.size = 0;
   trial.after = start;
   last_.result =
@@ -108,13 +109,13 @@ void TrialWalker::walk(const Scan& scan, const Segment& segment, const WalkState
   trial.dependence = walker_.code().dependence();
   trial.end_hash = hash_of(trial.after);
   note_errors(segment, walked, trial);
-  if (keep_runs && !config_.compresses_returns && needs_compressed_return(runs, segment)) {
+  if (checks_returns && !config_.compresses_returns && needs_compressed_return(runs, segment)) {
     trial.mismatched = true;
   }
   if (!segment.kernel) {
     trial.resume = resume_point_of(segment, walked, trial.after);
-    if (walked.sequences.size() == 1 && !walked.sequences[0].error && walked.cycle.empty() &&
-        !starts_lost) {
+    if (tracks_callers_ && walked.sequences.size() == 1 && !walked.sequences[0].error &&
+        walked.cycle.empty() && !starts_lost) {
       trial.calls = CallEffect::of(runs, walked.sequences[0].next);
     }
     trial.begins_after_system_call =
@@ -123,7 +124,7 @@ void TrialWalker::walk(const Scan& scan, const Segment& segment, const WalkState
   }
   trial.hides_switches =
       !switch_address || starts_lost || walked.sequences.size() != 1 || walked.sequences[0].error;
-  if (switch_address && keep_runs && !starts_lost)
+  if (switch_address && has_alternatives && !starts_lost)
     note_switches(walked, runs, *switch_address, trial);
 }
 

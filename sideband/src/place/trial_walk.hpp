@@ -58,6 +58,8 @@ class TrialWalker {
   TrialWalker(SegmentWalker& walker, const TraceConfig& config)
       : walker_(walker), config_(config) {}
 
+  // Without this, TrialWalk::calls stays empty, and most user code need only be counted.
+  void track_callers(bool wanted) { tracks_callers_ = wanted; }
   // Fills in `trial`, which must come with its `code`. Without `has_alternatives`, __switch_to is
   // not looked for.
   void walk(const Scan& scan, const Segment& segment, const WalkState& start,
@@ -78,6 +80,7 @@ class TrialWalker {
 
   SegmentWalker& walker_;
   const TraceConfig& config_;
+  bool tracks_callers_ = true;
   RunBuffer runs_;
   struct LastWalk {
     const Scan* scan = nullptr;
