@@ -83,6 +83,7 @@ struct FoundFile {
 struct Function {
   std::string_view name;     // untrusted bytes that live as long as the finder
   std::uint64_t offset = 0;  // of the address asked for, from the function's start
+  std::uint64_t size = 0;    // 0 if it is not known
 };
 
 // How the skeleton of a unit that was built with -gsplit-dwarf names the rest of it.

@@ -80,7 +80,7 @@ const Missing* JitCode::why_incomplete(Pid pid) const {
 std::optional<Function> JitCode::function_at(const File& dump, std::uint64_t offset) {
   const Jitdump::Function* function = contents_.at(&dump).function_at(offset);
   if (function == nullptr) return {};
-  return Function{function->name, offset - function->offset};
+  return Function{function->name, offset - function->offset, function->size};
 }
 
 }  // namespace ptsb::code

@@ -88,6 +88,13 @@ const Kallsyms::Symbol* Kallsyms::function_at(pevent::Address address) const {
   return nullptr;
 }
 
+std::uint64_t Kallsyms::size_of(const Symbol& function) const {
+  constexpr std::uint64_t largest = 16 << 10;
+  const auto next = std::ranges::upper_bound(symbols_, function.address, {}, &Symbol::address);
+  const std::uint64_t size = next != symbols_.end() ? next->address - function.address : 0;
+  return size <= largest ? size : 0;
+}
+
 std::optional<pevent::Address> Kallsyms::address_of(std::string_view name) const {
   std::optional<pevent::Address> address;
   for (const Symbol& symbol : symbols_) {

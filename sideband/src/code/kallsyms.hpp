@@ -36,6 +36,8 @@ class Kallsyms {
   [[nodiscard]] const std::vector<Symbol>& all() const { return symbols_; }  // by address
   // The last function that starts at or before the address.
   [[nodiscard]] const Symbol* function_at(pevent::Address address) const;
+  // Up to the next symbol. 0 if that is so far away that other code may lie between.
+  [[nodiscard]] std::uint64_t size_of(const Symbol& function) const;
   // A global symbol comes before a local one.
   [[nodiscard]] std::optional<pevent::Address> address_of(std::string_view name) const;
 

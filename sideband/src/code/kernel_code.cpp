@@ -201,13 +201,13 @@ CodeRange KernelCode::locate_unmapped(Address address) {
 std::optional<Function> KernelCode::function_at(const CodeFile& file, Address address) {
   const auto named = named_ranges_.upper_bound({&file, address});
   if (named != named_ranges_.end() && named->first.first == &file && address >= named->second) {
-    return Function{file.name, address - named->second};
+    return Function{file.name, address - named->second, named->first.second - named->second};
   }
   const auto module = module_symbols_.find(&file);
   const Kallsyms& symbols = module != module_symbols_.end() ? *module->second : image().symbols();
   const Kallsyms::Symbol* symbol = symbols.function_at(address);
   if (symbol == nullptr) return {};
-  return Function{symbol->name, address - symbol->address};
+  return Function{symbol->name, address - symbol->address, symbols.size_of(*symbol)};
 }
 
 }  // namespace ptsb::code

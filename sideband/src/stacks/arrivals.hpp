@@ -52,9 +52,14 @@ class Arrivals {
   }
 
   [[gnu::always_inline]] Arrival at(const Run& run, Pid process) {
-    const CodePoint point = first_instruction(run, process);
-    const Arrival& known = known_.get(run.block, {}, [&] { return at(point, run.block->mode); });
-    return {point, known.position, known.switching};
+    const Known& known = known_.get(run.block, {}, [&] {
+      const Arrival found = at(first_instruction(run, process), run.block->mode);
+      return Known{found.position.routine, found.position.offset, found.position.size,
+                   found.switching};
+    });
+    return {first_instruction(run, process),
+            {known.routine, known.offset, known.size},
+            known.switching};
   }
 
   // `to` follows a call. Gives the run that starts the callee, which is the next one if `to` is a
@@ -68,8 +73,15 @@ class Arrivals {
   }
 
  private:
+  struct Known {
+    const Routine* routine = nullptr;
+    std::uint64_t offset = 0;
+    std::uint32_t size = 0;
+    Switching switching = Switching::none;
+  };
+
   Symbols::Index& index_;
-  LookupCache<Arrival> known_;
+  LookupCache<Known> known_;
 };
 
 }  // namespace ptsb::stacks

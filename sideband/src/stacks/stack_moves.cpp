@@ -251,7 +251,8 @@ void ThreadStack::push(const Arrival& arrival, Frame::Kind kind, const FrameDeta
     replaced = nullptr;
   }
   const Routine& whole = *arrival.routine().whole;
-  FrameDetails& details = details_.emplace_back();
+  static constexpr FrameDetails no_details;
+  FrameDetails& details = details_.emplace_back(no_details);
   details.routine = &whole;
   details.return_address = too_deep ? Address{} : how.return_address;
   details.switching = arrival.switching;
@@ -303,8 +304,8 @@ void ThreadStack::move_within_top(const Arrival& arrival) {
   AddressRange& range = details_.back().range;
   const Address begin{raw(arrival.point.address) - arrival.position.offset};
   // A function of unknown size reaches at least as far as flow has been.
-  range = {begin, std::max({arrival.routine().size, arrival.position.offset + 1,
-                            range.begin == begin ? range.size : 0})};
+  range = {begin, std::max({arrival.routine().size, std::uint64_t{arrival.position.size},
+                            arrival.position.offset + 1, range.begin == begin ? range.size : 0})};
 }
 
 }  // namespace ptsb::stacks

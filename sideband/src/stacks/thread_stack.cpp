@@ -47,7 +47,11 @@ void ThreadStack::follow(std::span<const Run> runs) {
     if (with_inlined && !stub_ && frames_.size() < binding_.shown && !details_.back().returned)
       inlined_->follow(place_, *run, now_, uncertain_);
     std::uint64_t instructions = run->block->count;
-    for (; run + 1 != end && is_jump(run->block->ending) && range.holds(run[1].address); ++run) {
+    const Block* const thunk = range.size != 0 ? context_.return_thunk : nullptr;
+    for (; run + 1 != end && is_jump(run->block->ending) &&
+           (range.holds(run[1].address) ||
+            (run[1].block == thunk && run->block->ending != Ending::indirect_jump));
+         ++run) {
       instructions += run[1].block->count;
     }
     now_.instructions += instructions;
@@ -60,7 +64,9 @@ void ThreadStack::follow(std::span<const Run> runs) {
     last_ = run[-1];
     take_last_run(kernel_);
     ahead_ = {run, end};
-    arrive(locate(*run));
+    const Arrival arrival = locate(*run);
+    if (arrival.routine().role == Role::return_thunk) context_.return_thunk = run->block;
+    arrive(arrival);
   }
 }
 

@@ -38,6 +38,8 @@ struct StackContext {
   Symbols symbols;
   CallObserver* observer;
   Arrivals arrivals{index()};
+  // The last one seen. Nearly every function of the kernel returns through it.
+  const Block* return_thunk = nullptr;
   std::optional<InlinedCalls> inlined;
   std::map<Pid, ProcessStacks> processes;
   ThreadMap<std::deque<StackAtFork>> forks;  // the latest of each thread

@@ -195,7 +195,9 @@ class FinderIndex : public Symbols::Index {
     if (kind == CodeFile::Kind::kernel)
       function = finder_->kernel_function(*point.file, point.address);
     if (kind == CodeFile::Kind::jit) function = finder_->jit_function(*point.file, point.offset);
-    if (function) return {&routine_named(function->name), function->offset};
+    if (function)
+      return {&routine_named(function->name), function->offset,
+              static_cast<std::uint32_t>(function->size)};
 
     if (kind == CodeFile::Kind::core || kind == CodeFile::Kind::provided) {
       const Position mapped = perf_map(point.process).find(raw(point.address));

@@ -33,6 +33,8 @@ struct InlinedCall {
 struct Position {
   const Routine* routine = nullptr;  // never null in an answer
   std::uint64_t offset = 0;
+  // Of this copy of a routine whose copies may differ, as those of a JIT do. Otherwise 0.
+  std::uint32_t size = 0;
 };
 
 }  // namespace ptsb::symbols

@@ -1,11 +1,13 @@
 // Stacks weighted by instructions, as flame graph tools read them.
+#include <algorithm>
+#include <boost/container/small_vector.hpp>
 #include <deque>
 #include <forward_list>
-#include <map>
-#include <unordered_map>
 #include <utility>
 
+#include "report/calls/call_tree.hpp"
 #include "report/calls/stack_views.hpp"
+#include "sideband/lookup_cache.hpp"
 #include "sideband/thread_map.hpp"
 
 namespace ptsb::report {
@@ -26,7 +28,7 @@ class Folded : public StackView, CallObserver {
   void add(const Item& item) override {
     const auto* batch = std::get_if<Batch>(&item);
     if (batch != nullptr) {
-      State& state = threads_.of(batch->place.thread);
+      State& state = state_of(batch->place.thread);
       count_up_to(state, state.seen);
       state.seen += batch->instructions;
       state.uncertain = batch->doubt != Doubt::none;
@@ -36,11 +38,7 @@ class Folded : public StackView, CallObserver {
 
   void finish() override {
     stacks_.finish();
-    std::vector<const Node*> roots;
-    for (const Node& node : nodes_) {
-      if (node.function == nullptr) roots.push_back(&node);
-    }
-    write_paths(roots, 0);
+    write_paths(tree_.roots(), 0);
     write_(text_);
   }
 
@@ -48,29 +46,7 @@ class Folded : public StackView, CallObserver {
   // Deeper frames count for the one at this depth, or the output would grow with its square.
   static constexpr std::size_t deepest = 1024;
 
-  // One call path in a tree of them. A root has no function, until a return reveals that caller.
-  struct Node {
-    const Function* function = nullptr;
-    bool doubted = false;
-    bool inlined = false;
-    const Thread* thread = nullptr;  // of a root
-    std::uint64_t certain = 0, uncertain = 0;
-    Node* last_child = nullptr;
-    Node* older_sibling = nullptr;
-  };
-
-  struct Edge {
-    const Node* parent;
-    const Function* function;
-    bool doubted;
-    bool operator==(const Edge&) const = default;
-  };
-  struct HashEdge {
-    std::size_t operator()(const Edge& edge) const {
-      const std::hash<const void*> hash;
-      return hash(edge.parent) * 31 + hash(edge.function);
-    }
-  };
+  using Node = CallTree::Node;
 
   struct State {
     Node* root = nullptr;             // of the outermost frame
@@ -89,29 +65,14 @@ class Folded : public StackView, CallObserver {
     state.counted = instructions;
   }
 
-  // Most nodes have few children. Only those past the newest few are in the table.
-  Node* child_of(Node& parent, const Frame& frame) {
-    constexpr std::size_t most_searched = 6;
-    Node* child = parent.last_child;
-    std::size_t searched = 0;
-    for (; child != nullptr; child = child->older_sibling) {
-      if (child->function == frame.function && child->doubted == frame.uncertain) return child;
-      if (++searched == most_searched) break;
-    }
-    if (child != nullptr) {
-      const auto older = children_.find({&parent, frame.function, frame.uncertain});
-      if (older != children_.end()) return older->second;
-      children_[{&parent, child->function, child->doubted}] = child;
-    }
-    return parent.last_child =
-               &nodes_.emplace_back(Node{.function = frame.function,
-                                         .doubted = frame.uncertain,
-                                         .inlined = frame.kind == Frame::Kind::inlined,
-                                         .older_sibling = parent.last_child});
+  State& state_of(const Thread& thread) {
+    if (current_ == nullptr || thread.serial != current_serial_) current_ = &threads_.of(thread);
+    current_serial_ = thread.serial;
+    return *current_;
   }
 
   void enter(const Place& place, std::span<const Frame> stack) override {
-    State& state = threads_.of(place.thread);
+    State& state = state_of(place.thread);
     const Frame& frame = stack.back();
     count_up_to(state, frame.entered.instructions);
     if (stack.size() > deepest) return state.path.push_back(state.path.back());
@@ -119,11 +80,11 @@ class Folded : public StackView, CallObserver {
     if (frame.kind == Frame::Kind::unknown) {
       // The frames below it may have returned in the gap. The format cannot mark that, so they are
       // left out.
-      state.path.push_back(child_of(shared_root(state, place.thread), frame));
+      state.path.push_back(&tree_.child_of(shared_root(state, place.thread), frame));
     } else if (stack.size() == 1) {
       enter_outermost(state, place.thread, frame);
     } else {
-      state.path.push_back(child_of(*state.path.back(), frame));
+      state.path.push_back(&tree_.child_of(*state.path.back(), frame));
     }
     if (state.root != nullptr) state.root->thread = named(state, place.thread);
   }
@@ -136,67 +97,80 @@ class Folded : public StackView, CallObserver {
 
   Node& shared_root(State& state, const Thread& thread) {
     Node*& root = state.shared_root;
-    if (root == nullptr || root->thread->comm != thread.comm)
-      root = &nodes_.emplace_back(Node{.thread = named(state, thread)});
+    if (root == nullptr || root->thread->comm != thread.comm) {
+      root = &tree_.add_root();
+      root->thread = named(state, thread);
+    }
     return *root;
   }
 
   void enter_outermost(State& state, const Thread& thread, const Frame& frame) {
     const bool has_own_root = state.root != nullptr && state.root != state.shared_root;
     if (frame.kind == Frame::Kind::revealed && has_own_root && ++state.revealed < deepest) {
-      Node& revealed = *std::exchange(state.root, &nodes_.emplace_back());
-      state.root->last_child = &revealed;
-      revealed.function = frame.function;
-      revealed.doubted = frame.uncertain;
+      Node& revealed = *state.root;
+      state.root = &tree_.reveal(revealed, frame);
       return state.path.push_back(&revealed);
     }
     if (frame.kind == Frame::Kind::found || frame.kind == Frame::Kind::revealed) {
-      state.root = &nodes_.emplace_back();
+      state.root = &tree_.add_root();
       state.revealed = 0;
     } else if (frame.kind != Frame::Kind::tail_call || state.root == nullptr) {
       state.root = &shared_root(state, thread);
     }
-    state.path.push_back(child_of(*state.root, frame));
+    state.path.push_back(&tree_.child_of(*state.root, frame));
   }
 
   void leave(const Place& place, std::span<const Frame>, Moment now, Exit) override {
-    State& state = threads_.of(place.thread);
+    State& state = state_of(place.thread);
     count_up_to(state, now.instructions);
     state.path.pop_back();
   }
 
-  std::string label_of(const Node& node) {
-    if (node.function == nullptr) return folded_name(comm_of(*node.thread));
-    std::string label = names_.get(
-        node.function, {}, [&] { return folded_name(escape(naming_.of(node.function->name))); });
-    if (node.doubted) label += " [uncertain]";
-    if (node.inlined) label += "_[i]";  // flame graph tools know this mark
-    return label;
+  // With a semicolon at its end.
+  std::string_view label_of(const Node& node) {
+    const auto keep = [&](std::string label) -> std::string_view {
+      return labels_.emplace_back(std::move(label) + ';');
+    };
+    if (node.function == nullptr) return keep(folded_name(comm_of(*node.thread)));
+    const Address marks{(node.doubted ? 1U : 0U) | (node.inlined ? 2U : 0U)};
+    return names_.get(node.function, marks, [&] {
+      // Flame graph tools know the second mark.
+      return keep(folded_name(escape(naming_.of(node.function->name))) +
+                  (node.doubted ? " [uncertain]" : "") + (node.inlined ? "_[i]" : ""));
+    });
   }
 
   // Writes the lines that go on from `path_`, sorted. Nodes with the same label share their lines.
   void write_paths(std::span<const Node* const> nodes, std::uint64_t uncertain) {
-    struct Lines {
-      std::uint64_t weight = 0;
-      std::vector<const Node*> children;
-    };
     // A key with a semicolon stands for the longer paths, and its weight is of uncertain flow.
-    std::map<std::string, Lines> sorted;
-    if (uncertain != 0) sorted["[uncertain]"].weight = uncertain;
+    struct Lines {
+      std::string_view key;
+      std::uint64_t weight;
+      const Node* last_child = nullptr;
+    };
+    boost::container::small_vector<Lines, 8> all;
+    if (uncertain != 0) all.push_back({"[uncertain]", uncertain});
     for (const Node* node : nodes) {
-      const std::string label = label_of(*node);
-      if (node->certain != 0) sorted[label].weight += node->certain;
-      if (node->uncertain == 0 && node->last_child == nullptr) continue;
-      Lines& longer = sorted[label + ';'];
-      longer.weight += node->uncertain;
-      for (const Node* child = node->last_child; child != nullptr; child = child->older_sibling)
-        longer.children.push_back(child);
+      const std::string_view label = label_of(*node);
+      if (node->certain != 0) all.push_back({label.substr(0, label.size() - 1), node->certain});
+      if (node->uncertain != 0 || node->last_child != nullptr)
+        all.push_back({label, node->uncertain, node->last_child});
     }
+    std::sort(all.begin(), all.end(), [](const Lines& a, const Lines& b) { return a.key < b.key; });
+
     const std::size_t size = path_.size();
-    for (const auto& [key, lines] : sorted) {
+    for (auto lines = all.begin(); lines != all.end(); path_.resize(size)) {
+      const std::string_view key = lines->key;
+      std::uint64_t weight = 0;
+      boost::container::small_vector<const Node*, 8> children;
+      for (; lines != all.end() && lines->key == key; ++lines) {
+        weight += lines->weight;
+        for (const Node* child = lines->last_child; child != nullptr; child = child->older_sibling)
+          children.push_back(child);
+      }
       path_ += key;
-      key.ends_with(';') ? write_paths(lines.children, lines.weight) : write_line(lines.weight);
-      path_.resize(size);
+      key.ends_with(';') ? write_paths({children.data(), children.size()}, weight)
+                         : write_line(weight);
     }
   }
 
@@ -212,9 +186,11 @@ class Folded : public StackView, CallObserver {
   Write write_;
   CallStacks stacks_;
   ThreadMap<State> threads_;
-  std::deque<Node> nodes_;
-  std::unordered_map<Edge, Node*, HashEdge> children_;
-  LookupCache<std::string> names_;
+  State* current_ = nullptr;
+  std::uint32_t current_serial_ = 0;
+  CallTree tree_;
+  LookupCache<std::string_view> names_;
+  std::deque<std::string> labels_;
   std::string path_, text_;
 };
 
