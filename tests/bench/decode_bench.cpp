@@ -8,10 +8,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <filesystem>
 #include <fstream>
 
+#include "sideband/edge_counts.hpp"
 #include "sideband/flow.hpp"
 
 namespace ptsb::bench {
@@ -106,11 +108,16 @@ class Case {
       throw std::runtime_error(
           fmt::format("{} has {} instructions, not {}", name(), truth, instructions));
     const Measured peer = perf({"--itrace=e"}), one = ptsb({"stat", "-j1"});
-    fmt::print("| `{}` | {} | {:.2f} | {:.1f}× | {:.1f}× | {:.1f} | {:.1f} | {} | {} |\n", name(),
-               instructions / 1'000'000, one.seconds, peer.seconds / one.seconds,
-               one.seconds / ptsb({"stat", "-j2"}).seconds, loop.seconds / one.seconds,
-               ptsb({"export", "--format", "folded", "-j1"}).seconds / one.seconds,
-               one.heap_kb / 1024, peer.heap_kb / 1024);
+    const double speedup = one.seconds / ptsb({"stat", "-j2"}).seconds;
+    const auto share = [&](const Measured& part) { return part.seconds / one.seconds; };
+    fmt::print(
+        "| `{}` | {} | {:.2f} | {:.1f}× | {:.1f}× | {:.0f}–{:.0f}% | {:.1f} | {:.1f} | {:.1f} | {} "
+        "| {} |\n",
+        name(), instructions / 1'000'000, one.seconds, peer.seconds / one.seconds, speedup,
+        100 * share(best_of([&] { return open(); })), 100 * std::clamp(2 / speedup - 1, 0.0, 1.0),
+        share(loop), share(best_of([&] { return count_edges(); })),
+        share(ptsb({"export", "--format", "folded", "-j1"})), one.heap_kb / 1024,
+        peer.heap_kb / 1024);
   }
 
   void print_listing() const {
@@ -135,6 +142,19 @@ class Case {
                       "--symfs", folder_ / "sysroot"};
     command.insert(command.end(), options.begin(), options.end());
     return best_run(command);
+  }
+
+  [[nodiscard]] Measured open() const {
+    const Stopwatch watch;
+    const Flow flow(Recording::open(folder_).value(), {.jobs = 1});
+    return {watch.seconds()};
+  }
+
+  [[nodiscard]] Measured count_edges() const {
+    const Stopwatch watch;
+    Flow flow(Recording::open(folder_).value(), {.jobs = 1});
+    if (flow.fold<EdgeCounts>().edges().empty()) throw std::runtime_error(name() + " has no edges");
+    return {watch.seconds()};
   }
 
   Measured loop_over_runs(std::uint64_t& instructions) const {
@@ -164,8 +184,8 @@ int main(int argc, char** argv) try {
   }
   std::puts(listing ? "| Recording | `decode -F tid,ip` | `calls` |\n| --- | --- | --- |"
                     : "| Recording | Million instructions | Seconds | Against perf | Two jobs | "
-                      "Runs | Folded | MB | perf's MB |\n"
-                      "| --- | --- | --- | --- | --- | --- | --- | --- | --- |");
+                      "Serial | Runs | Edges | Folded | MB | perf's MB |\n"
+                      "| --- | --- | --- | --- | --- | --- | --- | --- | --- | --- | --- |");
   for (const std::string& folder : folders) {
     const ptsb::bench::Case one(folder);
     listing ? one.print_listing() : one.print_counting();

@@ -48,6 +48,32 @@ BOOST_AUTO_TEST_CASE(counting_keeps_all_that_fits_on_the_return_stack) {
     }
 }
 
+BOOST_AUTO_TEST_CASE(a_few_bytes_of_trace_can_hold_millions_of_runs) {
+  // Each round of the loop is 3,000 jumps, and one TNT bit.
+  constexpr std::uint64_t jumps = 3000, rounds_run = 200;
+  std::string loop;
+  for (std::uint64_t jump = 0; jump < jumps; ++jump) loop += "eb00";
+  Launched a(loop + "0f858ae8ffff 0f05", {.timing = Timing::tsc});
+  a.thread.runs(turns(rounds_run - 1)).exits();
+  const synth::Output output = a.story.finish();
+  const Saved saved(output);
+
+  std::vector<Address> ran;
+  std::optional<Address> next;
+  for (Flow flow(saved.open()); const Item* item = flow.next();) {
+    const auto* batch = std::get_if<Batch>(item);
+    if (batch == nullptr) continue;
+    BOOST_TEST(batch->runs.size() < 100'000U);
+    BOOST_TEST(batch->instructions == batch->runs.size());
+    BOOST_TEST((!next || next == batch->runs.front().address));
+    next = batch->next;
+    for (const Run& run : batch->runs) ran.push_back(run.address);
+  }
+  BOOST_TEST(ran.size() == (jumps + 1) * rounds_run + 1);
+  BOOST_TEST(
+      std::ranges::equal(ran, output.flows().at(Tid{100}), {}, [](Address at) { return raw(at); }));
+}
+
 BOOST_AUTO_TEST_CASE(counting_takes_back_flow_that_the_trace_contradicts) {
   synth::Story story;
   const synth::Code loop = synth::hex("90 75fd 0f05");

@@ -32,7 +32,8 @@ struct DecodedItem {
   Address begin{};     // its first IP
   ResumePoint resume;  // where its thread should go on
   std::uint32_t mapped_version = 0;
-  Mremap mremap = Mremap::none;  // see own_mremap()
+  Mremap mremap = Mremap::none;               // see own_mremap()
+  std::unique_ptr<UnwalkedSegment> unwalked;  // if it has too many runs to keep; see LongBatches
 
   // Only for an interrupt at an INT n that may yet turn out to have run.
   const Block* interrupted_int = nullptr;
@@ -49,6 +50,8 @@ struct DecodedPiece {
 inline const Place& place_of(const Item& item) {
   return std::visit([](const auto& any) -> const Place& { return any.place; }, item);
 }
+// Fills in where the code at Batch::next lies.
+void find_next_code(CodeCursor& code, Batch& batch);
 // For a gap after records went missing. If a mapping with no record would explain it, its cause
 // becomes sideband_lost and no file is blamed.
 void blame_missing_records(Gap& gap, std::string_view detail);

@@ -5,6 +5,7 @@
 #include <sched.h>
 
 #include "deliver/explainer.hpp"
+#include "deliver/long_batches.hpp"
 #include "deliver/merger.hpp"
 #include "deliver/moved_code.hpp"
 #include "deliver/piece_folder.hpp"
@@ -90,7 +91,7 @@ class Flow::Pipeline {
     drain(
         [&](const Item& item) {
           if (observe) observe(item);
-          renderer.add(item, merger_.piece());
+          renderer.add(item, gave_part_ ? long_batches_->piece() : merger_.piece());
         },
         [&] { renderer.finish(); });
   }
@@ -144,6 +145,8 @@ class Flow::Pipeline {
 
   const Item* advance() {
     given_ = nullptr;
+    gave_part_ = long_batches_ && long_batches_->has_part();
+    if (gave_part_) return &long_batches_->next_part();
     if (current_ == nullptr && next_inserted_ == inserted_.size()) take_next();
     if (next_sideband_item_ < sideband_items_.size() &&
         (current_ == nullptr || sideband_items_[next_sideband_item_].tick <= current_->tick)) {
@@ -151,7 +154,11 @@ class Flow::Pipeline {
     }
     if (next_inserted_ < inserted_.size()) return &inserted_[next_inserted_++];
     given_ = std::exchange(current_, nullptr);
-    return given_ != nullptr ? &given_->item : nullptr;
+    if (given_ == nullptr || !given_->unwalked) return given_ != nullptr ? &given_->item : nullptr;
+    if (!long_batches_)
+      long_batches_.emplace(flow::code_of(recording_), blocks_, flow::config_of(recording_));
+    long_batches_->begin(*given_);
+    return advance();
   }
 
   // Takes the next selected item from the merger, and works out what to insert before it.
@@ -200,6 +207,8 @@ class Flow::Pipeline {
   flow::SharedBlocks blocks_;
   flow::TaskPool pool_;
   flow::Merger merger_;
+  std::optional<flow::LongBatches> long_batches_;
+  bool gave_part_ = false;  // of a long batch, as the last item
   flow::PauseHistory pauses_;
   flow::ThreadGaps thread_gaps_;
   flow::LateInts late_ints_;

@@ -9,6 +9,13 @@
 #include "place/doubt.hpp"
 
 namespace ptsb::flow {
+namespace {
+
+// A piece with more than these keeps only the runs of its short segments.
+constexpr std::size_t most_runs_kept = 1 << 19;
+constexpr std::uint64_t instructions_of_short_segment = 256;
+
+}  // namespace
 
 void PieceDecoder::decode(std::uint32_t buffer, const Piece& piece, bool skips_events,
                           DecodedPiece& result) {
@@ -23,15 +30,28 @@ void PieceDecoder::decode(std::uint32_t buffer, const Piece& piece, bool skips_e
   // If the last piece needed its runs, this one is likely to.
   const bool keep_runs =
       std::exchange(needs_runs_, false) || !options.counts_only || options.from || options.to;
-  if (!add_all(piece, keep_runs)) add_all(piece, true);
+  const bool may_count =
+      !options.from && !options.to && options.walker == Walker::graph && config_.has_tnt;
+  const auto add_all_within = [&](std::size_t most_runs) {
+    result.runs.limit = most_runs;
+    if (!add_all(piece, keep_runs)) add_all(piece, true);
+    return !result.runs.has_overflowed;
+  };
+  counts_long_segments_ = false;
+  if (!add_all_within(may_count ? most_runs_kept : RunBuffer::most) && may_count) {
+    counts_long_segments_ = true;
+    add_all_within(RunBuffer::most);
+  }
 
   auto first_run = first_runs_.begin();
   for (DecodedItem& decoded : result.items) {
     auto* batch = std::get_if<Batch>(&decoded.item);
     if (batch == nullptr) continue;
     batch->runs = {result.runs.data() + *first_run++, batch->runs.size()};
-    if (batch->doubt == Doubt::none && runs_suspect_code(*batch)) batch->doubt = Doubt::mismatch;
-    if (options.counts_only) batch->runs = {};
+    if (batch->doubt == Doubt::none && runs_suspect_code(decoded)) batch->doubt = Doubt::mismatch;
+    if (!options.counts_only) continue;
+    batch->runs = {};
+    decoded.unwalked.reset();
   }
   result.bytes = scanned_.end - scanned_.begin;
   result.libipt_bytes = options.walker == Walker::libipt ? result.bytes : 0;
@@ -40,15 +60,18 @@ void PieceDecoder::decode(std::uint32_t buffer, const Piece& piece, bool skips_e
 
 // A short segment can fit the wrong file by chance. So one mismatch puts in doubt all that the
 // piece runs in that file.
-bool PieceDecoder::runs_suspect_code(const Batch& batch) const {
+bool PieceDecoder::runs_suspect_code(const DecodedItem& decoded) const {
   return !suspect_files_.empty() &&
-         std::any_of(batch.runs.begin(), batch.runs.end(),
-                     [&](const Run& run) { return suspect_files_.contains(run.block->file); });
+         (decoded.unwalked ||
+          std::ranges::any_of(std::get<Batch>(decoded.item).runs, [&](const Run& run) {
+            return suspect_files_.contains(run.block->file);
+          }));
 }
 
 // Makes all items of the piece. False if a count-only walk must be redone with runs.
 bool PieceDecoder::add_all(const Piece& piece, bool keep_runs) {
   result_->runs.size = 0;
+  result_->runs.has_overflowed = false;
   result_->items.clear();
   first_runs_.clear();
   suspect_files_.clear();
@@ -305,6 +328,26 @@ bool PieceDecoder::may_end_in_mremap(const Block* block) {
          mremap_blocks_.get(block, {}, [&] { return flow::may_end_in_mremap(*block); });
 }
 
+// Null, with nothing changed, if the segment is short or if only its runs can show what happened.
+std::unique_ptr<UnwalkedSegment> PieceDecoder::count_if_long(const Segment& segment,
+                                                             const CodeView& code, WalkState& at) {
+  if (!(segment.begin || at.address) || at.is_guess ||
+      (at.overtaken_by | segment.overtaken_by) != 0)
+    return {};
+  RunBuffer& runs = result_->runs;
+  const std::size_t first_run = runs.size;
+  WalkState after = at;
+  const WalkResult& counted =
+      walker_.walk(scanned_.scan, segment, code, {.keep_runs = false}, after, runs);
+  if (counted.sequences.size() != 1 || counted.sequences[0].error ||
+      counted.sequences[0].instructions <= instructions_of_short_segment ||
+      may_end_in_mremap(runs.from(0).back().block)) {
+    runs.size = first_run;
+    return {};
+  }
+  return std::make_unique<UnwalkedSegment>(segment, code, std::exchange(at, after));
+}
+
 bool PieceDecoder::add_segment(const PlacedSegment& placed, WalkState& at, bool keep_runs) {
   const auto& [segment, scan_index, attribution] = placed;
   set_owner(placed);
@@ -323,9 +366,13 @@ bool PieceDecoder::add_segment(const PlacedSegment& placed, WalkState& at, bool 
   if (interrupted_int != nullptr && resumes_after_int(from_here, interrupted_int->size)) {
     with_int.emplace(segment).then_int = true;
   }
+  const Segment& to_walk = with_int ? *with_int : segment;
+  std::unique_ptr<UnwalkedSegment> unwalked;
+  if (keep_runs && counts_long_segments_) unwalked = count_if_long(to_walk, attribution.code, at);
   WalkResult& walked =
-      walker_.walk(scanned_.scan, with_int ? *with_int : segment, attribution.code,
-                   {selection_.options().walker, keep_runs, true}, at, result_->runs);
+      unwalked ? walker_.last_result()
+               : walker_.walk(scanned_.scan, to_walk, attribution.code,
+                              {selection_.options().walker, keep_runs, true}, at, result_->runs);
   needs_runs_ = needs_runs_ || walked.mismatched;
   if (walked.mismatched && !keep_runs) return false;
   // Damage or uncertain placement is a likelier cause of a mismatch than the file.
@@ -345,7 +392,7 @@ bool PieceDecoder::add_segment(const PlacedSegment& placed, WalkState& at, bool 
         from_here[1].segment.start_kind == Segment::Start::continues) {
       sequence.next = from_here[1].segment.begin;
     }
-    add_runs(placed, sequence, doubt != Doubt::none ? doubt : sequence.doubt);
+    add_runs(placed, sequence, doubt != Doubt::none ? doubt : sequence.doubt, unwalked);
     if (sequence.error) add_walk_error(placed, *sequence.error, blames_file);
   }
   if (reached_end && walked.sequences.back().instructions != 0 && !segment.kernel &&
@@ -389,10 +436,11 @@ void PieceDecoder::join_uncertain_batches() {
   const DecodedItem &earlier = items.end()[-2], &later = items.back();
   auto* const first = std::get_if<Batch>(&items.end()[-2].item);
   const Batch& second = std::get<Batch>(later.item);
-  if (first == nullptr || !earlier.wanted || !later.wanted || earlier.mremap != Mremap::none ||
-      first->doubt != second.doubt || first->kernel != second.kernel ||
-      earlier.slice != later.slice || earlier.thread != later.thread ||
-      earlier.program != later.program || first->place.thread.comm != second.place.thread.comm ||
+  if (first == nullptr || !earlier.wanted || !later.wanted || earlier.unwalked || later.unwalked ||
+      earlier.mremap != Mremap::none || first->doubt != second.doubt ||
+      first->kernel != second.kernel || earlier.slice != later.slice ||
+      earlier.thread != later.thread || earlier.program != later.program ||
+      first->place.thread.comm != second.place.thread.comm ||
       first->next != second.runs.front().address ||
       first_runs_.end()[-2] + first->runs.size() != first_runs_.back()) {
     return;
@@ -407,14 +455,8 @@ void PieceDecoder::join_uncertain_batches() {
   items.pop_back();
 }
 
-void PieceDecoder::find_next_code(Batch& batch) {
-  const CodeCursor::Range range = walker_.code().range_at(*batch.next);
-  if (range.section == nullptr) return;
-  batch.next_file = &range.section->file;
-  batch.next_offset = range.section->offset + (*batch.next - range.begin);
-}
-
-void PieceDecoder::add_runs(const PlacedSegment& placed, const RunSequence& sequence, Doubt doubt) {
+void PieceDecoder::add_runs(const PlacedSegment& placed, const RunSequence& sequence, Doubt doubt,
+                            std::unique_ptr<UnwalkedSegment>& unwalked) {
   std::span<const Run> runs(result_->runs.data() + sequence.first_run,
                             sequence.end_run - sequence.first_run);
   if (runs.empty()) return;
@@ -448,7 +490,7 @@ void PieceDecoder::add_runs(const PlacedSegment& placed, const RunSequence& sequ
   const bool leaves =
       placed.segment.end_kind == Segment::End::disabled && next == placed.segment.end;
   if (!options.counts_only && next && is_kernel(*next) == batch.kernel && !leaves)
-    find_next_code(batch);
+    find_next_code(walker_.code(), batch);
   select_last(wanted);
   first_runs_.push_back(static_cast<std::size_t>(runs.data() - result_->runs.data()));
   DecodedItem& decoded = result_->items.back();
@@ -457,6 +499,7 @@ void PieceDecoder::add_runs(const PlacedSegment& placed, const RunSequence& sequ
   decoded.program = placed.attribution.code.program;
   decoded.mapped_version = placed.attribution.code.versions[mapped_layer];
   decoded.begin = begin;
+  decoded.unwalked = std::move(unwalked);
   if (last_run.block->ending == Ending::far_call) {
     decoded.resume.address = last_run.address + last_run.block->size;
   } else {

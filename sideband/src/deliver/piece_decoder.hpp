@@ -46,7 +46,7 @@ class PieceDecoder {
   [[nodiscard]] Time last_time() const;
   [[nodiscard]] Place place_at(std::uint64_t offset, Time time) const;
 
-  [[nodiscard]] bool runs_suspect_code(const Batch& batch) const;
+  [[nodiscard]] bool runs_suspect_code(const DecodedItem& decoded) const;
   bool add_all(const Piece& piece, bool keep_runs);
   void add_start(const Piece& piece);
   void add_end(const Piece& piece);
@@ -56,13 +56,15 @@ class PieceDecoder {
   bool add_segment(const PlacedSegment& placed, WalkState& at, bool keep_runs);
   void add_walk_error(const PlacedSegment& placed, const WalkError& error, bool blames_file);
   void join_uncertain_batches();
-  void add_runs(const PlacedSegment& placed, const RunSequence& sequence, Doubt doubt);
+  void add_runs(const PlacedSegment& placed, const RunSequence& sequence, Doubt doubt,
+                std::unique_ptr<UnwalkedSegment>& unwalked);
+  std::unique_ptr<UnwalkedSegment> count_if_long(const Segment& segment, const CodeView& code,
+                                                 WalkState& at);
   void add_gap(Gap gap);
   template <class Kind>
   Kind& add(std::uint64_t offset, Time time);
   void select_last(bool wanted);
   [[nodiscard]] bool can_skip(const TraceEvent& found, const PlacedSegment* next) const;
-  void find_next_code(Batch& batch);
 
   const Timeline& timeline_;
   const TraceConfig& config_;
@@ -79,6 +81,7 @@ class PieceDecoder {
   const Stretch* stretch_ = nullptr;
   DecodedPiece* result_ = nullptr;
   LookupCache<bool> mremap_blocks_;
+  bool counts_long_segments_ = false;
   bool skips_events_ = false;
   Time skipped_time_{};  // of the last event that was left out, if no item has followed it
   Owner owner_;

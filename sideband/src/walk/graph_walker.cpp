@@ -227,7 +227,7 @@ WalkStatus walk_graph(Walk& walk) {
   constexpr std::ptrdiff_t few_packets = 1 << 12;
   const bool may_keep_runs = walk.visits_left == Walk::no_limit &&
                              walk.end - walk.packet < few_packets &&
-                             walk.runs.size < RunBuffer::most / 16;
+                             walk.runs.size < walk.runs.limit / 16;
   const std::uint64_t before = walk.instructions;
   const WalkStatus status =
       may_keep_runs && !walk.superblocks.pays() ? walk_with<true>(walk) : walk_with<false>(walk);

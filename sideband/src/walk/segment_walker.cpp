@@ -76,6 +76,26 @@ PacketPosition SegmentWalker::position_at(WalkStop stop, const Segment& segment,
   return {static_cast<std::size_t>(walk.packet - segment.packets.data()), at.tnt_count};
 }
 
+bool SegmentWalker::walk_on(UnwalkedSegment& rest, std::size_t most_runs, RunBuffer& runs) {
+  Segment& segment = rest.segment;
+  Walk walk = begin(segment, rest.view, rest.at, runs);
+  walk.most_runs = runs.size + most_runs;
+  walk.pending_time = rest.pending_time;
+  walk.is_known_to_end = true;
+  if (walk_graph(walk) != WalkStatus::run_limit) {
+    walk_to_end(walk, segment);
+    run_at_fup(walk, segment);
+    return false;
+  }
+  rest.pending_time = walk.pending_time;
+  segment.packets = {walk.packet, walk.end};
+  segment.begin.reset();
+  segment.start_kind = Segment::Start::continues;
+  segment.mode = code_.mode();
+  segment.after_psb = segment.guesses_mode = false;
+  return true;
+}
+
 WalkResult& SegmentWalker::walk(const Scan& scan, const Segment& segment, const CodeView& view,
                                 const Options& options, WalkState& at, RunBuffer& runs) {
   walked_.sequences.clear();

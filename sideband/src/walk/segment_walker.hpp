@@ -51,6 +51,20 @@ struct WalkStop {
   bool counts_visits = false;  // only those at the watched address, and not the walk's first
 };
 
+// What is left to walk of a segment that is known to fit its code, with no gap and no guess.
+struct UnwalkedSegment {
+  UnwalkedSegment(const Segment& whole, const CodeView& code, const WalkState& start)
+      : packets(whole.packets.begin(), whole.packets.end()), segment(whole), view(code), at(start) {
+    segment.packets = packets;
+  }
+
+  const std::vector<Packet> packets;
+  Segment segment;
+  CodeView view;
+  WalkState at;
+  Time pending_time{};
+};
+
 // Each job has its own.
 class SegmentWalker {
  public:
@@ -66,6 +80,9 @@ class SegmentWalker {
   // Appends to `runs`, and updates `at`. The result is valid until the next call.
   WalkResult& walk(const Scan& scan, const Segment& segment, const CodeView& view,
                    const Options& options, WalkState& at, RunBuffer& runs);
+  [[nodiscard]] WalkResult& last_result() { return walked_; }
+  // Appends about `most_runs` more of its runs. False if those were the last.
+  bool walk_on(UnwalkedSegment& rest, std::size_t most_runs, RunBuffer& runs);
   // The block that the FUP of an interrupted segment names, or null.
   const BlockNode* interrupted_block(const Segment& segment, const CodeView& view);
   // How many packets walk() uses up to a stop, which must lie before any error.

@@ -6,6 +6,7 @@
 namespace ptsb::flow {
 
 bool Walk::loops_for_ever(Address address, unsigned tnt_left) {
+  if (is_known_to_end) return false;
   if (const std::pair now{packet, tnt_left}; std::exchange(asked_at, now) != now) {
     looked_ahead = false;
     return false;
@@ -26,8 +27,11 @@ std::uint64_t instructions_in(std::span<const Run> runs) {
 }
 
 bool RunBuffer::reserve() {
+  if (size >= limit) {
+    has_overflowed = true;
+    return false;
+  }
   if (size + room <= capacity_) return true;
-  if (size >= most) return false;
   const std::size_t capacity = size + size / 2 + room;
   void* grown = std::realloc(data(), capacity * sizeof(Run));
   if (grown == nullptr) throw std::bad_alloc();

@@ -38,7 +38,7 @@ class RunBuffer {
   // RunBuffer.
   static constexpr std::size_t room = 256;
 
-  // Makes sure that `room` more runs fit. False if it already holds `most`.
+  // Makes sure that `room` more runs fit. False if it has reached its limit.
   bool reserve();
   [[nodiscard]] Run* data() const { return runs_.get(); }
   [[nodiscard]] std::span<const Run> from(std::size_t first) const {
@@ -50,7 +50,8 @@ class RunBuffer {
     return true;
   }
 
-  std::size_t size = 0;
+  std::size_t size = 0, limit = most;
+  bool has_overflowed = false;
 
  private:
   struct Free {
@@ -114,6 +115,7 @@ struct Walk {
   bool loops_for_ever(Address address, unsigned tnt_left);
   std::pair<const Packet*, unsigned> asked_at{};
   bool looked_ahead = false;
+  bool is_known_to_end = false;
 
   // Skips timing packets. Returns whether a TNT or TIP follows.
   bool at_branch() {
