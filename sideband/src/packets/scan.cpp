@@ -30,6 +30,15 @@ struct ShortTnts {
   LastTnt last;
 };
 
+[[gnu::always_inline]] inline ShortTnts short_tnt_in(std::uint64_t byte) {
+  const auto count = static_cast<unsigned>(std::bit_width(byte)) - 2;
+  return {
+      byte >> 1 << (64 - count),
+      count,
+      1,
+      {static_cast<std::uint8_t>(count), static_cast<std::uint8_t>(byte), count == short_tnt_bits}};
+}
+
 // Most of a trace is runs of short TNT packets. This reads up to eight at once, with no branch for
 // each. The first byte is one.
 [[gnu::always_inline]] inline ShortTnts short_tnts_in(std::uint64_t bytes) {
@@ -48,12 +57,9 @@ struct ShortTnts {
   tnt = (tnt & 0xfc00'fc00'fc00'fc00) | (tnt & 0x00fc'00fc'00fc'00fc) << 2;
   tnt = (tnt & 0xfff0'0000'fff0'0000) | (tnt & 0x0000'fff0'0000'fff0) << 4;
   tnt = (tnt & 0xffff'ff00'0000'0000) | (tnt & 0x0000'0000'ffff'ff00) << 8;
-  const std::uint64_t last = bytes >> 8 * full & 0xff;
-  const auto last_count = static_cast<unsigned>(std::bit_width(last)) - 2;
-  tnt = (tnt & ~(~0ULL >> 6 * full)) | last >> 1 << (64 - last_count) >> 6 * full;
-  const LastTnt last_tnt{static_cast<std::uint8_t>(last_count), static_cast<std::uint8_t>(last),
-                         last_count == short_tnt_bits};
-  return {tnt, 6 * full + last_count, full + 1, last_tnt};
+  const ShortTnts last = short_tnt_in(bytes >> 8 * full & 0xff);
+  return {(tnt & ~(~0ULL >> 6 * full)) | last.bits >> 6 * full, 6 * full + last.count, full + 1,
+          last.last};
 }
 
 struct ShortCyc {
@@ -312,6 +318,12 @@ class PacketReader {
         if (const auto time = clock_.on_cyc(cyc.cycles))
           out.add_time(at, Packet::Kind::cyc_time, *time);
         at += cyc.size;
+        // Usually one TNT follows, and then the next CYC.
+        if (const std::uint8_t next = trace[at];
+            is_short_tnt(next) && is_cyc(trace[at + 1]) && at < end && !out.is_full()) {
+          const ShortTnts tnt = short_tnt_in(next);
+          out.add_tnt(at++, tnt.bits, tnt.count, tnt.last);
+        }
       } else {
         break;
       }

@@ -1,5 +1,8 @@
 // The fast walker. It follows the links between cached basic blocks, so that a TNT bit costs one
 // pointer load. If it only counts, it takes a superblock at a time.
+#include <tuple>
+#include <utility>
+
 #include "walk/walk.hpp"
 
 namespace ptsb::flow {
@@ -11,7 +14,7 @@ using Exit = Superblock::Exit;
 // Every function is inlined into run(), so that the members stay in registers.
 class GraphWalk {
  public:
-  explicit GraphWalk(Walk& walk)
+  GraphWalk(Walk& walk, bool joins_tnt)
       : walk_(walk),
         stack_(walk.at.stack),
         address_(*walk.at.address),
@@ -19,7 +22,8 @@ class GraphWalk {
         tnt_count_(walk.at.tnt_count),
         time_(walk.at.time),
         out_(walk.runs.data() + walk.runs.size),
-        limit_(out_) {}
+        limit_(out_),
+        joins_tnt_(joins_tnt) {}
 
   template <bool keep_runs>
   [[gnu::always_inline]] WalkStatus run() {
@@ -60,6 +64,24 @@ class GraphWalk {
     then_tip_ = packet != walk_.end && packet->kind == Packet::Kind::tip;
   }
 
+  // Takes the TNT packets that follow too, as far as they fit. With CYC, each has only six bits.
+  [[gnu::always_inline]] void join_tnt() {
+    then_tip_ = false;
+    Time time = walk_.pending_time;
+    for (const Packet* packet = walk_.packet; packet != walk_.end; ++packet) {
+      if (!packet->is_branch()) {
+        time = std::max(time, Time{packet->value});
+        continue;
+      }
+      then_tip_ = packet->kind == Packet::Kind::tip;
+      if (then_tip_ || tnt_count_ + packet->count > 64) return;
+      tnt_ |= packet->value >> tnt_count_;
+      tnt_count_ += packet->count;
+      walk_.packet = packet + 1;
+      walk_.pending_time = time;
+    }
+  }
+
   // Afterwards there are TNT bits, or else the next packet is a TIP.
   template <bool keep_runs>
   [[gnu::always_inline]] bool take_packet() {
@@ -70,7 +92,7 @@ class GraphWalk {
       tnt_ = walk_.packet->value;
       tnt_count_ = walk_.packet->count;
       ++walk_.packet;
-      if (!keep_runs) look_for_tip();
+      if (!keep_runs) joins_tnt_ ? join_tnt() : look_for_tip();
     }
     return true;
   }
@@ -209,14 +231,30 @@ class GraphWalk {
   WalkStatus status_ = WalkStatus::done;
 
   // Only for counting.
+  bool joins_tnt_;
   bool then_tip_ = false;  // the next branch packet is a TIP
   const Superblock* last_step_ = nullptr;
   Address last_step_address_{};
 };
 
 template <bool keep_runs>
-[[gnu::noinline]] WalkStatus walk_with(Walk& walk) {
-  return GraphWalk(walk).run<keep_runs>();
+[[gnu::noinline]] WalkStatus walk_with(Walk& walk, bool joins_tnt = false) {
+  return GraphWalk(walk, joins_tnt).run<keep_runs>();
+}
+
+// With TNT packets joined, a walk that ends early does not know at which. It is then repeated.
+WalkStatus count(Walk& walk) {
+  constexpr std::ptrdiff_t least_packets = 16;
+  if (walk.end - walk.packet < least_packets || walk.visits_left != Walk::no_limit)
+    return walk_with<false>(walk);
+  const WalkState start = walk.at;
+  auto progress = std::tie(walk.packet, walk.instructions, walk.pending_time, walk.confirmed_runs,
+                           walk.runs.size, walk.asked_at, walk.looked_ahead);
+  const auto before = std::apply([](auto... values) { return std::tuple(values...); }, progress);
+  if (walk_with<false>(walk, true) == WalkStatus::done) return WalkStatus::done;
+  walk.at = start;
+  progress = before;
+  return walk_with<false>(walk);
 }
 
 }  // namespace
@@ -230,7 +268,7 @@ WalkStatus walk_graph(Walk& walk) {
                              walk.runs.size < walk.runs.limit / 16;
   const std::uint64_t before = walk.instructions;
   const WalkStatus status =
-      may_keep_runs && !walk.superblocks.pays() ? walk_with<true>(walk) : walk_with<false>(walk);
+      may_keep_runs && !walk.superblocks.pays() ? walk_with<true>(walk) : count(walk);
   walk.superblocks.count(walk.instructions - before);
   return status;
 }
