@@ -160,7 +160,7 @@ struct ptsb_flow_options {
   size_t cpu_count;
   uint64_t from; /* perf time, inclusive; 0 is no bound */
   uint64_t to;
-  uint32_t jobs; /* threads, the caller's included; 0 is one for each core, up to 16 */
+  uint32_t jobs; /* threads, the caller's included; 0 is one for each core */
   uint32_t flags;
 };
 

@@ -85,7 +85,7 @@ void FlowSelection::declare(std::vector<Argument>& arguments) {
   arguments.insert(
       arguments.end(),
       {{"-c,--comm,--comms", &comms_, "Only threads of these names", "NAME,..."},
-       {"-j,--jobs", &jobs_, "Threads to decode with (default: one for each core, up to 16)", "N"},
+       {"-j,--jobs", &jobs_, "Threads to decode with (default: one for each core)", "N"},
        {"--walker", &walker_, "libipt is the slower reference", "NAME", {"graph", "libipt"}}});
 }
 
