@@ -12,6 +12,7 @@
 #include <pevent/writer.hpp>
 #include <sideband/call_stacks.hpp>
 #include <sideband/code_provider.hpp>
+#include <sideband/edge_counts.hpp>
 #include <sideband/file_mappings.hpp>
 #include <sideband/flow.hpp>
 #include <sideband/recording_builder.hpp>
@@ -78,9 +79,17 @@ BOOST_FIXTURE_TEST_CASE(cpp_lists_instructions, SampleScene) {
   BOOST_TEST(printed() == "4096 5\n4103 1\n4104 2\n");
 }
 
-BOOST_FIXTURE_TEST_CASE(cpp_prints_call_stacks, SampleScene) {
+BOOST_FIXTURE_TEST_CASE(cpp_counts_edges, SampleScene) {
   const auto recording = ptsb::Recording::open(".").value();
 #include "samples/cpp-api-2.inc"
+  // The call skips two bytes.
+  const ptsb::MappedRange app = recording.mappings(ptsb::Pid{4242}).at(0);
+  BOOST_TEST(printed() == fmt::format("{}: {} to {}, 1\n", app.name, app.offset, app.offset + 7));
+}
+
+BOOST_FIXTURE_TEST_CASE(cpp_prints_call_stacks, SampleScene) {
+  const auto recording = ptsb::Recording::open(".").value();
+#include "samples/cpp-api-3.inc"
   BOOST_TEST(printed() == "app > main > work\n");
 }
 
