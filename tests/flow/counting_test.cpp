@@ -31,6 +31,21 @@ BOOST_AUTO_TEST_CASE(counting_gives_what_listing_does) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(counting_gives_a_loss_the_time_that_listing_does) {
+  const auto times_of_gaps = [](const Recording& recording, bool counts_only) {
+    std::vector<std::uint64_t> times;
+    for (Flow flow(recording, {.counts_only = counts_only}); const Item* item = flow.next();) {
+      if (const auto* gap = std::get_if<Gap>(item)) times.push_back(raw(gap->place.time));
+    }
+    return times;
+  };
+  for (std::uint64_t seed = 1; seed <= 8; ++seed) {
+    const Saved saved(random_story(seed, {.timing = Timing::cyc}, {.losses = true}));
+    const Recording recording = saved.open();
+    BOOST_TEST(times_of_gaps(recording, true) == times_of_gaps(recording, false));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(counting_keeps_all_that_fits_on_the_return_stack) {
   // Recurses while it is given N, and calls a leaf at each depth, on the way down and up.
   constexpr std::string_view recursion =
@@ -72,6 +87,23 @@ BOOST_AUTO_TEST_CASE(a_few_bytes_of_trace_can_hold_millions_of_runs) {
   BOOST_TEST(ran.size() == (jumps + 1) * rounds_run + 1);
   BOOST_TEST(
       std::ranges::equal(ran, output.flows().at(Tid{100}), {}, [](Address at) { return raw(at); }));
+}
+
+BOOST_AUTO_TEST_CASE(a_batch_that_render_splits_says_where_each_part_leads) {
+  Launched a(spinner, {.psb_period = 1 << 16});
+  a.thread.runs(turns(100'000)).exits();
+  const Saved saved(a.story.finish());
+  const Flow::Format next_in_file = [](const Item& item, std::string& out) {
+    const auto* batch = std::get_if<Batch>(&item);
+    if (batch == nullptr || !batch->next) return;
+    const bool is_right = batch->next_file == batch->runs.back().block->file &&
+                          batch->next_offset == raw(*batch->next) % 0x1000;
+    out += is_right ? '+' : '-';
+  };
+  std::string verdicts;
+  Flow(saved.open()).render([&] { return next_in_file; }, [&](auto text) { verdicts += text; });
+  BOOST_TEST(verdicts.size() > 5U);
+  BOOST_TEST(verdicts == std::string(verdicts.size(), '+'));
 }
 
 BOOST_AUTO_TEST_CASE(counting_takes_back_flow_that_the_trace_contradicts) {

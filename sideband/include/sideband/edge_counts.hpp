@@ -32,7 +32,7 @@ struct BlockCount {
 // instruction after it.
 struct EdgeCount {
   FilePosition from;
-  FilePosition to;  // no file if that code is missing or was not traced
+  FilePosition to;  // no file if that code is missing, untraced or of another privilege level
   Ending ending = Ending::none;
   Count count;
 };

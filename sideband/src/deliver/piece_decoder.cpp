@@ -28,8 +28,8 @@ void PieceDecoder::decode(std::uint32_t buffer, const Piece& piece, bool skips_e
   placer_.place(*trace_, piece, scanned_, placement_);
   const FlowOptions& options = selection_.options();
   // If the last piece needed its runs, this one is likely to.
-  const bool keep_runs =
-      std::exchange(needs_runs_, false) || !options.counts_only || options.from || options.to;
+  const bool keep_runs = std::exchange(needs_runs_, false) || !options.counts_only ||
+                         options.from || options.to || loses_trace(piece);
   const bool may_count =
       !options.from && !options.to && options.walker == Walker::graph && config_.has_tnt;
   const auto add_all_within = [&](std::size_t most_runs) {
@@ -56,6 +56,12 @@ void PieceDecoder::decode(std::uint32_t buffer, const Piece& piece, bool skips_e
   result.bytes = scanned_.end - scanned_.begin;
   result.libipt_bytes = options.walker == Walker::libipt ? result.bytes : 0;
   result.lookups = walker_.code().take_lookups();
+}
+
+// The gap of such a loss has the time of the last run before it, which counting does not give.
+bool PieceDecoder::loses_trace(const Piece& piece) const {
+  const std::span<const PartialTrace> partials = trace_->partial_after(scanned_.begin);
+  return loss_after(piece) || (!partials.empty() && partials[0].end <= scanned_.end);
 }
 
 // A short segment can fit the wrong file by chance. So one mismatch puts in doubt all that the
@@ -211,20 +217,23 @@ void PieceDecoder::add_start(const Piece& piece) {
            .detail = cause ? "" : "the trace does not start with a PSB"});
 }
 
-// Adds a gap if trace is missing after the piece.
-void PieceDecoder::add_end(const Piece& piece) {
+std::optional<GapCause> PieceDecoder::loss_after(const Piece& piece) const {
+  if (scanned_.over_limit) return GapCause::over_limit;
   // If the last piece has no PSB, the one before it has run to the end.
   const bool scanned_to_end = scanned_.end == stretch_->end && scanned_.begin != scanned_.end;
-  std::optional<GapCause> cause;
-  if (scanned_.over_limit) {
-    cause = GapCause::over_limit;
-  } else if (stretch_->after) {
+  if (stretch_->after) {
     const bool no_psb_at_all = piece.end == stretch_->end && scanned_.begin == scanned_.end &&
                                !trace_->start_of({piece.stretch, stretch_->begin, stretch_->end});
-    if (scanned_to_end || no_psb_at_all) cause = stretch_->after;
+    if (scanned_to_end || no_psb_at_all) return stretch_->after;
   } else if (scanned_to_end && scanned_.still_tracing) {
-    cause = GapCause::trace_cut;
+    return GapCause::trace_cut;
   }
+  return {};
+}
+
+// Adds a gap if trace is missing after the piece.
+void PieceDecoder::add_end(const Piece& piece) {
+  const std::optional<GapCause> cause = loss_after(piece);
   if (!cause) return;
   // With tracing off at the end, the CPU may have gone to another thread since the last segment.
   const Time timestamp = scanned_.scan.last_timestamp;

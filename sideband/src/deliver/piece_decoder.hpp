@@ -46,6 +46,8 @@ class PieceDecoder {
   [[nodiscard]] Time last_time() const;
   [[nodiscard]] Place place_at(std::uint64_t offset, Time time) const;
 
+  [[nodiscard]] std::optional<GapCause> loss_after(const Piece& piece) const;
+  [[nodiscard]] bool loses_trace(const Piece& piece) const;
   [[nodiscard]] bool runs_suspect_code(const DecodedItem& decoded) const;
   bool add_all(const Piece& piece, bool keep_runs);
   void add_start(const Piece& piece);

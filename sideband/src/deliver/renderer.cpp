@@ -21,8 +21,11 @@ Batch take_front(Batch& rest, std::uint64_t instructions) {
   rest.instructions -= instructions;
   rest.runs = rest.runs.subspan(count);
   if (!rest.runs.empty()) {
-    front.next = rest.runs.front().address;
-    rest.place.time = rest.runs.front().time;
+    const Run& next = rest.runs.front();
+    front.next = next.address;
+    front.next_file = next.block->file;
+    front.next_offset = next.block->offset;
+    rest.place.time = next.time;
   }
   return front;
 }

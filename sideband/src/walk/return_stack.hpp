@@ -22,10 +22,10 @@ class ReturnStack {
   void push_first(std::size_t count, std::size_t peak, Address base,
                   const std::array<std::int32_t, most>& distances) {
     const std::size_t top = top_;
-    if (top + peak - floor_ > depth) [[unlikely]]
+    if (top + peak - floor_ > depth) [[unlikely]] {
       drop_overwritten(top + peak);
-      // A branch on `count` would often be mispredicted, so what is not pushed goes to a spare
-      // entry.
+    }
+    // A branch on `count` would often be mispredicted, so what is not pushed goes to a spare entry.
 #pragma GCC unroll 4
     for (std::size_t i = 0; i < most; ++i) {
       entries_[std::max((top + 1 + i) % depth, depth * (count <= i))] = moved(base, distances[i]);

@@ -60,8 +60,8 @@ struct alignas(64) Superblock {
   std::uint8_t blocks = 0, tnt_used = 0;
   std::uint8_t calls = 0, deepest = 0;  // open at its end, and at most
   Exit exit = Exit::linked;
-  // The walker writes its first run. It starts at the watched address, or uses no
-  // packet and so may be in an endless loop, which is checked whenever the runs need more room.
+  // The walker writes its first run. It starts at the watched address, or uses no packet and so
+  // may be in an endless loop, which is checked whenever the runs need more room.
   bool is_marked = false;
 };
 

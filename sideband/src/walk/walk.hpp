@@ -159,9 +159,8 @@ struct Walk {
     return part.end == end && part.ends_at_tip == ends_at_tip;
   }
   bool ends_at_tip = false;
-  // The walker may write only its first and last run, and those at the watched address.
-  // Runs cannot then be
-  // taken back after a mismatch.
+  // The walker need write only its first and last run, and those at the watched address. The last
+  // one's time may then be late, and runs cannot be taken back after a mismatch.
   bool counts_only = false;
   std::size_t visits_left = no_limit;  // to the watched address, before counting stops there
   std::size_t most_runs = no_limit;    // stop at this size of `runs`; graph walker only
