@@ -121,6 +121,12 @@ BOOST_AUTO_TEST_CASE(jmpabs_and_the_returns_of_fred_each_use_a_tip) {
   BOOST_TEST(trace.listing() == "1000 2000 3000 4000 5000 5003");
 }
 
+BOOST_AUTO_TEST_CASE(a_stray_jump_into_the_missing_kernel_hides_no_user_code) {
+  HandMade trace(Mode::bits64, 0x1000);
+  trace.code(0x1000, "e90000ffff").tip(0x22000).code(0x22000, "90 0f05");
+  BOOST_TEST(trace.listing() == "1000 #kernel_missing 22000 22001");
+}
+
 BOOST_AUTO_TEST_CASE(a_branch_in_16_bit_code_wraps_around_in_its_64_kib) {
   HandMade trace(Mode::bits16, 0xfe000);
   trace.code(0xfe000, "e9fd2f").code(0xf1000, "0f84fcdf").taken().code(0xff000, "cd10");

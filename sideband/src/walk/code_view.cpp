@@ -12,6 +12,8 @@ const code::Missing unmapped{GapCause::no_mapping, {}, {}};
 const code::Missing out_of_reach{GapCause::mismatch, {}, "only 64-bit code runs above 4 GiB"};
 const code::Missing no_instruction{GapCause::mismatch, {}, "flow leads to bytes that are no code"};
 
+constexpr Address start_of_kernel{1ULL << 63};
+
 // Short-lived processes come and go, so the cache of views is emptied at this size.
 constexpr std::size_t most_views = 1024;
 
@@ -65,8 +67,13 @@ code::CodeRange locate(const code::CodeFinder& finder, const CodeView& view, Add
                       mapping.begin, mapping.end);
   };
   if (is_kernel(address)) {
-    if (const auto* mapping = view.mapping_at(address)) return in(*mapping, true);
-    return clip_to_unmapped(finder.locate_in_kernel(address), view.space(kernel_layer), address);
+    const auto* mapping = view.mapping_at(address);
+    const code::CodeRange found =
+        mapping != nullptr
+            ? in(*mapping, true)
+            : clip_to_unmapped(finder.locate_in_kernel(address), view.space(kernel_layer), address);
+    // A cached range would otherwise answer for user code too.
+    return code::clip(found, start_of_kernel, found.end);
   }
 
   const model::AddressSpace* mapped = view.space(mapped_layer);
@@ -88,9 +95,9 @@ code::CodeRange locate(const code::CodeFinder& finder, const CodeView& view, Add
       found = code::clip(found, at_end->begin, at_end->end);
     }
   } else {
-    found = clip_to_unmapped({.end = Address{1ULL << 63}, .missing = &unmapped}, mapped, address);
+    found = clip_to_unmapped({.end = start_of_kernel, .missing = &unmapped}, mapped, address);
   }
-  return clip_to_unmapped(found, jit, address);
+  return clip_to_unmapped(code::clip(found, found.begin, start_of_kernel), jit, address);
 }
 
 void CodeCursor::select(const CodeView& view, Mode mode) {
