@@ -2,6 +2,8 @@
 // result into batches, events and gaps.
 #pragma once
 
+#include <new>
+
 #include "deliver/decoded_piece.hpp"
 #include "deliver/pauses.hpp"
 #include "deliver/selection.hpp"
@@ -101,5 +103,19 @@ class PieceDecoder {
   // grows.
   std::vector<std::size_t> first_runs_;
 };
+
+// The item is filled in where it stays: moving a variant costs as much as walking a short segment.
+template <class Kind>
+Kind& PieceDecoder::add(std::uint64_t offset, Time time) {
+  DecodedItem& decoded = result_->items.emplace_back(std::in_place_type<Kind>);
+  decoded.order = owner_.order;
+  decoded.tick = owner_.tick;
+  decoded.slice = owner_.slice;
+  decoded.thread = owner_.life;
+  skipped_time_ = {};
+  Kind& item = *std::get_if<Kind>(&decoded.item);
+  new (&item.place) Place(place_at(offset, time));
+  return item;
+}
 
 }  // namespace ptsb::flow
