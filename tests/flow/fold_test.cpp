@@ -112,6 +112,30 @@ BOOST_AUTO_TEST_CASE(edges_are_counted_across_psbs_pieces_and_jobs) {
   BOOST_TEST((by_instruction == ran));
 }
 
+BOOST_AUTO_TEST_CASE(edges_are_those_of_the_true_flow) {
+  // Only branches: two conditional ones, a call and its return, an indirect jump and a direct one.
+  Launched a("7402 7505 e804000000 ffe0 ebf3 c3", {.cpus = 2, .psb_period = 128});
+  for (std::uint32_t turn = 0; turn < 20; ++turn)
+    a.thread.on(turn % 2).wanders(997, {0x1000, 0x100b});
+  const synth::Output output = a.story.finish();
+  const Addresses flow = output.flows().at(Tid{100});
+  std::map<std::pair<std::uint64_t, std::uint64_t>, std::uint64_t> expected, counted;
+  for (std::size_t i = 1; i < flow.size(); ++i) ++expected[{flow[i - 1], flow[i]}];
+
+  const Saved saved(output);
+  Flow decoded(saved.open(), {.jobs = 2});
+  const auto counts = decoded.fold<EdgeCounts>();
+  for (const EdgeCount& edge : counts.edges()) {
+    counted[{0x1000 + edge.from.offset, 0x1000 + edge.to.offset}] = edge.count.certain;
+  }
+  // The trace also says where the last branch led.
+  const auto surplus = std::ranges::find_if(
+      counted, [&](const auto& edge) { return edge.second != expected[edge.first]; });
+  BOOST_TEST_REQUIRE((surplus != counted.end() && surplus->first.first == flow.back()));
+  --surplus->second;
+  BOOST_TEST((counted == expected));
+}
+
 BOOST_AUTO_TEST_CASE(edges_add_up_over_processes_wherever_the_files_lie) {
   Story story;
   for (const std::uint32_t pid : {1U, 2U}) {

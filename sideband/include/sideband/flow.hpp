@@ -69,7 +69,7 @@ class PTSB_EXPORT Flow {
 
   // Folds all remaining batches and gaps, in no order, on every job. Each job adds some of them to
   // a value of its own from `make`, and those are merged at the end. A Value has
-  //   void add(const Item& item, std::uint64_t position);  // higher for what next() gives later
+  //   void add(const Item& item, std::uint64_t position);  // higher for a thread's later items
   //   void merge(Value&& other);
   // The calling thread runs `on_progress` now and then.
   template <class Value>

@@ -6,7 +6,8 @@
 namespace ptsb::flow {
 namespace {
 
-constexpr std::size_t pieces_ahead_per_job = 3;
+// Some pieces take far longer than others. Those without runs are small, so more can wait.
+constexpr std::size_t pieces_ahead_per_job = 3, counted_pieces_ahead_per_job = 12;
 
 }  // namespace
 
@@ -68,7 +69,9 @@ void Merger::submit(std::uint32_t buffer) {
 }
 
 void Merger::read_ahead() {
-  while (pool_.jobs() > 1 && ahead_ < pieces_ahead_per_job * pool_.jobs() && !unread_.empty()) {
+  const std::size_t per_job =
+      selection_.options().counts_only ? counted_pieces_ahead_per_job : pieces_ahead_per_job;
+  while (pool_.jobs() > 1 && ahead_ < per_job * pool_.jobs() && !unread_.empty()) {
     const QueueEntry next = unread_.top();
     unread_.pop();
     if (next.sequence == cursors_[next.buffer].submitted) submit(next.buffer);
