@@ -93,7 +93,7 @@ BOOST_AUTO_TEST_CASE(a_batch_that_render_splits_says_where_each_part_leads) {
   Launched a(spinner, {.psb_period = 1 << 16});
   a.thread.runs(turns(100'000)).exits();
   const Saved saved(a.story.finish());
-  const Flow::Format next_in_file = [](const Item& item, std::string& out) {
+  Flow::Format next_in_file = [](const Item& item, std::string& out) {
     const auto* batch = std::get_if<Batch>(&item);
     if (batch == nullptr || !batch->next) return;
     const bool is_right = batch->next_file == batch->runs.back().block->file &&
