@@ -1,5 +1,6 @@
 // The fast walker. It follows the links between cached basic blocks, so that a TNT bit costs one
 // pointer load. If it only counts, it takes a superblock at a time.
+#include <algorithm>
 #include <tuple>
 #include <utility>
 
@@ -257,18 +258,35 @@ WalkStatus count(Walk& walk) {
   return walk_with<false>(walk);
 }
 
+// Follows links, and after every few runs drops those that counting does not give.
+WalkStatus count_by_links(Walk& walk) {
+  constexpr std::size_t runs_at_once = 1024;
+  RunBuffer& runs = walk.runs;
+  const Address watched = walk.superblocks.watched();
+  WalkStatus status = WalkStatus::run_limit;
+  for (std::size_t kept = runs.size + 1; status == WalkStatus::run_limit; kept = runs.size) {
+    walk.most_runs = kept + runs_at_once;
+    status = walk_with<true>(walk);
+    if (runs.size <= kept) continue;
+    const std::size_t unconfirmed = walk.confirmed_runs < runs.size ? 1 : 0;
+    const Run last = runs.from(0).back();
+    Run* end = std::remove_if(runs.data() + kept, runs.data() + runs.size - 1,
+                              [&](const Run& run) { return run.address != watched; });
+    if (status != WalkStatus::run_limit || last.address == watched) *end++ = last;
+    runs.size = static_cast<std::size_t>(end - runs.data());
+    walk.confirmed_runs = std::min(walk.confirmed_runs, runs.size - unconfirmed);
+  }
+  walk.most_runs = Walk::no_limit;
+  return status;
+}
+
 }  // namespace
 
 WalkStatus walk_graph(Walk& walk) {
   if (!walk.counts_only) return walk_with<true>(walk);
-  // Only superblocks count visits, and only they keep clear of the limit on runs.
-  constexpr std::ptrdiff_t few_packets = 1 << 12;
-  const bool may_keep_runs = walk.visits_left == Walk::no_limit &&
-                             walk.end - walk.packet < few_packets &&
-                             walk.runs.size < walk.runs.limit / 16;
+  const bool by_links = !walk.superblocks.pays() && walk.visits_left == Walk::no_limit;
   const std::uint64_t before = walk.instructions;
-  const WalkStatus status =
-      may_keep_runs && !walk.superblocks.pays() ? walk_with<true>(walk) : count(walk);
+  const WalkStatus status = by_links ? count_by_links(walk) : count(walk);
   walk.superblocks.count(walk.instructions - before);
   return status;
 }
