@@ -8,6 +8,9 @@ ptsb_component(ptsb_flow
 # In one large unit g++ inlines less into these loops, which costs a tenth of their speed.
 set_source_files_properties(src/packets/scan.cpp src/walk/graph_walker.cpp src/walk/libipt_walker.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# A short segment passes through many small functions. Inlining more of them saves a tenth of its cost.
+target_compile_options(ptsb_flow_objects PRIVATE
+  $<$<CXX_COMPILER_ID:GNU>:-finline-limit=400 --param=inline-unit-growth=150>)
 ptsb_component(ptsb_stacks FOLDERS src/symbols src/stacks USES ptsb_flow
   LINKS ptsb_dep::boost ptsb_dep::dw ptsb_dep::iberty ptsb_dep::z ptsb_dep::zstd ptsb_dep::lzma)
 ptsb_component(ptsb_pack FOLDERS src/pack USES ptsb_stacks)

@@ -34,7 +34,9 @@ BOOST_AUTO_TEST_CASE(the_headline_has_the_thread_the_line_and_the_signal) {
   BOOST_TEST(contains(
       headline("pointer"),
       "crashed with SIGSEGV in main at ends.c:54: it called 0x1234, where no code is mapped."));
-  BOOST_TEST(contains(headline("divide"), "which can fault with SIGFPE."));
+  const std::string divide = headline("divide");
+  BOOST_TEST(contains(divide, "crashed or was killed in main at ends.c:55"));
+  BOOST_TEST(contains(divide, "which can fault with SIGFPE."));
   BOOST_TEST(contains(headline("trap"), "crashed with SIGILL in main at ends.c:56"));
   BOOST_TEST(
       contains(headline("abort"), "raised SIGABRT in abort, called from main at ends.c:57."));

@@ -31,6 +31,32 @@ BOOST_AUTO_TEST_CASE(counting_gives_what_listing_does) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(counting_long_segments_that_placement_has_walked_gives_the_true_counts) {
+  // It calls a function that jumps through a register to itself, or to a system call and its
+  // return.
+  constexpr std::string_view jumper = "e802000000 ebf9  ffe0 0f05 c3";
+  Launched a(jumper, {.timing = Timing::tsc});
+  synth::Thread threads[] = {a.thread,
+                             a.thread.forks(101).execs("b").maps(0x2000, "/b", hex(jumper))};
+  for (std::size_t turn = 0; turn < 12; ++turn) {
+    const std::uint64_t base = turn % 2 == 0 ? 0x1000 : 0x2000;
+    synth::Thread::Addresses targets(20 + turn, base + 7);
+    targets.push_back(base + 9);
+    threads[turn % 2].runs("", targets).hands_cpu_to(threads[1 - turn % 2]);
+  }
+  for (synth::Thread& thread : threads) thread.exits();
+  const synth::Output output = a.story.finish();
+  const Saved saved(output);
+
+  std::map<Tid, std::uint64_t> counts;
+  for (Flow flow(saved.open(), {.counts_only = true}); const Item* item = flow.next();) {
+    BOOST_TEST(!std::holds_alternative<Gap>(*item));
+    if (const auto* batch = std::get_if<Batch>(item))
+      counts[batch->place.thread.tid] += batch->instructions;
+  }
+  for (const auto& [tid, flow] : output.flows()) BOOST_TEST(counts[tid] == flow.size());
+}
+
 BOOST_AUTO_TEST_CASE(counting_gives_a_loss_the_time_that_listing_does) {
   const auto times_of_gaps = [](const Recording& recording, bool counts_only) {
     std::vector<std::uint64_t> times;

@@ -205,8 +205,7 @@ int pev_time_from_tsc(uint64_t* time, uint64_t tsc, const pev_config* config) {
 }
 
 // Flattening reduces the trailer's describe() to a few bit tests.
-[[gnu::flatten]] int pev_read(pev_event* event, const uint8_t* begin, const uint8_t* end,
-                              const pev_config* config) {
+int pev_read(pev_event* event, const uint8_t* begin, const uint8_t* end, const pev_config* config) {
   if (event == nullptr || begin == nullptr || end < begin || config == nullptr)
     return -pte_internal;
   return pevent::read_event(*event, {begin, end}, config);

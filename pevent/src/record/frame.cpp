@@ -70,7 +70,7 @@ std::size_t end_of_oversized_body(const Record& record) {
 }
 
 // Flattening lets the compiler keep the Decoder in registers.
-[[gnu::flatten]] Result<SampleId> sample_id(const Record& record) {
+Result<SampleId> sample_id(const Record& record) {
   SampleId id;
   if (!from_kernel(record.type)) return id;
   if (!record.layout_known) return unknown_event_error(record);

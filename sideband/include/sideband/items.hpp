@@ -72,6 +72,11 @@ struct Block {
   std::uint16_t size = 0;
   Ending ending = Ending::none;
   Mode mode = Mode::bits64;
+
+  // From its start to its last instruction.
+  [[nodiscard]] std::uint64_t last_offset() const {
+    return std::uint64_t{size} - lengths[count - 1U];
+  }
 };
 
 // One execution of a whole block. An interrupted block is a shorter block.

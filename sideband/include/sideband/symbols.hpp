@@ -25,9 +25,7 @@ inline CodePoint first_instruction(const Run& run, Pid process = no_pid) {
   return {run.address, run.block->file, run.block->offset, process};
 }
 inline CodePoint last_instruction(const Run& run, Pid process = no_pid) {
-  const Block& block = *run.block;
-  return first_instruction(run, process) +
-         (std::uint64_t{block.size} - block.lengths[block.count - 1]);
+  return first_instruction(run, process) + run.block->last_offset();
 }
 
 // Lives as long as the Symbols that found it.

@@ -50,8 +50,6 @@ struct DecodedPiece {
 inline const Place& place_of(const Item& item) {
   return std::visit([](const auto& any) -> const Place& { return any.place; }, item);
 }
-// Fills in where the code at Batch::next lies.
-void find_next_code(CodeCursor& code, Batch& batch);
 // For a gap after records went missing. If a mapping with no record would explain it, its cause
 // becomes sideband_lost and no file is blamed.
 void blame_missing_records(Gap& gap, std::string_view detail);

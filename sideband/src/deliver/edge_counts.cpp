@@ -151,8 +151,7 @@ std::vector<EdgeCount> EdgeCounts::edges() const {
   std::vector<EdgeCount> all;
   tables_->for_each([&](const Block& block, FilePosition to, Count count) {
     if (block.ending == Ending::none) return;
-    const std::uint64_t branch = block.offset + block.size - block.lengths[block.count - 1U];
-    all.push_back({{block.file, branch}, to, block.ending, count});
+    all.push_back({{block.file, block.offset + block.last_offset()}, to, block.ending, count});
   });
   combine(all, [](const EdgeCount& one) {
     return std::tuple(sort_key(one.from), sort_key(one.to), one.ending);

@@ -100,7 +100,6 @@ class Flow::Pipeline {
     flow::PieceFolder folder(pool_, make_fold);
     // Its piece may have been merged already.
     const flow::DecodedItem* waiting = current_;
-    merger_.skip_events();
     merger_.on_merged([&](std::shared_ptr<flow::DecodedPiece> piece) {
       folder.add(std::move(piece));
       if (on_progress) on_progress();

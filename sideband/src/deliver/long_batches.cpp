@@ -23,7 +23,7 @@ const Item& LongBatches::next_part() {
     whole_ = nullptr;
   } else {
     part.next = rest.at.address;
-    find_next_code(walker_.code(), part);
+    std::tie(part.next_file, part.next_offset) = walker_.code().file_at(*part.next);
   }
   return item;
 }

@@ -20,10 +20,8 @@ class Merger {
   // is held.
   DecodedItem* next();
   [[nodiscard]] const std::shared_ptr<DecodedPiece>& piece() const { return last_piece_; }
-  // From now on, the jobs may leave out events that merging does not need.
-  void skip_events() { skips_events_ = true; }
   // From now on, each piece is given to `take` once all of its items have been taken and the next
-  // is asked for.
+  // is asked for. The jobs may leave out events that merging does not need.
   void on_merged(std::function<void(std::shared_ptr<DecodedPiece>)> take) {
     take_merged_ = std::move(take);
   }
@@ -78,7 +76,6 @@ class Merger {
   std::size_t ahead_ = 0;  // pieces that are submitted and not yet taken
   std::vector<std::shared_ptr<DecodedPiece>> used_;  // reused once nobody else holds them
   std::shared_ptr<DecodedPiece> last_piece_;
-  bool skips_events_ = false;
   std::function<void(std::shared_ptr<DecodedPiece>)> take_merged_;
   std::shared_ptr<DecodedPiece> merged_;  // for that
   FlowProgress progress_;

@@ -1,7 +1,6 @@
 // The piece decoder's part that walks a segment, and makes its batches and the gaps between them.
 #include <algorithm>
 
-#include "deliver/moved_code.hpp"
 #include "deliver/piece_decoder.hpp"
 #include "deliver/software_interrupts.hpp"
 #include "place/doubt.hpp"
@@ -13,9 +12,14 @@ constexpr std::uint64_t instructions_of_short_segment = 256;
 
 }  // namespace
 
-bool PieceDecoder::may_end_in_mremap(const Block* block) {
-  return block->ending == Ending::far_call &&
-         mremap_blocks_.get(block, {}, [&] { return flow::may_end_in_mremap(*block); });
+WalkResult& PieceDecoder::walk(const Segment& segment, const CodeView& code, WalkState& at,
+                               bool keep_runs) {
+  if (!keep_runs && counted_.recall(segment, code, at, result_->runs, walker_.last_result())) {
+    walker_.code().select(code.for_privilege(segment.kernel), segment.mode);
+    return walker_.last_result();
+  }
+  return walker_.walk(scanned_.scan, segment, code, {selection_.options().walker, keep_runs, true},
+                      at, result_->runs);
 }
 
 // Null, with nothing changed, if the segment is short or if only its runs can show what happened.
@@ -60,17 +64,15 @@ bool PieceDecoder::add_segment(const PlacedSegment& placed, WalkState& at, bool 
   std::unique_ptr<UnwalkedSegment> unwalked;
   if (keep_runs && counts_long_segments_) unwalked = count_if_long(to_walk, attribution.code, at);
   WalkResult& walked =
-      unwalked ? walker_.last_result()
-               : walker_.walk(scanned_.scan, to_walk, attribution.code,
-                              {selection_.options().walker, keep_runs, true}, at, result_->runs);
+      unwalked ? walker_.last_result() : walk(to_walk, attribution.code, at, keep_runs);
   needs_runs_ = needs_runs_ || walked.mismatched;
   if (walked.mismatched && !keep_runs) return false;
   // Damage or uncertain placement is a likelier cause of a mismatch than the file.
   const bool blames_file = !segment.damaged && from_placement == Doubt::none;
-  if (!segment.damaged)
+  if (walked.mismatched && !segment.damaged)
     suspect_files_.insert(walked.suspect_files.begin(), walked.suspect_files.end());
   // Calls in code that may be wrong stay on the return stack until the next PSB.
-  if (segment.after_psb) ran_assumed_code_.clear();
+  if (segment.after_psb && !ran_assumed_code_.empty()) ran_assumed_code_.clear();
   if (walker_.code().dependence().assumed) ran_assumed_code_.insert(attribution.thread);
   const Doubt doubt = flow_doubt(placed, from_placement, walked.mismatched,
                                  ran_assumed_code_.contains(attribution.thread));
@@ -180,7 +182,7 @@ void PieceDecoder::add_runs(const PlacedSegment& placed, const RunSequence& sequ
   const bool leaves =
       placed.segment.end_kind == Segment::End::disabled && next == placed.segment.end;
   if (!options.counts_only && next && is_kernel(*next) == batch.kernel && !leaves)
-    find_next_code(walker_.code(), batch);
+    std::tie(batch.next_file, batch.next_offset) = walker_.code().file_at(*next);
   select_last(wanted);
   first_runs_.push_back(static_cast<std::size_t>(runs.data() - result_->runs.data()));
   DecodedItem& decoded = result_->items.back();

@@ -21,6 +21,7 @@ void PieceDecoder::decode(std::uint32_t buffer, const Piece& piece, bool skips_e
   stretch_ = &trace_->stretches()[piece.stretch];
   result_ = &result;
   scanner_.scan(*trace_, piece, scanned_);
+  counted_.clear();
   placer_.place(*trace_, piece, scanned_, placement_);
   const FlowOptions& options = selection_.options();
   // If the last piece needed its runs, this one is likely to.
@@ -87,6 +88,10 @@ bool PieceDecoder::add_all(const Piece& piece, bool keep_runs) {
       untraced_spans_in(timeline_, config_, *trace_, *stretch_, scanned_);
   std::span<const UntracedSpan> untraced = all_untraced;
   std::span<const PartialTrace> partials = trace_->partial_after(scanned_.begin);
+  is_unbroken_ = skips_events_ && untraced.empty() && !loses_trace(piece) &&
+                 std::ranges::none_of(events, [](const TraceEvent& event) {
+                   return std::holds_alternative<GapCause>(event.what);
+                 });
   const auto add_losses_up_to = [&](std::uint64_t offset) {
     for (; !partials.empty() && partials[0].end <= offset; partials = partials.subspan(1)) {
       add_gap({.place = place_at(partials[0].end, last_time()), .cause = GapCause::trace_partial});

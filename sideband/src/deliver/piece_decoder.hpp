@@ -5,6 +5,7 @@
 #include <new>
 
 #include "deliver/decoded_piece.hpp"
+#include "deliver/moved_code.hpp"
 #include "deliver/pauses.hpp"
 #include "deliver/selection.hpp"
 #include "place/placer.hpp"
@@ -23,7 +24,10 @@ class PieceDecoder {
         selection_(selection),
         walker_(code, blocks, config),
         scanner_(config),
-        placer_(timeline, config, code, traces, walker_, selection.options().explanations) {}
+        placer_(timeline, config, code, traces, walker_, selection.options().explanations,
+                selection.options().counts_only && selection.options().walker == Walker::graph
+                    ? &counted_
+                    : nullptr) {}
 
   // With `skips_events`, it leaves out those that merging does not need.
   void decode(std::uint32_t buffer, const Piece& piece, bool skips_events, DecodedPiece& result);
@@ -56,7 +60,11 @@ class PieceDecoder {
   void add_end(const Piece& piece);
   void add_event(const TraceEvent& found, const PlacedSegment* next);
   void add_untraced_span(const UntracedSpan& span);
-  bool may_end_in_mremap(const Block* block);
+  bool may_end_in_mremap(const Block* block) {
+    return block->ending == Ending::far_call &&
+           mremap_blocks_.get(block, {}, [&] { return flow::may_end_in_mremap(*block); });
+  }
+  WalkResult& walk(const Segment& segment, const CodeView& code, WalkState& at, bool keep_runs);
   bool add_segment(const PlacedSegment& placed, WalkState& at, bool keep_runs);
   void add_walk_error(const PlacedSegment& placed, const WalkError& error, bool blames_file);
   void join_uncertain_batches();
@@ -68,6 +76,9 @@ class PieceDecoder {
   template <class Kind>
   Kind& add(std::uint64_t offset, Time time);
   void select_last(bool wanted);
+  [[nodiscard]] bool follows_batch() const {
+    return !result_->items.empty() && std::holds_alternative<Batch>(result_->items.back().item);
+  }
   [[nodiscard]] bool can_skip(const TraceEvent& found, const PlacedSegment* next) const;
 
   const Timeline& timeline_;
@@ -76,6 +87,7 @@ class PieceDecoder {
   const Selection& selection_;
   SegmentWalker walker_;
   PieceScanner scanner_;
+  CountedWalks counted_;
   Placer placer_;
   ScannedPiece scanned_;
   Placement placement_;
@@ -87,7 +99,8 @@ class PieceDecoder {
   LookupCache<bool> mremap_blocks_;
   bool counts_long_segments_ = false;
   bool skips_events_ = false;
-  Time skipped_time_{};  // of the last event that was left out, if no item has followed it
+  bool is_unbroken_ = false;  // the piece shows no loss of trace
+  Time skipped_time_{};       // of the last event that was left out, if no item has followed it
   Owner owner_;
   bool needs_runs_ = false;  // counting was not enough for the last piece
   // What the FUP of the last segment names.

@@ -50,16 +50,21 @@ void PieceDecoder::add_untraced_span(const UntracedSpan& span) {
   owner_ = before;
 }
 
-// Merging learns nothing from tracing being disabled or enabled right after flow.
+// Merging learns nothing from tracing being disabled or enabled right after flow. Where no trace is
+// lost, it needs no other event either, except the interrupt at an INT n.
 bool PieceDecoder::can_skip(const TraceEvent& found, const PlacedSegment* next) const {
   const auto* kind = std::get_if<Event::Kind>(&found.what);
-  if (kind == nullptr || result_->items.empty() ||
-      !std::holds_alternative<Batch>(result_->items.back().item))
-    return false;
-  return *kind == Event::Kind::disabled
-             ? found.owner == TraceEvent::Owner::previous
-             : *kind == Event::Kind::enabled && found.owner == TraceEvent::Owner::next &&
-                   next != nullptr;
+  if (kind == nullptr || !follows_batch()) return false;
+  switch (*kind) {
+    case Event::Kind::disabled:
+      return found.owner == TraceEvent::Owner::previous;
+    case Event::Kind::enabled:
+      return found.owner == TraceEvent::Owner::next && next != nullptr;
+    case Event::Kind::interrupt:
+      return is_unbroken_ && at_fup_.unproven_int == nullptr;
+    default:
+      return is_unbroken_;
+  }
 }
 
 void PieceDecoder::add_event(const TraceEvent& found, const PlacedSegment* next) {
@@ -85,8 +90,7 @@ void PieceDecoder::add_event(const TraceEvent& found, const PlacedSegment* next)
   // It was a branch like any other, unless it left traced code.
   if (at_fup.ran && next != nullptr && next->segment.start_kind == Segment::Start::continues)
     return;
-  const bool follows_batch =
-      !result_->items.empty() && std::holds_alternative<Batch>(result_->items.back().item);
+  const bool is_after_batch = follows_batch();
   Event& event = add<Event>(found.offset, found.time);
   event.to = found.to;
   event.kind = at_fup.ran ? Event::Kind::disabled : *kind;
@@ -96,9 +100,9 @@ void PieceDecoder::add_event(const TraceEvent& found, const PlacedSegment* next)
   }
   if (is_ptwrite && alone) {
     if (event.from) find_code_of(event, *alone);
-  } else if (is_ptwrite && !event.from && follows_batch) {
+  } else if (is_ptwrite && !event.from && is_after_batch) {
     const Run& last = result_->runs.from(0).back();
-    event.from = last.address + (last.block->size - last.block->lengths[last.block->count - 1U]);
+    event.from = last.address + last.block->last_offset();
   }
   if (at_fup.block != nullptr && !at_fup.ran) {
     event.file = at_fup.block->file;
@@ -117,10 +121,7 @@ void PieceDecoder::find_code_of(Event& event, const Interval& when) {
   if (!view) return;
   CodeCursor& code = walker_.code();
   code.select(view->for_privilege(is_kernel(*event.from)), Mode::bits64);
-  const CodeCursor::Range range = code.range_at(*event.from);
-  if (range.section == nullptr) return;
-  event.file = &range.section->file;
-  event.file_offset = range.section->offset + (*event.from - range.begin);
+  std::tie(event.file, event.file_offset) = code.file_at(*event.from);
 }
 
 }  // namespace ptsb::flow

@@ -19,7 +19,7 @@ std::optional<Time> Clock::on_tsc(std::uint64_t low_56_bits) {
   std::uint64_t tsc = (reference_ & ~(period - 1)) | low_56_bits;
   if (tsc > reference_ && tsc - reference_ > period / 2 && tsc >= period) tsc -= period;
   if (tsc < reference_ && reference_ - tsc > period / 2) tsc += period;
-  mtc_.reset();
+  mtc_mask_ = 0;
   return set_tsc(tsc);
 }
 

@@ -57,8 +57,8 @@ class Clock {
   Divisor crystal_divisor_{config_.libipt.cpuid_0x15_eax};
   std::uint64_t tsc_ = 0;  // by the last TSC or MTC packet; 0 before the first
 
-  std::optional<std::uint32_t> mtc_;  // the last MTC payload, or the one that TMA implies
-  std::uint32_t mtc_mask_ = 0;        // the bits of it that are known
+  std::uint32_t mtc_ = 0;             // the last MTC payload, or the one that TMA implies
+  std::uint32_t mtc_mask_ = 0;        // the bits of it that are known; none before a TMA
   std::uint64_t crystal_origin_ = 0;  // the TSC at the crystal tick that TMA names
   std::int64_t crystal_ticks_ = 0;    // crystal ticks since `crystal_origin_`
 
@@ -68,15 +68,15 @@ class Clock {
 
 // These are inline, since a call would pass each result through memory and stall on it.
 [[gnu::always_inline]] inline void Clock::count_mtc(std::uint8_t payload) {
-  if (!mtc_) return;
-  const std::uint32_t periods = (payload - *mtc_) & mtc_mask_;
+  if (mtc_mask_ == 0) return;
+  const std::uint32_t periods = (payload - mtc_) & mtc_mask_;
   mtc_ = payload;
   mtc_mask_ = 0xff;
   crystal_ticks_ += std::int64_t{periods} << config_.libipt.mtc_freq;
 }
 
 [[gnu::always_inline]] inline std::optional<Time> Clock::on_mtc(std::uint8_t payload) {
-  if (!mtc_) return {};
+  if (mtc_mask_ == 0) return {};
   count_mtc(payload);
   const pt_config& libipt = config_.libipt;
   const auto ticks = static_cast<std::uint64_t>(std::max<std::int64_t>(crystal_ticks_, 0));

@@ -243,7 +243,9 @@ class PacketReader {
   // Reads the packets that start before `stop`. False after damage.
   bool read_until(std::size_t stop) {
     if (!read_block(stop)) return false;
-    while (read_plain_packets(stop), at_ < stop) {
+    for (;;) {
+      if (segmenter_.can_append()) read_plain_packets(stop);
+      if (at_ >= stop) return true;
       const std::uint8_t byte = trace_[at_];
       segmenter_.at(at_);
       if (is_short_tnt(byte)) {
@@ -259,18 +261,21 @@ class PacketReader {
         return false;
       }
     }
-    return true;
   }
 
   // MTC packets go on while tracing is off. Of such a row, only the first and the last time matter.
   void read_mtcs(std::size_t stop) {
-    segmenter_.on_time(Packet::Kind::timestamp, clock_.on_mtc(trace_[at_ + 1]));
-    at_ += 2;
-    if (segmenter_.is_open()) return;
-    for (; at_ + 4 <= stop && trace_[at_] == mtc_opcode && trace_[at_ + 2] == mtc_opcode;
-         at_ += 2) {
-      clock_.count_mtc(trace_[at_ + 1]);
-    }
+    const auto read_time = [&] {
+      segmenter_.on_time(Packet::Kind::timestamp, clock_.on_mtc(trace_[at_ + 1]));
+      at_ += 2;
+    };
+    read_time();
+    if (segmenter_.is_open() || at_ + 2 > stop || trace_[at_] != mtc_opcode) return;
+    std::size_t at = at_;
+    for (; at + 4 <= stop && trace_[at + 2] == mtc_opcode; at += 2)
+      clock_.count_mtc(trace_[at + 1]);
+    segmenter_.at(at_ = at);
+    read_time();
   }
 
   // Inside a PEBS block, some bytes that look like a TNT are not.
@@ -286,7 +291,7 @@ class PacketReader {
   void read_plain_packets(std::size_t stop) {
     // Each of them, and a CYC after a TIP, lies within this many bytes.
     constexpr std::size_t reach = 16;
-    if (!segmenter_.can_append() || !knows_ip_ || end_ < reach) return;
+    if (!knows_ip_ || end_ < reach) return;
     const std::uint8_t* const trace = trace_.data();
     const std::size_t end = std::min(stop, end_ - reach);
     std::size_t at = at_;

@@ -14,7 +14,8 @@
 
 namespace ptsb::flow {
 
-constexpr bool is_kernel(Address address) { return (raw(address) >> 63) != 0; }
+inline constexpr Address start_of_kernel{1ULL << 63};
+constexpr bool is_kernel(Address address) { return address >= start_of_kernel; }
 
 struct AddressFilter {
   std::uint64_t start = 0, size = 0;  // with a file, `start` is an offset in it

@@ -14,10 +14,11 @@ namespace ptsb::flow {
 class Placer {
  public:
   Placer(const Timeline& timeline, const TraceConfig& config, const code::CodeFinder& code,
-         std::span<const BufferTrace> traces, SegmentWalker& walker, bool explains = false)
+         std::span<const BufferTrace> traces, SegmentWalker& walker, bool explains = false,
+         CountedWalks* counted = nullptr)
       : scanner_(config),
         finder_(timeline, config, code, explains),
-        search_(timeline, config, traces, finder_, walker) {}
+        search_(timeline, config, traces, finder_, walker, counted) {}
 
   // `result` points into `scanned`, and is valid for as long as that is.
   void place(const BufferTrace& trace, const Piece& piece, const ScannedPiece& scanned,

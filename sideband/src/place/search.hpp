@@ -13,12 +13,12 @@ namespace ptsb::flow {
 class Search {
  public:
   Search(const Timeline& timeline, const TraceConfig& config, std::span<const BufferTrace> traces,
-         CandidateFinder& finder, SegmentWalker& walker)
+         CandidateFinder& finder, SegmentWalker& walker, CountedWalks* counted)
       : timeline_(timeline),
         config_(config),
         traces_(traces),
         finder_(finder),
-        walker_(walker, config) {}
+        walker_(walker, config, counted) {}
 
   // Places the scan's segments from `first`, where the return stack must be known, to `last`, and
   // on until only one path is left. Appends them to `placement`. Returns whether searching more

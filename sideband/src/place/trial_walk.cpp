@@ -4,29 +4,15 @@
 #include <cstring>
 #include <numeric>
 
+#include "place/mixed_hash.hpp"
+
 namespace ptsb::flow {
 namespace {
 
 constexpr std::uint8_t int_opcode = 0xcd;
 
-std::uint64_t mixed(std::uint64_t hash, std::uint64_t value) {
-  hash = (hash ^ value) * 0x9e3779b97f4a7c15;
-  return hash ^ (hash >> 29);
-}
-
-std::uint64_t hash_of(const WalkState& at) {
-  std::uint64_t hash =
-      mixed(mixed(raw(at.address.value_or(Address{})), at.tnt_count), at.stack_is_complete);
-  const auto add = [&](ReturnStack stack) {
-    while (const auto caller = stack.pop()) hash = mixed(hash, raw(*caller));
-  };
-  add(at.stack);
-  if (at.user_stack) add(*at.user_stack);
-  return hash;
-}
-
 // Two versions may cut the same instructions into other blocks, so this is a sum over the bytes.
-std::uint64_t hash_of(const Run& run) {
+std::uint64_t hash_of_bytes(const Run& run) {
   std::uint64_t sum = 0, address = raw(run.address);
   for (const std::uint8_t byte : std::span(run.block->bytes, run.block->size))
     sum += mixed(mixed(address++, 0), byte);
@@ -108,6 +94,8 @@ void TrialWalker::walk(const Scan& scan, const Segment& segment, const WalkState
   const std::span<const Run> runs = runs_.from(0);
   trial.dependence = walker_.code().dependence();
   trial.end_hash = hash_of(trial.after);
+  if (counted_ != nullptr && !trial.dependence.assumed)
+    counted_->remember(segment, trial.code, trial.start_hash, walked, runs, trial.after);
   note_errors(segment, walked, trial);
   if (checks_returns && !config_.compresses_returns && needs_compressed_return(runs, segment)) {
     trial.mismatched = true;
@@ -136,7 +124,7 @@ std::uint64_t TrialWalker::hash_last_flow() {
     if (sequence.error) hash = mixed(hash, 1);
     for (const Run& run : runs_.from(0).first(sequence.end_run).subspan(sequence.first_run)) {
       if (run.address != end) hash = mixed(hash, raw(run.address));
-      hash += run_hashes_.get(run.block, run.address, [&] { return hash_of(run); });
+      hash += run_hashes_.get(run.block, run.address, [&] { return hash_of_bytes(run); });
       end = run.address + run.block->size;
     }
   }

@@ -5,6 +5,7 @@
 
 #include "place/callers.hpp"
 #include "place/candidates.hpp"
+#include "place/counted_walks.hpp"
 #include "sideband/lookup_cache.hpp"
 #include "walk/segment_walker.hpp"
 
@@ -55,13 +56,14 @@ struct TrialWalk {
 // Each job has its own.
 class TrialWalker {
  public:
-  TrialWalker(SegmentWalker& walker, const TraceConfig& config)
-      : walker_(walker), config_(config) {}
+  // `counted` is given each walk, unless it is null.
+  TrialWalker(SegmentWalker& walker, const TraceConfig& config, CountedWalks* counted)
+      : walker_(walker), config_(config), counted_(counted) {}
 
   // Without this, TrialWalk::calls stays empty, and most user code need only be counted.
   void track_callers(bool wanted) { tracks_callers_ = wanted; }
-  // Fills in `trial`, which must come with its `code`. Without `has_alternatives`, __switch_to is
-  // not looked for.
+  // Fills in `trial`, which must come with its `code` and `start_hash`. Without `has_alternatives`,
+  // __switch_to is not looked for.
   void walk(const Scan& scan, const Segment& segment, const WalkState& start,
             std::optional<Address> switch_address, bool has_alternatives, TrialWalk& trial);
   // For TrialWalk::flow_hash. Call it right after walk(), while its arguments live.
@@ -80,6 +82,7 @@ class TrialWalker {
 
   SegmentWalker& walker_;
   const TraceConfig& config_;
+  CountedWalks* counted_;
   bool tracks_callers_ = true;
   RunBuffer runs_;
   struct LastWalk {

@@ -23,13 +23,6 @@ void Program::add_unordered(Address begin, Address end, Tick from) {
   unordered_from = std::min(unordered_from, from);
 }
 
-std::size_t ProcessLife::program_at(Tick tick) const {
-  const auto later =
-      std::partition_point(programs.begin() + 1, programs.end(),
-                           [&](const Program* program) { return program->began().tick <= tick; });
-  return static_cast<std::size_t>(later - programs.begin() - 1);
-}
-
 const Program* Timeline::program_at(Pid pid, Tick tick) const {
   const auto lives = processes_by_pid.find(pid);
   if (lives == processes_by_pid.end()) return nullptr;

@@ -2,6 +2,7 @@
 // process had mapped. Decoding looks up a segment's thread and code here. Immutable once built.
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <functional>
 #include <map>
@@ -43,7 +44,12 @@ struct ProcessLife {
   Time last_exit{};                // of any of its threads
   bool mappings_recorded = false;  // since an exec or perf's /proc scan, here or in a parent
 
-  [[nodiscard]] std::size_t program_at(Tick tick) const;
+  [[nodiscard]] std::size_t program_at(Tick tick) const {
+    const auto later =
+        std::partition_point(programs.begin() + 1, programs.end(),
+                             [&](const Program* program) { return program->began().tick <= tick; });
+    return static_cast<std::size_t>(later - programs.begin() - 1);
+  }
 };
 
 struct Slice;

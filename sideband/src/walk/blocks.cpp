@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <new>
 #include <utility>
 
@@ -54,17 +53,13 @@ BlockNode* BlockCache::straddling(const Section& section, std::uint64_t position
 }
 
 const BlockNode* BlockCache::prefix(const BlockNode& node, std::uint64_t size) {
-  static_assert(most_instructions * longest_instruction < 1 << 12);
-  const auto [entry, fresh] =
-      prefixes_.try_emplace(std::bit_cast<std::uintptr_t>(&node) / alignof(BlockNode) << 12 | size);
-  if (fresh) {
+  return prefixes_.get(&node, Address{size}, [&]() -> const BlockNode* {
     Block start{node.file, node.offset, node.bytes, node.lengths, 0, 0, Ending::none, node.mode};
     while (start.size < size) {
       start.size = static_cast<std::uint16_t>(start.size + node.lengths[start.count++]);
     }
-    if (start.size == size) entry->second = new (shared_.node(arena_.new_node())) BlockNode{start};
-  }
-  return entry->second;
+    return start.size == size ? new (shared_.node(arena_.new_node())) BlockNode{start} : nullptr;
+  });
 }
 
 BlockNumber BlockCache::analyse(const Section& section, std::uint64_t position, Bytes bytes,

@@ -3,9 +3,9 @@
 
 #include <map>
 #include <tuple>
-#include <unordered_map>
 #include <vector>
 
+#include "sideband/lookup_cache.hpp"
 #include "walk/shared_blocks.hpp"
 
 namespace ptsb::flow {
@@ -37,7 +37,7 @@ class BlockCache {
   SharedBlocks::Arena& arena_;
   std::map<std::tuple<const Section*, std::uint64_t, std::vector<std::uint8_t>>, BlockNode*>
       straddling_;
-  std::unordered_map<std::uint64_t, const BlockNode*> prefixes_;
+  LookupCache<const BlockNode*> prefixes_{SIZE_MAX};  // by block and size
 };
 
 }  // namespace ptsb::flow

@@ -12,8 +12,6 @@ const code::Missing unmapped{GapCause::no_mapping, {}, {}};
 const code::Missing out_of_reach{GapCause::mismatch, {}, "only 64-bit code runs above 4 GiB"};
 const code::Missing no_instruction{GapCause::mismatch, {}, "flow leads to bytes that are no code"};
 
-constexpr Address start_of_kernel{1ULL << 63};
-
 // Short-lived processes come and go, so the cache of views is emptied at this size.
 constexpr std::size_t most_views = 1024;
 
@@ -100,10 +98,7 @@ code::CodeRange locate(const code::CodeFinder& finder, const CodeView& view, Add
   return clip_to_unmapped(code::clip(found, found.begin, start_of_kernel), jit, address);
 }
 
-void CodeCursor::select(const CodeView& view, Mode mode) {
-  selection_ = ++serials_;
-  dependence_ = {};
-  if (current_ != nullptr && view == view_ && mode == mode_) return;
+void CodeCursor::change_view(const CodeView& view, Mode mode) {
   if (views_.size() >= most_views) views_.clear();
   const auto [entry, fresh] = views_.try_emplace({view, mode});
   if (fresh) entry->second.serial = ++serials_;

@@ -97,7 +97,11 @@ class CodeCursor {
       : finder_(finder), blocks_(blocks) {}
 
   // Sets the code that the following calls look in.
-  void select(const CodeView& view, Mode mode);
+  void select(const CodeView& view, Mode mode) {
+    selection_ = ++serials_;
+    dependence_ = {};
+    if (current_ == nullptr || view != view_ || mode != mode_) change_view(view, mode);
+  }
   // Covers all the code that has been looked up since select().
   [[nodiscard]] const VersionDependence& dependence() const { return dependence_; }
   [[nodiscard]] Mode mode() const { return mode_; }
@@ -129,6 +133,12 @@ class CodeCursor {
   code::Lookups take_lookups() { return std::exchange(lookups_, {}); }
 
   Range range_at(Address address);
+  // The file that holds the code at an address, and the offset in it. Null and 0 if there is none.
+  std::pair<const CodeFile*, std::uint64_t> file_at(Address address) {
+    const Range range = range_at(address);
+    if (range.section == nullptr) return {};
+    return {&range.section->file, range.section->offset + (address - range.begin)};
+  }
   const BlockNode* prefix(const BlockNode& node, std::uint64_t size) {
     return blocks_.prefix(node, size);
   }
@@ -146,6 +156,7 @@ class CodeCursor {
     BlockNode* node = nullptr;
   };
 
+  void change_view(const CodeView& view, Mode mode);
   BlockNode* find_block(Address address);
   BlockNode* link(BlockNode& from, Address from_address, bool taken);
   Range find_range(Address address);

@@ -257,8 +257,7 @@ class Decoder {
 
 // Flattened, so that the decoder's members are registers.
 template <Mode mode>
-[[gnu::noinline, gnu::flatten]] Instruction decode_any(const std::uint8_t* at,
-                                                       const std::uint8_t* end) {
+[[gnu::noinline]] Instruction decode_any(const std::uint8_t* at, const std::uint8_t* end) {
   const auto left = static_cast<std::size_t>(end - at);
   if (left >= most_bytes_read) return Decoder<mode>(at).decode();
   std::array<std::uint8_t, most_bytes_read> padded{};

@@ -98,10 +98,7 @@ bool SegmentWalker::walk_on(UnwalkedSegment& rest, std::size_t most_runs, RunBuf
 
 WalkResult& SegmentWalker::walk(const Scan& scan, const Segment& segment, const CodeView& view,
                                 const Options& options, WalkState& at, RunBuffer& runs) {
-  walked_.sequences.clear();
-  walked_.mismatched = walked_.ran_at_fup = false;
-  walked_.suspect_files.clear();
-  walked_.cycle.clear();
+  walked_.clear();
   next_sure_tip_ = nullptr;
   Walk walk = begin(segment, view, at, runs);
   walk.counts_only = !options.keep_runs;

@@ -37,6 +37,13 @@ struct WalkResult {
   // If the segment ends inside a loop of direct branches, which makes no packets: the loop's first
   // blocks.
   std::vector<Run> cycle;
+
+  void clear() {
+    sequences.clear();
+    mismatched = ran_at_fup = false;
+    if (!suspect_files.empty()) suspect_files.clear();
+    cycle.clear();
+  }
 };
 
 // How many of a segment's packets a walk has used.
