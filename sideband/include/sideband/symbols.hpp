@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -56,6 +57,9 @@ class PTSB_EXPORT Symbols {
   // The line of the instruction, then each line that it was inlined at, outwards. Empty without
   // debug information.
   [[nodiscard]] std::vector<SourceLine> source(const CodePoint& point) const;
+  // The address that the file was linked for, as objdump and addr2line know it. None for code that
+  // is in no linked ELF file.
+  [[nodiscard]] std::optional<Address> elf_address(const CodePoint& point) const;
   // Reads the names and lines of a file of this recording now, and says whether it has any line.
   // Whenever they are read, Recording::warnings() gets the cause of any that are lost.
   [[nodiscard]] bool read_debug_info(const CodeFile& file) const;

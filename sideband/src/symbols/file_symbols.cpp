@@ -22,6 +22,10 @@ bool is_renamed_by_lto(std::string_view symbol) {
          symbol.find(".llvm.") != std::string_view::npos;
 }
 
+const code::ElfFile* linked_elf(const code::File& file) {
+  return file.elf && file.elf->type() == code::ElfFile::Type::loadable ? &*file.elf : nullptr;
+}
+
 // The symbols of one file. Files that are not ELF have none, and count by offset.
 class FileSymbols {
  public:
@@ -29,8 +33,7 @@ class FileSymbols {
       : finder_(finder),
         code_(code),
         file_(*finder.found_file(code).source),
-        elf_(file_.elf && file_.elf->type() == code::ElfFile::Type::loadable ? &*file_.elf
-                                                                             : nullptr),
+        elf_(linked_elf(file_)),
         debug_(elf_ != nullptr ? finder.debug_file(code) : nullptr),
         label_(pevent::support::base_name(code.name)) {}
 
@@ -143,6 +146,13 @@ class FinderIndex : public Symbols::Index {
     const LineSource& from = line_source(file);
     return from.jitdump != nullptr ? from.jitdump->read_all()
                                    : from.dwarf != nullptr && from.dwarf->read_all();
+  }
+
+  std::optional<Address> elf_address(const CodePoint& point) override {
+    if (point.file == nullptr || point.file->kind == CodeFile::Kind::provided) return {};
+    const code::ElfFile* const elf = linked_elf(*finder_->found_file(*point.file).source);
+    const auto address = elf != nullptr ? elf->address_of(point.offset) : std::nullopt;
+    return address ? std::optional(Address{*address}) : std::nullopt;
   }
 
  private:

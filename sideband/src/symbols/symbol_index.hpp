@@ -55,4 +55,5 @@ class ptsb::Symbols::Index {
   // The innermost one that holds the instruction, or null.
   virtual const symbols::InlinedCall* inlined_at(const CodePoint& point) = 0;
   virtual bool read_debug_info(const CodeFile& file) = 0;
+  virtual std::optional<Address> elf_address(const CodePoint& /*point*/) { return {}; }
 };

@@ -16,6 +16,10 @@ std::vector<SourceLine> Symbols::source(const CodePoint& point) const {
   return index_->source(point);
 }
 
+std::optional<Address> Symbols::elf_address(const CodePoint& point) const {
+  return index_->elf_address(point);
+}
+
 bool Symbols::read_debug_info(const CodeFile& file) const { return index_->read_debug_info(file); }
 
 }  // namespace ptsb
