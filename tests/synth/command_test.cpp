@@ -24,6 +24,15 @@ struct Recorded {
   }
   [[nodiscard]] std::string decode() const { return "ptsb decode " + folder + " -F tid,ip"; }
 
+  // A number from the line of `ptsb calls` for the function's one call; 0 if it has none.
+  [[nodiscard]] std::uint64_t of_call(const std::string& function, const std::string& key) const {
+    const std::string line =
+        test::shell("ptsb calls --json --depth 1 --function " + function + ' ' + folder).out;
+    BOOST_TEST_REQUIRE(std::ranges::count(line, '\n') == 1, line);
+    const std::size_t at = line.find('"' + key + "\":");
+    return at != line.npos ? std::stoull(line.substr(at + key.size() + 3)) : 0;
+  }
+
   test::Scratch scratch;
   std::string folder = scratch / "run";
   test::Outcome outcome;
@@ -121,6 +130,29 @@ BOOST_AUTO_TEST_CASE(thread_that_blocks_hands_its_cpu_to_a_relative) {
   const std::string types =
       test::shell("ptsb dump --sorted " + run.folder + " | cut -d' ' -f2 | xargs").out;
   BOOST_TEST(types.find("FORK SWITCH SWITCH") != std::string::npos, types);
+}
+
+// A sleep is never shorter than asked for. Stepping the thread that is joined takes far over 20 ms.
+BOOST_AUTO_TEST_CASE(sleeping_and_blocking_take_their_time_and_stepping_takes_none) {
+  const Recorded run("--mode cpu-wide --timing cyc -- " STATIC_SUBJECT " waits");
+  BOOST_TEST(run.of_call("nap", "off_cpu") >= 49'900'000U);
+  BOOST_TEST(run.of_call("nap", "duration") - run.of_call("nap", "off_cpu") < 50'000U);
+  BOOST_TEST(run.of_call("receive", "off_cpu") >= 49'900'000U);
+  BOOST_TEST(run.of_call("look", "off_cpu") == 0U);
+  BOOST_TEST(run.of_call("join", "duration") < 20'000'000U);
+  BOOST_TEST(difference(run.folder, run.decode()) == "");
+  BOOST_TEST(std::stoul(test::shell("ptsb dump --packets " + run.folder + " | grep -c mtc").out) <
+             1000U);
+}
+
+BOOST_AUTO_TEST_CASE(sleep_beside_a_running_thread_keeps_its_length_and_delays_no_other) {
+  const Recorded run("-- " STATIC_SUBJECT " nap-beside-work");
+  BOOST_TEST(run.of_call("nap", "off_cpu") >= 49'900'000U);
+  BOOST_TEST(run.of_call("work", "duration") < 100'000U);
+  BOOST_TEST(difference(run.folder, run.decode()) == "");
+
+  const Recorded repeatable("--repeatable -- " STATIC_SUBJECT " nap-beside-work");
+  BOOST_TEST(repeatable.of_call("nap", "duration") < 100'000U);
 }
 
 BOOST_AUTO_TEST_CASE(code_renamed_to_what_no_sysroot_can_hold_is_reported) {

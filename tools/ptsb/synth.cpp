@@ -53,7 +53,8 @@ class SynthCommand : public Command {
          {"--noretcomp", &no_return_compression_, "Do not compress returns"},
          {"--pipe", &pipe_, "Write perf.data in its pipe form"},
          {"--seed", &seed_, "Decides which CPU a thread gets", "N"},
-         {"--repeatable", &stepping_.repeatable, "Fixed addresses, and ids counted from 1000"},
+         {"--repeatable", &stepping_.repeatable,
+          "Fixed addresses, ids counted from 1000, and waits that take no time"},
          {"--rename", &renamings_,
           "Record paths that start with OLD under NEW, or with no NEW not at all", "OLD=NEW"}}};
   }

@@ -14,7 +14,8 @@ struct Stepping {
   std::vector<std::string> command;
   std::vector<Renaming> renamings;
   std::optional<std::uint64_t> max_instructions;
-  bool repeatable = false;  // no address randomization, and ids counted from 1000
+  // No address randomization, ids counted from 1000, and no time for sleeping or blocking.
+  bool repeatable = false;
   // Called after each step, and when a signal interrupts a wait. False ends the run.
   std::function<bool(std::uint64_t instructions)> go_on;
 };

@@ -1,6 +1,7 @@
 /* A program for `ptsb synth` to record. Each argument names something that it does. */
 #define _GNU_SOURCE
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
@@ -176,6 +177,40 @@ static void hang(void) {
   for (;;) pause();
 }
 
+/* Tests look for the calls of these by name. */
+#define NAMED __attribute__((noinline))
+NAMED void nap(void) { counter += usleep(50000); }
+NAMED void work(void) { counter += count((void*)1000) != NULL; }
+NAMED void look(void) { counter += poll(NULL, 0, 0); }
+NAMED void join(pthread_t other) { counter += pthread_join(other, NULL); }
+NAMED void receive(void) { counter += (int)read(pipe_ends[0], &(char){0}, 1); }
+
+static void* run_work(void* unused) {
+  work();
+  return unused;
+}
+
+static void waits(void) {
+  pthread_t other;
+  look();
+  pthread_create(&other, NULL, run_work, NULL);
+  join(other);
+  if (pipe(pipe_ends) != 0) abort();
+  if (fork() == 0) {
+    nap();
+    _exit(write(pipe_ends[1], "", 1) != 1);
+  }
+  receive();
+  wait(NULL);
+}
+
+static void nap_beside_work(void) {
+  pthread_t other;
+  pthread_create(&other, NULL, run_work, NULL);
+  nap();
+  pthread_join(other, NULL);
+}
+
 int main(int argc, char** argv) {
   static const struct {
     const char* name;
@@ -191,6 +226,8 @@ int main(int argc, char** argv) {
               {"breakpoint", breakpoint},
               {"job-control", job_control},
               {"hang", hang},
+              {"waits", waits},
+              {"nap-beside-work", nap_beside_work},
               {"remap", remap},
               {"jitdump-monotonic", jitdump_monotonic},
               {"jitdump-tsc", jitdump_tsc},

@@ -28,9 +28,10 @@ class Seating {
     if (is_seated(thread) && !is_seated(next)) {
       std::ranges::replace(seats_, thread.hands_cpu_to(next).tid(), next.tid());
     } else {
-      vacate(thread.sleeps().tid());
+      put_to_sleep(thread);
     }
   }
+  void put_to_sleep(Thread& thread) { vacate(thread.sleeps().tid()); }
   void migrate_now_and_then(Thread& thread) {
     if (random_() % 4 == 0) vacate(thread.tid());
   }

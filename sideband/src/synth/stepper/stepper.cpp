@@ -1,16 +1,19 @@
 // One thread at a time runs user code, for a time slice or until a system call. System calls go on
-// in the background, so a thread that blocks holds up no other.
+// in the background, so a thread that blocks holds up no other. Real time enters the story only
+// while no thread can run, so that the slowness of stepping does not.
 #include "sideband/stepper.hpp"
 
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
 #include <deque>
+#include <thread>
 #include <unordered_map>
 
 #include "synth/instruction.hpp"
 #include "synth/stepper/map_watcher.hpp"
 #include "synth/stepper/seating.hpp"
+#include "synth/stepper/timeouts.hpp"
 
 namespace ptsb::synth {
 namespace {
@@ -20,6 +23,7 @@ constexpr std::uint32_t first_repeatable_id = 1000;
 constexpr int system_call_stop = SIGTRAP | 0x80;
 constexpr std::uint64_t system_call_size = 2;
 constexpr int any_thread = __WALL | __WNOTHREAD;
+constexpr std::chrono::microseconds poll_interval{50};
 
 class Stepper {
  public:
@@ -53,9 +57,8 @@ class Stepper {
       result_.cut_short = result_.instructions == stepping_.max_instructions ||
                           (stepping_.go_on && !stepping_.go_on(result_.instructions));
       if (result_.cut_short) break;
-      schedule();
       int status = 0;
-      const pid_t id = ::waitpid(-1, &status, any_thread);
+      const pid_t id = next_stop(status);
       if (id > 0) handle(id, status);
       if (id < 0 && errno != EINTR) break;
     }
@@ -91,6 +94,50 @@ class Stepper {
 
   Thread& seated(Followed& one) { return seating_.seat(one.thread); }
 
+  // As waitpid(); 0 if no thread has stopped yet.
+  pid_t next_stop(int& status) {
+    if (keeps_real_time() && stepping_now_ == 0) {
+      // The end of a wait must not go unseen behind the steps of another thread.
+      const pid_t id = followed_.size() > 1 ? ::waitpid(-1, &status, any_thread | WNOHANG) : 0;
+      if (id != 0) return id;
+      release_due_threads();
+      if (ready_.empty()) return wait_for_kernel(status);
+    }
+    schedule();
+    return ::waitpid(-1, &status, any_thread);
+  }
+
+  [[nodiscard]] bool keeps_real_time() const { return !stepping_.repeatable; }
+
+  void release_due_threads() {
+    if (!ready_.empty() && timeouts_.runs_out_of_patience())
+      idle_for(timeouts_.time_left(story_.now()).value_or(0));
+    while (timeouts_.time_left(story_.now()) == 0U)
+      return_from_system_call(followed_.at(timeouts_.release_first()));
+  }
+
+  // No thread is in user code. Nothing reports that one blocks, so this has to look.
+  pid_t wait_for_kernel(int& status) {
+    const Stopwatch waited;
+    std::this_thread::sleep_for(poll_interval);
+    pid_t id = ::waitpid(-1, &status, any_thread | WNOHANG);
+    const auto is_runnable = [](const auto& entry) { return entry.second.tracee.is_runnable(); };
+    if (id != 0 || std::ranges::any_of(followed_, is_runnable)) return id;
+    // One may have stopped for us just now, and not blocked.
+    if (id = ::waitpid(-1, &status, any_thread | WNOHANG); id != 0) return id;
+    const std::optional<std::uint64_t> time_left = timeouts_.time_left(story_.now());
+    if (!time_left) id = ::waitpid(-1, &status, any_thread);
+    const int error = errno;
+    idle_for(std::min(waited.nanoseconds(), time_left.value_or(UINT64_MAX)));
+    errno = error;
+    return id;
+  }
+
+  void idle_for(std::uint64_t nanoseconds) {
+    for (auto& entry : followed_) seating_.put_to_sleep(entry.second.thread);
+    story_.waits(nanoseconds);
+  }
+
   void schedule() {
     if (stepping_now_ != 0 || ready_.empty()) return;
     stepping_now_ = ready_.front();
@@ -108,6 +155,7 @@ class Stepper {
   void resume(Followed& one) {
     const int signal = std::exchange(one.signal, 0);
     one.entering_handler = signal != 0 && one.tracee.catches(signal);
+    if (one.entering_handler) timeouts_.forget(one.tracee.id());
     fetch(one);
     const bool calls_kernel = one.next && one.next->kind == Instruction::Kind::system_call;
     if (calls_kernel || (one.next && one.next->reads_tsc)) one.resumed_at = real_time();
@@ -162,9 +210,10 @@ class Stepper {
     if (!ip) return;
     const bool moved = std::exchange(one.stopped_at, *ip) != *ip;
     if (WSTOPSIG(status) != system_call_stop) return on_signal(one, WSTOPSIG(status), moved);
-    if (one.in_system_call) return on_system_call_end(one, *ip);
+    if (one.in_system_call) return on_system_call_end(one);
     one.in_system_call = true;
     if (one.next) retire(one, one.next->next);
+    if (keeps_real_time()) timeouts_.begin_call(one.tracee, story_.now());
     one.tracee.run_to_system_call(0);
   }
 
@@ -197,7 +246,12 @@ class Stepper {
     if (one.next->reads_tsc) note_clock_reading(one);
   }
 
-  void on_system_call_end(Followed& one, Address ip) {
+  void on_system_call_end(Followed& one) {
+    if (!timeouts_.end_call(one.tracee)) return_from_system_call(one);
+  }
+
+  void return_from_system_call(Followed& one) {
+    const Address ip = one.stopped_at;
     one.in_system_call = false;
     seated(one).starts_at(one.tracee.will_restart() ? Address{raw(ip) - system_call_size} : ip);
     maps_.update(one.tracee, one.thread, *one.program);
@@ -244,6 +298,8 @@ class Stepper {
       std::erase(ready_, leader.tracee.id());
       leader.thread = followed_.at(caller).thread;
       leader.signal = 0;
+      timeouts_.forget(leader.tracee.id());
+      timeouts_.forget(caller);
       followed_.erase(caller);
     }
     const Tid old_tid = seated(leader).tid();
@@ -264,6 +320,7 @@ class Stepper {
     if (id == command_) result_.wait_status = status;
     seating_.vacate(seated(one).exits().tid());
     std::erase(ready_, id);
+    timeouts_.forget(id);
     followed_.erase(id);
   }
 
@@ -280,6 +337,7 @@ class Stepper {
   const Stepping& stepping_;
   Story& story_;
   Seating seating_;
+  Timeouts timeouts_;
   WrittenFiles written_;
   MapWatcher maps_;
   std::unordered_map<pid_t, Followed> followed_;

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 #include <fstream>
@@ -112,8 +113,7 @@ pid_t Tracee::event_thread() const {
 bool Tracee::will_restart() const {
   // sigreturn restores any value to rax, and marks that with -1.
   if (static_cast<int>(peek(Register::orig_rax).value_or(-1)) == -1) return false;
-  const long value = peek(Register::rax).value_or(0);
-  const long result = bits() == 32 ? static_cast<int>(value) : value;
+  const long result = call_result();
   // ERESTARTSYS, ERESTARTNOINTR, ERESTARTNOHAND and ERESTART_RESTARTBLOCK.
   return result == -512 || result == -513 || result == -514 || result == -516;
 }
@@ -123,6 +123,35 @@ bool Tracee::called_prctl() const { return peek(Register::orig_rax) == (bits() =
 bool Tracee::called_clock_gettime() const {
   const long number = peek(Register::orig_rax).value_or(-1);
   return bits() == 32 ? number == 265 || number == 403 : number == 228;
+}
+
+bool Tracee::timed_out() const {
+  struct TimedCall {
+    long number, number32;
+  };
+  constexpr long none = -2;
+  static constexpr TimedCall calls[] = {{35, 162},    // nanosleep
+                                        {230, 267},   // clock_nanosleep
+                                        {none, 407},  // clock_nanosleep_time64
+                                        {219, 0},     // restart_syscall
+                                        {7, 168},     // poll
+                                        {271, 309},   // ppoll
+                                        {none, 414},  // ppoll_time64
+                                        {23, 142},    // select
+                                        {270, 308},   // pselect6
+                                        {none, 413},  // pselect6_time64
+                                        {232, 256},   // epoll_wait
+                                        {281, 319},   // epoll_pwait
+                                        {441, 441},   // epoll_pwait2
+                                        {208, 247}};  // io_getevents
+  const long number = peek(Register::orig_rax).value_or(-1);
+  const long result = call_result();
+  // Locks give ETIMEDOUT; sockets, semaphores and sigtimedwait give EAGAIN; io_uring gives ETIME.
+  if (result == -ETIMEDOUT || result == -EAGAIN || result == -ETIME) return number != -1;
+  const bool narrow = bits() == 32;
+  return result == 0 && std::ranges::any_of(calls, [&](const TimedCall& call) {
+           return (narrow ? call.number32 : call.number) == number;
+         });
 }
 
 std::optional<std::uint64_t> Tracee::remapped_address() const {
@@ -176,6 +205,22 @@ std::optional<pid_t> Tracee::process() const {
 
 bool Tracee::catches(int signal) const {
   return (status_field("SigCgt", 16).value_or(0) >> (signal - 1) & 1) != 0;
+}
+
+bool Tracee::is_runnable() const {
+  // The state follows the name, which may hold any character.
+  const std::string stat = proc_file("stat");
+  const std::size_t name_end = stat.rfind(')');
+  return name_end != std::string::npos && stat.compare(name_end, 3, ") R") == 0;
+}
+
+std::uint64_t Tracee::times_off_cpu() const {
+  return status_field("voluntary_ctxt_switches", 10).value_or(0);
+}
+
+long Tracee::call_result() const {
+  const long value = peek(Register::rax).value_or(0);
+  return bits() == 32 ? static_cast<int>(value) : value;
 }
 
 std::optional<long> Tracee::peek(Register which) const {

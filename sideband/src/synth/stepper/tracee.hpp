@@ -35,6 +35,8 @@ class Tracee {
   [[nodiscard]] bool will_restart() const;
   [[nodiscard]] bool called_prctl() const;
   [[nodiscard]] bool called_clock_gettime() const;
+  // Whether it slept for a time, or waited until its timeout.
+  [[nodiscard]] bool timed_out() const;
   // Where an mremap has left its memory.
   [[nodiscard]] std::optional<std::uint64_t> remapped_address() const;
   // For a SIGTRAP: whether stepping caused it, rather than the program.
@@ -47,11 +49,16 @@ class Tracee {
   [[nodiscard]] std::string comm() const;
   [[nodiscard]] std::optional<pid_t> process() const;
   [[nodiscard]] bool catches(int signal) const;
+  // On a real CPU, or waiting for one.
+  [[nodiscard]] bool is_runnable() const;
+  // How often it has blocked, or stopped for us.
+  [[nodiscard]] std::uint64_t times_off_cpu() const;
 
  private:
   enum class Register : std::uint8_t { rax = 10, orig_rax = 15, rip = 16, cs = 17 };
 
   [[nodiscard]] std::optional<long> peek(Register which) const;
+  [[nodiscard]] long call_result() const;
   [[nodiscard]] std::optional<std::uint64_t> status_field(const std::string& name, int base) const;
 
   pid_t id_;
