@@ -153,7 +153,7 @@ class PacketLister {
                       : "bytes that are no packet, or that come before the first PSB");
     }
     time_ = packet.time.value_or(time_);
-    if (time_ < selection_.from.value_or(Time{}) || time_ > selection_.to.value_or(time_)) return;
+    if (!selection_.selects(time_)) return;
     json_ ? add_json(packet) : add_text(packet);
   }
 

@@ -10,7 +10,8 @@
 
 namespace ptsb {
 
-// True for every cause but `snapshot_edge`: a snapshot is meant to hold only a part of the trace.
+// True for every cause but `snapshot_edge` and `not_selected`: a snapshot and a selection are meant
+// to hold only a part of the trace.
 PTSB_EXPORT bool is_loss(GapCause cause);
 
 // Flow::completeness() gives one. To judge other items, construct one and add() each.

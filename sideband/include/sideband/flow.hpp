@@ -1,6 +1,7 @@
 // Reconstructs what each thread of a recording executed.
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <functional>
 #include <memory>
@@ -15,6 +16,10 @@
 namespace ptsb {
 
 enum class Walker : std::uint8_t { graph, libipt };
+
+struct TimeRange {
+  Time from{}, to{UINT64_MAX};  // inclusive
+};
 
 struct FlowOptions {
   // What to decode. An empty list selects all. Trace that cannot hold any of it is not read.
@@ -34,6 +39,15 @@ struct FlowOptions {
   // `comms` also selects what a thread ran, since its last exec, before it took such a name. Call
   // stacks need that.
   bool comms_from_start = false;
+  // Of the time between `from` and `to`, only these ranges, in any order. A thread that goes on in
+  // a later range gets the gap `not_selected`.
+  std::vector<TimeRange> times{};
+
+  [[nodiscard]] bool selects(Time time) const {
+    const auto holds = [time](TimeRange range) { return range.from <= time && time <= range.to; };
+    return holds({from.value_or(time), to.value_or(time)}) &&
+           (times.empty() || std::ranges::any_of(times, holds));
+  }
 };
 
 struct FlowProgress {

@@ -218,6 +218,7 @@ enum class GapCause : std::uint8_t {
   no_tnt,
   guest,
   not_in_kcore,
+  not_selected,  // see is_loss()
 };
 
 // Flow that is missing.

@@ -4,7 +4,9 @@
 
 namespace ptsb {
 
-bool is_loss(GapCause cause) { return cause != GapCause::snapshot_edge; }
+bool is_loss(GapCause cause) {
+  return cause != GapCause::snapshot_edge && cause != GapCause::not_selected;
+}
 
 Completeness::Completeness(const Recording& recording)
     : damage(recording.damage().begin(), recording.damage().end()) {}

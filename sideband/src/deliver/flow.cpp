@@ -173,6 +173,7 @@ class Flow::Pipeline {
       late_ints_.add_before(*current_, inserted_);
     } while (!current_->wanted || repeats_frequency(current_->item));
 
+    if (selection_.times().is_limited()) thread_gaps_.add_gap_for_hole(current_->item, inserted_);
     pauses_.blame_pause_for_gap(*current_);
     if (!selection_.options().explanations) return;
     if (auto explanation = explainer_.before(*current_))
@@ -187,8 +188,8 @@ class Flow::Pipeline {
     }
     has_begun_[thread->thread.serial] = true;
     auto* batch = std::get_if<Batch>(&decoded.item);
-    if (batch != nullptr && decoded.slice->position == 0 &&
-        selection_.options().from.value_or(Time{}) <= thread->start.time &&
+    if (batch != nullptr && decoded.slice->position == 0 && selection_.wants(thread->start.time) &&
+        !selection_.times().has_hole_between(thread->start.time, batch->place.time) &&
         !selection_.skipped_start(thread->thread)) {
       batch->start = &thread->start;
     }

@@ -133,6 +133,7 @@ void PieceDecoder::join_uncertain_batches() {
       first->kernel != second.kernel || earlier.slice != later.slice ||
       earlier.thread != later.thread || earlier.program != later.program ||
       first->place.thread.comm != second.place.thread.comm ||
+      selection_.times().has_hole_between(first->place.time, second.place.time) ||
       first->next != second.runs.front().address ||
       first_runs_.end()[-2] + first->runs.size() != first_runs_.back()) {
     return;
@@ -152,27 +153,30 @@ void PieceDecoder::add_runs(const PlacedSegment& placed, const RunSequence& sequ
   std::span<const Run> runs(result_->runs.data() + sequence.first_run,
                             sequence.end_run - sequence.first_run);
   if (runs.empty()) return;
-  const Address begin = runs.front().address;
-  const Run& last_run = runs.back();
-  std::uint64_t instructions = sequence.instructions;
-  const FlowOptions& options = selection_.options();
-  bool wanted = selection_.wants(owner_.thread);
-  if (wanted && (options.from || options.to)) {
-    const auto first = std::partition_point(runs.begin(), runs.end(), [&](const Run& run) {
-      return run.time < options.from.value_or(Time{});
-    });
-    const auto last = std::partition_point(first, runs.end(), [&](const Run& run) {
-      return run.time <= options.to.value_or(end_of_time);
-    });
-    wanted = first != last;
-    if (wanted) {
-      runs = {first, last};
-      instructions = instructions_in(runs);
-    }
+  const bool wanted = selection_.wants(owner_.thread);
+  if (!wanted || !selection_.times().is_limited())
+    return add_batch(placed, sequence, runs, doubt, wanted, unwalked);
+  bool has_part = false;
+  for (const TimeRange& range : selection_.times().since(runs.front().time)) {
+    const auto first = std::ranges::lower_bound(runs, range.from, {}, &Run::time);
+    if (first == runs.end()) break;
+    const auto last = std::ranges::upper_bound(first, runs.end(), range.to, {}, &Run::time);
+    if (first == last) continue;
+    add_batch(placed, sequence, {first, last}, doubt, true, unwalked);
+    has_part = true;
   }
+  if (!has_part) add_batch(placed, sequence, runs, doubt, false, unwalked);
+}
+
+void PieceDecoder::add_batch(const PlacedSegment& placed, const RunSequence& sequence,
+                             std::span<const Run> runs, Doubt doubt, bool wanted,
+                             std::unique_ptr<UnwalkedSegment>& unwalked) {
+  const Address begin = result_->runs.data()[sequence.first_run].address;
+  const Run& last_run = result_->runs.data()[sequence.end_run - 1];
+  const bool is_whole = runs.size() == sequence.end_run - sequence.first_run;
   Batch& batch = add<Batch>(sequence.offset, runs.front().time);
   batch.runs = runs;
-  batch.instructions = instructions;
+  batch.instructions = is_whole ? sequence.instructions : instructions_in(runs);
   batch.next = sequence.next;
   if (runs.data() + runs.size() != &last_run + 1) batch.next = runs.data()[runs.size()].address;
   const std::optional<Address>& next = batch.next;
@@ -181,7 +185,7 @@ void PieceDecoder::add_runs(const PlacedSegment& placed, const RunSequence& sequ
   if (owner_.slice != nullptr) batch.off_cpu = owner_.slice->off_cpu_before;
   const bool leaves =
       placed.segment.end_kind == Segment::End::disabled && next == placed.segment.end;
-  if (!options.counts_only && next && is_kernel(*next) == batch.kernel && !leaves)
+  if (!selection_.options().counts_only && next && is_kernel(*next) == batch.kernel && !leaves)
     std::tie(batch.next_file, batch.next_offset) = walker_.code().file_at(*next);
   select_last(wanted);
   first_runs_.push_back(static_cast<std::size_t>(runs.data() - result_->runs.data()));

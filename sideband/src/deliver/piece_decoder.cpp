@@ -26,9 +26,9 @@ void PieceDecoder::decode(std::uint32_t buffer, const Piece& piece, bool skips_e
   const FlowOptions& options = selection_.options();
   // If the last piece needed its runs, this one is likely to.
   const bool keep_runs = std::exchange(needs_runs_, false) || !options.counts_only ||
-                         options.from || options.to || loses_trace(piece);
+                         selection_.times().is_limited() || loses_trace(piece);
   const bool may_count =
-      !options.from && !options.to && options.walker == Walker::graph && config_.has_tnt;
+      !selection_.times().is_limited() && options.walker == Walker::graph && config_.has_tnt;
   const auto add_all_within = [&](std::size_t most_runs) {
     result.runs.limit = most_runs;
     if (!add_all(piece, keep_runs)) add_all(piece, true);

@@ -70,6 +70,10 @@ class PieceDecoder {
   void join_uncertain_batches();
   void add_runs(const PlacedSegment& placed, const RunSequence& sequence, Doubt doubt,
                 std::unique_ptr<UnwalkedSegment>& unwalked);
+  // `runs` are all of the sequence's, or a part.
+  void add_batch(const PlacedSegment& placed, const RunSequence& sequence,
+                 std::span<const Run> runs, Doubt doubt, bool wanted,
+                 std::unique_ptr<UnwalkedSegment>& unwalked);
   std::unique_ptr<UnwalkedSegment> count_if_long(const Segment& segment, const CodeView& code,
                                                  WalkState& at);
   void add_gap(Gap gap);

@@ -50,10 +50,11 @@ Selection::Selection(const Timeline& timeline, const TraceConfig& config,
       config_(config),
       traces_(traces),
       options_(std::move(options)),
+      times_(options_),
       pieces_(traces.size()) {
   // Without switch records, any piece may hold the end of a thread.
   const bool only_last_bytes = options_.last_bytes && !timeline.lacks_switches;
-  if (filters_threads() || options_.from || options_.to || only_last_bytes) {
+  if (filters_threads() || times_.is_limited() || only_last_bytes) {
     find_pieces(only_last_bytes);
     return;
   }
@@ -114,12 +115,9 @@ void Selection::apply_filters(const BufferTrace& trace, Ranges& ranges) const {
 // A run's time is an estimate, and so may lie a little outside of what AUX records say.
 bool Selection::is_far_from_wanted_time(Tick earliest, Tick latest) const {
   constexpr std::uint64_t margin = 1'000'000;
-  const auto is_far_before = [](std::uint64_t one, std::uint64_t other) {
-    return one < other && other - one > margin;
-  };
   return timeline_.timed && config_.time &&
-         ((options_.from && is_far_before(raw(latest), raw(*options_.from))) ||
-          (options_.to && is_far_before(raw(*options_.to), raw(earliest))));
+         !times_.overlaps(Time{std::max(raw(earliest), margin) - margin},
+                          Time{std::min(raw(latest), UINT64_MAX - margin) + margin});
 }
 
 // Finding a piece's time means reading up to its PSB, so first rule out what AUX records alone can.
@@ -175,9 +173,7 @@ void Selection::filter_by_time(const BufferTrace& trace, Ranges& ranges) const {
     // Only at the ends of a stretch does a piece with no start give an item.
     const bool is_inner =
         !range.has_start && extent.begin != stretch.begin && extent.end != stretch.end;
-    range.passes_filters =
-        last_run >= options_.from.value_or(Time{}) &&
-        (is_inner ? times_before[i] : earliest) <= options_.to.value_or(end_of_time);
+    range.passes_filters = times_.overlaps(is_inner ? times_before[i] : earliest, last_run);
     // Where time runs backwards, it bounds nothing.
     range.matters = !range.is_single() && earliest > latest;
     if (range.time) latest = *range.time;
@@ -262,10 +258,6 @@ bool Selection::wants(const Thread& thread) const {
   return selects(options_.pids, thread.pid) && selects(options_.tids, thread.tid) &&
          (options_.comms.empty() || is_selected_name(thread.comm) ||
           (options_.comms_from_start && takes_selected_name(thread)));
-}
-
-bool Selection::wants(Time time) const {
-  return time >= options_.from.value_or(Time{}) && time <= options_.to.value_or(end_of_time);
 }
 
 }  // namespace ptsb::flow

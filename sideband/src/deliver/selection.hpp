@@ -3,6 +3,7 @@
 #pragma once
 
 #include "deliver/piece_ranges.hpp"
+#include "deliver/selected_times.hpp"
 #include "place/interval.hpp"
 #include "sideband/flow.hpp"
 
@@ -18,6 +19,7 @@ class Selection {
             std::span<const BufferTrace> traces, FlowOptions options);
 
   [[nodiscard]] const FlowOptions& options() const { return options_; }
+  [[nodiscard]] const SelectedTimes& times() const { return times_; }
   // The pieces of a buffer that need decoding.
   [[nodiscard]] const std::vector<Piece>& pieces(std::size_t buffer) const {
     return pieces_[buffer];
@@ -27,7 +29,7 @@ class Selection {
 
   [[nodiscard]] bool wants(Cpu cpu) const;
   [[nodiscard]] bool wants(const Thread& thread) const;
-  [[nodiscard]] bool wants(Time time) const;
+  [[nodiscard]] bool wants(Time time) const { return times_.overlaps(time, time); }
   // A gap that belongs to no thread may have been any thread's.
   [[nodiscard]] bool wants(const Place& place, bool is_gap) const {
     return wants(place.cpu) && wants(place.time) &&
@@ -64,6 +66,7 @@ class Selection {
   const TraceConfig& config_;
   std::span<const BufferTrace> traces_;
   FlowOptions options_;
+  SelectedTimes times_;
   std::vector<std::vector<Piece>> pieces_;
   std::vector<Start> starts_;  // by serial; empty without last_bytes
 };

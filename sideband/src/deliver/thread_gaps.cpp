@@ -126,6 +126,8 @@ std::optional<Gap> ThreadGaps::gap_for_unexplained_jump(const DecodedItem& decod
       !last.resume.address || last.resume.resumes_at(decoded.begin) || !config_.filters.empty()) {
     return {};
   }
+  // The trace in between may not have been decoded.
+  if (selection_.times().has_hole_between(last.user_time, batch->place.time)) return {};
   if (pauses_.may_have_paused(last.user_slice, last.user_tick, decoded)) {
     pauses_.note_pause(last.user_tick);
     return Gap{
@@ -186,8 +188,20 @@ void ThreadGaps::add_gaps_before(const DecodedItem& decoded, std::vector<Item>& 
     seen.program = decoded.program;
     seen.resume = batch->doubt == Doubt::none ? decoded.resume : ResumePoint{};
     seen.user_tick = decoded.tick;
+    seen.user_time = place.time;
   }
   seen.tick = decoded.tick;
+}
+
+void ThreadGaps::add_gap_for_hole(const Item& item, std::vector<Item>& gaps) {
+  const Place& place = place_of(item);
+  std::optional<Time>& last = threads_[place.thread.serial].selected_time;
+  if (last && selection_.times().has_hole_between(*last, place.time)) {
+    gaps.emplace_back(Gap{.place = place, .cause = GapCause::not_selected});
+  } else if (std::holds_alternative<Event>(item)) {
+    return;
+  }
+  last = std::max(last.value_or(place.time), place.time);
 }
 
 void ThreadGaps::end_thread(const ThreadLife& thread, std::vector<Item>& gaps) {

@@ -16,6 +16,9 @@ class ThreadGaps {
 
   // Takes the items in merged order, and appends the gaps that must come before this one.
   void add_gaps_before(const DecodedItem& decoded, std::vector<Item>& gaps);
+  // Takes each selected item, and appends a gap if its thread was last selected in an earlier range
+  // of time.
+  void add_gap_for_hole(const Item& item, std::vector<Item>& gaps);
   // Call this after the last item. It appends the gaps of the threads that had no flow after a
   // loss.
   void add_last_gaps(std::vector<Item>& gaps);
@@ -37,11 +40,13 @@ class ThreadGaps {
     Tick tick{};
     bool ends_in_gap = false;
     bool ended = false;
-    std::size_t losses_passed = 0;  // how many losses that slice's buffer had by then
+    std::size_t losses_passed = 0;      // how many losses that slice's buffer had by then
+    std::optional<Time> selected_time;  // of its last selected batch or gap
 
     // About its last user code.
     const Slice* user_slice = nullptr;
     Tick user_tick{};
+    Time user_time{};
     const Program* program = nullptr;
     ResumePoint resume;
   };

@@ -139,8 +139,7 @@ void EndCollector::add(Gap gap) {
   if (!is_edge || tail.latest.empty()) tail.end.place = gap.place;
   // The cycle's blocks die with the flow, so only the names of its functions are kept.
   if (!gap.cycle.empty()) add_cycle(tail.end, std::exchange(gap.cycle, {}));
-  if (!loses_flow(tail.end.gap) || tail.end.gap->cause == GapCause::snapshot_edge)
-    tail.end.gap = gap;
+  if (!loses_flow(tail.end.gap) || !is_loss(tail.end.gap->cause)) tail.end.gap = gap;
   const auto shared = std::make_shared<const Gap>(gap);
   // Of many gaps in a row, keep the first and the last, so that earlier steps are not pushed out.
   const auto drop_middle = [](auto& last) {

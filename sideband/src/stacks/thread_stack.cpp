@@ -5,6 +5,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "sideband/completeness.hpp"
+
 namespace ptsb::stacks {
 
 ThreadStack::ThreadStack(StackContext& context) : context_(context), observer_(context.observer) {
@@ -176,8 +178,8 @@ void ThreadStack::add(const Gap& gap) {
   lose_track();
   has_lost_start_ = true;
   start_ = nullptr;
-  // Too much runs between two snapshots to assume that any frame is still there.
-  drops_frames_ = drops_frames_ || gap.cause == GapCause::snapshot_edge;
+  // Too much runs between two snapshots or ranges to assume that any frame is still there.
+  drops_frames_ = drops_frames_ || !is_loss(gap.cause);
 }
 
 void ThreadStack::lose_track() {

@@ -107,7 +107,7 @@ std::vector<ThreadEnd> trace_ends(const Recording& recording, const Symbols& sym
     add_what_records_say(flow::timeline_of(recording), end);
     const auto other_exit = left_out.find(end.place.thread.pid);
     const bool is_cut_short =
-        selection.to || !selection.cpus.empty() ||
+        selection.to || !selection.times.empty() || !selection.cpus.empty() ||
         (other_exit != left_out.end() && other_exit->second >= end.place.time);
     end.reaches_exit = !is_cut_short && reaches_exit(recording, end);
     if (end.fault)
