@@ -10,6 +10,18 @@ namespace {
 
 constexpr std::uint64_t most_jobs = 1024;
 
+// `from` and `to` span all of the ranges.
+void select_times(const std::vector<std::string>& lists, FlowOptions& options) {
+  std::vector<TimeRange> ranges;
+  for (const std::string& list : lists) add_time_ranges(list, ranges);
+  if (ranges.empty()) return;
+  const Time from = std::ranges::min(ranges, {}, &TimeRange::from).from;
+  const Time to = std::ranges::max(ranges, {}, &TimeRange::to).to;
+  if (from != TimeRange().from || ranges.size() > 1) options.from = from;
+  if (to != TimeRange().to) options.to = to;
+  if (ranges.size() > 1) options.times = std::move(ranges);
+}
+
 }  // namespace
 
 void RecordingOptions::declare_input(std::vector<Argument>& arguments) {
@@ -77,7 +89,8 @@ void FlowSelection::declare_filters(std::vector<Argument>& arguments) {
       {{"--pid", &pids_, "Only these processes", "PID,..."},
        {"--tid", &tids_, "Only these threads", "TID,..."},
        {"-C,--cpu", &cpus_, "Only these CPUs, such as 0,2-5", "CPU,..."},
-       {"--time", &time_, "Only this time, in seconds; either end may be left out", "START,STOP"}});
+       {"--time", &times_,
+        "Only this time, in seconds; either end may be left out; may be repeated", "START,STOP"}});
 }
 
 void FlowSelection::declare(std::vector<Argument>& arguments) {
@@ -102,15 +115,7 @@ FlowOptions FlowSelection::options() const {
       }
     }
   }
-  if (time_) {
-    const std::vector<std::string> ends = split(*time_);
-    if (ends.size() > 2) throw UsageError("--time takes one range: START,STOP");
-    if (!trimmed(ends[0]).empty()) options.from = parse_time(ends[0]);
-    if (ends.size() == 2 && !trimmed(ends[1]).empty()) options.to = parse_time(ends[1]);
-    if (options.from && options.to && *options.from > *options.to) {
-      throw UsageError("--time: the range stops before it starts");
-    }
-  }
+  select_times(times_, options);
   if (jobs_ > most_jobs) throw UsageError("--jobs: at most " + std::to_string(most_jobs));
   options.jobs = static_cast<unsigned>(jobs_.value_or(0));
   options.walker = walker_ == "libipt" ? Walker::libipt : Walker::graph;

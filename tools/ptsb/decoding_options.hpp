@@ -51,8 +51,7 @@ class FlowSelection {
 
  private:
   std::vector<std::uint32_t> pids_, tids_;
-  std::vector<std::string> cpus_, comms_;
-  std::optional<std::string> time_;
+  std::vector<std::string> cpus_, comms_, times_;
   std::optional<std::uint64_t> jobs_;
   std::string walker_ = "graph";
 };

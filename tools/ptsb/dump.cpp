@@ -38,7 +38,7 @@ class DumpCommand final : public Command {
   Status run() override {
     // A bare trace has no records.
     if (packets_ || input_.is_bare()) return dump_packets();
-    const pevent::RecordFilter filter = make_filter();
+    const std::vector<pevent::RecordFilter> filters = make_filters();
     const pevent::Reader reader = input_.open_records(bare_layout());
     const pevent::tracefs::TracingData tracing = pevent::tracefs::recorded_formats(reader);
     Results results(output_);
@@ -51,7 +51,8 @@ class DumpCommand final : public Command {
              .records(sorted_ ? pevent::Order::time : pevent::Order::file,
                       pevent::Views::fleeting_without_trace)
              .value()) {
-      if (!filter.selects(record)) continue;
+      if (std::ranges::none_of(filters, [&](auto& filter) { return filter.selects(record); }))
+        continue;
       if (const auto printed = printer.print(record); !printed) unreadable.add(printed.error());
       results.write(text);
       text.clear();
@@ -84,7 +85,8 @@ class DumpCommand final : public Command {
     return problems.empty() && recording.damage().empty() ? Status::complete : Status::incomplete;
   }
 
-  [[nodiscard]] pevent::RecordFilter make_filter() const {
+  // One for each range of time.
+  [[nodiscard]] std::vector<pevent::RecordFilter> make_filters() const {
     const FlowOptions chosen = selection_.options();
     pevent::RecordFilter filter{{}, chosen.pids, chosen.tids, chosen.cpus, chosen.from, chosen.to};
     for (const std::string& list : types_) {
@@ -96,7 +98,14 @@ class DumpCommand final : public Command {
         filter.types.push_back(*type);
       }
     }
-    return filter;
+    if (chosen.times.empty()) return {filter};
+    std::vector<pevent::RecordFilter> filters;
+    for (const TimeRange& range : chosen.times) {
+      filter.from = range.from;
+      filter.to = range.to;
+      filters.push_back(filter);
+    }
+    return filters;
   }
 
   [[nodiscard]] std::optional<pevent::Layout> bare_layout() const {

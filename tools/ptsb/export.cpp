@@ -4,6 +4,7 @@
 #include "messages.hpp"
 #include "report/copies.hpp"
 #include "report/ptxed/ptxed_export.hpp"
+#include "timeline_options.hpp"
 
 namespace ptsb::cli {
 namespace {
@@ -17,6 +18,7 @@ class ExportCommand : public Command {
                       {}};
     recording_.declare(synopsis.arguments);
     selection_.declare(synopsis.arguments);
+    timeline_.declare(synopsis.arguments);
     synopsis.arguments.insert(
         synopsis.arguments.end(),
         {{"--format", &format_, "What to write", "NAME", {"perfetto", "folded", "ptxed"}, true},
@@ -27,6 +29,7 @@ class ExportCommand : public Command {
   }
 
   Status run() override {
+    const report::TimelineFilter filter = timeline_.filter(format_);
     FlowOptions options = selection_.options();
     if (format_ == "ptxed") return export_for_ptxed(options);
     options.comms_from_start = true;
@@ -34,10 +37,10 @@ class ExportCommand : public Command {
     if (format_ == "perfetto") recording_.remark_on_times();
     Results results(output_, recording);
     const Symbols symbols(recording);
-    const auto view =
-        format_ == "perfetto"
-            ? report::make_perfetto(symbols, naming_, start_time(recording), results.writer())
-            : report::make_folded(symbols, naming_, results.writer());
+    const auto view = format_ == "perfetto"
+                          ? report::make_perfetto(symbols, naming_, start_time(recording),
+                                                  results.writer(), filter)
+                          : report::make_folded(symbols, naming_, results.writer());
     return Decoding(recording, options, !results.may_be_watched()).show(*view, results);
   }
 
@@ -69,6 +72,7 @@ class ExportCommand : public Command {
 
   RecordingOptions recording_;
   FlowSelection selection_;
+  TimelineOptions timeline_;
   report::Naming naming_;
   std::string format_;
   std::string output_ = "-";

@@ -12,6 +12,7 @@
 #include <sstream>
 
 #include "command.hpp"
+#include "hints.hpp"
 #include "manual.hpp"
 #include "messages.hpp"
 #include "ptxed_words.hpp"
@@ -132,9 +133,18 @@ Status run(int argc, char** argv) {
     sub->callback([&chosen, self = command.get()] { chosen = self; });
   }
 
+  const std::vector<std::string> words =
+      with_ptxed_options_renamed(with_ids_joined({argv + std::min(argc, 1), argv + argc}));
+  const auto refuse = [&](const std::string& message) {
+    say(message);
+    for (const std::string& hint : option_hints(words, synopses)) say(hint);
+    return Status::usage;
+  };
+  if (!words.empty() && !words.front().starts_with('-') &&
+      std::ranges::count(synopses, words.front(), &Synopsis::name) == 0) {
+    return refuse(command_hint(words.front(), synopses));
+  }
   try {
-    const std::vector<std::string> words =
-        with_ptxed_options_renamed(with_ids_joined({argv + std::min(argc, 1), argv + argc}));
     app.parse(std::vector(words.rbegin(), words.rend()));
   } catch (const CLI::Success& request) {
     std::ostringstream text;
@@ -143,7 +153,7 @@ Status run(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     const auto given = app.get_subcommands();
     const std::string command = given.empty() ? "" : given.front()->get_name() + ' ';
-    throw UsageError(error.what() + ("; see `ptsb " + command + "--help`"));
+    return refuse(error.what() + ("; see `ptsb " + command + "--help`"));
   }
   if (manual) return print(man_page(synopses));
   if (completion) return print(bash_completion(synopses));

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <cstdlib>
 #include <limits>
+#include <sstream>
 
 #include "command.hpp"
 #include "record/limits.hpp"
@@ -57,6 +59,26 @@ std::vector<std::string> list_items(const std::string& option, std::string_view 
   return items;
 }
 
+std::vector<std::string> list_names(const std::string& option, std::string_view list) {
+  std::vector<std::string> names(1);
+  int depth = 0;
+  for (const char letter : list) {
+    std::string& name = names.back();
+    const bool is_operator = name.ends_with("operator") || name.ends_with("operator<");
+    if (letter == '(' || letter == '[' || (letter == '<' && !is_operator)) ++depth;
+    if (letter == ')' || letter == ']' || letter == '>') depth = std::max(depth - 1, 0);
+    if (letter == '\n' || (letter == ',' && depth == 0)) {
+      names.emplace_back();
+    } else {
+      name += letter;
+    }
+  }
+  for (std::string& name : names) name = std::string(trimmed(name));
+  std::erase(names, "");
+  if (names.empty()) throw UsageError(option + ": the list is empty");
+  return names;
+}
+
 template <class Number>
 Number parse_number(const std::string& option, std::string_view text) {
   std::string_view digits = trimmed(text);
@@ -88,6 +110,41 @@ Time parse_time(std::string_view text) {
     }
   }
   throw UsageError("--time: " + in_quotes(text) + " is no time in seconds, such as 1234.567890123");
+}
+
+void add_time_ranges(const std::string& list, std::vector<TimeRange>& ranges) {
+  const auto add = [&](const std::vector<std::string>& ends) {
+    TimeRange& range = ranges.emplace_back();
+    if (!trimmed(ends[0]).empty()) range.from = parse_time(ends[0]);
+    if (ends.size() == 2 && !trimmed(ends[1]).empty()) range.to = parse_time(ends[1]);
+    if (range.from > range.to) throw UsageError("--time: the range stops before it starts");
+  };
+  // A lone range may have spaces in it.
+  if (std::ranges::count(list, ',') <= 1) return add(split(list));
+  std::istringstream words(list);
+  for (std::string word; words >> word;) {
+    if (std::ranges::count(word, ',') != 1) {
+      throw UsageError("--time: " + in_quotes(word) +
+                       " is not START,STOP; put spaces between ranges, and none in them");
+    }
+    add(split(word));
+  }
+}
+
+std::uint64_t parse_duration(const std::string& option, std::string_view text) {
+  constexpr std::pair<std::string_view, double> units[] = {
+      {"ns", 1}, {"us", 1e3}, {"µs", 1e3}, {"ms", 1e6}, {"s", 1e9}};
+  const std::string whole(trimmed(text));
+  if (whole == "0") return 0;
+  char* rest = nullptr;
+  const double number = std::strtod(whole.c_str(), &rest);
+  for (const auto& [unit, nanoseconds] : units) {
+    const double length = number * nanoseconds;
+    if (rest != whole.c_str() && trimmed(rest) == unit && length >= 0 && length < 9e18)
+      return static_cast<std::uint64_t>(std::llround(length));
+  }
+  throw UsageError(option + ": " + in_quotes(text) +
+                   " is no time in ns, us, ms or s, such as 10us");
 }
 
 std::optional<Address> parse_address(std::string_view text) {

@@ -26,7 +26,10 @@ std::size_t edits_to_fit(std::string_view typed, std::string_view name) {
   return fewest;
 }
 
-std::vector<std::string> nearest(std::string_view pattern, const std::set<std::string>& names) {
+}  // namespace
+
+std::vector<std::string> nearest_names(std::string_view pattern,
+                                       const std::set<std::string>& names) {
   constexpr std::size_t most_names = 3;
   std::string typed = boost::to_lower_copy(short_name(pattern));
   std::erase(typed, '*');
@@ -44,7 +47,10 @@ std::vector<std::string> nearest(std::string_view pattern, const std::set<std::s
   return best;
 }
 
-}  // namespace
+std::string nearest_remark(std::string_view pattern, const std::set<std::string>& names) {
+  const std::vector<std::string> best = nearest_names(pattern, names);
+  return best.empty() ? "" : fmt::format("; nearest: {}", fmt::join(best, ", "));
+}
 
 FunctionFilter::FunctionFilter(const std::vector<std::string>& patterns) {
   for (const std::string& text : patterns) patterns_.push_back({text, FunctionPattern(text)});
@@ -69,9 +75,8 @@ std::vector<std::string> FunctionFilter::remarks() const {
   std::vector<std::string> remarks;
   for (const Pattern& one : patterns_) {
     if (one.has_matched) continue;
-    remarks.push_back("no function in the flow goes by the name " + one.text);
-    if (const auto names = nearest(one.text, names_tried_); !names.empty())
-      remarks.back() += fmt::format("; nearest: {}", fmt::join(names, ", "));
+    remarks.push_back("no function in the flow goes by the name " + one.text +
+                      nearest_remark(one.text, names_tried_));
   }
   return remarks;
 }

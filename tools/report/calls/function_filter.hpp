@@ -2,6 +2,7 @@
 #pragma once
 
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "sideband/call_stacks.hpp"
@@ -46,6 +47,32 @@ class FunctionFilter {
   LookupCache<bool> known_;
   std::set<std::string> names_tried_;
 };
+
+// Follows how deep one thread is in a call of a chosen function, or in what that jumped to.
+class ChosenCalls {
+ public:
+  void enter(bool is_chosen) {
+    const bool goes_on = std::exchange(is_in_tail_call_, false);
+    if (depth_ != 0 || goes_on || is_chosen) ++depth_;
+  }
+  void leave(const Frame& frame, CallObserver::Exit exit) {
+    if (depth_ == 0 || --depth_ != 0) return;
+    is_in_tail_call_ =
+        exit == CallObserver::Exit::tail_call || frame.kind == Frame::Kind::lazy_binding;
+  }
+  // Frames, from the outermost chosen one on.
+  [[nodiscard]] std::size_t depth() const { return depth_; }
+
+ private:
+  std::size_t depth_ = 0;
+  bool is_in_tail_call_ = false;
+};
+
+// The few of `names` that are most like what was typed, escaped.
+std::vector<std::string> nearest_names(std::string_view pattern,
+                                       const std::set<std::string>& names);
+// "; nearest: a, b", or nothing.
+std::string nearest_remark(std::string_view pattern, const std::set<std::string>& names);
 
 // For a report that chooses no functions.
 StackOptions stack_options(const Naming& naming);

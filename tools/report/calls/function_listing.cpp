@@ -22,7 +22,7 @@ class FunctionListing : public StackView, CallObserver {
     if (const auto* batch = std::get_if<Batch>(&item)) {
       add_batch(*batch);
     } else if (const auto* event = std::get_if<Event>(&item);
-               event == nullptr || threads_.of(event->place.thread).open != 0) {
+               event == nullptr || threads_.of(event->place.thread).chosen.depth() != 0) {
       format_(item, text_);
     }
     if (!text_.empty()) write_(text_);
@@ -38,27 +38,21 @@ class FunctionListing : public StackView, CallObserver {
     std::uint64_t begin = 0, end = UINT64_MAX;
   };
   struct State {
-    std::size_t open = 0;  // frames, from the outermost chosen one on
+    ChosenCalls chosen;
     std::vector<Span> spans;
     std::uint64_t instructions = 0;
-    bool is_in_tail_call = false;
   };
 
   void enter(const Place& place, std::span<const Frame> stack) override {
     State& state = threads_.of(place.thread);
-    const bool goes_on = std::exchange(state.is_in_tail_call, false);
-    const bool is_chosen = filter_.matches(*stack.back().function);
-    if (state.open != 0 || goes_on || is_chosen) {
-      if (state.open++ == 0) state.spans.push_back({stack.back().entered.instructions});
-    }
+    state.chosen.enter(filter_.matches(*stack.back().function));
+    if (state.chosen.depth() == 1) state.spans.push_back({stack.back().entered.instructions});
   }
 
   void leave(const Place& place, std::span<const Frame> stack, Moment now, Exit exit) override {
     State& state = threads_.of(place.thread);
-    if (state.open == 0 || --state.open != 0) return;
-    state.spans.back().end = now.instructions;
-    state.is_in_tail_call =
-        exit == Exit::tail_call || stack.back().kind == Frame::Kind::lazy_binding;
+    if (state.chosen.depth() == 1) state.spans.back().end = now.instructions;
+    state.chosen.leave(stack.back(), exit);
   }
 
   void add_batch(const Batch& batch) {

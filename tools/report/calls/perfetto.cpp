@@ -34,11 +34,15 @@ std::string label_of(const Thread& thread) {
 
 class Perfetto : public StackView, CallObserver {
  public:
-  Perfetto(const Symbols& symbols, const Naming& naming, Time start, Write write)
+  Perfetto(const Symbols& symbols, const Naming& naming, Time start, Write write,
+           const TimelineFilter& filter)
       : naming_(naming),
         start_(start),
         write_(std::move(write)),
-        stacks_(symbols, this, stack_options(naming)) {
+        min_duration_(filter.min_duration),
+        depth_(filter.depth),
+        functions_(filter.functions),
+        stacks_(symbols, this, functions_.stack_options(naming)) {
     lines_.append(
         fmt::format(R"({{"displayTimeUnit":"ns","otherData":{{"start":"{}"}},"traceEvents":[)",
                     seconds(start)));
@@ -47,7 +51,11 @@ class Perfetto : public StackView, CallObserver {
   void add(const Item& item) override {
     const auto* batch = std::get_if<Batch>(&item);
     const auto* gap = std::get_if<Gap>(&item);
-    if (batch == nullptr && gap == nullptr) return stacks_.add(item);
+    if (const auto* event = std::get_if<Event>(&item)) {
+      stacks_.add(item);
+      if (event->kind == Event::Kind::ptwrite) add_ptwrite(*event);
+      return;
+    }
 
     const Place& place = batch != nullptr ? batch->place : gap->place;
     Track& track = threads_.of(place.thread, place.thread, start_);
@@ -87,6 +95,8 @@ class Perfetto : public StackView, CallObserver {
     write_(lines_.take());
   }
 
+  [[nodiscard]] std::vector<std::string> remarks() const override { return functions_.remarks(); }
+
  private:
   // Timestamps kept free before a found frame, so that callers revealed later can begin before it.
   struct ReservedTime {
@@ -111,6 +121,7 @@ class Perfetto : public StackView, CallObserver {
     std::uint64_t instructions = 0;
     Doubt doubt = Doubt::none;
     std::vector<Moment> begins;  // of the open slices
+    ChosenCalls chosen;
     // For the outermost frame, and for one above an unknown frame.
     std::array<ReservedTime, 2> reserved;
   };
@@ -126,6 +137,7 @@ class Perfetto : public StackView, CallObserver {
     constexpr std::uint64_t reserved_size = 32;
     Track& track = threads_.of(place.thread, place.thread, start_);
     const Frame& frame = stack.back();
+    track.chosen.enter(functions_.empty() || functions_.matches(*frame.function));
     ReservedTime& free_time = track.reserved[stack.size() == 1 ? 0 : 1];
     if (frame.kind == Frame::Kind::found) {
       free_time = {track.last + 1, track.next_timestamp(frame.entered, reserved_size),
@@ -144,6 +156,11 @@ class Perfetto : public StackView, CallObserver {
     const Frame& frame = stack.back();
     const Moment begin = track.begins.back();
     track.begins.pop_back();
+    // A call that is left out still takes its timestamps, so that the others keep theirs.
+    const std::uint64_t duration = track.next_timestamp(now) - raw(begin.time);
+    const std::size_t level = track.chosen.depth();
+    track.chosen.leave(frame, exit);
+    if (level == 0 || level > depth_ || duration < min_duration_) return;
     const Padded& label = names_.get(frame.function, Address{frame.uncertain ? 1U : 0U}, [&] {
       const bool hidden = frame.kind == Frame::Kind::unknown;
       return Padded(json_string(escape(naming_.of(frame.function->name)) +
@@ -153,8 +170,7 @@ class Perfetto : public StackView, CallObserver {
     });
 
     char* out = begin_event("X", name(frame.kind), track.members, label, raw(begin.time));
-    out =
-        put_microseconds(put_text(out, R"(,"dur":)"), track.next_timestamp(now) - raw(begin.time));
+    out = put_microseconds(put_text(out, R"(,"dur":)"), duration);
     out = put_text(out, R"(,"args":{"instructions":)");
     out = put_decimal(out, now.instructions - begin.instructions);
     if (exit != Exit::returned) {
@@ -182,6 +198,7 @@ class Perfetto : public StackView, CallObserver {
   }
 
   void add_cpu_slice(Cpu cpu, const CpuSlice& slice) {
+    if (raw(slice.end) - raw(slice.begin) < min_duration_) return;
     const std::string label =
         fmt::format("{} {}{}", label_of(slice.thread), number(slice.thread.tid),
                     slice.uncertain ? " [uncertain]" : "");
@@ -189,6 +206,20 @@ class Perfetto : public StackView, CallObserver {
                             raw(slice.begin));
     out = put_microseconds(put_text(out, R"(,"dur":)"), raw(slice.end) - raw(slice.begin));
     lines_.advance(put_text(out, "}"));
+  }
+
+  void add_ptwrite(const Event& event) {
+    Track& track = threads_.of(event.place.thread, event.place.thread, start_);
+    track.thread = event.place.thread;
+    const Moment now{event.place.time, track.instructions};
+    if (!functions_.empty() && track.chosen.depth() == 0) {
+      track.next_timestamp(now);
+      return;
+    }
+    std::string arguments;
+    Json json(arguments);
+    add_event(json.begin_object(), event).end_object().end_line();
+    add_instant(track, now, "ptwrite", "ptwrite " + hex(event.value), arguments);
   }
 
   void add_doubt(Track& track, Moment now) {
@@ -230,6 +261,9 @@ class Perfetto : public StackView, CallObserver {
   Naming naming_;
   Time start_;
   Write write_;
+  std::uint64_t min_duration_;
+  std::size_t depth_;
+  FunctionFilter functions_;
   CallStacks stacks_;
   ThreadMap<Track> threads_;
   ThreadMap<Cpu> last_cpus_;
@@ -242,8 +276,8 @@ class Perfetto : public StackView, CallObserver {
 }  // namespace
 
 std::unique_ptr<StackView> make_perfetto(const Symbols& symbols, const Naming& naming, Time start,
-                                         Write write) {
-  return std::make_unique<Perfetto>(symbols, naming, start, std::move(write));
+                                         Write write, const TimelineFilter& filter) {
+  return std::make_unique<Perfetto>(symbols, naming, start, std::move(write), filter);
 }
 
 }  // namespace ptsb::report

@@ -35,11 +35,18 @@ struct CallTraceOptions {
   std::size_t window = std::size_t{1} << 18;
 };
 
+// The calls that a timeline keeps.
+struct TimelineFilter {
+  std::uint64_t min_duration = 0;  // in nanoseconds
+  std::size_t depth = SIZE_MAX;    // these two are as in CallTraceOptions
+  std::vector<std::string> functions{};
+};
+
 std::unique_ptr<StackView> make_call_trace(const Symbols& symbols, CallTraceOptions options,
                                            Write write);
 // The JSON form of the Trace Event Format. Its times count from `start`.
 std::unique_ptr<StackView> make_perfetto(const Symbols& symbols, const Naming& naming, Time start,
-                                         Write write);
+                                         Write write, const TimelineFilter& filter = {});
 // "comm;outer;inner INSTRUCTIONS".
 std::unique_ptr<StackView> make_folded(const Symbols& symbols, const Naming& naming, Write write);
 // The text of `format` for what runs during calls of `functions`, and for every gap.

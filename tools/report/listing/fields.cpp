@@ -16,7 +16,7 @@ struct FieldName {
   std::string_view alias{};
 };
 
-constexpr std::array<FieldName, 13> field_names{{{"time", &Fields::time},
+constexpr std::array<FieldName, 14> field_names{{{"time", &Fields::time},
                                                  {"cpu", &Fields::cpu},
                                                  {"comm", &Fields::comm},
                                                  {"pid", &Fields::pid},
@@ -25,6 +25,7 @@ constexpr std::array<FieldName, 13> field_names{{{"time", &Fields::time},
                                                  {"sym", &Fields::sym, "symbol"},
                                                  {"symoff", &Fields::symoff},
                                                  {"dso", &Fields::dso, "file"},
+                                                 {"elfaddr", &Fields::elfaddr, "elf_address"},
                                                  {"insnlen", &Fields::insnlen},
                                                  {"insn", &Fields::insn, "bytes"},
                                                  {"disasm", &Fields::disasm, "asm"},
@@ -100,6 +101,14 @@ std::string FieldWriter::symbol_and_file(const CodePoint& point,
   return text + ' ' + palette_.paint(palette_.faint, '(' + file_of(point) + ')');
 }
 
+std::string FieldWriter::elf_address(const CodePoint& point, std::string_view key_prefix) const {
+  if (!fields_.elfaddr) return "";
+  const std::optional<Address> address = symbols_.elf_address(point);
+  if (!address) return json_ ? "" : " ?";
+  return json_ ? fmt::format(R"(,"{}elf_address":"{:#x}")", key_prefix, raw(*address))
+               : fmt::format(" {:x}", raw(*address));
+}
+
 std::string FieldWriter::source(const CodePoint& point) const {
   const std::vector<SourceLine> lines = symbols_.source(point);
   std::string text;
@@ -119,7 +128,7 @@ std::string FieldWriter::source(const CodePoint& point) const {
 }
 
 std::string FieldWriter::code(const CodePoint& point, Bytes instruction, Mode mode) const {
-  std::string text = symbol_and_file(point, "");
+  std::string text = symbol_and_file(point, "") + elf_address(point, "");
   if (fields_.insnlen) {
     text += (json_ ? R"(,"length":)" : " ilen: ") + std::to_string(instruction.size());
   }
@@ -135,7 +144,7 @@ std::string FieldWriter::code(const CodePoint& point, Bytes instruction, Mode mo
 }
 
 std::string FieldWriter::target(const CodePoint& point) const {
-  return symbol_and_file(point, "to_");
+  return symbol_and_file(point, "to_") + elf_address(point, "to_");
 }
 
 }  // namespace ptsb::report

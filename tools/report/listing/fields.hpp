@@ -10,7 +10,7 @@ namespace ptsb::report {
 // In the order in which they are printed, with perf's names.
 struct Fields {
   bool time = false, cpu = false, comm = false, pid = false, tid = false, ip = false;
-  bool sym = false, symoff = false, dso = false;
+  bool sym = false, symoff = false, dso = false, elfaddr = false;
   bool insnlen = false, insn = false, disasm = false, srcline = false;
 
   static Fields standard() { return {true, true, true, true, true, true, true, true, true}; }
@@ -38,6 +38,7 @@ class FieldWriter {
  private:
   [[nodiscard]] std::string symbol_and_file(const CodePoint& point,
                                             std::string_view key_prefix) const;
+  [[nodiscard]] std::string elf_address(const CodePoint& point, std::string_view key_prefix) const;
   [[nodiscard]] std::string source(const CodePoint& point) const;
 
   Symbols symbols_;

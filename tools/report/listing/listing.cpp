@@ -28,14 +28,27 @@ class Listing {
 
   void format(const Item& item, std::string& out) {
     if (const auto* batch = std::get_if<Batch>(&item)) return format_batch(*batch, out);
+    if (options_.start == Time{}) return format_note(item, out);
+    Item shifted = item;
+    std::visit([&](auto& some) { some.place.time = shown(some.place.time); }, shifted);
+    format_note(shifted, out);
+  }
+
+ private:
+  [[nodiscard]] Time shown(Time time) const {
+    return Time{raw(std::max(time, options_.start)) - raw(options_.start)};
+  }
+
+  // A gap or an event.
+  void format_note(const Item& item, std::string& out) {
     if (const auto* gap = std::get_if<Gap>(&item)) {
       out += options_.json ? gap_json(*gap) : gap_line(*gap, options_.palette);
       return;
     }
     const auto& event = std::get<Event>(item);
-    if (!is_shown(event)) return;
     const CodePoint point{event.from.value_or(Address{}), event.file, event.file_offset,
                           event.place.thread.pid};
+    if (!is_shown(event, point)) return;
     const auto symbol = event.file != nullptr && event.kind == Event::Kind::ptwrite
                             ? std::optional(symbols_.symbol(point))
                             : std::nullopt;
@@ -55,40 +68,75 @@ class Listing {
     }
   }
 
- private:
-  [[nodiscard]] bool is_shown(const Event& event) const {
+  [[nodiscard]] bool is_shown(const Event& event, const CodePoint& point) const {
+    if (options_.events || event.kind == Event::Kind::sideband ||
+        event.kind == Event::Kind::explanation)
+      return true;
     const bool is_branch =
         event.kind == Event::Kind::interrupt || event.kind == Event::Kind::transaction_abort;
     // With no instruction to show for it, a PTWRITE is all that such trace holds.
     const bool stands_alone = event.kind == Event::Kind::ptwrite && event.file != nullptr;
-    return options_.events || stands_alone || event.kind == Event::Kind::sideband ||
-           event.kind == Event::Kind::explanation || (is_branch && options_.unit == Unit::branch);
+    return (stands_alone || (is_branch && options_.unit == Unit::branch)) &&
+           (!options_.filter || options_.filter->selects(symbols_, point));
   }
 
   void format_batch(const Batch& batch, std::string& out) {
     static constexpr std::array types{"instruction", "branch", "block"};
     const bool marked = batch.doubt != Doubt::none && !options_.json;
-    if (marked) out += doubt_opening(batch.place, batch.doubt, options_.palette);
+    if (marked) {
+      Place place = batch.place;
+      place.time = shown(place.time);
+      out += doubt_opening(place, batch.doubt, options_.palette);
+    }
     process_ = batch.place.thread.pid;
     opening_ = writer_.opening(types.at(raw(options_.unit)), batch.doubt);
     after_time_ = writer_.after_time(batch.place);
     set_time(batch.runs.front().time);
+    options_.filter ? add_selected_runs(batch, out) : add_runs(batch, out);
+    out += lines_.take();
+    if (marked) out += doubt_closing(batch.place, options_.palette);
+  }
 
+  void add_runs(const Batch& batch, std::string& out) {
     for (const Run& run : batch.runs) {
       if (options_.fields.time && run.time != time_) set_time(run.time);
       if (recent_) {
         recent_->append(run, lines_, [&] { add_lines(run, run.address); });
       } else if (options_.unit != Unit::branch) {
         add_lines(run, run.address);
-      } else if (&run != &batch.runs.back()) {
-        add_branch(run, (&run + 1)->address, &run + 1);
       } else {
-        add_branch(run, batch.next, nullptr);
+        add_branch(batch, run);
       }
       if (lines_.is_full()) out += lines_.take();
     }
-    out += lines_.take();
-    if (marked) out += doubt_closing(batch.place, options_.palette);
+  }
+
+  // A branch counts where it starts, and a block if any of its instructions does.
+  void add_selected_runs(const Batch& batch, std::string& out) {
+    for (const Run& run : batch.runs) {
+      const std::vector<bool>& selected =
+          selected_.get(run.block, run.address, [&] { return select(run); });
+      if (selected.empty()) continue;
+      if (options_.fields.time && run.time != time_) set_time(run.time);
+      if (options_.unit == Unit::branch) {
+        if (selected.back()) add_branch(batch, run);
+      } else {
+        add_lines(run, run.address,
+                  [&](std::size_t line) { return options_.unit == Unit::block || selected[line]; });
+      }
+      if (lines_.is_full()) out += lines_.take();
+    }
+  }
+
+  // For each instruction; empty if none is selected.
+  [[nodiscard]] std::vector<bool> select(const Run& run) const {
+    std::vector<bool> selected;
+    const CodePoint first = first_instruction(run, process_);
+    for_each_instruction(run, [&](Address address, Bytes) {
+      selected.push_back(options_.filter->selects(symbols_, first + (address - run.address)));
+    });
+    if (std::find(selected.begin(), selected.end(), true) == selected.end()) selected.clear();
+    return selected;
   }
 
   void set_time(Time time) {
@@ -96,7 +144,7 @@ class Listing {
     char* const begin = lines_.reserve(opening_.size() + 2 * copy_size + after_time_.size());
     char* out = put_text(begin, opening_);
     if (options_.fields.time)
-      out = options_.json ? put_decimal(out, raw(time)) : put_seconds(out, raw(time));
+      out = options_.json ? put_decimal(out, raw(shown(time))) : put_seconds(out, raw(shown(time)));
     const std::string_view prefix(begin, put_text(out, after_time_));
     if (recent_ && prefix != std::string_view(prefix_.data(), prefix_.size())) recent_->forget();
     prefix_.assign(prefix);
@@ -104,6 +152,9 @@ class Listing {
 
   // `address` is that of the first line.
   void add_lines(const Run& run, Address address) {
+    add_lines(run, address, [](std::size_t) { return true; });
+  }
+  void add_lines(const Run& run, Address address, const auto& is_selected) {
     const BlockText& lines = texts_.get(run.block, options_.fields.disasm ? run.address : Address{},
                                         [&] { return describe(run); });
     // Locals, since the compiler must assume that writing text changes members.
@@ -115,16 +166,20 @@ class Listing {
 
     char* out = lines_.reserve(lines.sizes.size() * (prefix_size + 16) + lines.text.size());
     for (const std::uint32_t size : lines.sizes) {
-      out = put(out, prefix, prefix_size);
-      if (with_address) out = put_hex(out, raw(address));
-      out = put(out, text, size);
+      if (is_selected(static_cast<std::size_t>(length - run.block->lengths))) {
+        out = put(out, prefix, prefix_size);
+        if (with_address) out = put_hex(out, raw(address));
+        out = put(out, text, size);
+      }
       text += size;
       address = address + *length++;
     }
     lines_.advance(out);
   }
 
-  void add_branch(const Run& run, std::optional<Address> to, const Run* next) {
+  void add_branch(const Batch& batch, const Run& run) {
+    const Run* const next = &run != &batch.runs.back() ? &run + 1 : nullptr;
+    const std::optional<Address> to = next != nullptr ? next->address : batch.next;
     const Ending ending = run.block->ending;
     const bool falls_through = !to || *to == run.address + run.block->size;
     if (ending == Ending::none || (ending == Ending::conditional && falls_through && to)) return;
@@ -184,6 +239,7 @@ class Listing {
   bool starts_with_code_ = false;
   BlockTexts texts_;
   LookupCache<std::string> target_texts_;
+  LookupCache<std::vector<bool>> selected_;
 
   std::string opening_, after_time_;
   Pid process_ = no_pid;

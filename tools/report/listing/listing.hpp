@@ -1,6 +1,7 @@
 // A line for each instruction, branch or block.
 #pragma once
 
+#include "report/listing/code_filter.hpp"
 #include "report/listing/fields.hpp"
 #include "sideband/flow.hpp"
 
@@ -14,6 +15,8 @@ struct ListingOptions {
   bool json = false;
   bool events = false;  // sideband events are always shown, since they come only when asked for
   Palette palette;
+  std::shared_ptr<CodeFilter> filter{};  // null for all code
+  Time start{};                          // times count from here
 };
 
 // Makes a Format for each job of one Flow.
