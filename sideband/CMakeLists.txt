@@ -11,7 +11,7 @@ set_source_files_properties(src/packets/scan.cpp src/walk/graph_walker.cpp src/w
 # A short segment passes through many small functions. Inlining more of them saves a tenth of its cost.
 target_compile_options(ptsb_flow_objects PRIVATE
   $<$<CXX_COMPILER_ID:GNU>:-finline-limit=400 --param=inline-unit-growth=150>)
-ptsb_component(ptsb_stacks FOLDERS src/symbols src/stacks USES ptsb_flow
+ptsb_component(ptsb_stacks FOLDERS src/symbols src/stacks src/profile USES ptsb_flow
   LINKS ptsb_dep::boost ptsb_dep::dw ptsb_dep::iberty ptsb_dep::z ptsb_dep::zstd ptsb_dep::lzma)
 ptsb_component(ptsb_pack FOLDERS src/pack USES ptsb_stacks)
 ptsb_component(ptsb_c FOLDERS src/c USES ptsb_stacks ptsb_plugin)

@@ -15,6 +15,7 @@ std::string json_values(const std::string& text, const std::vector<const char*>&
     if (!values.empty()) values += ' ';
     if (value->IsString()) values += value->GetString();
     if (value->IsInt64()) values += std::to_string(value->GetInt64());
+    if (value->IsDouble()) values += std::to_string(value->GetDouble());
     if (value->IsBool()) values += value->GetBool() ? "true" : "false";
   }
   return values;

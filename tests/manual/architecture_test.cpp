@@ -31,8 +31,9 @@ const std::map<std::string, std::vector<std::string>> layers{
     {"sideband/src/deliver", {"sideband/src/place"}},
     {"sideband/src/symbols", {"sideband/src/deliver"}},
     {"sideband/src/stacks", {"sideband/src/symbols"}},
+    {"sideband/src/profile", {"sideband/src/stacks"}},
     {"sideband/src/pack", {"sideband/src/symbols"}},
-    {"sideband/src/c", {"sideband/src/stacks", "sideband/src/pack", "sideband/src/plugin"}},
+    {"sideband/src/c", {"sideband/src/profile", "sideband/src/pack", "sideband/src/plugin"}},
     // The command is an ordinary client of sideband/.
     {"tools", {"sideband/include", "pevent/src"}}};
 

@@ -14,7 +14,8 @@ std::string without_details(const std::string& line) {
   std::string text;
   for (std::string word; words >> word;) {
     word.erase(0, word.rfind('/') + 1);
-    const bool is_number = word.find_first_not_of("0123456789abcdefx.,us") == std::string::npos &&
+    word.erase(0, word.find_first_not_of("<+"));
+    const bool is_number = word.find_first_not_of("0123456789abcdefx.,mnus") == std::string::npos &&
                            std::isdigit(static_cast<unsigned char>(word[0])) != 0;
     const bool is_count = text.empty() && word.find_first_not_of("0123456789") == std::string::npos;
     text += (is_number && !is_count ? "N" : word) + ' ';

@@ -15,6 +15,7 @@
 #include <sideband/edge_counts.hpp>
 #include <sideband/file_mappings.hpp>
 #include <sideband/flow.hpp>
+#include <sideband/profile.hpp>
 #include <sideband/recording_builder.hpp>
 #include <sideband/synth.hpp>
 #include <sstream>
@@ -91,6 +92,12 @@ BOOST_FIXTURE_TEST_CASE(cpp_prints_call_stacks, SampleScene) {
   const auto recording = ptsb::Recording::open(".").value();
 #include "samples/cpp-api-3.inc"
   BOOST_TEST(printed() == "app > main > work\n");
+}
+
+BOOST_FIXTURE_TEST_CASE(cpp_prints_a_profile, SampleScene) {
+  const auto recording = ptsb::Recording::open(".").value();
+#include "samples/cpp-api-4.inc"
+  BOOST_TEST(printed() == "work: 1 calls, 2 instructions\nmain: 1 calls, 3 instructions\n");
 }
 
 BOOST_FIXTURE_TEST_CASE(cpp_builds_a_recording_and_provides_code, SampleScene) {

@@ -107,10 +107,14 @@ Scene& Scene::gap(GapCause cause, std::string file) {
   return *this;
 }
 
-Scene& Scene::sleeps(std::uint64_t nanoseconds) {
+Scene& Scene::waits(std::uint64_t nanoseconds) {
   place_.time = Time{raw(place_.time) + nanoseconds};
-  off_cpu_ += nanoseconds;
   return *this;
+}
+
+Scene& Scene::sleeps(std::uint64_t nanoseconds) {
+  off_cpu_ += nanoseconds;
+  return waits(nanoseconds);
 }
 
 Scene& Scene::in_kernel(bool kernel) {

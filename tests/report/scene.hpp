@@ -21,6 +21,7 @@ class Scene {
   Scene& interrupted_before(std::string_view block);
   Scene& leaves_traced_code();
   Scene& gap(GapCause cause = GapCause::overflow, std::string file = "");
+  Scene& waits(std::uint64_t nanoseconds);  // on the CPU
   Scene& sleeps(std::uint64_t nanoseconds);
   Scene& in_kernel(bool kernel = true);
   Scene& doubting(Doubt doubt);

@@ -74,6 +74,12 @@ Recording RecordingOptions::open(const std::string& output) {
   return recording;
 }
 
+Recording RecordingOptions::open_other(const std::string& path) const {
+  CodeSearch search = search_;
+  search.core = search.kcore = search.vmlinux = "";
+  return Recording::open(path, search).value();
+}
+
 void RecordingOptions::remark_on_times() const {
   if (bare_.times_are_ticks())
     say("without --tsc-freq, each nanosecond shown is a tick of the TSC");

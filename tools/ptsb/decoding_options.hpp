@@ -28,6 +28,8 @@ class RecordingOptions {
   // A perf.data or a bare trace. Throws if there is nothing to decode, or if the command's `output`
   // is a file that the options of a bare trace name. This must outlive the recording.
   [[nodiscard]] Recording open(const std::string& output = "-");
+  // Another recording, with the same search for code but for the core and the kernel.
+  [[nodiscard]] Recording open_other(const std::string& path) const;
   // For a command that shows times, after open(). Says so if they are not seconds.
   void remark_on_times() const;
   // For any recording, with a trace or not. With a layout, the file is bare records.

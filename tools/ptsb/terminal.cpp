@@ -42,16 +42,16 @@ Results::Results(const std::string& path)
 
 Results::Results(const std::string& path, const Recording& recording) : Results(path) {
   recording_ = &recording;
-  check_is_no_input({});
+  check_is_no_input(recording, {});
 }
 
-void Results::check_is_no_input(const CodeNeeded& code) const {
-  if (file_.is_stream() || recording_ == nullptr || !is_input(*recording_, code, path_)) return;
+void Results::check_is_no_input(const Recording& recording, const CodeNeeded& code) const {
+  if (file_.is_stream() || !is_input(recording, code, path_)) return;
   fail_to_write(path_, pevent::not_replaced(path_, "an input"));
 }
 
 void Results::commit(const CodeNeeded& code) {
-  check_is_no_input(code);
+  if (recording_ != nullptr) check_is_no_input(*recording_, code);
   file_.commit().value();
 }
 

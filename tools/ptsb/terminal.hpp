@@ -24,14 +24,14 @@ class Results {
   }
   // `code` is what the command's flow needed, if it decoded any. Those files are inputs too.
   void commit(const CodeNeeded& code = {});
+  // For a second recording that the command has read.
+  void check_is_no_input(const Recording& recording, const CodeNeeded& code) const;
 
   [[nodiscard]] bool wants_colour() const;
   // A terminal, or a pipe that may lead to a pager. A progress bar would get in their way.
   [[nodiscard]] bool may_be_watched() const;
 
  private:
-  void check_is_no_input(const CodeNeeded& code) const;
-
   pevent::support::OutputFile file_;
   std::string path_;
   const Recording* recording_ = nullptr;

@@ -65,6 +65,15 @@ std::string disassemble(Bytes instruction, Address address, Mode mode) {
   return known ? text.data() : fmt::format("(bytes {:02x})", fmt::join(instruction, " "));
 }
 
+std::optional<std::size_t> length_of_first(Bytes code, Mode mode) {
+  const ZydisDecoder decoder = make_decoder(mode);
+  ZydisDecodedInstruction decoded;
+  if (!ZYAN_SUCCESS(
+          ZydisDecoderDecodeInstruction(&decoder, nullptr, code.data(), code.size(), &decoded)))
+    return {};
+  return decoded.length;
+}
+
 FaultRisk fault_risk_of(Bytes instruction, Mode mode) {
   const ZydisDecoder decoder = make_decoder(mode);
   ZydisDecodedInstruction decoded;

@@ -11,6 +11,9 @@ namespace ptsb::report {
 // know is given as its bytes, such as "(bytes 0f 01 c6)".
 std::string disassemble(Bytes instruction, Address address, Mode mode);
 
+// Of the first instruction in `code`, unless Zydis does not know it.
+std::optional<std::size_t> length_of_first(Bytes code, Mode mode);
+
 // How an instruction can raise a signal.
 struct FaultRisk {
   bool is_possible = false;

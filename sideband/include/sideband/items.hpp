@@ -136,6 +136,7 @@ struct Batch {
   // the traced code, and with FlowOptions::counts_only.
   const CodeFile* next_file = nullptr;
   std::uint64_t next_offset = 0;
+  std::uint8_t core_ratio = 0;  // to the bus clock; 0 if the trace has not said
 };
 
 struct Event {

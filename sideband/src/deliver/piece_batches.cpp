@@ -182,6 +182,7 @@ void PieceDecoder::add_batch(const PlacedSegment& placed, const RunSequence& seq
   const std::optional<Address>& next = batch.next;
   batch.doubt = doubt;
   batch.kernel = placed.segment.kernel;
+  batch.core_ratio = placed.segment.core_ratio;
   if (owner_.slice != nullptr) batch.off_cpu = owner_.slice->off_cpu_before;
   const bool leaves =
       placed.segment.end_kind == Segment::End::disabled && next == placed.segment.end;

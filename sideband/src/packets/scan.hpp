@@ -91,6 +91,7 @@ struct Segment {
   bool then_int = false;       // a CFE says that the FUP that interrupts it names an INT n that ran
   bool then_pip = false;       // a PIP lies between its last branch and its TIP.PGD
   std::uint8_t overtaken_by = 0;  // as in a Packet, if it starts at a TIP after lost trace
+  std::uint8_t core_ratio = 0;
   std::uint16_t last_instructions = 0;
 
   [[nodiscard]] bool ends_at_address() const {

@@ -21,6 +21,7 @@ void Segmenter::open(const std::optional<Address>& begin, Segment::Start start_k
   open_.time = time_;
   open_.start_kind = start_kind;
   open_.mode = mode;
+  open_.core_ratio = ratio_;
   open_.kernel = kernel;
   open_.after_loss = std::exchange(after_loss_, false);
   open_.guesses_mode = guesses_mode_;

@@ -115,6 +115,7 @@ void Segmenter::split_after_instructions(std::uint16_t count) {
 
 void Segmenter::on_frequency(std::uint8_t ratio) {
   if (std::exchange(ratio_, ratio) == ratio) return;
+  if (is_open() && !has_branches()) open_.core_ratio = ratio;
   const bool others_wait = state_ == State::waiting || state_ == State::interrupted;
   add_waiting(Event::Kind::frequency).value = ratio;
   if (!others_wait && next_fup_ == Fup::interrupt) stop_waiting();

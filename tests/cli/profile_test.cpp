@@ -1,0 +1,123 @@
+// `ptsb profile`, on stories whose counts and times are known.
+#include <sstream>
+
+#include "support.hpp"
+
+namespace ptsb::test {
+namespace {
+
+// main: call work; jmp main. work: nop; jnz work; jnz +2; syscall; ret.
+synth::Mapping serving_program() {
+  return {.address = 0x1000,
+          .name = "/bin/server",
+          .code = synth::hex("e802000000 ebf9 90 75fd 7502 0f05 c3"),
+          .symbols = {{"main", 0, 7}, {"work", 7, 8}}};
+}
+
+// Nine calls of `work` loop this often, and an instruction takes a nanosecond. The fifth also
+// sleeps for 50 ms.
+void serve(const std::filesystem::path& folder, const synth::Options& options,
+           std::size_t loops = 2000) {
+  synth::Story story(options);
+  synth::Thread thread = story.launches(100, "server").maps(serving_program());
+  for (int request = 0; request < 9; ++request) {
+    const std::string loop = std::string(loops - 1, 'T') + 'N';
+    if (request == 4) {
+      thread.runs(loop + 'N').sleeps();
+      story.waits(50'000'000);
+    } else {
+      thread.runs_to(0x1005, loop + 'T');
+    }
+  }
+  thread.exits();
+  story.finish().save(folder);
+}
+
+struct Served : Workplace {
+  // The value in the first row of JSON that has `part`.
+  [[nodiscard]] double value(const std::string& options, const char* pointer,
+                             const std::string& part = "\"work\"") const {
+    std::istringstream rows(output("ptsb profile . --json " + options));
+    for (std::string row; std::getline(rows, row);) {
+      if (row.find(part) != std::string::npos) return std::stod(json_values(row, {pointer}));
+    }
+    throw std::runtime_error("no row has " + part);
+  }
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(profile, Served)
+
+BOOST_AUTO_TEST_CASE(gives_exact_counts_and_the_time_that_a_call_slept) {
+  serve(path(), {});
+  BOOST_TEST(value("", "/calls") == 9);
+  BOOST_TEST(value("", "/self_instructions") == 9 * 4002 + 1);
+  BOOST_TEST(value("", "/resolution") == 333, boost::test_tools::tolerance(0.01));
+  BOOST_TEST(value("", "/p50") == 4002, boost::test_tools::tolerance(0.1));
+  BOOST_TEST(value("", "/max") == 50e6, boost::test_tools::tolerance(0.001));
+  BOOST_TEST(value("", "/self_off_cpu_time") == 50e6, boost::test_tools::tolerance(0.001));
+  BOOST_TEST(value("", "/self_kernel_time") == 2000, boost::test_tools::tolerance(0.3));
+  BOOST_TEST(value("", "/self_time") == 36'000, boost::test_tools::tolerance(0.03));
+}
+
+BOOST_AUTO_TEST_CASE(the_range_of_the_slowest_call_selects_it) {
+  serve(path(), {});
+  const std::string text = output("ptsb profile . --function work --slowest 1");
+  BOOST_TEST(contains(text, "1. 50.0ms, 4,003 instructions, in server: --tid 100 --time "));
+  const std::size_t from = text.find("--tid");
+  const std::string selection = text.substr(from, text.find('\n', from) - from);
+  BOOST_TEST(output("ptsb decode . -F ip " + selection + " | grep -c 100c") == "1\n");
+  BOOST_TEST(value(selection, "/self_instructions") < 2 * 4002);
+}
+
+BOOST_AUTO_TEST_CASE(cyc_packets_give_instructions_per_cycle) {
+  serve(path(), {.timing = synth::Timing::cyc});
+  BOOST_TEST(value("", "/ipc") == 1 / 2.4, boost::test_tools::tolerance(0.02));
+  BOOST_TEST(value("", "/resolution") < 20);
+}
+
+BOOST_AUTO_TEST_CASE(a_recording_without_times_or_switches_claims_none) {
+  serve(path() / "untimed", {.mode = synth::Mode::per_thread, .timing = synth::Timing::none});
+  const std::string untimed = output("ptsb profile untimed");
+  BOOST_TEST(contains(untimed, "No times: the trace has no timestamps."));
+  BOOST_TEST(!contains(untimed, "P50"));
+
+  serve(path(), {.mode = synth::Mode::per_thread});
+  BOOST_TEST(contains(output("ptsb profile ."), "50.0ms in the kernel or off the CPU"));
+  BOOST_TEST(!contains(output("ptsb profile . --json"), "off_cpu_time"));
+}
+
+BOOST_AUTO_TEST_CASE(every_kind_of_row_holds_each_instruction_once) {
+  serve(path(), {});
+  const double all = std::stod(json_values(output("ptsb stat . --json"), {"/instructions"}));
+  for (const std::string by : {"file", "binary", "thread"}) {
+    BOOST_TEST(value("--by " + by, "/self_instructions", "") == all);
+    BOOST_TEST(value("--by " + by, "/total_instructions", "") == all);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(annotation_counts_instructions_and_taken_branches) {
+  serve(path(), {});
+  BOOST_TEST(value("--annotate work", "/count", "nop") == 9 * 2000);
+  BOOST_TEST(value("--annotate work", "/taken", "jnz") == 9 * 1999);
+  BOOST_TEST(value("--annotate work", "/not_taken", "jnz") == 9);
+  BOOST_TEST(value("--annotate work --time ,1.00001", "/count", "syscall") == 0);
+}
+
+BOOST_AUTO_TEST_CASE(a_diff_has_the_largest_change_first) {
+  serve(path(), {});
+  serve(path() / "before", {}, 3000);
+  BOOST_TEST(value("--diff before", "/change", "") == -9 * 2000);
+  BOOST_TEST(contains(output("ptsb profile . --diff before"), "-18,000"));
+}
+
+BOOST_AUTO_TEST_CASE(options_that_do_not_go_together_are_wrong_usage) {
+  for (const std::string options : {"--slowest 1", "--function f --slowest 0",
+                                    "--function f --by line", "--annotate f --diff ."})
+    BOOST_TEST(run("ptsb profile " + options).status == 2, options);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace ptsb::test
