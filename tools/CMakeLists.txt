@@ -5,6 +5,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS report/*.cpp)
 add_library(ptsb_report STATIC ${sources})
 target_include_directories(ptsb_report PUBLIC .)
-target_link_libraries(ptsb_report PUBLIC ptsb_pevent ptsb_dep::fmt ptsb_dep::ipt ptsb_dep::zydis)
+target_link_libraries(ptsb_report PUBLIC ptsb_pevent ptsb_dep::fmt ptsb_dep::ipt ptsb_dep::zydis
+  PRIVATE ptsb_dep::boost)
 
 add_subdirectory(ptsb)

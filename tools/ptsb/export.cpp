@@ -1,6 +1,7 @@
 // ptsb export: a recording in the form that another tool reads.
 #include "decoding.hpp"
 #include "decoding_options.hpp"
+#include "export_counts.hpp"
 #include "messages.hpp"
 #include "report/copies.hpp"
 #include "report/ptxed/ptxed_export.hpp"
@@ -13,7 +14,7 @@ class ExportCommand : public Command {
  public:
   Synopsis synopsis() override {
     Synopsis synopsis{"export",
-                      "Write a timeline for Perfetto, stacks for flame graphs, or ptxed's input",
+                      "Write a timeline, a flame graph's stacks, coverage, or another tool's input",
                       "ptsb export perf.data --format perfetto -o timeline.json",
                       {}};
     recording_.declare(synopsis.arguments);
@@ -21,17 +22,26 @@ class ExportCommand : public Command {
     timeline_.declare(synopsis.arguments);
     synopsis.arguments.insert(
         synopsis.arguments.end(),
-        {{"--format", &format_, "What to write", "NAME", {"perfetto", "folded", "ptxed"}, true},
+        {{"--format",
+          &format_,
+          "What to write",
+          "NAME",
+          {"perfetto", "folded", "lcov", "bolt", "llvm", "ptxed"},
+          true},
          {"-o,--output", &output_,
           "The file to write (default: standard output); for ptxed, a folder", "PATH"}});
     declare_naming(synopsis.arguments, naming_);
+    count_formats_.declare(synopsis.arguments);
     return synopsis;
   }
 
   Status run() override {
     const report::TimelineFilter filter = timeline_.filter(format_);
     FlowOptions options = selection_.options();
+    count_formats_.check(format_);
     if (format_ == "ptxed") return export_for_ptxed(options);
+    if (CountFormats::has(format_))
+      return count_formats_.run(format_, recording_, options, output_);
     options.comms_from_start = true;
     const Recording recording = recording_.open(output_);
     if (format_ == "perfetto") recording_.remark_on_times();
@@ -74,6 +84,7 @@ class ExportCommand : public Command {
   FlowSelection selection_;
   TimelineOptions timeline_;
   report::Naming naming_;
+  CountFormats count_formats_;
   std::string format_;
   std::string output_ = "-";
 };

@@ -3,6 +3,7 @@
 //   const EdgeCounts counts = flow.fold<EdgeCounts>();
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -53,6 +54,9 @@ class PTSB_EXPORT EdgeCounts {
   // Both are sorted by the file's name and the offset.
   [[nodiscard]] std::vector<BlockCount> blocks() const;
   [[nodiscard]] std::vector<EdgeCount> edges() const;
+  // Both at once, in no order, which is faster: each block, a place that it led to as in an
+  // EdgeCount, and how often. The same two may come more than once.
+  void for_each(const std::function<void(const Block&, FilePosition to, Count)>& visit) const;
 
  private:
   struct Tables;

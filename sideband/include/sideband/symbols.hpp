@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sideband/recording.hpp"
+#include "sideband/source_map.hpp"
 
 namespace ptsb {
 
@@ -63,6 +64,8 @@ class PTSB_EXPORT Symbols {
   // Reads the names and lines of a file of this recording now, and says whether it has any line.
   // Whenever they are read, Recording::warnings() gets the cause of any that are lost.
   [[nodiscard]] bool read_debug_info(const CodeFile& file) const;
+  // Reads all of a file's DWARF, at each call. Empty for code that is in no linked ELF file.
+  [[nodiscard]] SourceMap source_map(const CodeFile& file) const;
 
   class Index;  // private to the library
 

@@ -3,52 +3,91 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <map>
+#include <span>
 #include <stdexcept>
 #include <tuple>
+#include <unordered_map>
 #include <utility>
 
 namespace ptsb {
 namespace {
 
-// Counts pairs of blocks that ran one after the other. It is a hash table with open addressing,
-// since it is asked for every run.
+// Counts pairs of a block and what came after it. It is a hash table with open addressing, since it
+// is asked for every run.
+template <class Next>
 class BlockPairs {
  public:
   struct Pair {
-    const Block *from = nullptr, *to = nullptr;
+    const Block* from = nullptr;
+    Next to{};
     std::uint64_t count = 0;
   };
 
-  void add(const Block* from, const Block* to, std::uint64_t count) {
-    const std::uint64_t key =
-        std::bit_cast<std::uintptr_t>(from) * 3 + std::bit_cast<std::uintptr_t>(to);
-    for (std::size_t slot = key * 0x9e3779b97f4a7c15 >> shift_;;
-         slot = (slot + 1) % slots_.size()) {
-      Pair& pair = slots_[slot];
-      if (pair.from == from && pair.to == to) [[likely]] {
-        pair.count += count;
-        return;
-      }
-      if (pair.from == nullptr) return insert(pair, {from, to, count});
+  void add(const Pair& pair) {
+    const std::size_t home = hash(pair.from, pair.to) >> shift_, mask = slots_.size() - 1;
+    for (std::size_t at = home;; at = (at + 1) & mask) {
+      Pair& slot = slots_[at];
+      if (slot.from == nullptr) return insert(slot, pair);
+      if (slot.from != pair.from || slot.to != pair.to) continue;
+      slot.count += pair.count;
+      // A second probe costs a mispredicted branch, so the more frequent pair gets the first slot.
+      if (slot.count > slots_[home].count) std::swap(slot, slots_[home]);
+      return;
     }
   }
+
+  // Adds each run's block with that of the next.
+  void add_neighbours(std::span<const Run> runs) {
+    Pair* slots = slots_.data();
+    unsigned shift = shift_;
+    const Block* from = runs.front().block;
+    for (const Run& run : runs.subspan(1)) {
+      const Block* const to = run.block;
+      Pair& slot = slots[hash(from, to) >> shift];
+      if (slot.from == from && slot.to == to) [[likely]] {
+        ++slot.count;
+      } else {
+        add_seldom(from, to);
+        slots = slots_.data();
+        shift = shift_;
+      }
+      from = to;
+    }
+  }
+
   void for_each(const auto& visit) const {
     for (const Pair& pair : slots_) {
       if (pair.from != nullptr) visit(pair);
     }
   }
 
+  void merge(const BlockPairs& other) {
+    // Pairs come in the order of their hashes, and would pile up in a smaller table.
+    if (other.shift_ < shift_) resize(other.shift_);
+    other.for_each([&](const Pair& pair) { add(pair); });
+  }
+
  private:
-  [[gnu::noinline]] void insert(Pair& slot, const Pair& pair) {
+  static std::uint64_t bits_of(const Block* block) { return std::bit_cast<std::uintptr_t>(block); }
+  static std::uint64_t bits_of(FilePosition position) { return position.offset; }
+  static std::uint64_t hash(const Block* from, Next to) {
+    return ((bits_of(from) << 17) + bits_of(to)) * 0x9e3779b97f4a7c15;
+  }
+
+  [[gnu::noinline]] void add_seldom(const Block* from, Next to) { add({from, to, 1}); }
+
+  void insert(Pair& slot, const Pair& pair) {
     slot = pair;
-    // A collision costs a mispredicted branch, so a small table stays nearly empty.
-    constexpr std::size_t large = 1 << 19;
-    if (++used_ * (slots_.size() < large ? 6 : 2) <= slots_.size()) return;
+    // A small table can stay nearly empty. A large one must stay within the processor's caches.
+    constexpr std::size_t large = 1 << 16;
+    if (++used_ * (slots_.size() < large ? 6 : 2) > slots_.size()) resize(shift_ - 1);
+  }
+
+  [[gnu::noinline]] void resize(unsigned shift) {
     BlockPairs grown;
-    grown.slots_.resize(2 * slots_.size());
-    grown.shift_ = shift_ - 1;
-    for_each([&](const Pair& old) { grown.add(old.from, old.to, old.count); });
+    grown.slots_.resize(std::size_t{1} << (64 - shift));
+    grown.shift_ = shift;
+    for_each([&](const Pair& old) { grown.add(old); });
     *this = std::move(grown);
   }
 
@@ -57,53 +96,52 @@ class BlockPairs {
   std::size_t used_ = 0;
 };
 
-// The order must not depend on where the files lie in memory.
-auto sort_key(const FilePosition& position) {
-  const CodeFile* file = position.file;
-  using Names = std::pair<std::string_view, std::string_view>;
-  return std::tuple(file != nullptr ? Names(file->name, file->path) : Names(), file,
-                    position.offset);
-}
+// Numbers files by their names, so that no order depends on where they lie in memory.
+class FileRanks {
+ public:
+  void add(const CodeFile* file) { ranks_.try_emplace(file); }
+  void settle() {
+    std::vector<const CodeFile*> files;
+    files.reserve(ranks_.size());
+    for (const auto& entry : ranks_) files.push_back(entry.first);
+    std::ranges::sort(files, {}, [](const CodeFile* file) {
+      using Names = std::pair<std::string_view, std::string_view>;
+      return std::pair(file != nullptr ? Names(file->name, file->path) : Names(), file);
+    });
+    for (std::size_t rank = 0; rank < files.size(); ++rank) ranks_[files[rank]] = rank;
+  }
+  [[nodiscard]] std::uint64_t of(const CodeFile* file) const { return ranks_.at(file); }
 
-// Sorts the counts, and adds up those with the same key.
+ private:
+  std::unordered_map<const CodeFile*, std::uint64_t> ranks_;
+};
+
+// Sorts the counts by a key of numbers, and adds up those for which it is the same.
 template <class Counted>
-void combine(std::vector<Counted>& all, const auto& key_of) {
-  std::ranges::sort(all, {}, key_of);
-  auto kept = all.begin();
-  for (auto one = all.begin(); one != all.end(); ++one) {
-    if (kept != all.begin() && key_of(kept[-1]) == key_of(*one)) {
-      kept[-1].count.certain += one->count.certain;
-      kept[-1].count.uncertain += one->count.uncertain;
+std::vector<Counted> combined(const std::vector<Counted>& all, const auto& key_of) {
+  std::vector<std::pair<decltype(key_of(all[0])), const Counted*>> keyed;
+  keyed.reserve(all.size());
+  for (const Counted& one : all) keyed.emplace_back(key_of(one), &one);
+  std::ranges::sort(keyed, [](const auto& a, const auto& b) { return a.first < b.first; });
+  std::vector<Counted> sums;
+  sums.reserve(all.size());
+  for (auto one = keyed.begin(); one != keyed.end(); ++one) {
+    if (one != keyed.begin() && one[-1].first == one->first) {
+      sums.back().count.certain += one->second->count.certain;
+      sums.back().count.uncertain += one->second->count.uncertain;
     } else {
-      *kept++ = *one;
+      sums.push_back(*one->second);
     }
   }
-  all.erase(kept, all.end());
+  return sums;
 }
 
 }  // namespace
 
 // Each has a table for certain flow, and one for uncertain flow.
 struct EdgeCounts::Tables {
-  using BatchEnd = std::tuple<const Block*, const CodeFile*, std::uint64_t>;
-
-  // Calls visit(block, where it led, count).
-  void for_each(const auto& visit) const {
-    for (const bool is_uncertain : {false, true}) {
-      const auto count_of = [&](std::uint64_t count) {
-        return is_uncertain ? Count{0, count} : Count{count, 0};
-      };
-      within_batches[is_uncertain].for_each([&](const BlockPairs::Pair& pair) {
-        visit(*pair.from, FilePosition{pair.to->file, pair.to->offset}, count_of(pair.count));
-      });
-      for (const auto& [end, count] : batch_ends[is_uncertain]) {
-        visit(*std::get<0>(end), FilePosition{std::get<1>(end), std::get<2>(end)}, count_of(count));
-      }
-    }
-  }
-
-  std::array<BlockPairs, 2> within_batches;
-  std::array<std::map<BatchEnd, std::uint64_t>, 2> batch_ends;
+  std::array<BlockPairs<const Block*>, 2> within_batches;
+  std::array<BlockPairs<FilePosition>, 2> batch_ends;
 };
 
 EdgeCounts::EdgeCounts() : tables_(std::make_unique<Tables>()) {}
@@ -116,47 +154,60 @@ void EdgeCounts::add(const Item& item, std::uint64_t /*position*/) {
   if (batch == nullptr) return;
   if (batch->runs.empty()) throw std::invalid_argument("edges need runs, not only counts");
   const bool is_uncertain = batch->doubt != Doubt::none;
-  BlockPairs& pairs = tables_->within_batches[is_uncertain];
-  const Block* last = batch->runs.front().block;
-  for (const Run& run : batch->runs.subspan(1)) {
-    pairs.add(std::exchange(last, run.block), run.block, 1);
-  }
-  ++tables_->batch_ends[is_uncertain][{last, batch->next_file, batch->next_offset}];
+  tables_->within_batches[is_uncertain].add_neighbours(batch->runs);
+  tables_->batch_ends[is_uncertain].add(
+      {batch->runs.back().block, {batch->next_file, batch->next_offset}, 1});
 }
 
 void EdgeCounts::merge(const EdgeCounts& other) {
   for (const bool is_uncertain : {false, true}) {
-    other.tables_->within_batches[is_uncertain].for_each([&](const BlockPairs::Pair& pair) {
-      tables_->within_batches[is_uncertain].add(pair.from, pair.to, pair.count);
+    tables_->within_batches[is_uncertain].merge(other.tables_->within_batches[is_uncertain]);
+    tables_->batch_ends[is_uncertain].merge(other.tables_->batch_ends[is_uncertain]);
+  }
+}
+
+void EdgeCounts::for_each(
+    const std::function<void(const Block&, FilePosition to, Count)>& visit) const {
+  for (const bool is_uncertain : {false, true}) {
+    const auto count_of = [&](std::uint64_t count) {
+      return is_uncertain ? Count{0, count} : Count{count, 0};
+    };
+    tables_->within_batches[is_uncertain].for_each([&](const auto& pair) {
+      visit(*pair.from, {pair.to->file, pair.to->offset}, count_of(pair.count));
     });
-    for (const auto& [end, count] : other.tables_->batch_ends[is_uncertain]) {
-      tables_->batch_ends[is_uncertain][end] += count;
-    }
+    tables_->batch_ends[is_uncertain].for_each(
+        [&](const auto& pair) { visit(*pair.from, pair.to, count_of(pair.count)); });
   }
 }
 
 std::vector<BlockCount> EdgeCounts::blocks() const {
   std::vector<BlockCount> all;
-  tables_->for_each([&](const Block& block, FilePosition, Count count) {
+  FileRanks ranks;
+  for_each([&](const Block& block, FilePosition, Count count) {
     all.push_back({&block, count});
+    ranks.add(block.file);
   });
-  combine(all, [](const BlockCount& one) {
+  ranks.settle();
+  return combined(all, [&](const BlockCount& one) {
     const Block& block = *one.block;
-    return std::tuple(sort_key({block.file, block.offset}), block.size, block.mode);
+    return std::tuple(ranks.of(block.file), block.offset, block.size, block.mode);
   });
-  return all;
 }
 
 std::vector<EdgeCount> EdgeCounts::edges() const {
   std::vector<EdgeCount> all;
-  tables_->for_each([&](const Block& block, FilePosition to, Count count) {
+  FileRanks ranks;
+  for_each([&](const Block& block, FilePosition to, Count count) {
     if (block.ending == Ending::none) return;
     all.push_back({{block.file, block.offset + block.last_offset()}, to, block.ending, count});
+    ranks.add(block.file);
+    ranks.add(to.file);
   });
-  combine(all, [](const EdgeCount& one) {
-    return std::tuple(sort_key(one.from), sort_key(one.to), one.ending);
+  ranks.settle();
+  return combined(all, [&](const EdgeCount& one) {
+    return std::tuple(ranks.of(one.from.file), one.from.offset, ranks.of(one.to.file),
+                      one.to.offset, one.ending);
   });
-  return all;
 }
 
 }  // namespace ptsb

@@ -12,6 +12,7 @@
 #include "symbols/function_table.hpp"
 #include "symbols/jit_lines.hpp"
 #include "symbols/source_lines.hpp"
+#include "symbols/source_map_builder.hpp"
 
 namespace ptsb::symbols {
 namespace {
@@ -65,6 +66,14 @@ class FileSymbols {
   SourceLines* lines() {
     if (elf_ != nullptr && !lines_) lines_.emplace(finder_, code_, debug_);
     return lines_ ? &*lines_ : nullptr;
+  }
+
+  // Only for a file that has lines().
+  SourceMap source_map() {
+    if (!lines()->read_all()) return {};
+    SourceMapBuilder builder(code_, *elf_, functions());
+    lines()->list(builder);
+    return std::move(builder).finish();
   }
 
  private:
@@ -153,6 +162,22 @@ class FinderIndex : public Symbols::Index {
     const code::ElfFile* const elf = linked_elf(*finder_->found_file(*point.file).source);
     const auto address = elf != nullptr ? elf->address_of(point.offset) : std::nullopt;
     return address ? std::optional(Address{*address}) : std::nullopt;
+  }
+
+  SourceMap source_map(const CodeFile& file) override {
+    if (file.kind == CodeFile::Kind::provided) return {};
+    const std::scoped_lock lock(mutex_);
+    const LineSource& from = line_source(file);
+    return from.dwarf != nullptr ? from.file->source_map() : SourceMap{};
+  }
+
+  std::vector<Address> function_starts(const CodeFile& file) override {
+    const std::scoped_lock lock(mutex_);
+    std::vector<Address> starts;
+    for (const FunctionTable::Entry& entry : symbols_in(file).functions().entries()) {
+      starts.push_back(Address{entry.begin});
+    }
+    return starts;
   }
 
  private:

@@ -54,15 +54,21 @@ FunctionTable::FunctionTable(std::string label, std::vector<Entry> entries)
   if (!entries_.empty()) end_at(entries_.back(), UINT64_MAX);
 }
 
+std::vector<FunctionTable::Entry>::const_iterator FunctionTable::first_after(
+    std::uint64_t address) const {
+  return std::ranges::upper_bound(entries_, address, {}, &Entry::begin);
+}
+
+const FunctionTable::Entry* FunctionTable::entry_at(std::uint64_t address) const {
+  const auto next = first_after(address);
+  return next != entries_.begin() && address - next[-1].begin < next[-1].size ? &next[-1] : nullptr;
+}
+
 Position FunctionTable::find(std::uint64_t address) {
-  const auto next = std::partition_point(
-      entries_.begin(), entries_.end(), [&](const Entry& entry) { return entry.begin <= address; });
+  if (const Entry* entry = entry_at(address)) return {&routine_of(*entry), address - entry->begin};
+  const auto next = first_after(address);
   Entry hole{.role = Role::unbounded};
-  if (next != entries_.begin()) {
-    const Entry& entry = *(next - 1);
-    if (address - entry.begin < entry.size) return {&routine_of(entry), address - entry.begin};
-    hole.begin = entry.begin + entry.size;
-  }
+  if (next != entries_.begin()) hole.begin = next[-1].begin + next[-1].size;
   hole.size = (next == entries_.end() ? UINT64_MAX : next->begin) - hole.begin;
   return {&routine_of(hole), address - hole.begin};
 }

@@ -30,10 +30,14 @@ class FunctionTable {
   FunctionTable(std::string label, std::vector<Entry> entries);
 
   Position find(std::uint64_t address);
+  [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
+  // Null between functions.
+  [[nodiscard]] const Entry* entry_at(std::uint64_t address) const;
   // A function with a made-up name, for a call into code without symbols.
   const Function* called_at(std::uint64_t address);
 
  private:
+  [[nodiscard]] std::vector<Entry>::const_iterator first_after(std::uint64_t address) const;
   const Routine& routine_of(const Entry& entry);
   const Entry* entry_named(std::string_view name);
   [[nodiscard]] std::string made_up_name(std::uint64_t address) const;

@@ -5,11 +5,13 @@
 
 #include <deque>
 #include <filesystem>
+#include <map>
 #include <set>
 #include <utility>
 
 #include "code/debug_files.hpp"
 #include "symbols/line_table.hpp"
+#include "symbols/source_map_builder.hpp"
 #include "symbols/unit_scopes.hpp"
 
 namespace ptsb::symbols {
@@ -57,6 +59,23 @@ class SourceLines::Units {
     return has_lines;
   }
 
+  void list(SourceMapBuilder& builder) {
+    for (std::size_t index = units_.size(); index-- > 0;) {
+      Unit& unit = units_[index];
+      const LineTable& table = table_at(unit.table_offset);
+      Listing listing{builder, unit};
+      for (const LineTable::Sequence& rows : table.sequences()) {
+        for (std::size_t at = 0; at + 1 < rows.size(); ++at) {
+          const LineTable::Row& row = rows[at];
+          if (ranges_.find(row.address) != index || table.find(row.address) != &row) continue;
+          builder.add_range(row.address, rows[at + 1].address,
+                            {listed_file(listing, table, row.file, unit.folder), row.line},
+                            listed_copy(listing, scopes_of(unit).innermost_at(row.address)));
+        }
+      }
+    }
+  }
+
   std::vector<code::DebugPart> split_files() {
     find_all_split_units();
     std::vector<code::DebugPart> files;
@@ -79,6 +98,65 @@ class SourceLines::Units {
     std::optional<SplitUnits::Found> split{};
     std::optional<UnitScopes> scopes{};
   };
+
+  // What the builder has got from one unit.
+  struct Listing {
+    SourceMapBuilder& builder;
+    Unit& unit;
+    std::map<std::pair<const LineTable*, std::uint64_t>, std::uint32_t> files{};
+    std::map<const UnitScopes::Scope*, std::uint32_t> copies{};
+  };
+
+  static std::uint32_t listed_file(Listing& listing, const LineTable& table, std::uint64_t file,
+                                   std::string_view folder) {
+    const auto [at, is_new] = listing.files.try_emplace({&table, file});
+    if (is_new) at->second = listing.builder.add_file(table.path_of(file, folder));
+    return at->second;
+  }
+
+  std::optional<std::uint32_t> listed_copy(Listing& listing, const UnitScopes::Scope* scope) {
+    if (scope == nullptr) return {};
+    if (const auto known = listing.copies.find(scope); known != listing.copies.end()) {
+      return known->second;
+    }
+    Unit& unit = listing.unit;
+    SourceMap::Copy copy{.name = std::string(scope->linked_name()),
+                         .declared = declaration(listing, scope->die),
+                         .entry = Address{scope->entry},
+                         .inlined_into = listed_copy(listing, scopes_of(unit).caller_of(*scope))};
+    if (copy.inlined_into) {
+      copy.called_at = {
+          listed_file(listing, table_at(unit.table_offset), scope->call_file, unit.folder),
+          scope->call_line};
+    }
+    return listing.copies[scope] = listing.builder.add_copy(std::move(copy));
+  }
+
+  // After link-time optimization, the declaration is in another unit, which numbers its own files.
+  SourceMap::Line declaration(Listing& listing, Dwarf_Die die) {
+    Dwarf_Attribute attribute;
+    Dwarf_Word file = 0;
+    int line = 0;
+    if (dwarf_decl_line(&die, &line) != 0 ||
+        dwarf_formudata(dwarf_attr_integrate(&die, DW_AT_decl_file, &attribute), &file) != 0) {
+      return {};
+    }
+    std::optional<std::uint64_t> table_offset = listing.unit.table_offset;
+    std::string_view folder = listing.unit.folder;
+    if (attribute.cu != die.cu) {
+      Dwarf_Die other;
+      if (dwarf_cu_getdwarf(attribute.cu) != entries_.get() ||
+          dwarf_cu_die(attribute.cu, &other, nullptr, nullptr, nullptr, nullptr, nullptr,
+                       nullptr) == nullptr) {
+        return {};
+      }
+      table_offset = number_attribute(other, DW_AT_stmt_list);
+      if (const auto own = text_attribute(other, DW_AT_comp_dir); !own.empty()) folder = own;
+    }
+    if (!table_offset) return {};
+    return {listed_file(listing, table_at(*table_offset), file, folder),
+            static_cast<std::uint32_t>(line)};
+  }
 
   void add_shared_entries(const code::File& dwarf) {
     if (const code::File* const shared = finder_.shared_debug_file(dwarf)) {
@@ -177,6 +255,8 @@ SourceLines::~SourceLines() = default;
 std::vector<SourceLine> SourceLines::find(std::uint64_t address) { return units_->find(address); }
 
 bool SourceLines::read_all() { return units_->read_all(); }
+
+void SourceLines::list(SourceMapBuilder& builder) { units_->list(builder); }
 
 std::vector<code::DebugPart> SourceLines::split_files() { return units_->split_files(); }
 

@@ -8,6 +8,8 @@
 
 namespace ptsb::symbols {
 
+class SourceMapBuilder;
+
 // Each compilation unit is read when first needed. The finder gets a warning for whatever is
 // damaged or not found. Not safe to use from several threads.
 class SourceLines {
@@ -20,6 +22,8 @@ class SourceLines {
   std::vector<SourceLine> find(std::uint64_t address);
   // Reads every unit's lines and finds its split unit. False if no code has a line.
   bool read_all();
+  // Gives the builder all live code that has lines, as find() sees it.
+  void list(SourceMapBuilder& builder);
   // The .dwo and .dwp files that hold its split units.
   std::vector<code::DebugPart> split_files();
 

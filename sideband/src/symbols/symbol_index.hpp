@@ -56,4 +56,6 @@ class ptsb::Symbols::Index {
   virtual const symbols::InlinedCall* inlined_at(const CodePoint& point) = 0;
   virtual bool read_debug_info(const CodeFile& file) = 0;
   virtual std::optional<Address> elf_address(const CodePoint& /*point*/) { return {}; }
+  virtual SourceMap source_map(const CodeFile& /*file*/) { return {}; }
+  virtual std::vector<Address> function_starts(const CodeFile& /*file*/) { return {}; }
 };

@@ -20,6 +20,8 @@ std::optional<Address> Symbols::elf_address(const CodePoint& point) const {
   return index_->elf_address(point);
 }
 
+SourceMap Symbols::source_map(const CodeFile& file) const { return index_->source_map(file); }
+
 bool Symbols::read_debug_info(const CodeFile& file) const { return index_->read_debug_info(file); }
 
 }  // namespace ptsb

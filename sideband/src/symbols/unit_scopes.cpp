@@ -22,11 +22,15 @@ std::vector<CodeSpan> live_spans(Dwarf_Die entry, const SplitUnit* split, const 
 
 const std::string& UnitScopes::Scope::function() {
   if (name) return *name;
+  const std::string_view linked = linked_name();
+  return name.emplace(is_mangled(linked) ? demangle(linked) : std::string(linked));
+}
+
+std::string_view UnitScopes::Scope::linked_name() const {
   std::string_view linked = text_attribute(die, DW_AT_linkage_name);
   if (linked.empty()) linked = text_attribute(die, DW_AT_MIPS_linkage_name);
   // Any other linkage name is an alias for the assembler, such as glibc's __GI_malloc.
-  if (linked.starts_with("_Z") || linked.starts_with("_R")) return name.emplace(demangle(linked));
-  return name.emplace(text_attribute(die, DW_AT_name));
+  return is_mangled(linked) ? linked : text_attribute(die, DW_AT_name);
 }
 
 UnitScopes::UnitScopes(Dwarf_Die unit, const SplitUnit* split, const LiveCode& live)
@@ -65,6 +69,8 @@ UnitScopes::Enclosing UnitScopes::add_scope(Dwarf_Die die,
   if (!has_addresses(die)) return {index};
   const std::vector<CodeSpan> spans = live_spans(die, split_, live_);
   for (const CodeSpan& span : spans) ranges_.add(span.begin, span.end, index);
+  // A function that has a cold part lists that second.
+  if (!spans.empty() && dwarf_entrypc(&die, &scope.entry) != 0) scope.entry = spans.front().begin;
   return {index, spans.empty()};
 }
 

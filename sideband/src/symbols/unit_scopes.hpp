@@ -25,11 +25,14 @@ class UnitScopes {
   struct Scope {
     // Demangled when it is first asked for. May be empty.
     const std::string& function();
+    // The mangled name, or else the plain one. May be empty.
+    [[nodiscard]] std::string_view linked_name() const;
 
     Dwarf_Die die{};
     std::optional<std::size_t> inlined_into{};
     std::uint64_t call_file = 0;
     std::uint32_t call_line = 0;
+    std::uint64_t entry = 0;  // where its code is entered; 0 if it has none
     std::optional<std::string> name{};
   };
 
