@@ -111,13 +111,14 @@ class Case {
     const double speedup = one.seconds / ptsb({"stat", "-j2"}).seconds;
     const auto share = [&](const Measured& part) { return part.seconds / one.seconds; };
     fmt::print(
-        "| `{}` | {} | {:.2f} | {:.1f}× | {:.1f}× | {:.0f}–{:.0f}% | {:.1f} | {:.1f} | {:.1f} | {} "
+        "| `{}` | {} | {:.2f} | {:.1f}× | {:.1f}× | {:.0f}–{:.0f}% | {:.1f} | {:.1f} | {:.1f} | "
+        "{:.1f} | {} "
         "| {} |\n",
         name(), instructions / 1'000'000, one.seconds, peer.seconds / one.seconds, speedup,
         100 * share(best_of([&] { return open(); })), 100 * std::clamp(2 / speedup - 1, 0.0, 1.0),
         share(loop), share(best_of([&] { return count_edges(); })),
-        share(ptsb({"export", "--format", "folded", "-j1"})), one.heap_kb / 1024,
-        peer.heap_kb / 1024);
+        share(ptsb({"export", "--format", "folded", "-j1"})), share(ptsb({"profile", "-j1"})),
+        one.heap_kb / 1024, peer.heap_kb / 1024);
   }
 
   void print_listing() const {
@@ -184,8 +185,8 @@ int main(int argc, char** argv) try {
   }
   std::puts(listing ? "| Recording | `decode -F tid,ip` | `calls` |\n| --- | --- | --- |"
                     : "| Recording | Million instructions | Seconds | Against perf | Two jobs | "
-                      "Serial | Runs | Edges | Folded | MB | perf's MB |\n"
-                      "| --- | --- | --- | --- | --- | --- | --- | --- | --- | --- | --- |");
+                      "Serial | Runs | Edges | Folded | Profile | MB | perf's MB |\n"
+                      "| --- | --- | --- | --- | --- | --- | --- | --- | --- | --- | --- | --- |");
   for (const std::string& folder : folders) {
     const ptsb::bench::Case one(folder);
     listing ? one.print_listing() : one.print_counting();

@@ -194,7 +194,8 @@ BOOST_FIXTURE_TEST_CASE(help_manual_and_completion_know_each_command, Workplace)
     BOOST_TEST(contains(manual, ".SS \\&ptsb " + name));
     BOOST_TEST(contains(reference, "`ptsb " + name));
   }
-  BOOST_TEST(count == 12);
+  const std::string table = output("grep -c '^| \\[`ptsb ' '" PTSB_SOURCE_DIR "/docs/commands.md'");
+  BOOST_TEST(count == std::stoi(table));
   BOOST_TEST(complete("decode --br", 2) == "--branches\n");
   BOOST_TEST(complete("export --format fo", 3) == "folded\n");
 }
