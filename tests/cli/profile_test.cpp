@@ -88,6 +88,68 @@ BOOST_AUTO_TEST_CASE(a_recording_without_times_or_switches_claims_none) {
   BOOST_TEST(!contains(output("ptsb profile . --json"), "off_cpu_time"));
 }
 
+BOOST_AUTO_TEST_CASE(without_a_clock_the_slowest_call_has_the_most_instructions) {
+  // Switch records still have times, but they do not say when a call began or ended.
+  synth::Story story({.timing = synth::Timing::none});
+  synth::Thread thread = story.launches(100, "server").maps(serving_program());
+  thread.runs_to(0x1005, "TTTNT").runs("NN").sleeps();
+  story.waits(50'000'000);
+  thread.runs_to(0x1005, "NT").exits();
+  story.finish().save(path());
+  const std::string slowest = run("ptsb profile . --function work --slowest 1 --json").out;
+  BOOST_TEST(json_values(slowest, {"/instructions"}) == "10");
+  BOOST_TEST(contains(slowest, R"("duration":null)"));
+}
+
+BOOST_AUTO_TEST_CASE(a_call_that_also_ran_on_a_cpu_that_is_left_out_is_unsure) {
+  synth::Story story;
+  synth::Thread thread = story.launches(100, "server").maps(serving_program());
+  thread.runs("TT").on(1).runs(std::string(20'000, 'T')).on(0).runs("NT").runs_to(0x1005, "NT");
+  thread.exits();
+  story.finish().save(path());
+  BOOST_TEST(value("", "/unsure_calls") == 0);
+  BOOST_TEST(value("-C 0", "/unsure_calls") == 1);
+  BOOST_TEST(value("-C 0", "/total_kernel_time") < 10'000);
+}
+
+BOOST_AUTO_TEST_CASE(a_header_is_one_row_by_any_path_and_inlined_calls_are_marked) {
+  BOOST_TEST_REQUIRE(run(R"(mkdir a b
+    echo 'static inline __attribute__((always_inline)) int twice(int n) { return 2 * n; }' > h.h
+    printf '#include "../h.h"\nint b(int n) { return twice(n); }' > b/b.c
+    printf '#include "../h.h"\nint b(int); int main() { return b(twice(0)); }' > a/a.c
+    cc -g -nostdlib -static a/a.c b/b.c ')" PTSB_SOURCE_DIR R"(/tests/cli/programs/bare_start.s' &&
+    ptsb synth -o . -- ./a.out)")
+                         .status == 0);
+  BOOST_TEST(output("ptsb profile . --by file | grep -c 'h[.]h'") == "1\n");
+  BOOST_TEST(value("--function twice", "/inlined_calls", "twice") == 2);
+  BOOST_TEST(contains(output("ptsb profile . --function twice"), "twice (a.out) [inlined]"));
+  BOOST_TEST(!contains(output("ptsb profile ."), "[inlined]"));
+}
+
+BOOST_AUTO_TEST_CASE(calls_with_no_end_are_shown_beside_the_durations_that_lack_them) {
+  synth::Story story;
+  story.launches(100, "server").maps(serving_program()).runs("NT" + std::string(5000, 'T')).exits();
+  story.finish().save(path());
+  BOOST_TEST(value("", "/calls") == 2);
+  BOOST_TEST(value("", "/unended_calls") == 1);
+  BOOST_TEST(contains(output("ptsb profile ."), "NO END"));
+}
+
+BOOST_AUTO_TEST_CASE(a_new_thread_does_not_call_the_function_that_it_starts_in) {
+  // main: call work; jmp main. work: syscall; call +0; nop; jnz -3.
+  synth::Story story;
+  synth::Thread first = story.launches(100, "server")
+                            .maps({.address = 0x1000,
+                                   .name = "/bin/server",
+                                   .code = synth::hex("e802000000 ebf9 0f05 e800000000 90 75fd"),
+                                   .symbols = {{"main", 0, 7}, {"work", 7, 7}, {"start", 14, 3}}});
+  first.runs("");
+  first.spawns(101).runs("TT").exits();
+  first.exits();
+  story.finish().save(path());
+  BOOST_TEST(value("", "/calls") == 1);
+}
+
 BOOST_AUTO_TEST_CASE(every_kind_of_row_holds_each_instruction_once) {
   serve(path(), {});
   const double all = std::stod(json_values(output("ptsb stat . --json"), {"/instructions"}));

@@ -109,6 +109,15 @@ BOOST_AUTO_TEST_CASE(frames_from_before_a_gap_get_nothing_until_flow_returns_to_
   BOOST_TEST(blocks_in(profile_of(scene).rows) == "f 0+1 1/1, g 0 3/4, h 1 1/1, main 0 1/2");
 }
 
+BOOST_AUTO_TEST_CASE(a_caller_that_is_revealed_after_a_gap_has_what_ran_before_it) {
+  Scene scene;
+  scene.runs("f+1:call h").gap().runs("g+3:ret f+2:ret main+1");
+  BOOST_TEST(blocks_in(profile_of(scene).rows) == "f 0 2/3, g 0 1/1, h 0+1 1/1, main 0 1/4");
+  Scene recursive;
+  recursive.runs("f+1:call h").gap().runs("g+3:ret f+2:ret f+2");
+  BOOST_TEST(blocks_in({row_named(profile_of(recursive), "f")}) == "f 0 3/4");
+}
+
 BOOST_AUTO_TEST_CASE(a_call_that_never_ends_is_counted_but_has_no_duration) {
   Scene scene;
   scene.runs("main:call f f+1 f+2");

@@ -42,6 +42,8 @@ struct FlowOptions {
   // Of the time between `from` and `to`, only these ranges, in any order. A thread that goes on in
   // a later range gets the gap `not_selected`.
   std::vector<TimeRange> times{};
+  // So does a thread that has meanwhile run on a CPU that `cpus` leaves out.
+  bool gaps_for_other_cpus = false;
 
   [[nodiscard]] bool selects(Time time) const {
     const auto holds = [time](TimeRange range) { return range.from <= time && time <= range.to; };

@@ -13,7 +13,8 @@
 
 namespace ptsb {
 
-// Times are in nanoseconds, and do not overlap. Time in a gap is in none of them.
+// Times are in nanoseconds, and do not overlap. Time in a gap is in none of them. They are 0 if
+// TraceClock::resolution is.
 struct Cost {
   std::uint64_t instructions = 0;
   std::uint64_t uncertain = 0;  // of the instructions
@@ -74,11 +75,12 @@ struct ProfileRow {
   Thread thread;
 
   std::uint64_t calls = 0;
-  std::uint64_t unsure_calls = 0;  // apart from `calls`: those that touch a gap or uncertain flow
+  std::uint64_t unsure_calls = 0;   // apart from `calls`: those that touch a gap or uncertain flow
+  std::uint64_t inlined_calls = 0;  // of those two: stretches of inlined code
   Cost self;
   Cost total;  // with all that it called; recursion counts once
   // Of the `calls` whose end was seen. A call lasts until its caller goes on, so through tail
-  // calls.
+  // calls. One whose coroutine is parked has no end.
   Durations durations;
 };
 

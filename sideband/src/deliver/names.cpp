@@ -99,8 +99,9 @@ Words words_for(GapCause cause) {
           "Load programs and modules before recording. Filters cannot be saved, but with "
           "net.core.bpf_jit_enable=0 they run in the kernel's interpreter."};
     case GapCause::not_selected:
-      return {"not_selected", "The time between two selected ranges is left out.",
-              "None is needed. One range that covers both shows it."};
+      return {"not_selected",
+              "Flow between two selected ranges of time, or on another CPU, is left out.",
+              "None is needed. A wider selection shows it."};
     case GapCause::guest:
       return {"guest", "The CPU ran a virtual machine, whose code the recording does not describe.",
               "To see what a guest runs, record inside it."};

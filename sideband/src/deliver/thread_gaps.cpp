@@ -193,15 +193,30 @@ void ThreadGaps::add_gaps_before(const DecodedItem& decoded, std::vector<Item>& 
   seen.tick = decoded.tick;
 }
 
-void ThreadGaps::add_gap_for_hole(const Item& item, std::vector<Item>& gaps) {
-  const Place& place = place_of(item);
-  std::optional<Time>& last = threads_[place.thread.serial].selected_time;
-  if (last && selection_.times().has_hole_between(*last, place.time)) {
+bool ThreadGaps::ran_on_other_cpu(const DecodedItem& decoded, const Slice* since) const {
+  if (!selection_.options().gaps_for_other_cpus || since == nullptr || decoded.slice == nullptr ||
+      decoded.thread == nullptr || since == decoded.slice) {
+    return false;
+  }
+  if (timeline_.lacks_switches) return true;
+  for (std::size_t at = since->position; at < decoded.slice->position; ++at) {
+    if (!selection_.wants(decoded.thread->slices[at]->schedule->buffer.cpu)) return true;
+  }
+  return false;
+}
+
+void ThreadGaps::add_gap_for_hole(const DecodedItem& decoded, std::vector<Item>& gaps) {
+  const Place& place = place_of(decoded.item);
+  LastSeen& seen = threads_[place.thread.serial];
+  std::optional<Time>& last = seen.selected_time;
+  if ((last && selection_.times().has_hole_between(*last, place.time)) ||
+      ran_on_other_cpu(decoded, seen.selected_slice)) {
     gaps.emplace_back(Gap{.place = place, .cause = GapCause::not_selected});
-  } else if (std::holds_alternative<Event>(item)) {
+  } else if (std::holds_alternative<Event>(decoded.item)) {
     return;
   }
   last = std::max(last.value_or(place.time), place.time);
+  seen.selected_slice = decoded.slice;
 }
 
 void ThreadGaps::end_thread(const ThreadLife& thread, std::vector<Item>& gaps) {

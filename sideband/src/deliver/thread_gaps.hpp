@@ -17,8 +17,8 @@ class ThreadGaps {
   // Takes the items in merged order, and appends the gaps that must come before this one.
   void add_gaps_before(const DecodedItem& decoded, std::vector<Item>& gaps);
   // Takes each selected item, and appends a gap if its thread was last selected in an earlier range
-  // of time.
-  void add_gap_for_hole(const Item& item, std::vector<Item>& gaps);
+  // of time, or has since run on a CPU that is left out.
+  void add_gap_for_hole(const DecodedItem& decoded, std::vector<Item>& gaps);
   // Call this after the last item. It appends the gaps of the threads that had no flow after a
   // loss.
   void add_last_gaps(std::vector<Item>& gaps);
@@ -40,8 +40,9 @@ class ThreadGaps {
     Tick tick{};
     bool ends_in_gap = false;
     bool ended = false;
-    std::size_t losses_passed = 0;      // how many losses that slice's buffer had by then
-    std::optional<Time> selected_time;  // of its last selected batch or gap
+    std::size_t losses_passed = 0;          // how many losses that slice's buffer had by then
+    std::optional<Time> selected_time;      // of its last selected batch or gap
+    const Slice* selected_slice = nullptr;  // the same
 
     // About its last user code.
     const Slice* user_slice = nullptr;
@@ -58,6 +59,7 @@ class ThreadGaps {
 
   [[nodiscard]] std::optional<Gap> gap_before(const DecodedItem& decoded, const LastSeen& last,
                                               bool goes_on);
+  [[nodiscard]] bool ran_on_other_cpu(const DecodedItem& decoded, const Slice* since) const;
   void end_thread(const ThreadLife& thread, std::vector<Item>& gaps);
   void end_threads_with_same_tid(const ThreadLife& thread, std::vector<Item>& gaps);
   // Begins a loss in the item's buffer, or ends the open one. Returns how many that buffer has had.

@@ -6,6 +6,7 @@ namespace ptsb::profiles {
 
 void Meter::pass_time(Time time) {
   const std::uint64_t passed = raw(time) - raw(std::exchange(now_.time, time));
+  if (!has_clock_) return;
   now_.cost.time += passed;
   bus_time_ += passed * core_ratio_;
   now_.cost.cycles = static_cast<std::uint64_t>(static_cast<double>(bus_time_) * bus_ghz_);
@@ -16,7 +17,7 @@ void Meter::begin(const Batch& batch) {
   const std::uint64_t passed = raw(time) - raw(now_.time);
   const std::uint64_t switched_out = std::max(batch.off_cpu, off_cpu_) - off_cpu_;
   off_cpu_ += switched_out;
-  if (away_ == Away::not_started || now_.time == Time{}) {
+  if (!has_clock_ || away_ == Away::not_started || now_.time == Time{}) {
     now_.time = time;
   } else if (away_ == Away::in_gap) {
     time_in_gaps_ += passed;

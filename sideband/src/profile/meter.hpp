@@ -18,7 +18,8 @@ struct Reading {
 class Meter {
  public:
   explicit Meter(const TraceClock& clock)
-      : bus_ghz_(clock.source == TraceClock::Source::cyc ? clock.bus_ghz : 0) {}
+      : bus_ghz_(clock.source == TraceClock::Source::cyc ? clock.bus_ghz : 0),
+        has_clock_(clock.resolution != 0) {}
 
   // Call these before the stack has seen the item, and end() after it has seen a batch.
   void begin(const Batch& batch);
@@ -47,6 +48,7 @@ class Meter {
   void lose_track();
 
   double bus_ghz_;
+  bool has_clock_;  // if not, times are those of sideband records, and measure no flow
   Reading now_;
   Away away_ = Away::not_started;
   Ending last_ending_ = Ending::none;

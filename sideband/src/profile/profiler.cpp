@@ -66,7 +66,8 @@ void Profiler::enter(std::span<const Frame> stack, const Reading& now) {
   const Frame& frame = stack.back();
   Row* const row = frame.kind != Frame::Kind::unknown ? &rows_.of(frame, thread_->thread) : nullptr;
   if (frame.kind == Frame::Kind::revealed) tally_.reveal(*row, now);
-  tally_.enter(frame, row, row, now);
+  if (frame.kind == Frame::Kind::inlined) ++row->inlined_calls;
+  tally_.enter(frame, row, rows_.starts_midway(frame) ? nullptr : row, now);
   if (has_focus_) enter_near_focus(frame, row, now);
   thread_->frames.push_back(row);
   thread_->running = row;
@@ -83,7 +84,7 @@ void Profiler::enter_from_line(std::span<const Frame> stack, const Reading& now)
                         : nullptr;
   Row* called = frame.kind == Frame::Kind::tail_call ? rows_.of(frame.jumped_from) : site;
   if (options_.by == ProfileOptions::By::file) called = rows_.of(frame.at);
-  tally_.enter(frame, site, called, now);
+  tally_.enter(frame, site, rows_.starts_midway(frame) ? nullptr : called, now);
 }
 
 void Profiler::enter_near_focus(const Frame& frame, Row* row, const Reading& now) {
@@ -157,6 +158,7 @@ ptsb::Profile ptsb::profile(const Recording& recording, const Symbols& symbols,
   FlowOptions selection = options.flow;
   selection.counts_only = false;
   selection.comms_from_start = true;
+  selection.gaps_for_other_cpus = !selection.cpus.empty();
   const auto decode = [&](Flow& flow, auto& client, const auto& is_done) {
     for (const Item* item = nullptr; !is_done() && (item = flow.next()) != nullptr;) {
       client.add(*item);

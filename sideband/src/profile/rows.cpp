@@ -1,5 +1,7 @@
 #include "profile/rows.hpp"
 
+#include <filesystem>
+
 #include "sideband/function_names.hpp"
 
 namespace ptsb::profiles {
@@ -40,6 +42,9 @@ Row& Rows::find(const CodePoint& point) {
   const std::vector<SourceLine> lines = symbols_.source(point);
   ProfileRow names{.binary = point.file->name};
   names.file = lines.empty() ? names.binary : lines[0].file;
+  // Units reach one header by different paths.
+  if (!lines.empty() && names.file.find("./") != std::string::npos)
+    names.file = std::filesystem::path(names.file).lexically_normal();
   if (options_.by == By::line) {
     names.function =
         shown(lines.empty() ? symbols_.symbol(point).function->name : lines[0].function);

@@ -31,6 +31,11 @@ class Rows {
   // The same. It is valid until the next call.
   std::span<const Part> parts_of(const Run& run, Pid process);
 
+  // A new thread starts after the system call that made it, so that function was not called again.
+  [[nodiscard]] bool starts_midway(const Frame& frame) const {
+    return frame.kind == Frame::Kind::started && symbols_.symbol(frame.at).offset != 0;
+  }
+
   void for_each(const auto& visit) const {
     for (const auto& entry : by_name_) visit(entry.second);
     by_thread_.for_each(visit);

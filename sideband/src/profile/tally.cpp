@@ -30,11 +30,7 @@ void Tally::enter(const Frame& frame, Row* spent, Row* called, const Reading& no
   ThreadTally& thread = *thread_;
   const std::size_t depth = ++thread.depth;
   if (frame.kind == Frame::Kind::unknown) [[unlikely]] {
-    for (const Outermost& below :
-         thread.resting.emplace_back(std::exchange(thread.outermost, {}))) {
-      grow(*below.row, now.cost - below.since);
-      below.row->is_open = false;
-    }
+    rest(now.cost);
   } else if (frame.kind == Frame::Kind::found) [[unlikely]] {
     start_afresh(now.cost);
   } else if (depth == 1 && frame.kind != Frame::Kind::revealed &&
@@ -57,15 +53,8 @@ void Tally::leave(const Frame& frame, Exit exit, const Reading& now) {
     last.row->is_open = false;
     thread.outermost.pop_back();
   }
-  if (frame.kind == Frame::Kind::unknown) [[unlikely]] {
-    start_afresh({});
-    thread.outermost = std::move(thread.resting.back());
-    thread.resting.pop_back();
-    for (Outermost& below : thread.outermost) {
-      below.row->is_open = true;
-      below.since = now.cost;
-    }
-  }
+  if (frame.kind == Frame::Kind::unknown) [[unlikely]]
+    end_rest(now.cost);
 
   std::vector<Call>& calls = thread.calls;
   const bool is_binding = frame.kind == Frame::Kind::lazy_binding && exit == Exit::returned;
@@ -108,11 +97,37 @@ void Tally::claim(Row& row) {
   if (thread_->found) thread_->grown.try_emplace(&row);
 }
 
-void Tally::start_afresh(std::optional<Cost> found) {
-  for (const auto& [row, grown] : std::exchange(thread_->grown, {})) {
-    if (row->growing_for == thread_) row->growing_for = nullptr;
+std::unordered_map<Row*, Cost> Tally::start_afresh(std::optional<Cost> found) {
+  for (auto& [row, grown] : thread_->grown) {
+    if (row->growing_for != thread_) continue;
+    grown += row->total - row->total_before;
+    row->growing_for = nullptr;
   }
   thread_->found = found;
+  return std::exchange(thread_->grown, {});
+}
+
+void Tally::rest(const Cost& now) {
+  Resting resting{now, std::exchange(thread_->outermost, {}), thread_->found, {}};
+  for (const Outermost& below : resting.outermost) {
+    grow(*below.row, now - below.since);
+    below.row->is_open = false;
+  }
+  resting.grown = start_afresh({});
+  thread_->resting.push_back(std::move(resting));
+}
+
+void Tally::end_rest(const Cost& now) {
+  Resting& resting = thread_->resting.back();
+  if (resting.found) *resting.found += now - resting.since;
+  start_afresh(resting.found);
+  thread_->grown = std::move(resting.grown);
+  thread_->outermost = std::move(resting.outermost);
+  thread_->resting.pop_back();
+  for (Outermost& below : thread_->outermost) {
+    below.row->is_open = true;
+    below.since = now;
+  }
 }
 
 }  // namespace ptsb::profiles

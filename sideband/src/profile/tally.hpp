@@ -35,12 +35,19 @@ struct Outermost {
   std::size_t depth;
   Cost since;
 };
+// The frames below an unknown one may have returned, so their totals rest until it has left. So do
+// those of their callers that are not yet revealed.
+struct Resting {
+  Cost since;
+  std::vector<Outermost> outermost;
+  std::optional<Cost> found;
+  std::unordered_map<Row*, Cost> grown;
+};
 struct ThreadTally {
   std::size_t depth = 0;
   std::vector<Call> calls;  // also those that have made a tail call, until that returns
   std::vector<Outermost> outermost;
-  // Those below an unknown frame may have returned, so their totals rest until it has left.
-  std::vector<std::vector<Outermost>> resting;
+  std::vector<Resting> resting;
   // While callers may yet be revealed: since when, and what each row has got since then.
   std::optional<Cost> found;
   std::unordered_map<Row*, Cost> grown;
@@ -75,7 +82,10 @@ class Tally {
     row.total += cost;
   }
   void claim(Row& row);
-  void start_afresh(std::optional<Cost> found);
+  // Returns what each row had grown by.
+  std::unordered_map<Row*, Cost> start_afresh(std::optional<Cost> found);
+  void rest(const Cost& now);
+  void end_rest(const Cost& now);
   void end_call(const Call& call, const Reading& now, bool has_ended);
 
   OnCall on_call_;

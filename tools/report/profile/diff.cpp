@@ -32,6 +32,7 @@ std::string name_to_compare(const ProfileRow& row, ProfileOptions::By by) {
 void add_to(ProfileRow& sum, const ProfileRow& row) {
   sum.calls += row.calls;
   sum.unsure_calls += row.unsure_calls;
+  sum.inlined_calls += row.inlined_calls;
   sum.self += row.self;
   sum.total += row.total;
   for (const auto& [longest, count] : row.durations.buckets()) sum.durations.add(longest, count);

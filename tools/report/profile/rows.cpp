@@ -25,6 +25,8 @@ std::optional<double> instructions_per_cycle(const Cost& cost, const TraceClock&
   return static_cast<double>(cost.instructions) / static_cast<double>(cost.cycles);
 }
 
+std::uint64_t unended_calls(const ProfileRow& row) { return row.calls - row.durations.count(); }
+
 std::string unless_zero(std::uint64_t count) { return count != 0 ? grouped(count) : ""; }
 
 }  // namespace
@@ -38,7 +40,8 @@ std::string row_label(const ProfileRow& row, ProfileOptions::By by) {
   if (by == line && row.file != row.binary)
     return fmt::format("{}:{} in {}", escape(row.file), row.line, escape(row.function));
   return escape(row.function) +
-         (row.binary.empty() ? "" : " (" + escape(base_name(row.binary)) + ')');
+         (row.binary.empty() ? "" : " (" + escape(base_name(row.binary)) + ')') +
+         (row.inlined_calls != 0 ? " [inlined]" : "");
 }
 
 std::uint64_t row_weight(const ProfileRow& row, ProfileLayout::Order order) {
@@ -88,7 +91,12 @@ std::string profile_heading(const Profile& profile) {
     add(all.off_cpu_time, "off the CPU");
     add(profile.time_in_gaps, "in gaps, which no row holds");
   }
-  return text + ".\n" + clock.description();
+  text += ".\n" + clock.description();
+  if (std::ranges::any_of(profile.rows, &ProfileRow::inlined_calls))
+    text +=
+        "In a row marked [inlined], each stretch of inlined code is a call, so one may count as "
+        "several.\n";
+  return text;
 }
 
 std::string rows_text(const Profile& profile, std::span<const ProfileRow* const> rows,
@@ -96,18 +104,19 @@ std::string rows_text(const Profile& profile, std::span<const ProfileRow* const>
   static constexpr std::array subjects{"FUNCTION", "LINE", "FILE", "BINARY", "THREAD"};
   const ClockText clock(profile.clock);
   Table table({"SELF", "TOTAL", profile.clock.tells_off_cpu ? "+KERNEL" : "+UNTRACED", "+OFF CPU",
-               "CALLS", "UNSURE", "P50", "P99", "MAX", "SELF INSNS", "TOTAL INSNS", "UNCERTAIN",
-               "IPC", subjects.at(raw(by))});
+               "CALLS", "UNSURE", "NO END", "P50", "P99", "MAX", "SELF INSNS", "TOTAL INSNS",
+               "UNCERTAIN", "IPC", subjects.at(raw(by))});
   for (const ProfileRow* row : rows) {
     const auto ipc = instructions_per_cycle(row->self, profile.clock);
-    table.add({has_self ? clock.of(row->self.time) : "", clock.of(row->total.time),
-               clock.unless_zero(row->total.kernel_time),
-               clock.unless_zero(row->total.off_cpu_time), grouped(row->calls),
-               unless_zero(row->unsure_calls), clock.of(row->durations.percentile(50)),
-               clock.of(row->durations.percentile(99)), clock.of(row->durations.percentile(100)),
-               has_self ? grouped(row->self.instructions) : "", grouped(row->total.instructions),
-               unless_zero(row->total.uncertain), ipc ? fmt::format("{:#.3g}", *ipc) : "",
-               row_label(*row, by)});
+    table.add(
+        {has_self ? clock.of(row->self.time) : "", clock.of(row->total.time),
+         clock.unless_zero(row->total.kernel_time), clock.unless_zero(row->total.off_cpu_time),
+         grouped(row->calls), unless_zero(row->unsure_calls),
+         clock.step() != 0 ? unless_zero(unended_calls(*row)) : "",
+         clock.of(row->durations.percentile(50)), clock.of(row->durations.percentile(99)),
+         clock.of(row->durations.percentile(100)), has_self ? grouped(row->self.instructions) : "",
+         grouped(row->total.instructions), unless_zero(row->total.uncertain),
+         ipc ? fmt::format("{:#.3g}", *ipc) : "", row_label(*row, by)});
   }
   return table.empty() ? "" : table.text();
 }
@@ -139,6 +148,8 @@ Json& add_cost(Json& json, const std::string& prefix, const Cost& cost, const Tr
 
 Json& add_counts(Json& json, const ProfileRow& row, const TraceClock& clock, bool has_self) {
   json.member("calls", row.calls).member("unsure_calls", row.unsure_calls);
+  json.member("unended_calls", unended_calls(row));
+  if (row.inlined_calls != 0) json.member("inlined_calls", row.inlined_calls);
   if (has_self) add_cost(json, "self_", row.self, clock);
   add_cost(json, "total_", row.total, clock);
   if (const auto ipc = instructions_per_cycle(row.self, clock)) json.member("ipc", *ipc);

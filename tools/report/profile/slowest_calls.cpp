@@ -94,10 +94,14 @@ void add_call(Json& json, const ProfiledCall& call, const FunctionProfile& funct
   json.member("self_instructions", row.self.instructions);
   json.member("total_instructions", row.total.instructions);
   add_thread(json, call.thread).member("time", call.begin).member("end_time", call.end);
-  json.member("duration", call.cost.duration()).member("resolution", profile.clock.resolution);
+  const auto add_duration = [&](const char* key, const Cost& cost) {
+    profile.clock.resolution != 0 ? json.member(key, cost.duration()) : json.key(key).null();
+  };
+  add_duration("duration", call.cost);
+  json.member("resolution", profile.clock.resolution);
   add_cost(json, "", call.cost, profile.clock).member("ended", call.has_ended);
   if (function.median) {
-    json.member("median_duration", function.median->cost.duration());
+    add_duration("median_duration", function.median->cost);
     json.member("median_instructions", function.median->cost.instructions);
   }
   json.key("extra").begin_array();
