@@ -174,6 +174,18 @@ BOOST_AUTO_TEST_CASE(a_diff_has_the_largest_change_first) {
   BOOST_TEST(contains(output("ptsb profile . --diff before"), "-18,000"));
 }
 
+BOOST_AUTO_TEST_CASE(a_diff_ranks_by_time_only_if_both_have_it) {
+  serve(path(), {});
+  serve(path() / "untimed", {.mode = synth::Mode::per_thread, .timing = synth::Timing::none}, 3000);
+  // `main` has the longer duration, and only `work` ran other instructions of its own.
+  BOOST_TEST(value("--diff untimed --sort total", "/change", "") == -9 * 2000);
+}
+
+BOOST_AUTO_TEST_CASE(a_diff_counts_the_unchanged_rows_past_the_top_too) {
+  serve(path(), {});
+  BOOST_TEST(contains(output("ptsb profile . --diff . --top 1"), "2 rows did not change"));
+}
+
 BOOST_AUTO_TEST_CASE(options_that_do_not_go_together_are_wrong_usage) {
   for (const std::string options : {"--slowest 1", "--function f --slowest 0",
                                     "--function f --by line", "--annotate f --diff ."})

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
 #include "report/profile/rows.hpp"
 #include "report/profile/table.hpp"
@@ -42,6 +43,10 @@ std::uint64_t distance(std::uint64_t one, std::uint64_t other) {
   return std::max(one, other) - std::min(one, other);
 }
 
+bool both_have_times(const Profile& profile, const Profile& other) {
+  return profile.clock.resolution != 0 && other.clock.resolution != 0;
+}
+
 std::vector<std::pair<std::string, Compared>> changes_of(const Profile& profile,
                                                          const Profile& other,
                                                          const ProfileLayout& layout) {
@@ -55,12 +60,14 @@ std::vector<std::pair<std::string, Compared>> changes_of(const Profile& profile,
     }
   }
   std::vector<std::pair<std::string, Compared>> changes(by_name.begin(), by_name.end());
+  using enum ProfileLayout::Order;
+  const ProfileLayout::Order order =
+      both_have_times(profile, other) || layout.order == calls ? layout.order : instructions;
   std::ranges::stable_sort(changes, std::greater(), [&](const auto& change) {
     const auto& [now, before, names] = change.second;
-    return std::pair(distance(row_weight(now, layout.order), row_weight(before, layout.order)),
+    return std::pair(distance(row_weight(now, order), row_weight(before, order)),
                      distance(now.total.instructions, before.total.instructions));
   });
-  changes.resize(std::min(changes.size(), layout.most_rows));
   return changes;
 }
 
@@ -72,7 +79,8 @@ std::string profile_diff(const Profile& profile, const Profile& other,
   if (layout.json) {
     std::string text;
     Json json(text);
-    for (const auto& [name, compared] : changes) {
+    for (const auto& [name, compared] :
+         std::span(changes).first(std::min(changes.size(), layout.most_rows))) {
       const auto& [now, before, names] = compared;
       add_counts(add_names(json.begin_object(), *names, layout.by), now, profile.clock);
       json.member("change",
@@ -84,13 +92,13 @@ std::string profile_diff(const Profile& profile, const Profile& other,
   }
 
   // Times are compared on the coarser clock, and not at all if one has none.
-  const bool has_times = profile.clock.resolution != 0 && other.clock.resolution != 0;
   const ClockText clock(
-      has_times ? std::ranges::max(profile.clock, other.clock, {}, &TraceClock::resolution)
-                : TraceClock{});
+      both_have_times(profile, other)
+          ? std::ranges::max(profile.clock, other.clock, {}, &TraceClock::resolution)
+          : TraceClock{});
   Table table(
       {"SELF INSNS", "TOTAL INSNS", "CALLS", "SELF TIME", "DURATION", "SELF INSNS NOW", "NAME"});
-  std::size_t unchanged = 0;
+  std::size_t unchanged = 0, shown = 0;
   for (const auto& [name, compared] : changes) {
     const auto& [now, before, names] = compared;
     std::vector<std::string> cells{
@@ -103,6 +111,7 @@ std::string profile_diff(const Profile& profile, const Profile& other,
       ++unchanged;
       continue;
     }
+    if (shown++ >= layout.most_rows) continue;
     const char* const mark = before.total.instructions == 0 ? " [new]"
                              : now.total.instructions == 0  ? " [gone]"
                                                             : "";
