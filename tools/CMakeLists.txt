@@ -8,4 +8,10 @@ target_include_directories(ptsb_report PUBLIC .)
 target_link_libraries(ptsb_report PUBLIC ptsb_pevent ptsb_dep::fmt ptsb_dep::ipt ptsb_dep::zydis
   PRIVATE ptsb_dep::boost)
 
+# Runs perf, for `ptsb record`.
+file(GLOB sources CONFIGURE_DEPENDS recorder/*.cpp)
+add_library(ptsb_recorder STATIC ${sources})
+target_include_directories(ptsb_recorder PUBLIC .)
+target_link_libraries(ptsb_recorder PUBLIC ptsb_pevent ptsb_dep::fmt)
+
 add_subdirectory(ptsb)

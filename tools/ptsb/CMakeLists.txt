@@ -4,7 +4,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(ptsb ${sources})
 target_include_directories(ptsb PRIVATE .)
 target_compile_definitions(ptsb PRIVATE PTSB_VERSION="${PROJECT_VERSION}")
-target_link_libraries(ptsb PRIVATE ptsb_report ptsb::sideband ptsb::synth ptsb_dep::cli11)
+target_link_libraries(ptsb PRIVATE ptsb_recorder ptsb_report ptsb::sideband ptsb::synth ptsb_dep::cli11)
 # An installed copy finds its libraries wherever it is moved.
 file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(ptsb PROPERTIES

@@ -22,9 +22,6 @@ constexpr Hint perf_commands[] = {
     {"report,top", "use `ptsb profile`"},
     {"annotate", "use `ptsb profile --annotate NAME`"},
     {"diff", "use `ptsb profile --diff OTHER`"},
-    {"record",
-     "record with `perf record -e intel_pt//u -- COMMAND`, or without Intel PT with "
-     "`ptsb synth -o DIR -- COMMAND`"},
     {"archive,buildid-cache", "use `ptsb pack`"},
     {"buildid-list,evlist", "use `ptsb info`"},
     {"inject", "use `ptsb export` or `ptsb convert`; jitdumps are read as they are"},

@@ -99,6 +99,20 @@ void declare(CLI::App& app, const Argument& argument) {
       argument.target);
 }
 
+// Moves the words after "--" to the argument COMMAND, if there is one. CLI11 would split "[a,b]".
+void take_program(CLI::App& app, const Synopsis& synopsis, std::vector<std::string>& words) {
+  const auto program = std::ranges::find(synopsis.arguments, "COMMAND", &Argument::names);
+  const auto dashes = std::ranges::find(words, "--");
+  if (program == synopsis.arguments.end() || words.end() - dashes < 2) return;
+  CLI::App* const sub = app.get_subcommand(synopsis.name);
+  sub->get_option("COMMAND")->required(false);
+  sub->parse_complete_callback([target = std::get<std::vector<std::string>*>(program->target),
+                                rest = std::vector(dashes + 1, words.end())] {
+    target->insert(target->end(), rest.begin(), rest.end());
+  });
+  words.erase(dashes, words.end());
+}
+
 Status fail(Status status, const std::string& message) {
   say(message);
   return status;
@@ -133,7 +147,7 @@ Status run(int argc, char** argv) {
     sub->callback([&chosen, self = command.get()] { chosen = self; });
   }
 
-  const std::vector<std::string> words =
+  std::vector<std::string> words =
       with_ptxed_options_renamed(with_ids_joined({argv + std::min(argc, 1), argv + argc}));
   const auto refuse = [&](const std::string& message) {
     say(message);
@@ -143,6 +157,9 @@ Status run(int argc, char** argv) {
   if (!words.empty() && !words.front().starts_with('-') &&
       std::ranges::count(synopses, words.front(), &Synopsis::name) == 0) {
     return refuse(command_hint(words.front(), synopses));
+  }
+  for (const Synopsis& synopsis : synopses) {
+    if (!words.empty() && words.front() == synopsis.name) take_program(app, synopsis, words);
   }
   try {
     app.parse(std::vector(words.rbegin(), words.rend()));

@@ -138,6 +138,9 @@ Wrong usage.
 .TP
 3
 Done as far as possible, but input was damaged or lost, code was missing, or flow is uncertain.
+.PP
+ptsb record ends as its program did, or with 125 if it could not record, 126 if the program could not
+be run, and 127 if that was not found.
 .SH ENVIRONMENT
 .TP
 NO_COLOR

@@ -1,0 +1,2 @@
+ptsb_test(recorder ptsb_recorder)
+add_dependencies(test_recorder ptsb)
