@@ -1,5 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
-project(ptsb VERSION 0.1.0 LANGUAGES C CXX
+file(STRINGS sideband/include/ptsb-version.h version REGEX "^#define PTSB_VERSION_[A-Z]+ [0-9]+$")
+list(TRANSFORM version REPLACE ".* " "")
+list(JOIN version . version)
+# Raise this in the first change after a release that alters the C++ interface's layout or symbols.
+set(PTSB_SOVERSION 1)
+project(ptsb VERSION ${version} LANGUAGES C CXX
   DESCRIPTION "Intel PT sideband and exact reconstruction of perf recordings")
 
 option(PTSB_BUILD_TESTS "Build the tests and examples" OFF)

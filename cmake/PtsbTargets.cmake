@@ -25,15 +25,17 @@ function(ptsb_library name)
   cmake_parse_arguments(arg C_ONLY "FILE;DESCRIPTION;VERSION;NAMESPACE"
     "HOLDS;BORROWS;USES;LINKS;C_PREFIXES" ${ARGN})
   set(target ptsb_lib_${name})
+  set(file_version ${arg_VERSION})
   if(NOT arg_VERSION)
     set(arg_VERSION ${PROJECT_VERSION})
+    set(file_version ${PTSB_SOVERSION}.${PROJECT_VERSION})
   endif()
-  string(REGEX MATCH "^[0-9]+" major ${arg_VERSION})
+  string(REGEX MATCH "^[0-9]+" major ${file_version})
 
   add_library(${target})
   add_library(ptsb::${name} ALIAS ${target})
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} OUTPUT_NAME ${arg_FILE}
-    VERSION ${arg_VERSION} SOVERSION ${major} LINKER_LANGUAGE CXX
+    VERSION ${file_version} SOVERSION ${major} LINKER_LANGUAGE CXX
     INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
   if(BUILD_SHARED_LIBS)
     list(APPEND arg_HOLDS ${arg_BORROWS})

@@ -7,10 +7,14 @@
 #define PTSB_H
 
 #include "ptsb-session.h"
+#include "ptsb-version.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/* The PTSB_VERSION of the library, which may be later than that of the headers. */
+pt_sb_export uint32_t ptsb_version(void);
 
 /* Why this thread's last call of a function below failed: the file, the offset and the cause. */
 pt_sb_export const char* ptsb_last_error(void);
@@ -146,7 +150,9 @@ struct ptsb_flow;
 
 enum ptsb_flow_flag {
   ptsb_sideband_events = 1, /* an event wherever a record takes effect */
-  ptsb_libipt_walker = 2
+  ptsb_libipt_walker = 2,
+  ptsb_batches = 4,    /* a ptsb_item_batch in place of the ptsb_item_run for each run */
+  ptsb_call_stacks = 8 /* an item wherever a frame enters or leaves, and ptsb_flow_frame() */
 };
 
 /* A list with no entries selects all. */
@@ -162,9 +168,67 @@ struct ptsb_flow_options {
   uint64_t to;
   uint32_t jobs; /* threads, the caller's included; 0 is one for each core */
   uint32_t flags;
+  const char* const* comms;
+  size_t comm_count;
 };
 
-enum ptsb_item_kind { ptsb_item_run = 1, ptsb_item_event, ptsb_item_gap };
+/* Bytes that code was read from. It lives as long as anything that uses its recording. */
+struct ptsb_file;
+
+/* As the recording has it. Null for a null file. */
+pt_sb_export const char* ptsb_file_name(const struct ptsb_file* file);
+
+/* An instruction, both in memory and in its file. Add to `address` and `offset` for a later one. */
+struct ptsb_point {
+  uint64_t address;
+  const struct ptsb_file* file; /* null if only the address is known */
+  uint64_t offset;
+  uint32_t pid;
+};
+
+/* The last instruction of a block. Far calls and returns include those of system calls. */
+enum ptsb_ending {
+  ptsb_ends_in_no_branch,
+  ptsb_ends_in_conditional,
+  ptsb_ends_in_jump,
+  ptsb_ends_in_call,
+  ptsb_ends_in_indirect_jump,
+  ptsb_ends_in_indirect_call,
+  ptsb_ends_in_return,
+  ptsb_ends_in_far_call,
+  ptsb_ends_in_far_return,
+  ptsb_ends_in_far_jump
+};
+
+/* Straight-line code, wherever it is loaded. It lives as long as its flow, so its pointer can be
+ * the key for what you work out about it. */
+struct ptsb_block {
+  const struct ptsb_file* file;
+  uint64_t offset;
+  const uint8_t* code;
+  const uint8_t* lengths; /* of each instruction */
+  uint16_t count;
+  uint16_t code_size;
+  uint8_t ending;
+};
+
+/* One execution of a whole block. */
+struct ptsb_run {
+  uint64_t address;
+  const struct ptsb_block* block;
+  uint64_t time;
+};
+
+enum ptsb_item_kind {
+  ptsb_item_run = 1,
+  ptsb_item_event,
+  ptsb_item_gap,
+  ptsb_item_batch, /* `runs` that one thread executed in a row */
+  /* In these two, `text` is the function and `value` the depth of the stack with it. `name` says
+   * how it came or went, such as "call" or "unwound". */
+  ptsb_item_enter,
+  ptsb_item_leave
+};
 
 /* Which of an item's addresses are known. */
 enum ptsb_item_flag { ptsb_has_address = 1, ptsb_has_target = 2 };
@@ -199,6 +263,11 @@ struct ptsb_item {
   const char* name; /* stable, such as "ptwrite" or "file_missing" */
   const char* text; /* what else is known */
   uint64_t value;
+
+  struct ptsb_point point; /* of the first instruction, or of an event or frame, if it is known */
+  const struct ptsb_run* runs; /* of a batch; a run has one */
+  size_t run_count;
+  uint64_t serial; /* tells apart threads that had the same tid */
 };
 
 /* `options` may be null. */

@@ -13,6 +13,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "ptsb.h"
 #include "sideband/edge_counts.hpp"
 #include "sideband/flow.hpp"
 
@@ -112,11 +113,11 @@ class Case {
     const auto share = [&](const Measured& part) { return part.seconds / one.seconds; };
     fmt::print(
         "| `{}` | {} | {:.2f} | {:.1f}× | {:.1f}× | {:.0f}–{:.0f}% | {:.1f} | {:.1f} | {:.1f} | "
-        "{:.1f} | {} "
-        "| {} |\n",
+        "{:.1f} | {:.1f} | {} | {} |\n",
         name(), instructions / 1'000'000, one.seconds, peer.seconds / one.seconds, speedup,
         100 * share(best_of([&] { return open(); })), 100 * std::clamp(2 / speedup - 1, 0.0, 1.0),
-        share(loop), share(best_of([&] { return count_edges(); })),
+        share(loop), share(best_of([&] { return loop_in_c(instructions); })),
+        share(best_of([&] { return count_edges(); })),
         share(ptsb({"export", "--format", "folded", "-j1"})), share(ptsb({"profile", "-j1"})),
         one.heap_kb / 1024, peer.heap_kb / 1024);
   }
@@ -170,6 +171,25 @@ class Case {
     return {watch.seconds()};
   }
 
+  [[nodiscard]] Measured loop_in_c(std::uint64_t expected) const {
+    const Stopwatch watch;
+    ptsb_recording* recording = nullptr;
+    ptsb_flow* flow = nullptr;
+    const ptsb_flow_options options{.size = sizeof options, .jobs = 1, .flags = ptsb_batches};
+    if (ptsb_recording_open(&recording, folder_.c_str(), nullptr) != 0 ||
+        ptsb_flow_alloc(&flow, recording, &options) != 0)
+      throw std::runtime_error(ptsb_last_error());
+    std::uint64_t instructions = 0;
+    for (ptsb_item item{sizeof item}; ptsb_flow_next(flow, &item) == 0;) {
+      for (const ptsb_run& run : std::span(item.runs, item.run_count))
+        instructions += run.block->count;
+    }
+    ptsb_flow_free(flow);
+    ptsb_recording_free(recording);
+    if (instructions != expected) throw std::runtime_error(name() + " has other counts in C");
+    return {watch.seconds()};
+  }
+
   std::filesystem::path folder_;
 };
 
@@ -183,10 +203,11 @@ int main(int argc, char** argv) try {
     std::fputs("usage: decode_bench [--listing] FOLDER...\n", stderr);
     return 2;
   }
-  std::puts(listing ? "| Recording | `decode -F tid,ip` | `calls` |\n| --- | --- | --- |"
-                    : "| Recording | Million instructions | Seconds | Against perf | Two jobs | "
-                      "Serial | Runs | Edges | Folded | Profile | MB | perf's MB |\n"
-                      "| --- | --- | --- | --- | --- | --- | --- | --- | --- | --- | --- | --- |");
+  std::puts(
+      listing ? "| Recording | `decode -F tid,ip` | `calls` |\n| --- | --- | --- |"
+              : "| Recording | Million instructions | Seconds | Against perf | Two jobs | "
+                "Serial | Runs | In C | Edges | Folded | Profile | MB | perf's MB |\n"
+                "| --- | --- | --- | --- | --- | --- | --- | --- | --- | --- | --- | --- | --- |");
   for (const std::string& folder : folders) {
     const ptsb::bench::Case one(folder);
     listing ? one.print_listing() : one.print_counting();

@@ -43,10 +43,13 @@ BOOST_AUTO_TEST_CASE(the_lists_leave_out_nothing_that_the_headers_declare) {
   BOOST_TEST(outcome.out == "listed\n");
 }
 
-BOOST_AUTO_TEST_CASE(the_sonames_stay, *boost::unit_test::enable_if<PTSB_SHARED != 0>()) {
+BOOST_AUTO_TEST_CASE(only_the_soname_of_libipt_sb_is_fixed,
+                     *boost::unit_test::enable_if<PTSB_SHARED != 0>()) {
   BOOST_TEST(shell("cd '" PTSB_LIBRARIES "' && objdump -p libpevent.so libipt-sb.so libptsb.so "
                    "libptsb-synth.so | awk '$1 == \"SONAME\" {print $2}'")
-                 .out == "libpevent.so.0\nlibipt-sb.so.2\nlibptsb.so.0\nlibptsb-synth.so.0\n");
+                 .out == "libpevent.so." PTSB_SOVERSION
+                         "\nlibipt-sb.so.2\nlibptsb.so." PTSB_SOVERSION
+                         "\nlibptsb-synth.so." PTSB_SOVERSION "\n");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

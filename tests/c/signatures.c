@@ -1,5 +1,6 @@
 /* Declares each function again, so that a change to its type in a header no longer compiles. */
 #include "pevent.h"
+#include "ptsb-analysis.h"
 #include "ptsb-builder.h"
 
 typedef struct pt_sb_session Session;
@@ -85,6 +86,23 @@ int ptsb_builder_map(Builder*, When, uint32_t, const struct ptsb_code_mapping*);
 int ptsb_builder_unmap(Builder*, When, uint32_t, uint64_t, uint64_t);
 int ptsb_builder_add_perf_records(Builder*, const void*, size_t, uint64_t, uint32_t);
 int ptsb_builder_end_perf_round(Builder*);
+
+uint32_t ptsb_version(void);
+const char* ptsb_file_name(const struct ptsb_file*);
+int ptsb_recording_symbol(const Recording*, struct ptsb_point, struct ptsb_symbol*);
+int ptsb_recording_source(const Recording*, struct ptsb_point, size_t, struct ptsb_source*);
+int ptsb_flow_frame(const struct ptsb_flow*, size_t, struct ptsb_frame*);
+int ptsb_ends_alloc(struct ptsb_ends**, const Recording*, const struct ptsb_ends_options*,
+                    struct ptsb_completeness*);
+int ptsb_ends_thread(const struct ptsb_ends*, size_t, struct ptsb_end*);
+int ptsb_ends_frame(const struct ptsb_ends*, size_t, size_t, struct ptsb_frame*);
+int ptsb_ends_step(const struct ptsb_ends*, size_t, uint32_t, size_t, struct ptsb_step*);
+void ptsb_ends_free(struct ptsb_ends*);
+int ptsb_profile_alloc(struct ptsb_profile**, const Recording*, const struct ptsb_profile_options*,
+                       struct ptsb_completeness*);
+int ptsb_profile_summarize(const struct ptsb_profile*, struct ptsb_profile_summary*);
+int ptsb_rows_get(const struct ptsb_rows*, size_t, struct ptsb_row*);
+void ptsb_profile_free(struct ptsb_profile*);
 
 void set_callbacks(struct pt_sb_decoder_config* config) {
   config->fetch = (int (*)(Session*, uint64_t*, void*))0;

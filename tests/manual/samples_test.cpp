@@ -1,10 +1,12 @@
 // Compiles and runs the C and C++ samples of the manual, each inside the test that sets its scene.
 // The headers that a sample includes come first, so that its own #include lines do nothing.
 #include <fmt/printf.h>
+#include <ptsb-analysis.h>
 #include <ptsb-session.h>
 #include <ptsb.h>
 
 #include <boost/test/unit_test.hpp>
+#include <cinttypes>
 #include <fstream>
 #include <iostream>
 #include <pevent/reader.hpp>
@@ -148,7 +150,7 @@ BOOST_FIXTURE_TEST_CASE(pevent_writes_a_recording, SampleScene) {
   BOOST_TEST(dump.find(R"("record":{"pid":7,"tid":7,"comm":"sh"})") != std::string::npos, dump);
 }
 
-BOOST_FIXTURE_TEST_CASE(c_follows_the_flow, SampleScene) {
+BOOST_FIXTURE_TEST_CASE(c_follows_the_flow_and_prints_a_profile, SampleScene) {
   // Inside the sample, these stand in for the C library's.
   const auto puts = [](const char* text) { std::cout << text; };
   const auto printf = [](const char* format, auto... values) {
@@ -158,7 +160,17 @@ BOOST_FIXTURE_TEST_CASE(c_follows_the_flow, SampleScene) {
 #include "samples/c-api-1.inc"
   };
   sample();
-  BOOST_TEST(printed() == "app: 1 instructions\napp: 2 instructions\n");
+  ptsb_recording* recording = nullptr;
+  const int opened = ptsb_recording_open(&recording, ".", nullptr);
+  const auto profile_sample = [&] {
+#include "samples/c-api-2.inc"
+  };
+  profile_sample();
+  ptsb_recording_free(recording);
+  BOOST_TEST(printed() ==
+             "app: 1 instructions\napp: 2 instructions\n"
+             "work: 2 instructions\nmain: 1 instructions\n");
+  BOOST_TEST(opened == 0);
 }
 
 BOOST_FIXTURE_TEST_CASE(c_feeds_records, SampleScene) {
@@ -171,7 +183,7 @@ BOOST_FIXTURE_TEST_CASE(c_feeds_records, SampleScene) {
   const char maps[] = "1000-2000 r-xp 00001000 08:01 9 /app\n";
   const std::uint8_t* const ring = output.buffers[0].records.data();
   const std::size_t maps_size = sizeof maps - 1, tail = 0, size = output.buffers[0].records.size();
-#include "samples/c-api-2.inc"
+#include "samples/c-api-3.inc"
   printed();
   pt_sb_context* context = nullptr;
   BOOST_TEST(pt_sb_find_context_by_pid(&context, session, pid) == 0);

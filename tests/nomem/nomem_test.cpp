@@ -4,6 +4,7 @@
 
 #include "c/stories.hpp"
 #include "code/file_builders.hpp"
+#include "ptsb-analysis.h"
 #include "sideband/flow.hpp"
 
 namespace {
@@ -93,6 +94,21 @@ void count_instructions(Calls& calls, ptsb_recording* recording, std::uint32_t j
   ptsb_flow_free(flow);
 }
 
+void analyse(Calls& calls, ptsb_recording* recording) {
+  const ptsb_flow_options flow{.size = sizeof flow, .jobs = 1};
+  const ptsb_ends_options for_ends{.size = sizeof for_ends, .flow = &flow};
+  const ptsb_profile_options for_profile{.size = sizeof for_profile, .flow = &flow};
+  ptsb_completeness result{sizeof result};
+  ptsb_ends* ends = nullptr;
+  ptsb_profile* profile = nullptr;
+  if (calls.status == 0 && calls(ptsb_ends_alloc(&ends, recording, &for_ends, &result)) &&
+      calls(ptsb_profile_alloc(&profile, recording, &for_profile, &result))) {
+    calls.result += result.instructions;
+  }
+  ptsb_profile_free(profile);
+  ptsb_ends_free(ends);
+}
+
 void use_recording(Calls& calls, ptsb_recording* recording, const synth::Output& output,
                    FILE* stream) {
   pt_sb_session* session = nullptr;
@@ -179,6 +195,16 @@ BOOST_AUTO_TEST_CASE(in_a_recording) {
     use_recording(calls, recording, output, sink.get());
     ptsb_recording_free(recording);
   });
+}
+
+BOOST_AUTO_TEST_CASE(in_the_ends_and_the_profile) {
+  shell_story().save(path());
+  ptsb_recording* recording = nullptr;
+  BOOST_TEST_REQUIRE(ptsb_recording_open(&recording, path().c_str(), nullptr) == 0);
+  Calls first;  // fills the recording's caches
+  analyse(first, recording);
+  fail_each_allocation([&](Calls& calls) { analyse(calls, recording); });
+  ptsb_recording_free(recording);
 }
 
 BOOST_AUTO_TEST_CASE(while_other_jobs_start_or_work) {

@@ -3,7 +3,7 @@ ptsb_find_headers(cli11 CLI/CLI.hpp libcli11-dev)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(ptsb ${sources})
 target_include_directories(ptsb PRIVATE .)
-target_compile_definitions(ptsb PRIVATE PTSB_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(ptsb PRIVATE PTSB_VERSION_TEXT="${PROJECT_VERSION}")
 target_link_libraries(ptsb PRIVATE ptsb_recorder ptsb_report ptsb::sideband ptsb::synth ptsb_dep::cli11)
 # An installed copy finds its libraries wherever it is moved.
 file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

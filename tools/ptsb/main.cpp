@@ -127,7 +127,7 @@ Status print(const std::string& text) {
 
 Status run(int argc, char** argv) {
   CLI::App app{std::string(purpose) + '.', "ptsb"};
-  app.set_version_flag("--version", "ptsb " PTSB_VERSION);
+  app.set_version_flag("--version", "ptsb " PTSB_VERSION_TEXT);
   bool manual = false, completion = false;
   app.add_flag("--manual", manual, "Print the man page, in roff");
   app.add_flag("--completion", completion, "Print the completion script for bash");

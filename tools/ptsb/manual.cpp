@@ -152,7 +152,7 @@ Holds recordings from standard input, and decompressed ones, while they are read
 .BR perf\-intel\-pt (1),
 .BR perf\-record (1)
 )",
-                     PTSB_VERSION, purpose, sections, man_groups(commands));
+                     PTSB_VERSION_TEXT, purpose, sections, man_groups(commands));
 }
 
 std::string bash_completion(std::span<const Synopsis> commands) {

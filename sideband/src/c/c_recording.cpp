@@ -66,6 +66,8 @@ int fail(const pevent::Error& error) {
 using ptsb::c::bad_argument;
 using ptsb::c::worded;
 
+uint32_t ptsb_version() { return PTSB_VERSION; }
+
 const char* ptsb_last_error() { return ptsb::c::last_error; }
 
 int ptsb_recording_open(ptsb_recording** recording, const char* path, const ptsb_search* search) {

@@ -2,21 +2,26 @@
 #pragma once
 
 #include <mutex>
+#include <unordered_set>
 
 #include "plugin/boundary.hpp"
 #include "ptsb.h"
 #include "sideband/bare_records.hpp"
+#include "sideband/symbols.hpp"
 
 struct ptsb_recording {
-  explicit ptsb_recording(ptsb::Recording opened) : recording(std::move(opened)) {}
+  explicit ptsb_recording(ptsb::Recording opened)
+      : recording(std::move(opened)), symbols(recording) {}
 
   ptsb::Recording recording;
+  ptsb::Symbols symbols;
   std::vector<std::string> damage;
 
   // Made when they are first asked for.
   mutable std::mutex mutex;
   mutable std::vector<std::vector<std::uint8_t>> traces;
   mutable std::shared_ptr<const ptsb::BareRecords> records;
+  mutable std::unordered_set<std::string> texts;  // that the caller has been given
 };
 
 namespace ptsb::c {
