@@ -202,8 +202,18 @@ BOOST_AUTO_TEST_CASE(a_refusal_by_perf_is_explained) {
   BOOST_TEST(has(why(denied, {.perf_options = {"-C0"}}), "perf_event_paranoid=0"));
   set_paranoia(4);
   BOOST_TEST(has(why(denied), "is 4; run as root, or `sudo sysctl kernel.perf_event_paranoid=2`"));
+  BOOST_TEST(has(why("Failed: no support to record build id in mmap events"), "is 4; run as root"));
   BOOST_TEST(has(why("Permission error mapping pages."), "smaller --buffer"));
   BOOST_TEST(has(why("unknown option `x'"), "says:\nunknown option `x'"));
+}
+
+BOOST_AUTO_TEST_CASE(further_options_come_last) {
+  const Words further{"--filter", "filter main @ a", "--all-cpus"};
+  BOOST_TEST(reserved_option(further) == "");
+  BOOST_TEST(reserved_option({"-z", "--", "ls"}) == "--");
+  BOOST_TEST(
+      options({.perf_options = further}).ends_with(" --filter 'filter main @ a' --all-cpus"));
+  BOOST_TEST(plan({.perf_options = further}).names_cpus);
 }
 
 BOOST_AUTO_TEST_CASE(advice_names_a_larger_buffer_and_the_right_to_it) {
@@ -246,6 +256,14 @@ BOOST_AUTO_TEST_CASE(a_signal_goes_to_the_program_and_the_trace_is_kept) {
     BOOST_TEST(record({"sh", "-c", script}) == W_EXITCODE(0, signal));
     BOOST_TEST(file("output") == "trace\n");
   }
+}
+
+BOOST_AUTO_TEST_CASE(sigint_ends_a_scripts_background_job) {
+  install_working();
+  const auto before = std::signal(SIGINT, SIG_IGN);
+  BOOST_TEST(record({"sh", "-c", "kill -INT $PPID; exec sleep 30"}) == W_EXITCODE(0, SIGTERM));
+  std::signal(SIGINT, before);
+  BOOST_TEST(file("output") == "trace\n");
 }
 
 BOOST_AUTO_TEST_CASE(a_running_process_outlives_its_recording) {
@@ -312,6 +330,7 @@ BOOST_AUTO_TEST_CASE(wrong_usage_is_refused_on_any_machine) {
   for (const auto& [arguments, message] :
        {std::pair{"", "either a command"},
         {"-p 1 -- true", "either a command"},
+        {"-a -- true", "perf's options in --perf"},
         {"-p 0", "needs a process id"},
         {"--last 0 -- true", "is no size"},
         {"--last 2G -- true", "is no size"},

@@ -102,6 +102,10 @@ std::string option_hint(const std::string& word, const Synopsis* command,
   const bool is_long = word.starts_with("--");
   const std::string option = word.substr(0, is_long ? word.find('=') : 2);
   if (command != nullptr && takes(*command, option)) return "";
+  if (command != nullptr && command->name == "record") {
+    return in_quotes(option) +
+           " is not ptsb's; put -- before the command, and perf's options in --perf '...'";
+  }
   const std::string text = option == "--itrace" ? itrace_hint(word.substr(option.size()))
                                                 : std::string(text_for(perf_options, option));
   if (!text.empty()) return in_quotes(word) + " is perf's; " + text;

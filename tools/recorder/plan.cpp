@@ -23,7 +23,7 @@ std::string size_text(std::uint64_t bytes) {
 std::string find_option(const Words& words, std::initializer_list<std::string_view> options) {
   for (const std::string& word : words) {
     for (const std::string_view option : options) {
-      const bool is_short = option.size() == 2;
+      const bool is_short = option[1] != '-';
       if (option == word.substr(0, is_short ? 2 : word.find('='))) return std::string(option);
     }
   }
@@ -142,8 +142,10 @@ std::string why_perf_failed(const Plan& plan, const Machine& machine, const std:
         "your share; name a smaller {}, or {}",
         size_text(plan.trace_buffer), plan.is_ring ? "--last" : "--buffer", how_to_lock_more);
   }
-  if (!mentions("perf_event_paranoid") && !mentions("No permission"))
-    return "perf could not record, and says:\n" + said;
+  // Where perf may open no event, it takes the kernel to be too old for --buildid-mmap.
+  const bool was_denied = mentions("perf_event_paranoid") || mentions("No permission") ||
+                          mentions("no support to record build id");
+  if (!was_denied) return "perf could not record, and says:\n" + said;
   if (!machine.may_monitor && plan.names_cpus && machine.paranoia > 0)
     return no_right("every process", machine.paranoia, 0);
   if (!machine.may_monitor && machine.paranoia > 2)

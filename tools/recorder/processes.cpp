@@ -137,6 +137,7 @@ pid_t start_tool(const Words& command, const Descriptor& channel, const Descript
   }
   // The others stay blocked: one that is sent to every process of a service must not end perf
   // before the program.
+  std::signal(SIGINT, SIG_DFL);
   for (const int signal : {SIGINT, SIGUSR2, SIGCHLD}) unblock(signal);
   become(command);
   std::perror(command.front().c_str());

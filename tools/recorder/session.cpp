@@ -30,19 +30,25 @@ Descriptor catch_signals() {
   return own_descriptor(::signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
 }
 
-bool asks_to_end(int signal) {
-  struct sigaction hangup {};
-  sigaction(SIGHUP, nullptr, &hangup);
-  return signal == SIGINT || signal == SIGQUIT || signal == SIGTERM ||
-         (signal == SIGHUP && hangup.sa_handler != SIG_IGN);
+bool is_ignored(int signal) {
+  struct sigaction action {};
+  sigaction(signal, nullptr, &action);
+  return action.sa_handler == SIG_IGN;
 }
 
-// The terminal sends its signals to the program as well.
-bool is_for_program(const signalfd_siginfo& caught) {
+bool asks_to_end(int signal) {
+  return signal == SIGINT || signal == SIGQUIT || signal == SIGTERM ||
+         (signal == SIGHUP && !is_ignored(signal));
+}
+
+void pass_on(const signalfd_siginfo& caught, const Child& program) {
   const auto signal = static_cast<int>(caught.ssi_signo);
+  // The terminal sends its signals to the program as well.
   const bool from_terminal =
       caught.ssi_code == SI_KERNEL && (signal == SIGINT || signal == SIGQUIT || signal == SIGWINCH);
-  return !from_terminal && signal != SIGCHLD && signal != SIGPIPE;
+  if (from_terminal || signal == SIGCHLD || signal == SIGPIPE) return;
+  // A script's background jobs ignore SIGINT, yet scripts stop a recording with it.
+  program.send(signal == SIGINT && is_ignored(signal) ? SIGTERM : signal);
 }
 
 std::string without_progress(const std::string& said) {
@@ -114,7 +120,7 @@ class Supervisor {
         return false;
       }
       if (signal != 0) {
-        if (program_ && is_for_program(caught)) program_->send(signal);
+        if (program_) pass_on(caught, *program_);
         continue;
       }
       std::array<char, 256> text{};
@@ -132,8 +138,7 @@ class Supervisor {
     program.send(SIGCONT);
     bool has_warned = false;
     while (!program.ending()) {
-      const signalfd_siginfo caught = next_signal();
-      if (is_for_program(caught)) program.send(static_cast<int>(caught.ssi_signo));
+      pass_on(next_signal(), program);
       if (!has_warned && perf.ending().value_or(0) != 0 && !program.ending()) {
         session_.say("perf has ended; the program goes on unrecorded");
         has_warned = true;
