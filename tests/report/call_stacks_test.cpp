@@ -195,5 +195,13 @@ BOOST_AUTO_TEST_CASE(threads_keep_their_own_stacks) {
   BOOST_TEST(scene.as_thread(7, "scene").runs("f+1:call h").stack() == "main f h");
 }
 
+BOOST_AUTO_TEST_CASE(a_retpoline_that_ends_in_a_return_thunk_is_a_plain_call) {
+  Scene scene;
+  scene.runs("main:call __x86_indirect_thunk_rax:call __x86_indirect_thunk_rax+2:jmp");
+  scene.runs("its_return_thunk:ret f");
+  BOOST_TEST(name(scene.frames().back().kind) == "call");
+  BOOST_TEST(scene.folded() == "scene;main 16\nscene;main;f 4\n");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 }  // namespace ptsb::test

@@ -226,7 +226,9 @@ void ThreadStack::arrive(const Arrival& arrival) {
   if (returns && details_.back().returns_to(arrival.point.address)) {
     return pop_to(frames_.size() - 1, Exit::returned);
   }
-  if (arrival.routine().role == Role::stub && !returns) {
+  // A retpoline may leave its final return to the return thunk.
+  const Role role = arrival.routine().role;
+  if ((role == Role::stub || (stub_ && role == Role::return_thunk)) && !returns) {
     if (!stub_) stub_ = arrival;
     stub_binds_ = false;
     return;
