@@ -11,6 +11,7 @@
 #include "report/calls/stack_views.hpp"
 #include "report/end/end_report.hpp"
 #include "report/listing/listing.hpp"
+#include "report/profile/profile_report.hpp"
 #include "report/summary/check.hpp"
 #include "report/summary/summary.hpp"
 
@@ -45,8 +46,30 @@ Write into(std::string& output) {
   return [&output](std::string_view text) { output += text; };
 }
 
+// Each instruction is in the self count of one row, and no total is more than all of them.
+std::string profile_text(const Recording& recording, const Symbols& symbols,
+                         const FlowOptions& options, std::size_t size) {
+  const ProfileLayout layout{.by = static_cast<ProfileOptions::By>(size / 2 % 5),
+                             .json = size % 2 == 0};
+  const auto every_function = [](const Function&) { return true; };
+  const Profile made =
+      profile(recording, symbols,
+              {.flow = options, .by = layout.by, .focus = every_function, .slowest = 1});
+  const std::string table = profile_table(made, layout);
+  std::uint64_t sum = 0;
+  for (const ProfileRow& row : made.rows) {
+    sum += row.self.instructions;
+    expect(row.self.instructions <= row.total.instructions &&
+               row.total.instructions <= made.all.instructions,
+           "a possible total", table);
+  }
+  expect(sum == made.all.instructions, "a sum of all instructions", table);
+  return table + function_reports(made, layout) + slowest_calls(made, layout);
+}
+
 // Each input gets one form of each report, which keeps the search quick.
-void report_on(const Recording& recording, const FlowOptions& options, bool json) {
+void report_on(const Recording& recording, const FlowOptions& options, std::size_t size) {
+  const bool json = size % 2 == 0;
   const Symbols symbols(recording);
   ListingOptions listing{.unit = ListingOptions::Unit::branch, .json = json, .events = true};
   listing.fields.disasm = listing.fields.srcline = true;
@@ -68,7 +91,7 @@ void report_on(const Recording& recording, const FlowOptions& options, bool json
   calls->finish();
   view->finish();
 
-  lines += listed;
+  lines += listed + profile_text(recording, symbols, options, size);
   lines += end_report(trace_ends(recording, symbols, {.flow = options}), symbols, {.json = json});
   const Checkup checkup = check(recording, flow);
   lines += json ? check_json(checkup) + statistics_json(recording, flow, threads)
@@ -83,6 +106,6 @@ void report_on(const Recording& recording, const FlowOptions& options, bool json
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const ptsb::test::Unpacked input({data, size});
-  if (input.recording) ptsb::report::report_on(*input.recording, input.options, size % 2 == 0);
+  if (input.recording) ptsb::report::report_on(*input.recording, input.options, size);
   return 0;
 }
