@@ -116,6 +116,11 @@ std::optional<ElfFile::CoreSignal> CodeFinder::core_signal() const {
   return state_->core.signal();
 }
 
+const File* CodeFinder::core_file(Pid process) const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->core.file_of(process);
+}
+
 bool CodeFinder::has_providers() const { return !state_->early->options.providers.empty(); }
 
 std::vector<std::string> CodeFinder::warnings() const {

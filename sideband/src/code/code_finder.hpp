@@ -147,6 +147,8 @@ class CodeFinder {
   [[nodiscard]] bool is_linked_code(const model::Origin& origin) const;
 
   [[nodiscard]] std::optional<ElfFile::CoreSignal> core_signal() const;
+  // The core file of this process, or null.
+  [[nodiscard]] const File* core_file(Pid process) const;
   [[nodiscard]] bool has_providers() const;
   // Whether the user wants code that may not be what ran to be taken on trust.
   [[nodiscard]] bool is_forced() const;

@@ -103,6 +103,12 @@ std::optional<ElfFile::CoreSignal> CoreMemory::signal() {
   return signal;
 }
 
+const File* CoreMemory::file_of(Pid process) {
+  if (!refusal_.empty() || std::ranges::count(owners_, process) == 0) return nullptr;
+  is_used_ = true;
+  return file_;
+}
+
 CodeRange CoreMemory::fill_in(CodeRange missing, Address address, Pid process, bool last) {
   if (file_ == nullptr || !file_->elf) return missing;
   const auto explained = [&](const std::string& reason) {

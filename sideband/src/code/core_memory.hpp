@@ -22,6 +22,9 @@ class CoreMemory {
   // Nothing if the core was refused. A core that gives a signal counts as used.
   std::optional<ElfFile::CoreSignal> signal();
 
+  // Null unless the core is of this process, and was not refused. It then counts as used.
+  const File* file_of(Pid process);
+
   // Replaces `missing` with the core's bytes, or adds why it has none. See CodeFinder::locate().
   CodeRange fill_in(CodeRange missing, Address address, Pid process, bool last);
 

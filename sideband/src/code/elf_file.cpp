@@ -93,7 +93,9 @@ class ElfFile::Reader {
         file_.cut_ |= bytes.size() < header.p_filesz;
       }
       const std::uint64_t size = std::min<std::uint64_t>(bytes.size(), ~header.p_vaddr);
-      if (size != 0) file_.segments_.push_back({header.p_vaddr, header.p_offset, size, executable});
+      const bool writable = (header.p_flags & PF_W) != 0;
+      if (size != 0)
+        file_.segments_.push_back({header.p_vaddr, header.p_offset, size, executable, writable});
     }
     std::ranges::stable_sort(file_.segments_, {}, &Segment::address);
   }
@@ -185,6 +187,7 @@ std::optional<ElfFile> ElfFile::read(pevent::Bytes bytes,
   GElf_Ehdr header;
   if (gelf_getehdr(elf.get(), &header) == nullptr) return {};
   file.is_64_bit_ = header.e_ident[EI_CLASS] == ELFCLASS64;
+  file.entry_ = header.e_entry;
   if (header.e_type == ET_REL) file.type_ = Type::relocatable;
   if (header.e_type == ET_CORE) file.type_ = Type::core;
   Reader reader(elf.get(), file);
@@ -250,6 +253,21 @@ std::optional<ElfFile::CoreSignal> ElfFile::core_signal() const {
         pevent::Address{is_64_bit_ ? field(NT_SIGINFO, 16, 8) : field(NT_SIGINFO, 12, 4)};
   }
   return signal;
+}
+
+std::vector<std::uint64_t> ElfFile::core_registers(pevent::Tid thread) const {
+  const std::size_t tid_at = is_64_bit_ ? 32 : 24, registers_at = is_64_bit_ ? 112 : 72;
+  const std::size_t count = is_64_bit_ ? 27 : 17, size = is_64_bit_ ? 8 : 4;
+  for (const CoreNote& note : core_notes_) {
+    if (note.type != NT_PRSTATUS || note.bytes.size() < registers_at + count * size ||
+        std::memcmp(&note.bytes[tid_at], &thread, sizeof thread) != 0)
+      continue;
+    std::vector<std::uint64_t> registers(count);
+    for (std::size_t i = 0; i < count; ++i)
+      std::memcpy(&registers[i], &note.bytes[registers_at + i * size], size);
+    return registers;
+  }
+  return {};
 }
 
 // NT_FILE has a count, the page size, three words for each mapping, and then their names.

@@ -25,6 +25,7 @@ class ElfFile {
     std::uint64_t address = 0, offset = 0;
     std::uint64_t size = 0;  // of the part that the file really holds
     bool executable = false;
+    bool writable = false;
   };
 
   struct Section {
@@ -65,6 +66,7 @@ class ElfFile {
   [[nodiscard]] bool is_64_bit() const { return is_64_bit_; }
   [[nodiscard]] const std::string& build_id() const { return build_id_; }  // raw; may be empty
   [[nodiscard]] const std::vector<Segment>& segments() const { return segments_; }  // by address
+  [[nodiscard]] std::uint64_t entry() const { return entry_; }
   // Of all loadable segments, even those that the file holds no byte of.
   [[nodiscard]] std::uint64_t lowest_address() const { return lowest_address_; }
   [[nodiscard]] const std::vector<Section>& sections() const { return sections_; }  // by index
@@ -82,6 +84,9 @@ class ElfFile {
   };
   // The signal for which the kernel wrote a core file.
   [[nodiscard]] std::optional<CoreSignal> core_signal() const;
+
+  // A thread's general registers in a core file, as user_regs_struct has them; or none.
+  [[nodiscard]] std::vector<std::uint64_t> core_registers(pevent::Tid thread) const;
 
   // The files that a core file's process had mapped; none if it does not say.
   [[nodiscard]] std::vector<CoreFile> core_files() const;
@@ -109,7 +114,7 @@ class ElfFile {
   const pevent::support::MappedFile* mapping_ = nullptr;
   Type type_ = Type::loadable;
   bool is_64_bit_ = true, debug_only_ = false, cut_ = false;
-  std::uint64_t lowest_address_ = UINT64_MAX;
+  std::uint64_t lowest_address_ = UINT64_MAX, entry_ = 0;
   std::string build_id_;
   std::vector<Segment> segments_;
   std::vector<Section> sections_;

@@ -95,6 +95,9 @@ class Seeds {
         "\x13"
         "1000-3000 r-xp 00001000 08:01 77   /a\n"
         "7000-8000 r-xp 00000000 00:00 0    [vdso]\n");
+    add("gdb_packets", "+$QStartNoAckMode#b0$?#3f$g#67");
+    add("gdb_packets",
+        "Hgp64.64\nm1000,40\nqXfer:btrace:read:all:0,100\nqRcmd,67617073\nZ0,1000,1");
     // An empty sample with each field in turn, and one with all.
     for (unsigned bit = 0; bit <= 25; ++bit) {
       const std::uint32_t fields = bit < 25 ? 1U << bit : (1U << 24) - 1;
