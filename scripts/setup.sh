@@ -5,7 +5,7 @@ build_packages="g++ make cmake libipt-dev libzydis-dev libelf-dev libdw-dev libz
   libiberty-dev liblzma-dev zlib1g-dev libcli11-dev rapidjson-dev libboost-dev libdebuginfod-dev"
 test_packages="bolt-16 clang gdb lcov libboost-test-dev linux-perf pkgconf llvm xz-utils"
 vm_packages="g++ gcc-multilib make libzydis-dev qemu-system-x86 busybox-static cpio kmod xz-utils zstd
-  linux-perf"
+  gdb linux-perf"
 vm_speed_packages="python3 nodejs"
 case "${CC:-} ${CXX:-}" in
   *clang*) build_packages="$build_packages clang" ;;

@@ -12,7 +12,7 @@ cc = gcc -O2 -g -pthread $(warnings)
 guest = $(out)/guest
 libraries = $(wildcard workloads/lib*.c)
 programs = $(filter-out $(libraries),$(wildcard workloads/*.c guest/*.c))
-copies = guest/start guest/record guest/record_cases $(wildcard sets/* workloads/*)
+copies = guest/start guest/record guest/record_cases guest/run_ptsb $(wildcard sets/* workloads/*)
 
 all: $(out)/plugin.so $(out)/compare $(guest)/bin/signals32 \
   $(patsubst %.c,$(guest)/bin/%,$(notdir $(programs))) \
