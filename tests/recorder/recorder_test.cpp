@@ -105,8 +105,7 @@ struct MockPerf : Scratch {
       const auto say = [](const std::string& line) {
         std::ofstream("said", std::ios::app) << line << '\n';
       };
-      const SessionEnd end =
-          run_session({{.options = {"-e", "a b"}}, "./perf", "output", command, pid, say});
+      const SessionEnd end = run_session({plan, "./perf", "output", command, pid, say});
       write("end", (!end.began        ? "not begun: "
                     : end.perf_failed ? "failed: "
                                       : "") +
@@ -119,6 +118,8 @@ struct MockPerf : Scratch {
   }
 
   [[nodiscard]] std::string file(const char* name) const { return read_file(path() / name); }
+
+  Plan plan{.options = {"-e", "a b"}};
 };
 
 }  // namespace
@@ -292,6 +293,14 @@ BOOST_AUTO_TEST_CASE(the_program_goes_on_when_perf_fails) {
   BOOST_TEST(record({"sh", "-c", "until grep -q unrecorded said; do sleep 0.02; done; exit 5"}) ==
              W_EXITCODE(5, 0));
   BOOST_TEST(file("end") == "failed: No space left\n");
+}
+
+BOOST_AUTO_TEST_CASE(with_a_filter_perf_attaches_before_the_program_is_loaded) {
+  install_working();
+  plan.has_filter = true;
+  BOOST_TEST(record({"./absent"}) == W_EXITCODE(127, 0));
+  BOOST_TEST(file("target") == "ping (test_recorder) T\n");
+  BOOST_TEST(file("stderr") == "ptsb: cannot run ./absent: No such file or directory\n");
 }
 
 BOOST_AUTO_TEST_CASE(a_command_that_cannot_run_starts_no_perf) {

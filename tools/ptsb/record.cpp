@@ -19,8 +19,8 @@
 namespace ptsb::cli {
 namespace {
 
-// As env and timeout have them, since lower ones are the program's.
-constexpr int not_recorded = 125, not_runnable = 126, not_found = 127;
+// As env and timeout have it, since lower ones are the program's.
+constexpr int not_recorded = 125;
 
 void say_lines(const std::string& text, const std::string& opening = "") {
   for (const std::string& line : split(text, '\n')) {
@@ -68,7 +68,7 @@ class RecordCommand : public Command {
       return record();
     } catch (const recorder::NotRun& error) {
       say(error.what());
-      return static_cast<Status>(error.code().value() == ENOENT ? not_found : not_runnable);
+      return static_cast<Status>(error.status());
     } catch (const std::runtime_error& error) {
       say_lines(error.what());
       return static_cast<Status>(not_recorded);

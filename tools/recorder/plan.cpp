@@ -103,6 +103,7 @@ Plan make_plan(const Wishes& wishes, Machine machine, const Perf& perf) {
   plan.is_ring = wishes.ring;
   plan.can_ping = perf_is_from({5, 12});
   plan.names_cpus = !find_option(wishes.perf_options, {"-a", "--all-cpus", "-C", "--cpu"}).empty();
+  plan.has_filter = !find_option(wishes.perf_options, {"--filter"}).empty();
   choose_buffers(wishes, machine, plan);
   plan.options = {"-e", choose_event(wishes, machine, plan), "-m",
                   size_text(plan.sideband_buffer) + ',' + size_text(plan.trace_buffer)};

@@ -23,7 +23,8 @@ struct Plan {
   Words options;  // of `perf record`, but for its output and the process to trace
   std::uint64_t trace_buffer = 0, sideband_buffer = 0;
   bool is_ring = false;
-  bool names_cpus = false;             // the user's options do, so perf gets no process
+  bool names_cpus = false;  // the user's options do, so perf gets no process
+  bool has_filter = false;
   bool may_grow = true;                // this user may have a larger trace buffer
   bool can_ping = true;                // perf's control channel has that command
   std::vector<std::string> remarks{};  // on wishes that are met only in part

@@ -65,6 +65,12 @@ bool stop_after_exec() {
   return is_set;
 }
 
+void await_stop(pid_t pid) {
+  // WNOWAIT leaves a program that died instead to be waited for.
+  siginfo_t change{};
+  ::waitid(P_PID, static_cast<id_t>(pid), &change, WEXITED | WSTOPPED | WNOWAIT);
+}
+
 void unblock(int signal) {
   sigset_t set;
   sigemptyset(&set);
@@ -78,6 +84,9 @@ Descriptor own_descriptor(int number) {
   const Descriptor original(checked(number));
   return Descriptor(checked(::fcntl(original.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1)));
 }
+
+NotRun::NotRun(int error, const Words& command)
+    : system_error(error, std::generic_category(), "cannot run " + shell_line({command.front()})) {}
 
 Child::~Child() {
   send(SIGKILL);
@@ -111,13 +120,25 @@ pid_t start_stopped(const Words& command) {
     const int error = errno;
     ::_exit(::write(report.get(), &error, sizeof error) < 0 ? 2 : 1);
   }
-  // WNOWAIT leaves a program that died while it was loaded to be waited for.
-  siginfo_t change{};
-  ::waitid(P_PID, static_cast<id_t>(pid), &change, WEXITED | WSTOPPED | WNOWAIT);
+  await_stop(pid);
   int error = 0;
   if (::read(failure.get(), &error, sizeof error) <= 0) return pid;
   const Child failed(pid);
-  throw NotRun(error, std::generic_category(), "cannot run " + shell_line({command.front()}));
+  throw NotRun(error, command);
+}
+
+pid_t start_unloaded(const Words& command) {
+  const pid_t pid = fork_child();
+  if (pid == 0) {
+    inherited_signals.restore();
+    std::raise(SIGSTOP);
+    become(command);
+    const NotRun failure(errno, command);
+    std::fprintf(stderr, "ptsb: %s\n", failure.what());
+    ::_exit(failure.status());
+  }
+  await_stop(pid);
+  return pid;
 }
 
 pid_t start_tool(const Words& command, const Descriptor& channel, const Descriptor& log) {

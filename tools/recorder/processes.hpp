@@ -20,7 +20,9 @@ Descriptor own_descriptor(int number);
 
 // The program could not be run.
 struct NotRun : std::system_error {
-  using std::system_error::system_error;
+  NotRun(int error, const Words& command);
+  // As a shell has it.
+  [[nodiscard]] int status() const { return code().value() == ENOENT ? 127 : 126; }
 };
 
 // A process that is killed unless it has been waited for.
@@ -45,6 +47,8 @@ class Child {
 // Loads a program, and leaves it stopped before its first instruction. It has the streams, signal
 // mask and ignored signals that this process began with. Throws NotRun.
 pid_t start_stopped(const Words& command);
+// The same, but it stops before it is loaded. If that fails, it says so and exits.
+pid_t start_unloaded(const Words& command);
 
 // Runs a tool in a session of its own, where the terminal's signals do not reach it. It gets SIGINT
 // if this process dies. `channel` is its standard input and output, and `log` its standard error.

@@ -66,7 +66,10 @@ class Supervisor {
   explicit Supervisor(const Session& session) : session_(session) {}
 
   SessionEnd run() {
-    if (!session_.command.empty()) program_.emplace(start_stopped(session_.command));
+    // In a program that is loaded already, Linux puts an address filter on the first mapping that
+    // fits, even if it holds no code. Otherwise loading comes first, to keep ptsb out of the trace.
+    const auto start = session_.plan.has_filter ? start_unloaded : start_stopped;
+    if (!session_.command.empty()) program_.emplace(start(session_.command));
     Child perf(start_perf(program_ ? program_->pid() : session_.pid));
     end_.began = await_answer(perf);
     if (end_.began) {
