@@ -2,8 +2,9 @@
 
 # Debian 12 packages.
 build_packages="g++ make cmake libipt-dev libzydis-dev libelf-dev libdw-dev libzstd-dev libfmt-dev
-  libiberty-dev liblzma-dev zlib1g-dev libcli11-dev rapidjson-dev libboost-dev libdebuginfod-dev"
-test_packages="bolt-16 clang gdb lcov libboost-test-dev linux-perf pkgconf llvm xz-utils"
+  libiberty-dev liblzma-dev zlib1g-dev libcli11-dev rapidjson-dev libboost-dev libdebuginfod-dev
+  pybind11-dev python3-dev"
+test_packages="bolt-16 clang gdb lcov libboost-test-dev linux-perf pkgconf python3-numpy llvm xz-utils"
 vm_packages="g++ gcc-multilib make libzydis-dev qemu-system-x86 busybox-static cpio kmod xz-utils zstd
   gdb linux-perf"
 vm_speed_packages="python3 nodejs"
