@@ -102,6 +102,11 @@ BOOST_AUTO_TEST_CASE(a_core_gives_variables_at_the_end_only) {
   for (const char* value :
        {"$1 = 301", "$2 = 0x41414140", "$3 = <unavailable>", "$4 = <unavailable>", "$5 = 301"})
     BOOST_TEST(contains(text, value));
+
+  // In a trace that --repeatable makes, times start at one second.
+  const std::string earlier = gdb("trace -n 50 --core core --time ,1.00001", {"p counter"});
+  BOOST_TEST(contains(earlier, "$1 = <unavailable>"));
+  BOOST_TEST(!contains(earlier, "SIGSEGV"), earlier);
 }
 
 BOOST_AUTO_TEST_CASE(threads_and_signal_handlers_keep_their_callers_and_names) {
@@ -195,10 +200,10 @@ BOOST_AUTO_TEST_CASE(bad_packets_get_errors_and_signals_do_not_end_the_stub) {
 
   std::string sent = "noise$m10$g#00", expected = "-";
   for (const std::string& bad : std::vector<std::string>{
-           "m", "m1000", "m1000,zz", "m10000000000000000,1", "mffffffffffffffff,ffffffffffffffff",
-           "Hgp1.1", "Hx", "T", "Z0", "Z2,1000,4", "M1000,1:00", "qRcmd,1", "qXfer:threads",
-           "qXfer:threads:read::ffffffffffffffff,1", "qXfer:features:read:../x:0,1",
-           "qptsb.stack:", std::string(100'000, 'm')}) {
+           "m", "m1000", "m1000,2z", "m1000z,2", "m10000000000000000,1",
+           "mffffffffffffffff,ffffffffffffffff", "Hgp1.1", "Hx", "T", "Z0", "Z2,1000,4",
+           "M1000,1:00", "qRcmd,1", "qXfer:threads", "qXfer:threads:read::ffffffffffffffff,1",
+           "qXfer:features:read:../x:0,1", "qptsb.stack:", std::string(100'000, 'm')}) {
     sent += gdb_packet(bad);
     expected += '+' + gdb_packet("E01");
   }
