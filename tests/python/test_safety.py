@@ -6,6 +6,7 @@ import itertools
 import os
 import pickle
 import signal
+import sys
 import threading
 
 import ptsb
@@ -76,8 +77,12 @@ class Lifetimes(Case):
 class Threads(Case):
     def test_threads_share_one_stream(self):
         chunks = ptsb.open(HELLO).run_columns(rows=1)
+        start = threading.Barrier(4)
+        self.addCleanup(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(1e-6)
 
         def drain(_):
+            start.wait()
             return [address for chunk in chunks for run in chunk for address in run.addresses]
 
         with concurrent.futures.ThreadPoolExecutor(4) as pool:
