@@ -15,6 +15,7 @@ extern "C" {
 #endif
 
 struct ptsb_builder;
+struct perf_event_mmap_page;
 
 /* The processor that wrote the trace, and its clocks. */
 struct ptsb_processor {
@@ -28,6 +29,11 @@ struct ptsb_processor {
 /* `processor` may be null. */
 pt_sb_export int ptsb_builder_alloc(struct ptsb_builder** builder,
                                     const struct ptsb_processor* processor);
+/* For an Intel PT event on this machine, with the `config` of its perf_event_attr. Takes this
+ * processor's errata and clock ratios, and the clock in the event's mapped page. If the kernel
+ * offers none there, flow has no times. */
+pt_sb_export int ptsb_builder_alloc_for_event(struct ptsb_builder** builder, uint64_t event_config,
+                                              const struct perf_event_mmap_page* page);
 /* Accepts null. Its recording may live on. */
 pt_sb_export void ptsb_builder_free(struct ptsb_builder* builder);
 /* `search` may be null. Every call after this one fails. */
@@ -58,6 +64,12 @@ struct ptsb_chunk {
 
 pt_sb_export int ptsb_builder_add_trace(struct ptsb_builder* builder, uint32_t buffer,
                                         const struct ptsb_chunk* chunk);
+/* Copies a ring that began as zeros and overwrites itself, whether or not it has wrapped yet. The
+ * trace must be stopped, and would go on at position `head`. A later reading may repeat this one.
+ * `read_at` is the TSC, or 0. */
+pt_sb_export int ptsb_builder_add_ring(struct ptsb_builder* builder, uint32_t buffer,
+                                       const void* ring, size_t size, uint64_t head,
+                                       uint64_t read_at);
 
 /* Sideband */
 
@@ -126,6 +138,12 @@ pt_sb_export int ptsb_builder_map(struct ptsb_builder* builder, struct ptsb_when
                                   const struct ptsb_code_mapping* mapping);
 pt_sb_export int ptsb_builder_unmap(struct ptsb_builder* builder, struct ptsb_when when,
                                     uint32_t pid, uint64_t begin, uint64_t end);
+/* Gives `pid` the code that the calling process has now. What is in no file is read from memory
+ * while it is decoded. Each mapping counts from the start, or from when `mmaps` says that it came.
+ * That is null, or the read-only page and ring of an event with `mmap`, `write_backward`,
+ * `sample_id_all` and the sample type PERF_SAMPLE_TIME. */
+pt_sb_export int ptsb_builder_map_own_code(struct ptsb_builder* builder, uint32_t pid,
+                                           const struct perf_event_mmap_page* mmaps);
 
 /* Bare perf records, in the order of the ring that held them. They are copied. If `buffer` is
  * PTSB_NO_ID, each record's CPU or tid says which buffer it belongs to. Of the changes above,

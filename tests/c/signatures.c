@@ -103,6 +103,9 @@ int ptsb_profile_alloc(struct ptsb_profile**, const Recording*, const struct pts
 int ptsb_profile_summarize(const struct ptsb_profile*, struct ptsb_profile_summary*);
 int ptsb_rows_get(const struct ptsb_rows*, size_t, struct ptsb_row*);
 void ptsb_profile_free(struct ptsb_profile*);
+int ptsb_builder_alloc_for_event(Builder**, uint64_t, const struct perf_event_mmap_page*);
+int ptsb_builder_add_ring(Builder*, uint32_t, const void*, size_t, uint64_t, uint64_t);
+int ptsb_builder_map_own_code(Builder*, uint32_t, const struct perf_event_mmap_page*);
 
 void set_callbacks(struct pt_sb_decoder_config* config) {
   config->fetch = (int (*)(Session*, uint64_t*, void*))0;

@@ -64,17 +64,6 @@ Bytes without_unused_end(Bytes buffer) {
   return buffer.first(std::min(buffer.size(), used + longest_packet));
 }
 
-// The oldest byte of a ring that wrapped is the one that would be written next.
-std::vector<std::uint8_t> unwrap_ring(Bytes ring, std::uint64_t head, const std::string& path) {
-  if (head > ring.size()) {
-    refuse_input(path, fmt::format("--ring-head {:#x} is past the end of the ring, at {:#x}", head,
-                                   ring.size()));
-  }
-  std::vector<std::uint8_t> trace(ring.size());
-  std::ranges::rotate_copy(ring, ring.begin() + static_cast<std::ptrdiff_t>(head), trace.begin());
-  return trace;
-}
-
 // Whether the first PSB+ has a timestamp. Throws if there is no PSB.
 bool starts_with_time(Bytes trace, const std::string& path) {
   pt_config config;
@@ -115,8 +104,7 @@ void BareTrace::declare_trace(std::vector<Argument>& arguments) {
   declare({{"--pt", &traces_, "Intel PT bytes in place of a recording; repeat it for more threads",
             "FILE[:FROM[-TO]]"},
            {"--ring-head", &ring_heads_,
-            "The trace is a ring that wrapped, and this is its write position; one for each --pt",
-            "OFFSET"}},
+            "The trace is a ring, and this is its write position; one for each --pt", "OFFSET"}},
           arguments);
   declare(processor_.arguments(), arguments);
 }
@@ -182,21 +170,25 @@ void BareTrace::add_trace(RecordingBuilder& builder, std::size_t index) {
   paths_read_.push_back(range.path);
   trace_files_.push_back(pevent::map_input(range.path, pevent::Content::bare_trace).value());
 
-  TraceChunk chunk{.bytes = load_trace(trace_files_.back(), range), .borrowed = true};
-  std::vector<std::uint8_t> unwrapped;
-  if (ring_heads_.empty()) {
-    chunk.bytes = without_unused_end(chunk.bytes);
-  } else {
-    unwrapped =
-        unwrap_ring(chunk.bytes, parse_c_number("--ring-head", ring_heads_[index]), range.path);
-    chunk = {.bytes = unwrapped, .snapshot = true};
-  }
-  times_are_ticks_ |= starts_with_time(chunk.bytes, range.path) && !processor_.clock();
-
   const Tid tid{static_cast<std::uint32_t>(index + 1)};
   builder.add_thread(bare_process, tid,
                      range.path == "-" ? "stdin" : pevent::support::base_name(range.path));
-  builder.add_trace(builder.add_thread_buffer(tid), chunk);
+  const BufferIndex buffer = builder.add_thread_buffer(tid);
+
+  const Bytes bytes = load_trace(trace_files_.back(), range);
+  bool has_times = false;
+  if (ring_heads_.empty()) {
+    const Bytes used = without_unused_end(bytes);
+    has_times = starts_with_time(used, range.path);
+    builder.add_trace(buffer, {.bytes = used, .borrowed = true});
+  } else {
+    const std::uint64_t head = parse_c_number("--ring-head", ring_heads_[index]);
+    const auto unwrapped = unwrap_ring(bytes, head);
+    if (!unwrapped) refuse_input(range.path, "--ring-head: " + unwrapped.error().cause);
+    has_times = starts_with_time(*unwrapped, range.path);
+    builder.add_ring(buffer, bytes, head);
+  }
+  times_are_ticks_ |= has_times && !processor_.clock();
 }
 
 Recording BareTrace::open(const CodeSearch& search) {

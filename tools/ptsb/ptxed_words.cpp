@@ -1,8 +1,5 @@
 #include "ptxed_words.hpp"
 
-#if defined(__x86_64__) || defined(__i386__)
-#include <cpuid.h>
-#endif
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -11,6 +8,7 @@
 #include <cstdlib>
 
 #include "command.hpp"
+#include "sideband/recording_builder.hpp"
 #include "words.hpp"
 
 namespace ptsb::cli {
@@ -27,22 +25,6 @@ std::optional<std::uint64_t> c_number(std::string_view text) {
   errno = 0;
   const std::uint64_t number = std::strtoull(digits.c_str(), &end, 0);
   return errno == 0 && *end == '\0' ? std::optional(number) : std::nullopt;
-}
-
-// Unknown unless it is an Intel processor.
-pt_cpu own_cpu_model() {
-#if defined(__x86_64__) || defined(__i386__)
-  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
-  if (__get_cpuid(0, &eax, &ebx, &ecx, &edx) != 0 && ebx == signature_INTEL_ebx &&
-      __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0) {
-    const unsigned family = (eax >> 8U) & 0xfU;
-    return {pcv_intel,
-            static_cast<std::uint16_t>(family + (family == 0xf ? (eax >> 20U) & 0xffU : 0)),
-            static_cast<std::uint8_t>(((eax >> 4U) & 0xfU) | ((eax >> 12U) & 0xf0U)),
-            static_cast<std::uint8_t>(eax & 0xfU)};
-  }
-#endif
-  return {};
 }
 
 bool names_input(const std::string& path) {
@@ -104,7 +86,7 @@ std::uint64_t parse_c_number(const std::string& option, std::string_view text, s
 
 pt_cpu parse_cpu_model(const std::string& text) {
   if (text == "none") return {};
-  if (text == "auto") return own_cpu_model();
+  if (text == "auto") return own_pt_config().cpu;
   std::vector<std::string> parts = split(text, '/');
   if (parts.size() == 2) parts.emplace_back("0");
   if (parts.size() != 3) {

@@ -1,14 +1,19 @@
 // Makes a Recording from trace and sideband of any source. docs/own-sideband.md is the guide.
 #pragma once
 
+#include <intel-pt.h>
+
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "pevent/time.hpp"
 #include "sideband/recording.hpp"
+
+struct perf_event_mmap_page;
 
 namespace ptsb {
 
@@ -24,6 +29,13 @@ struct Processor {
   // Turns a TSC into a Time; by default they are the same number. Without it, flow has no times.
   std::optional<pevent::TimeConv> clock = pevent::TimeConv{.time_mult = 1};
 };
+
+// The processor that this program runs on: its model, which gives the errata, and its clock ratios.
+// The MTC period is taken from the `config` of an Intel PT event's perf_event_attr.
+PTSB_EXPORT pt_config own_pt_config(std::uint64_t event_config = 0);
+
+// The trace in a ring, oldest byte first. The arguments are as for RecordingBuilder::add_ring().
+PTSB_EXPORT pevent::Result<std::vector<std::uint8_t>> unwrap_ring(Bytes ring, std::uint64_t head);
 
 // A position in Recording::buffers().
 enum class BufferIndex : std::uint32_t {};
@@ -68,6 +80,9 @@ struct CodeMapping {
 class PTSB_EXPORT RecordingBuilder {
  public:
   explicit RecordingBuilder(const Processor& processor = {});
+  // For an Intel PT event on this machine, with own_pt_config() and the clock in its mapped page.
+  // If the kernel offers none there, flow has no times.
+  RecordingBuilder(std::uint64_t event_config, const perf_event_mmap_page& page);
   RecordingBuilder(RecordingBuilder&&) noexcept;
   RecordingBuilder& operator=(RecordingBuilder&&) noexcept;
   ~RecordingBuilder();
@@ -76,6 +91,9 @@ class PTSB_EXPORT RecordingBuilder {
   BufferIndex add_cpu_buffer(Cpu cpu);
   BufferIndex add_thread_buffer(Tid tid);
   void add_trace(BufferIndex buffer, const TraceChunk& chunk);
+  // Copies a ring that began as zeros and overwrites itself, whether or not it has wrapped yet. The
+  // trace must be stopped, and would go on at position `head`. A later reading may repeat this one.
+  void add_ring(BufferIndex buffer, Bytes ring, std::uint64_t head, Tsc read_at = {});
 
   // A thread that is there from the start, and its process too. It may be added at any point.
   void add_thread(Pid pid, Tid tid, std::string_view comm = {});
@@ -94,6 +112,11 @@ class PTSB_EXPORT RecordingBuilder {
   // its bytes change.
   void map(const When& when, Pid pid, const CodeMapping& mapping);
   void unmap(const When& when, Pid pid, Address begin, Address end);
+  // Gives `pid` the code that the calling process has now. What is in no file is read from memory
+  // while it is decoded. Each mapping counts from the start, or from when `mmaps` says that it
+  // came: the read-only page and ring of an event with `mmap`, `write_backward`, `sample_id_all`
+  // and the sample type PERF_SAMPLE_TIME.
+  void map_own_code(Pid pid, const perf_event_mmap_page* mmaps = nullptr);
 
   // Bare perf records, in the order of the ring that held them. They are copied. Without `buffer`,
   // each record's CPU or tid says which buffer it belongs to. Records that cannot be read become

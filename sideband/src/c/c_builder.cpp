@@ -94,6 +94,15 @@ int ptsb_builder_alloc(ptsb_builder** builder, const ptsb_processor* processor) 
   });
 }
 
+int ptsb_builder_alloc_for_event(ptsb_builder** builder, uint64_t event_config,
+                                 const perf_event_mmap_page* page) {
+  if (builder == nullptr || page == nullptr) return ptsb::c::bad_argument();
+  return ptsb::c::worded([&] {
+    *builder = std::make_unique<ptsb_builder>(RecordingBuilder(event_config, *page)).release();
+    return 0;
+  });
+}
+
 void ptsb_builder_free(ptsb_builder* builder) { delete builder; }
 
 int ptsb_builder_build(ptsb_builder* builder, ptsb_recording** recording,
@@ -125,6 +134,14 @@ int ptsb_builder_add_trace(ptsb_builder* builder, uint32_t buffer, const ptsb_ch
                    {ptsb::c::bytes_of(given.trace, given.trace_size),
                     has(ptsb_chunk_has_offset) ? std::optional(given.offset) : std::nullopt,
                     ptsb::Tsc{given.read_at}, has(ptsb_chunk_snapshot), has(ptsb_chunk_borrowed)});
+  });
+}
+
+int ptsb_builder_add_ring(ptsb_builder* builder, uint32_t buffer, const void* ring, size_t size,
+                          uint64_t head, uint64_t read_at) {
+  return call_builder(builder, "add_ring", [&](RecordingBuilder& ours) {
+    ours.add_ring(ptsb::BufferIndex{buffer}, ptsb::c::bytes_of(ring, size), head,
+                  ptsb::Tsc{read_at});
   });
 }
 
@@ -187,6 +204,12 @@ int ptsb_builder_unmap(ptsb_builder* builder, ptsb_when when, uint32_t pid, uint
   return call_builder(builder, "unmap", [&](RecordingBuilder& ours) {
     ours.unmap(when_of(when), Pid{pid}, ptsb::Address{begin}, ptsb::Address{end});
   });
+}
+
+int ptsb_builder_map_own_code(ptsb_builder* builder, uint32_t pid,
+                              const perf_event_mmap_page* mmaps) {
+  return call_builder(builder, "map_own_code",
+                      [&](RecordingBuilder& ours) { ours.map_own_code(Pid{pid}, mmaps); });
 }
 
 int ptsb_builder_add_perf_records(ptsb_builder* builder, const void* records, size_t size,

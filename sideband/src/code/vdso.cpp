@@ -36,6 +36,11 @@ bool lacks_boot_patches(const File& file) {
 
 }  // namespace
 
+std::string own_vdso_id() {
+  const auto own = ElfFile::read(own_vdso());
+  return own ? std::string(own->build_id()) : "";
+}
+
 KeptResult Vdsos::file(const model::Origin& origin, Mode mode) {
   return once(answers_, {mode == Mode::bits64, origin.begin < four_gigabytes, origin.build_id},
               [&] { return search_.keep(choose(origin, mode)); });

@@ -9,6 +9,9 @@
 
 namespace ptsb::code {
 
+// The build id of this process's vdso; empty if it has none.
+std::string own_vdso_id();
+
 class Vdsos {
  public:
   // `kernel_id` is the one in the kernel's own mapping, if any.

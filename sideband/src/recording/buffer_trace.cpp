@@ -118,7 +118,8 @@ void BufferTrace::start_stretch(const Chunk& chunk, std::size_t seen) {
   } else {
     stretch.aux_begin = chunk.aux_offset;
   }
-  if (stretches_.empty() && (chunk.snapshot || chunk.aux_offset != 0)) stretch.before = cause;
+  if (stretches_.empty() && !chunk.starts_trace && (chunk.snapshot || chunk.aux_offset != 0))
+    stretch.before = cause;
   stretches_.push_back(stretch);
   append_bytes(chunk.bytes.subspan(seen), chunk.reference);
 }

@@ -16,6 +16,7 @@ struct Chunk {
   std::uint64_t aux_offset = 0;  // of its first byte, as AUX records count
   Tsc reference{};               // when it was read; 0 if that is not known
   bool snapshot = false;
+  bool starts_trace = false;  // a snapshot of a ring that has not wrapped yet
 };
 
 // Trace with no byte missing.

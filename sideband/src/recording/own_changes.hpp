@@ -40,6 +40,7 @@ class OwnChanges {
   void expect_thread(Tid tid) { owners_.emplace(tid, call_); }
   // Refuses the current call if the changes so far cannot go with perf records.
   void expect_perf_records();
+  [[nodiscard]] bool uses_offsets() const { return !last_offsets_.empty(); }
   // Adds the changes to the draft's sideband. Refuses an earlier call if it has turned out wrong.
   void finish();
 

@@ -3,11 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 
+#include "pevent/clock.hpp"
 #include "recording/own_changes.hpp"
+#include "recording/own_code.hpp"
 #include "recording/parts.hpp"
 #include "recording/perf_input.hpp"
+#include "recording/ring.hpp"
 
 namespace ptsb {
 
@@ -39,7 +43,8 @@ struct RecordingBuilder::State {
   std::map<flow::BufferId, std::uint64_t> buffers_with_id;
   std::optional<pevent::Error> error;
   pevent::Error interrupted{.cause = "an earlier call of the builder ran out of memory"};
-  bool is_built = false;
+  std::vector<std::shared_ptr<CodeProvider>> own_memory;
+  bool is_built = false, has_ring = false;
 };
 
 BufferIndex RecordingBuilder::State::add_buffer(std::string_view function, flow::BufferId id,
@@ -80,6 +85,13 @@ RecordingBuilder::RecordingBuilder(const Processor& processor) : state_(std::mak
   }
 }
 
+RecordingBuilder::RecordingBuilder(std::uint64_t event_config, const perf_event_mmap_page& page)
+    : state_(std::make_unique<State>()) {
+  const pt_config config = own_pt_config(event_config);
+  const auto clock = pevent::read_time_conv(page);
+  state_->draft.config = flow::config_from(&config, clock ? std::optional(*clock) : std::nullopt);
+}
+
 RecordingBuilder::RecordingBuilder(RecordingBuilder&&) noexcept = default;
 RecordingBuilder& RecordingBuilder::operator=(RecordingBuilder&&) noexcept = default;
 RecordingBuilder::~RecordingBuilder() = default;
@@ -106,6 +118,21 @@ void RecordingBuilder::add_trace(BufferIndex buffer, const TraceChunk& chunk) {
     }
     to.chunks.push_back({chunk.borrowed ? chunk.bytes : state.draft.copy(chunk.bytes), offset,
                          chunk.read_at, chunk.snapshot});
+  });
+}
+
+void RecordingBuilder::add_ring(BufferIndex buffer, Bytes ring, std::uint64_t head, Tsc read_at) {
+  State& state = *state_;
+  state.run("add_ring", [&] {
+    flow::Draft::Buffer& to = state.buffer(buffer);
+    const auto trace = unwrap_ring(ring, head);
+    if (!trace) state.call.refuse(trace.error().cause);
+    // With no offset, only their bytes can join two readings.
+    to.chunks.push_back({.bytes = state.draft.copy(*trace),
+                         .reference = read_at,
+                         .snapshot = true,
+                         .starts_trace = !flow::has_wrapped(ring, head)});
+    state.has_ring = true;
   });
 }
 
@@ -145,6 +172,23 @@ void RecordingBuilder::unmap(const When& when, Pid pid, Address begin, Address e
   state_->run("unmap", [&] { state_->own.unmap(when, pid, begin, end); });
 }
 
+void RecordingBuilder::map_own_code(Pid pid, const perf_event_mmap_page* mmaps) {
+  State& state = *state_;
+  state.run("map_own_code", [&] {
+    const auto mappings = flow::own_mappings(mmaps);
+    if (!mappings) state.call.refuse(mappings.error().message());
+    std::vector<Address> in_memory;
+    for (const flow::OwnMapping& own : *mappings) {
+      // With no clock, nothing tells which trace came after it.
+      if (own.since && !state.draft.config.time) continue;
+      state.own.map(own.since ? When{*own.since} : When{at_start}, pid, own.mapping);
+      if (own.is_only_in_memory()) in_memory.push_back(own.mapping.begin);
+    }
+    if (!in_memory.empty())
+      state.own_memory.push_back(flow::own_memory(state.call.number, std::move(in_memory)));
+  });
+}
+
 void RecordingBuilder::add_perf_records(Bytes records, std::uint64_t sample_type,
                                         std::optional<BufferIndex> buffer) {
   State& state = *state_;
@@ -172,11 +216,15 @@ pevent::Result<Recording> RecordingBuilder::build(const CodeSearch& search) {
   std::shared_ptr<const flow::Parts> parts;
   state.run("build", [&] {
     state.is_built = true;
+    if (state.has_ring && state.own.uses_offsets())
+      state.call.refuse("a ring does not say how much was written, so changes need times");
+    CodeSearch with_own = search;
+    std::ranges::copy(state.own_memory, std::back_inserter(with_own.providers));
     state.perf.finish();
     state.own.finish();
     const std::string file = state.draft.file ? state.draft.file->name() : "";
     try {
-      parts = std::make_shared<const flow::Parts>(std::move(state.draft), search);
+      parts = std::make_shared<const flow::Parts>(std::move(state.draft), with_own);
     } catch (const pevent::Exception& past_limit) {
       pevent::Error error = past_limit.error();
       if (error.file.empty()) error.file = file;
