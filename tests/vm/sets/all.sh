@@ -7,7 +7,7 @@
 #   add_case NAME GOAL RECORDER ARGUMENT...     the guest runs RECORDER NAME ARGUMENT...
 #
 # A goal is `exact`, or the least share that is right and certain and the causes that gaps may have.
-# For the set `record` it is `checks`: those of tests/vm/check_record.
+# For `record` and `self-trace` it is `checks`: those of check_record and check_self_trace.
 
 user=(-e intel_pt//u '-m,32M')
 kernel=(-e intel_pt// --kcore '-m,64M')
@@ -22,5 +22,7 @@ sets=${BASH_SOURCE[0]%/*}
 . "$sets/further.sh"
 # shellcheck source=tests/vm/sets/record.sh
 . "$sets/record.sh"
+# shellcheck source=tests/vm/sets/self_trace.sh
+. "$sets/self_trace.sh"
 # shellcheck source=tests/vm/sets/speed.sh
 . "$sets/speed.sh"
