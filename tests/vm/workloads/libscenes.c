@@ -17,7 +17,8 @@ void from_new_code(void) { calls += 2; }
 static void run_jit(void (*target)(void)) {
   unsigned char* code = mmap((void*)0x10000000, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
-  memcpy(code, "\x50\x48\xb8........\xff\xd0\x58\xc3", 15);
+  const unsigned char bytes[] = {0x50, 0x48, 0xb8, [11] = 0xff, 0xd0, 0x58, 0xc3};
+  memcpy(code, bytes, sizeof bytes);
   memcpy(code + 3, &target, sizeof target);
   ((void (*)(void))code)();
 }
