@@ -110,7 +110,7 @@ class RunChunk(Chunk):
     cpu: memoryview = _lazy("cpu", "int32: -1 if the recording does not say.")
     time: memoryview = _lazy("time", "uint64: a lower bound in nanoseconds, or 0.")
     address: memoryview = _lazy("address", "uint64: of the first instruction.")
-    instructions: memoryview = _lazy("instructions", "uint32: how many the run has.")
+    instructions: memoryview = _lazy("instructions", "uint64: how many the run has.")
     size: memoryview = _lazy("size", "uint32: in bytes.")
     block: memoryview = _lazy("block", "uint32: a number in `blocks`.")
     ending: memoryview = _lazy("ending", "uint8: an Ending.")

@@ -73,8 +73,9 @@ void Chunk::run_column(std::string_view name, Numbering& numbering,
   };
   if (name == "address") return each([](const Run& run) { return run.address; });
   if (name == "time") return each([](const Run& run) { return run.time; });
+  // numpy sums narrower numbers more slowly, as it widens them first.
   if (name == "instructions")
-    return each([](const Run& run) -> std::uint32_t { return run.block->count; });
+    return each([](const Run& run) -> std::uint64_t { return run.block->count; });
   if (name == "size") return each([](const Run& run) -> std::uint32_t { return run.block->size; });
   if (name == "ending") return each([](const Run& run) { return run.block->ending; });
   if (name == "block") return each([&](const Run& run) { return numbering.number(run.block); });
