@@ -4,36 +4,21 @@ from __future__ import annotations
 
 import functools
 import json
-import re
 from collections.abc import Generator, Iterable
-from typing import Any
 
 from . import _core
 from ._selection import Path, a_path
 from ._stream import Stream
 from ._values import Completeness, Record
 
-_HEX = re.compile("0x[0-9a-f]+")
-_TEXT_FIELDS = "comm", "name", "path", "msg"
 _SAMPLE_ID = "pid", "tid", "time", "id", "stream_id", "cpu", "identifier"
 _record_types = functools.cache(_core.record_types)
-
-
-def _with_numbers(value: Any, key: str = "") -> Any:
-    """JSON has addresses and masks as hex strings, since not all of its readers keep 64 bits."""
-    if isinstance(value, dict):
-        return {name: _with_numbers(field, name) for name, field in value.items()}
-    if isinstance(value, list):
-        return [_with_numbers(element, key) for element in value]
-    if isinstance(value, str) and _HEX.fullmatch(value) and not key.endswith(_TEXT_FIELDS):
-        return int(value, 16)
-    return value
 
 
 def _read(source: _core.Records, types: list[str]) -> Generator[Record, None, Completeness]:
     while lines := source.read(types):
         for line in lines.splitlines():
-            record = _with_numbers(json.loads(line))
+            record = json.loads(line)
             fields = record.get("record", {})
             if record["name"] == "SAMPLE":
                 record["sample_id"] = {key: fields[key] for key in _SAMPLE_ID if key in fields}

@@ -8,8 +8,7 @@ namespace {
 
 FlowOptions fitted(FlowOptions options, Wanted wanted) {
   options.counts_only = !wanted.runs && !wanted.calls;
-  options.comms_from_start = wanted.calls;
-  options.gaps_for_other_cpus = wanted.calls;
+  options.for_call_stacks = wanted.calls;
   return options;
 }
 

@@ -254,7 +254,7 @@ py::bytes read_records(Records& records, const py::list& types) {
   const std::vector<std::string> names = strings_of(types);
   std::string text;
   without_gil([&](const CheckSignals& check) {
-    pevent::Printer printer(text, pevent::Printer::Style::json, &records.tracing);
+    pevent::Printer printer(text, pevent::Printer::Style::json_with_numbers, &records.tracing);
     while (records.stream && text.size() < enough_text) {
       check();
       const pevent::Record* record = records.stream->next();

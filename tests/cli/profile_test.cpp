@@ -110,6 +110,7 @@ BOOST_AUTO_TEST_CASE(a_call_that_also_ran_on_a_cpu_that_is_left_out_is_unsure) {
   BOOST_TEST(value("", "/unsure_calls") == 0);
   BOOST_TEST(value("-C 0", "/unsure_calls") == 1);
   BOOST_TEST(value("-C 0", "/total_kernel_time") < 10'000);
+  BOOST_TEST(contains(output("ptsb calls . -C 0"), "# gap not_selected"));
 }
 
 BOOST_AUTO_TEST_CASE(a_header_is_one_row_by_any_path_and_inlined_calls_are_marked) {

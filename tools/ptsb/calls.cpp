@@ -31,7 +31,7 @@ class CallsCommand : public Command {
     if (trace_.stacks && trace_.functions.empty()) throw UsageError("--stack needs --function");
     trace_.depth = depth_.value_or(trace_.stacks ? 1 : trace_.depth);
     FlowOptions options = selection_.options();
-    options.comms_from_start = true;
+    options.for_call_stacks = true;
     const Recording recording = recording_.open(output_);
     recording_.remark_on_times();
     Results results(output_, recording);

@@ -79,7 +79,7 @@ class DecodeCommand : public Command {
     FlowOptions options = selection_.options();
     options.sideband_events = sideband_;
     options.explanations = explain_;
-    options.comms_from_start = !functions_.empty();
+    options.for_call_stacks = !functions_.empty();
 
     const Recording recording = recording_.open(output_);
     if (listing_.fields.time) recording_.remark_on_times();

@@ -42,7 +42,7 @@ class ExportCommand : public Command {
     if (format_ == "ptxed") return export_for_ptxed(options);
     if (CountFormats::has(format_))
       return count_formats_.run(format_, recording_, options, output_);
-    options.comms_from_start = true;
+    options.for_call_stacks = true;
     const Recording recording = recording_.open(output_);
     if (format_ == "perfetto") recording_.remark_on_times();
     Results results(output_, recording);

@@ -14,7 +14,8 @@ struct TracingData;
 
 class PEVENT_EXPORT Printer {
  public:
-  enum class Style { text, json };
+  // `json` has addresses and masks as hex strings, since not all of its readers keep 64 bits.
+  enum class Style { text, json, json_with_numbers };
 
   // Appends to `out`, which the caller may empty between records. With `tracing`, the raw data of
   // tracepoints is decoded. Both must outlive the printer.

@@ -7,7 +7,7 @@ namespace {
 
 class JsonLine final : public Line {
  public:
-  explicit JsonLine(std::string& out) : json_(out) {}
+  JsonLine(std::string& out, bool has_hex) : json_(out), has_hex_(has_hex) {}
 
   void begin(const Record& record) override {
     json_.begin_object().member("type", raw(record.type)).member("name", name(record.type));
@@ -26,7 +26,9 @@ class JsonLine final : public Line {
   void number(std::string_view name, std::uint64_t value) override { key(name).value(value); }
   void signed_number(std::string_view name, std::int64_t value) override { key(name).value(value); }
   void real(std::string_view name, double value) override { key(name).value(value); }
-  void hex(std::string_view name, std::uint64_t value) override { key(name).hex(value); }
+  void hex(std::string_view name, std::uint64_t value) override {
+    has_hex_ ? key(name).hex(value) : key(name).value(value);
+  }
   void time(std::string_view name, Time value) override { key(name).value(value); }
   void text(std::string_view name, std::string_view value) override { key(name).value(value); }
   void bytes(std::string_view name, Bytes value) override { key(name).hex(value); }
@@ -35,10 +37,13 @@ class JsonLine final : public Line {
   support::Json& key(std::string_view name) { return name.empty() ? json_ : json_.key(name); }
 
   support::Json json_;
+  bool has_hex_;
 };
 
 }  // namespace
 
-std::unique_ptr<Line> json_line(std::string& out) { return std::make_unique<JsonLine>(out); }
+std::unique_ptr<Line> json_line(std::string& out, bool has_hex) {
+  return std::make_unique<JsonLine>(out, has_hex);
+}
 
 }  // namespace pevent

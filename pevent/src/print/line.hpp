@@ -34,6 +34,6 @@ class Line {
 };
 
 std::unique_ptr<Line> text_line(std::string& out);
-std::unique_ptr<Line> json_line(std::string& out);
+std::unique_ptr<Line> json_line(std::string& out, bool has_hex);
 
 }  // namespace pevent

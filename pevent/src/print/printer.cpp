@@ -101,8 +101,9 @@ struct Printer::State {
 };
 
 Printer::Printer(std::string& out, Style style, const tracefs::TracingData* tracing)
-    : state_(std::make_unique<State>(
-          State{style == Style::json ? json_line(out) : text_line(out), tracing})) {}
+    : state_(std::make_unique<State>(State{
+          style == Style::text ? text_line(out) : json_line(out, style == Style::json), tracing})) {
+}
 
 Printer::~Printer() = default;
 

@@ -36,14 +36,12 @@ struct FlowOptions {
   Walker walker = Walker::graph;
   unsigned jobs = 0;          // threads, the caller's included; 0 is one for each core
   bool explanations = false;  // an event at each change of thread or of doubt
-  // `comms` also selects what a thread ran, since its last exec, before it took such a name. Call
-  // stacks need that.
-  bool comms_from_start = false;
+  // `comms` also selects what a thread ran, since its last exec, before it took such a name. And a
+  // thread that has run on a CPU that `cpus` leaves out gets the gap `not_selected`.
+  bool for_call_stacks = false;
   // Of the time between `from` and `to`, only these ranges, in any order. A thread that goes on in
   // a later range gets the gap `not_selected`.
   std::vector<TimeRange> times{};
-  // So does a thread that has meanwhile run on a CPU that `cpus` leaves out.
-  bool gaps_for_other_cpus = false;
 
   [[nodiscard]] bool selects(Time time) const {
     const auto holds = [time](TimeRange range) { return range.from <= time && time <= range.to; };

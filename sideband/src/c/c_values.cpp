@@ -34,7 +34,7 @@ FlowOptions options_of(const ptsb_flow_options* given) {
           .sideband_events = (options.flags & ptsb_sideband_events) != 0,
           .walker = (options.flags & ptsb_libipt_walker) != 0 ? Walker::libipt : Walker::graph,
           .jobs = options.jobs,
-          .comms_from_start = (options.flags & ptsb_call_stacks) != 0};
+          .for_call_stacks = (options.flags & ptsb_call_stacks) != 0};
 }
 
 CodePoint point_of(const ptsb_point& point) {

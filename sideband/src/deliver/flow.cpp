@@ -173,7 +173,7 @@ class Flow::Pipeline {
       late_ints_.add_before(*current_, inserted_);
     } while (!current_->wanted || repeats_frequency(current_->item));
 
-    if (selection_.times().is_limited() || selection_.options().gaps_for_other_cpus)
+    if (selection_.times().is_limited() || selection_.marks_other_cpus())
       thread_gaps_.add_gap_for_hole(*current_, inserted_);
     pauses_.blame_pause_for_gap(*current_);
     if (!selection_.options().explanations) return;

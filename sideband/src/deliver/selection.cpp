@@ -257,7 +257,7 @@ bool Selection::takes_selected_name(const Thread& thread) const {
 bool Selection::wants(const Thread& thread) const {
   return selects(options_.pids, thread.pid) && selects(options_.tids, thread.tid) &&
          (options_.comms.empty() || is_selected_name(thread.comm) ||
-          (options_.comms_from_start && takes_selected_name(thread)));
+          (options_.for_call_stacks && takes_selected_name(thread)));
 }
 
 }  // namespace ptsb::flow

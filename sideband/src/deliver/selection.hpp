@@ -18,6 +18,9 @@ class Selection {
   Selection(const Timeline& timeline, const TraceConfig& config,
             std::span<const BufferTrace> traces, FlowOptions options);
 
+  [[nodiscard]] bool marks_other_cpus() const {
+    return options_.for_call_stacks && !options_.cpus.empty();
+  }
   [[nodiscard]] const FlowOptions& options() const { return options_; }
   [[nodiscard]] const SelectedTimes& times() const { return times_; }
   // The pieces of a buffer that need decoding.

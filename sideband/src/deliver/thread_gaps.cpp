@@ -194,7 +194,7 @@ void ThreadGaps::add_gaps_before(const DecodedItem& decoded, std::vector<Item>& 
 }
 
 bool ThreadGaps::ran_on_other_cpu(const DecodedItem& decoded, const Slice* since) const {
-  if (!selection_.options().gaps_for_other_cpus || since == nullptr || decoded.slice == nullptr ||
+  if (!selection_.marks_other_cpus() || since == nullptr || decoded.slice == nullptr ||
       decoded.thread == nullptr || since == decoded.slice) {
     return false;
   }

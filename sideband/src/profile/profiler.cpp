@@ -157,8 +157,7 @@ ptsb::Profile ptsb::profile(const Recording& recording, const Symbols& symbols,
                             const ProfileOptions& options) {
   FlowOptions selection = options.flow;
   selection.counts_only = false;
-  selection.comms_from_start = true;
-  selection.gaps_for_other_cpus = !selection.cpus.empty();
+  selection.for_call_stacks = true;
   const auto decode = [&](Flow& flow, auto& client, const auto& is_done) {
     for (const Item* item = nullptr; !is_done() && (item = flow.next()) != nullptr;) {
       client.add(*item);

@@ -89,7 +89,7 @@ std::vector<ThreadEnd> trace_ends(const Recording& recording, const Symbols& sym
                                   const EndOptions& options) {
   FlowOptions selection = options.flow;
   selection.counts_only = false;
-  selection.comms_from_start = true;
+  selection.for_call_stacks = true;
   if (!selection.last_bytes) selection.last_bytes = bytes_to_decode(recording, options);
   Flow flow(recording, selection);
   stacks::EndCollector collector(symbols, options);
