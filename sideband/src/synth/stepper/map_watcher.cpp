@@ -35,6 +35,16 @@ std::vector<Area> executable_areas(const std::string& maps) {
 
 std::string proc_folder(const Tracee& tracee) { return "/proc/" + std::to_string(tracee.id()); }
 
+// In maps, \012 stands for a newline, or for itself. The link has the name as it is.
+void restore_newlines(const Tracee& tracee, Area& area) {
+  if (area.name.find("\\012") == std::string::npos) return;
+  std::ostringstream link;
+  link << proc_folder(tracee) << "/map_files/" << std::hex << area.begin << '-' << area.end;
+  std::error_code error;
+  const std::filesystem::path name = std::filesystem::read_symlink(link.str(), error);
+  if (!error) area.name = name;
+}
+
 // The way to a deleted file is the descriptor that it was just mapped from.
 std::string descriptor_path(const Tracee& tracee, const Area& area) {
   std::error_code error;
@@ -78,6 +88,7 @@ void MapWatcher::update(const Tracee& tracee, Thread& thread, RealProgram& progr
   std::vector<Area> areas = executable_areas(maps);
   const std::optional<std::uint64_t> remapped = tracee.remapped_address();
   for (Area& area : areas) {
+    restore_newlines(tracee, area);
     const auto known =
         std::ranges::find_if(program.areas, [&](const Area& old) { return old.covers(area); });
     if (known != program.areas.end()) {
