@@ -22,8 +22,6 @@ class DebuggerCommand : public Command {
     EndOptions options{served.flow, 1, full_};
     WatchedFlow watched(recording, options);
     std::vector<ThreadEnd> ends = trace_ends(recording, symbols, options);
-    // A core file's signal came after an earlier end.
-    for (ThreadEnd& end : ends) end.signal = served.flow.to ? 0 : end.signal;
     std::optional<report::gdb::Debuggee> debuggee;
     try {
       debuggee.emplace(recording, symbols, std::move(ends), served);

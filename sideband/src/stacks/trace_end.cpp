@@ -67,6 +67,12 @@ bool reaches_exit(const Recording& recording, const ThreadEnd& end) {
   return false;
 }
 
+// Whether the selection is sure to hold the last code that the thread ran.
+bool selects_last_code(const FlowOptions& selection, const ThreadEnd& end) {
+  return selection.times.empty() && selection.cpus.empty() &&
+         (!selection.to || (end.exited && *end.exited <= *selection.to));
+}
+
 // A thread that the selection leaves out may be the one that ended its process. Gives when the
 // last such thread of each process exited.
 std::map<Pid, Time> exits_left_out(const flow::Timeline& timeline, const FlowOptions& selection,
@@ -112,7 +118,7 @@ std::vector<ThreadEnd> trace_ends(const Recording& recording, const Symbols& sym
     end.reaches_exit = !is_cut_short && reaches_exit(recording, end);
     if (end.fault)
       end.fault->next_unmapped = is_unmapped(recording, end.place.thread.pid, end.fault->next);
-    if (signal && signal->thread == end.place.thread.tid) {
+    if (signal && signal->thread == end.place.thread.tid && selects_last_code(selection, end)) {
       end.signal = signal->number;
       end.fault_address = signal->address;
     }
