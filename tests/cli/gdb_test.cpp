@@ -107,6 +107,8 @@ BOOST_AUTO_TEST_CASE(a_core_gives_variables_at_the_end_only) {
   const std::string earlier = gdb("trace -n 50 --core core --time ,1.00001", {"p counter"});
   BOOST_TEST(contains(earlier, "$1 = <unavailable>"));
   BOOST_TEST(!contains(earlier, "SIGSEGV"), earlier);
+  BOOST_TEST(!contains(run("ptsb last trace --core core --time ,1.00001").out, "SIGSEGV"));
+  BOOST_TEST(contains(run("ptsb last trace --core core --time ,100").out, "SIGSEGV"));
 }
 
 BOOST_AUTO_TEST_CASE(threads_and_signal_handlers_keep_their_callers_and_names) {
@@ -135,6 +137,18 @@ BOOST_AUTO_TEST_CASE(an_inlined_function_does_not_hide_the_one_that_holds_it) {
   BOOST_TEST(backtraces(gdb("trace -n 300", {"bt"})) == "inlined_fault middle outer main");
 }
 
+// A compiler moves unlikely code, such as a call of abort, to a function of its own.
+BOOST_AUTO_TEST_CASE(callers_before_the_window_outlast_a_branch_to_cold_code) {
+  record_static("cold");
+  const std::string text = gdb("trace -n 300", {"bt", "reverse-finish", "bt"});
+  BOOST_TEST(backtraces(text) == "fault hot[cold] middle outer main; hot[cold] middle outer main");
+  // These windows start inside `fault`, and just after the call of it and the branch.
+  for (const std::string size : {"3", "5", "7"}) {
+    BOOST_TEST(backtraces(session("gdb -ex 'target remote | ptsb gdbserver trace -n " + size + "'",
+                                  {"reverse-stepi", "bt"})) == "fault hot[cold] middle outer main");
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_history_starts_at_the_last_exec) {
   record_static("exec");
   const std::string text = gdb("trace", {"break execl", "reverse-continue", "bt"});
@@ -150,7 +164,7 @@ BOOST_AUTO_TEST_CASE(libraries_and_debug_files_come_from_a_folder_that_has_moved
   build(PTSB_C_COMPILER, "debugged.c", "-O0 -DDYNAMIC -fPIE -pie -pthread");
   // The program gets a hostile name, a separate debug file, and a script that gdb would load.
   write("script", R"sh(set -e
-name=$(printf '%s\033%s' '$(touch hit)`touch hit`' "|#'\" x")
+name=$(printf '%s\033\n%s' '$(touch hit)`touch hit`' "|#'\" x")
 objcopy --only-keep-debug program program.debug
 objcopy -g --add-gnu-debuglink=program.debug program "$name"
 ptsb synth --repeatable -o trace -- "./$name" abort || true
@@ -191,6 +205,23 @@ BOOST_AUTO_TEST_CASE(a_gap_is_told_with_its_cause) {
   const std::string text = gdb(".", {"reverse-continue"});
   BOOST_TEST(contains(text, ": a gap, overflow"));
   BOOST_TEST(contains(text, "ptsb: passed: a gap, overflow"));
+}
+
+BOOST_AUTO_TEST_CASE(doubt_is_told_at_the_start_at_a_stop_and_on_request) {
+  synth::Story story;
+  story.launches(100, "one")
+      .maps(small_program())
+      .runs("TT")
+      .loses(synth::Loss::partial)
+      .runs("TTN")
+      .recovers()
+      .exits();
+  story.finish().save(path());
+  const std::string text = gdb(".", {"reverse-stepi", "echo then\\n", "monitor gaps"});
+  const std::string doubt = "uncertain, partial_trace: ";
+  BOOST_TEST(contains(text.substr(0, text.find("Target is")), ": " + doubt), text);
+  BOOST_TEST(contains(text, "ptsb: here: " + doubt), text);
+  BOOST_TEST(contains(text.substr(text.find("then\n")), ": " + doubt), text);
 }
 
 BOOST_AUTO_TEST_CASE(bad_packets_get_errors_and_signals_do_not_end_the_stub) {

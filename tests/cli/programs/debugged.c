@@ -24,6 +24,13 @@ void smash(int mark) {
   if (mark == 7) fault(NULL);
 }
 
+/* Spins, and then takes a conditional branch to another function. */
+void hot(void);
+__asm__(
+    ".text\n.type hot, @function\nhot: mov $400, %ecx\n1: dec %ecx\njnz 1b\njz hot.cold\nret\n"
+    ".size hot, . - hot\n.type hot.cold, @function\nhot.cold: xor %edi, %edi\ncall fault\nret\n"
+    ".size hot.cold, . - hot.cold");
+
 void on_signal(int number) { abort(); }
 
 void on_harmless_signal(int number) { counter += 0; }
@@ -43,6 +50,7 @@ int call_library(const char* path, const char* name) {
 void middle(const char* end) {
   for (int round = 0; round < 300; ++round) counter += twice(round) - 2 * round + 1;
   if (strstr(end, "fault")) smash(7);
+  if (strstr(end, "cold")) hot();
   if (strstr(end, "inlined")) inlined_fault(NULL);
   if (strstr(end, "return")) smash(8);
   if (strstr(end, "pointer")) ((void (*)(void))0x1234)();

@@ -42,10 +42,8 @@ class Window {
     while (!entries_.empty()) drop_entry();
   }
 
-  // Drops whole blocks down to the size. The last one that goes is left by a conditional branch,
-  // if one is near, so that the window starts in the same function.
+  // Drops whole blocks down to the size.
   void trim() {
-    constexpr std::size_t most_runs_tried = 64;
     if (!is_full()) return;
     Entry& entry = entries_.front();
     auto& rest = std::get<Batch>(entry.item);
@@ -53,13 +51,6 @@ class Window {
     std::size_t count = 0;
     for (dropped.instructions = 0; held_ - dropped.instructions > size_;)
       dropped.instructions += entry.runs[count++].block->count;
-    const auto stays_in_function = [&](std::size_t runs) {
-      return entry.runs[runs - 1].block->ending == Ending::conditional;
-    };
-    std::size_t cut = count;
-    while (cut > 1 && count - cut < most_runs_tried && !stays_in_function(cut)) --cut;
-    while (count > cut && stays_in_function(cut))
-      dropped.instructions -= entry.runs[--count].block->count;
     if (count == entry.runs.size()) return drop_entry();
     dropped.runs = rest.runs.first(count);
     rest.runs = rest.runs.subspan(count);
@@ -117,18 +108,18 @@ class BlockWriter {
  public:
   BlockWriter(History& history, const ProcessImage& image) : history_(history), image_(image) {}
 
-  // gdb knows only the callers that it sees calling. So their calls come first, and then a gap,
-  // across which it joins the stacks.
+  // gdb knows only the callers that it sees calling, so their calls come first. No gap follows
+  // them: across one, gdb would give no callers to cold code or to a signal handler.
   void add_callers(std::span<const Frame> stack) {
     constexpr std::size_t most_callers = 20'000;
     for (const Frame& frame : stack.last(std::min(stack.size(), most_callers))) {
-      if (is_served(frame.at)) add_block(frame.at.address, frame.at.address, 1);
+      if (is_served(frame.at) && !image_.is_in_plt(frame.at.address))
+        add_block(frame.at.address, frame.at.address, 1);
     }
     if (count_ == 0) return;
     history_.marks.push_back({1, count_,
                               "only the calls that led to the served window; what ran between "
-                              "them is left out"});
-    pending_gaps_.emplace_back("the start of the served window; --instructions makes it longer");
+                              "them is left out, and --instructions makes the window longer"});
   }
 
   void add(const Item& item) {
