@@ -84,7 +84,7 @@ class Inventor {
 
 std::string fields_of(auto& value, const Layout& layout) {
   std::string text;
-  const auto line = json_line(text);
+  const auto line = json_line(text, true);
   FieldPrinter(*line, layout)("", value);
   return text;
 }
