@@ -74,6 +74,11 @@ BOOST_AUTO_TEST_CASE(a_smashed_stack_is_whole_and_steps_both_ways_in_a_short_win
   BOOST_TEST(contains(text, "\tsmash\n"));
   BOOST_TEST(contains(text, "ptsb: here: only the calls that led to the served window"));
 
+  // `middle` and `outer` were entered before the window.
+  const std::string back = "reverse-finish";
+  BOOST_TEST(backtraces(gdb("trace -n 500", {back, back, back, "bt", back, "bt"})) ==
+             "outer main; main");
+
   const std::string plain = session("gdb -ex 'target remote | ptsb gdbserver trace -n 500'",
                                     {"p counter", "reverse-stepi", "bt"});
   BOOST_TEST(contains(plain, "Cannot access memory"));

@@ -110,11 +110,18 @@ class BlockWriter {
 
   // gdb knows only the callers that it sees calling, so their calls come first. No gap follows
   // them: across one, gdb would give no callers to cold code or to a signal handler.
-  void add_callers(std::span<const Frame> stack) {
+  void add_callers(std::span<const Frame> stack, const Symbols& symbols) {
     constexpr std::size_t most_callers = 20'000;
     for (const Frame& frame : stack.last(std::min(stack.size(), most_callers))) {
-      if (is_served(frame.at) && !image_.is_in_plt(frame.at.address))
-        add_block(frame.at.address, frame.at.address, 1);
+      if (!is_served(frame.at) || image_.is_in_plt(frame.at.address)) continue;
+      // reverse-finish looks for the function's first instruction.
+      const Symbol symbol = symbols.symbol(frame.at);
+      if (frame.origin == Frame::Kind::call && symbol.function == frame.function &&
+          symbol.function->named && symbol.offset != 0) {
+        const Address entry{raw(frame.at.address) - symbol.offset};
+        add_block(entry, entry, 1);
+      }
+      add_block(frame.at.address, frame.at.address, 1);
     }
     if (count_ == 0) return;
     history_.marks.push_back({1, count_,
@@ -298,7 +305,7 @@ History history_of(const HistoryRequest& request, const ThreadEnd& end, const Th
   history.may_lack_callers = flow.skipped_start(thread);
   history.is_cut = !follows_exec && (window.has_dropped() || history.may_lack_callers);
   BlockWriter writer(history, request.image);
-  if (!follows_exec) writer.add_callers(user_part(stacks.stack(thread)));
+  if (!follows_exec) writer.add_callers(user_part(stacks.stack(thread)), request.symbols);
   for (const Window::Entry& entry : window.entries()) {
     writer.add(entry.item);
     stacks.add(entry.item);
