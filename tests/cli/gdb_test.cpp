@@ -26,9 +26,23 @@ struct Debugging : RealProgram {
 
   void record_static(const std::string& end) const {
     if (!std::filesystem::exists(path() / "program"))
-      build(PTSB_C_COMPILER, "debugged.c", "-O0 -static -pthread");
+      build(PTSB_C_COMPILER, "debugged.c", "-O0 -static -pthread -fno-stack-clash-protection");
     std::filesystem::remove_all(path() / "trace");
     record(end);
+  }
+
+  // gdb writes the core file, since the machine's settings may keep the kernel from doing so.
+  void write_core(const std::string& end) const {
+    const std::string live = session("gdb", {"file program", "run " + end, "gcore core"});
+    BOOST_TEST_REQUIRE(contains(live, "Saved corefile"));
+    std::string core = read_file(path() / "core");
+    // It is of another run, so it gets the recorded pid: in NT_PRPSINFO and in NT_PRSTATUS.
+    const std::uint32_t pid = 1000;
+    for (const auto& [type, offset] : {std::pair('\3', 24U), {'\1', 32U}}) {
+      const std::size_t note = core.find(type + std::string("\0\0\0CORE\0", 8));
+      core.replace(note + 12 + offset, sizeof pid, reinterpret_cast<const char*>(&pid), sizeof pid);
+    }
+    write("core", core);
   }
 
   // The replies to these bytes.
@@ -85,21 +99,11 @@ BOOST_AUTO_TEST_CASE(a_smashed_stack_is_whole_and_steps_both_ways_in_a_short_win
   BOOST_TEST(backtraces(plain) == "fault smash middle outer main");
 }
 
-// gdb writes the core file, since the machine's settings may keep the kernel from doing so.
 BOOST_AUTO_TEST_CASE(a_core_gives_variables_at_the_end_only) {
   record_static("return");
   BOOST_TEST(backtraces(gdb("trace -n 500", {"bt"})) == "smash middle outer main");
 
-  const std::string live = session("gdb", {"file program", "run return", "gcore core"});
-  BOOST_TEST_REQUIRE(contains(live, "Saved corefile"));
-  std::string core = read_file(path() / "core");
-  // It is of another run, so it gets the recorded pid: in NT_PRPSINFO and in NT_PRSTATUS.
-  const std::uint32_t pid = 1000;
-  for (const auto& [type, offset] : {std::pair('\3', 24U), {'\1', 32U}}) {
-    const std::size_t note = core.find(type + std::string("\0\0\0CORE\0", 8));
-    core.replace(note + 12 + offset, sizeof pid, reinterpret_cast<const char*>(&pid), sizeof pid);
-  }
-  write("core", core);
+  write_core("return");
   const std::string text =
       gdb("trace -n 500 --core core", {"bt", "p counter", "p/x *(long*)$sp", "reverse-step",
                                        "p counter", "p $sp", "continue", "p counter"});
@@ -114,6 +118,15 @@ BOOST_AUTO_TEST_CASE(a_core_gives_variables_at_the_end_only) {
   BOOST_TEST(!contains(earlier, "SIGSEGV"), earlier);
   BOOST_TEST(!contains(run("ptsb last trace --core core --time ,1.00001").out, "SIGSEGV"));
   BOOST_TEST(contains(run("ptsb last trace --core core --time ,100").out, "SIGSEGV"));
+}
+
+// The trace cannot count the rounds of a recursion with no conditional branch.
+BOOST_AUTO_TEST_CASE(a_core_gives_the_frames_of_an_endless_recursion) {
+  record_static("overflow");
+  write_core("overflow");
+  const std::string live = backtraces(session("gdb", {"file program", "run overflow", "bt"}));
+  BOOST_TEST(contains(live, "descend descend middle outer main"));
+  BOOST_TEST(backtraces(gdb("trace -n 300 --core core", {"bt"})) == live);
 }
 
 BOOST_AUTO_TEST_CASE(threads_and_signal_handlers_keep_their_callers_and_names) {

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -31,6 +32,12 @@ __asm__(
     ".size hot, . - hot\n.type hot.cold, @function\nhot.cold: xor %edi, %edi\ncall fault\nret\n"
     ".size hot.cold, . - hot.cold");
 
+void descend(void) {
+  volatile char room[300000];
+  room[0] = 1;
+  descend();
+}
+
 void on_signal(int number) { abort(); }
 
 void on_harmless_signal(int number) { counter += 0; }
@@ -51,6 +58,8 @@ void middle(const char* end) {
   for (int round = 0; round < 300; ++round) counter += twice(round) - 2 * round + 1;
   if (strstr(end, "fault")) smash(7);
   if (strstr(end, "cold")) hot();
+  if (strstr(end, "overflow"))
+    setrlimit(RLIMIT_STACK, &(struct rlimit){1 << 20, 1 << 20}), descend();
   if (strstr(end, "inlined")) inlined_fault(NULL);
   if (strstr(end, "return")) smash(8);
   if (strstr(end, "pointer")) ((void (*)(void))0x1234)();

@@ -178,6 +178,8 @@ std::string Stub::script_query(std::string_view request) {
   std::string reply;
   if (what == "stack") {
     reply = fmt::format("{:x}", raw(task->stop.pc));
+    // The trace cannot count the frames of such a recursion, but memory has them.
+    if (task->stop.is_in_core && task->end->cycle_recurses) return '=' + reply;
     for (const Address address : task->history
                                      ? task->history->return_addresses
                                      : return_addresses(task->end->stack, debuggee_.mode()))
