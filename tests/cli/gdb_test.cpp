@@ -263,6 +263,11 @@ BOOST_AUTO_TEST_CASE(bad_packets_get_errors_and_signals_do_not_end_the_stub) {
   const std::string text =
       gdb(".", {"shell kill -INT $(cut -d\" \" -f4 /proc/$PPID/stat)", "monitor help"});
   BOOST_TEST(contains(text, "monitor gaps [TID]"));
+  // SIGTERM ends gdb, which needs the stub until it has detached.
+  const std::string ended =
+      session("env --default-signal=HUP ptsb gdb . --",
+              {"shell kill -TERM $(cut -d\" \" -f4 /proc/$PPID/stat); sleep 1"});
+  BOOST_TEST(contains(ended, "detached]"), ended);
   BOOST_TEST(run("ptsb gdb . -- -nx -batch -ex 'quit 7'").status == 7);
   const Outcome missing = run("ptsb gdb . --gdb no-such-gdb");
   BOOST_TEST(missing.status == 1);

@@ -65,6 +65,13 @@ pid_t start_gdb(std::vector<std::string> words, const sigset_t& mask) {
   return child;
 }
 
+// At SIGTERM, gdb 13 fails to detach, and aborts. Under nohup, it is the only way.
+void end_gdb(pid_t gdb, int signal) {
+  struct sigaction on_hangup {};
+  ::sigaction(SIGHUP, nullptr, &on_hangup);
+  ::kill(gdb, on_hangup.sa_handler == SIG_IGN ? signal : SIGHUP);
+}
+
 }  // namespace
 
 SignalWatch::SignalWatch() {
@@ -92,7 +99,8 @@ int SignalWatch::wait_for(int input) const {
   return static_cast<int>(signal.ssi_signo);
 }
 
-int serve_gdb(report::gdb::Stub stub, int input, int output, const SignalWatch& signals) {
+void serve_gdb(report::gdb::Stub stub, int input, int output, const SignalWatch& signals,
+               std::optional<pid_t> child) {
   report::gdb::Connection connection([&](std::string_view packet) -> std::optional<std::string> {
     try {
       return stub.answer(packet);
@@ -103,14 +111,16 @@ int serve_gdb(report::gdb::Stub stub, int input, int output, const SignalWatch& 
   });
   for (std::array<char, 4096> buffer{}; !stub.is_over();) {
     const int signal = signals.wait_for(input);
-    if (signal == SIGCHLD) continue;
-    if (signal != 0) return signal;
+    if (signal == SIGTERM || signal == SIGHUP) {
+      if (!child) return;
+      end_gdb(*child, signal);
+    }
+    if (signal != 0) continue;
     const ssize_t size = ::read(input, buffer.data(), buffer.size());
     if (size <= 0 ||
         !send_to_gdb(output, connection.receive({buffer.data(), static_cast<std::size_t>(size)})))
       break;
   }
-  return 0;
 }
 
 int run_gdb(const std::string& program, const std::vector<std::string>& arguments,
@@ -136,13 +146,13 @@ int run_gdb(const std::string& program, const std::vector<std::string>& argument
 
   int status = 0;
   while (checked_for_gdb(::waitpid(child, &status, WNOHANG), "wait") == 0) {
-    int signal = signals.wait_for(listener.get());
+    const int signal = signals.wait_for(listener.get());
     if (signal == 0) {
       const Descriptor link(
           checked_for_gdb(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC), "connect"));
-      signal = serve_gdb(stub, link.get(), link.get(), signals);
+      serve_gdb(stub, link.get(), link.get(), signals, child);
     }
-    if (signal == SIGTERM || signal == SIGHUP) ::kill(child, signal);
+    if (signal == SIGTERM || signal == SIGHUP) end_gdb(child, signal);
   }
   return WIFEXITED(status) ? WEXITSTATUS(status) : killed_status + WTERMSIG(status);
 }

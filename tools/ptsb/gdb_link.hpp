@@ -2,6 +2,7 @@
 #pragma once
 
 #include <csignal>
+#include <optional>
 
 #include "report/gdb/object_files.hpp"
 #include "report/gdb/stub.hpp"
@@ -27,8 +28,10 @@ class SignalWatch {
   pevent::support::Descriptor signals_;
 };
 
-// Until gdb hangs up; or until SIGTERM or SIGHUP, which is then returned.
-int serve_gdb(report::gdb::Stub stub, int input, int output, const SignalWatch& signals);
+// Until gdb hangs up, or until SIGTERM or SIGHUP. If gdb is a `child`, those make it quit instead,
+// since it aborts if the stub is gone by then.
+void serve_gdb(report::gdb::Stub stub, int input, int output, const SignalWatch& signals,
+               std::optional<pid_t> child = {});
 
 // Starts gdb, serves it, and returns its exit status.
 int run_gdb(const std::string& program, const std::vector<std::string>& arguments,
