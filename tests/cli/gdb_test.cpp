@@ -14,7 +14,7 @@ struct Debugging : RealProgram {
                                     const std::vector<std::string>& commands) const {
     std::string line = "mkdir -p tmp && TMPDIR=$PWD/tmp " + start + " -nx -batch";
     for (const std::string& command : commands) line += " -ex '" + command + "'";
-    const std::string text = run(line + " 2>&1").out;
+    std::string text = run(line + " 2>&1").out;
     BOOST_TEST(std::filesystem::is_empty(path() / "tmp"));
     BOOST_TEST(!contains(text, "Python Exception"), text);
     return text;

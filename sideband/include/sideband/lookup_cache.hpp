@@ -29,9 +29,11 @@ class LookupCache {
   }
 
  private:
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): the value may be a pointer
+  static constexpr std::size_t value_size = sizeof(Value);
   // Such a value lies in its slot, which saves a cache miss.
   static constexpr bool is_small = std::is_trivially_copyable_v<Value> &&
-                                   std::is_default_constructible_v<Value> && sizeof(Value) <= 24;
+                                   std::is_default_constructible_v<Value> && value_size <= 24;
 
   struct Slot {
     const void* object = nullptr;
