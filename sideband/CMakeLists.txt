@@ -5,8 +5,16 @@ ptsb_component(ptsb_code FOLDERS src/code USES ptsb_model
 ptsb_component(ptsb_flow
   FOLDERS src/timeline src/packets src/recording src/perf src/walk src/place src/deliver USES ptsb_code
   LINKS ptsb_dep::ipt Threads::Threads)
-# In one large unit g++ inlines less into these loops, which costs a tenth of their speed.
-set_source_files_properties(src/packets/scan.cpp src/walk/graph_walker.cpp src/walk/libipt_walker.cpp
+# As one unit it would take longer than all the rest, so each stage is a unit of its own.
+set_target_properties(ptsb_flow_objects PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(folder timeline packets recording perf walk place deliver)
+  file(GLOB sources src/${folder}/*.cpp)
+  string(REGEX REPLACE "timeline|recording|perf" opening stage ${folder})
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${stage})
+endforeach()
+# In a large unit g++ inlines less into these loops, which costs a tenth of their speed.
+set_source_files_properties(src/walk/graph_walker.cpp src/walk/libipt_walker.cpp
+  src/walk/superblock_walker.cpp src/walk/packet_window.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # A short segment passes through many small functions. Inlining more of them saves a tenth of its cost.
 target_compile_options(ptsb_flow_objects PRIVATE

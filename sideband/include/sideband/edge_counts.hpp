@@ -11,6 +11,10 @@
 
 namespace ptsb {
 
+namespace flow {
+struct EdgeTables;
+}
+
 // An instruction of a file, wherever that was loaded.
 struct FilePosition {
   const CodeFile* file = nullptr;
@@ -59,8 +63,8 @@ class PTSB_EXPORT EdgeCounts {
   void for_each(const std::function<void(const Block&, FilePosition to, Count)>& visit) const;
 
  private:
-  struct Tables;
-  std::unique_ptr<Tables> tables_;
+  friend flow::EdgeTables;
+  std::unique_ptr<flow::EdgeTables> tables_;
 };
 
 }  // namespace ptsb

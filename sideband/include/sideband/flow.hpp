@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "sideband/code_sources.hpp"
@@ -14,6 +15,8 @@
 #include "sideband/recording.hpp"
 
 namespace ptsb {
+
+class EdgeCounts;
 
 enum class Walker : std::uint8_t { graph, libipt };
 
@@ -94,11 +97,15 @@ class PTSB_EXPORT Flow {
       Value value;
     };
     std::deque<Own> all;
-    const auto make_fold = [&]() -> Fold {
-      Value& own = all.emplace_back(Own{make()}).value;
-      return [&own](const Item& item, std::uint64_t position) { own.add(item, position); };
-    };
-    fold_each(make_fold, on_progress);
+    const auto add_value = [&]() -> Value& { return all.emplace_back(Own{make()}).value; };
+    if constexpr (std::is_same_v<Value, EdgeCounts>) {
+      fold_edges(add_value, on_progress);
+    } else {
+      const auto make_fold = [&]() -> Fold {
+        return [&own = add_value()](const Item& item, std::uint64_t at) { own.add(item, at); };
+      };
+      fold_each(make_fold, on_progress);
+    }
     for (; all.size() > 1; all.pop_back()) all.front().value.merge(std::move(all.back().value));
     return std::move(all.front().value);
   }
@@ -116,6 +123,9 @@ class PTSB_EXPORT Flow {
 
  private:
   void fold_each(const std::function<Fold()>& make_fold, const std::function<void()>& on_progress);
+  // The same, but faster, since it needs no list of the runs.
+  void fold_edges(const std::function<EdgeCounts&()>& add_value,
+                  const std::function<void()>& on_progress);
 
   class Pipeline;
   std::unique_ptr<Pipeline> pipeline_;

@@ -40,8 +40,16 @@ struct DecodedItem {
   Doubt doubt = Doubt::none;
 };
 
+// What a piece is decoded for. Each needs less than the one before.
+enum class Purpose : std::uint8_t {
+  all_items,
+  folding,         // of the events, only those that merging needs
+  counting_edges,  // strides will do in place of runs
+};
+
 struct DecodedPiece {
   RunBuffer runs;
+  Strides strides;
   std::vector<DecodedItem> items;
   std::uint64_t bytes = 0, libipt_bytes = 0;
   code::Lookups lookups;  // may leave out what the same job looked up for an earlier piece

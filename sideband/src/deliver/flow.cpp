@@ -4,6 +4,7 @@
 
 #include <sched.h>
 
+#include "deliver/edge_folder.hpp"
 #include "deliver/explainer.hpp"
 #include "deliver/long_batches.hpp"
 #include "deliver/merger.hpp"
@@ -95,12 +96,13 @@ class Flow::Pipeline {
         },
         [&] { renderer.finish(); });
   }
-  void fold(const std::function<Fold()>& make_fold, const std::function<void()>& on_progress) {
+  void fold(const flow::PieceFolder::MakeFolder& make_folder, flow::Purpose purpose,
+            const std::function<void()>& on_progress) {
     if (failure_) std::rethrow_exception(failure_);
-    flow::PieceFolder folder(pool_, make_fold);
+    flow::PieceFolder folder(pool_, make_folder);
     // Its piece may have been merged already.
     const flow::DecodedItem* waiting = current_;
-    merger_.on_merged([&](std::shared_ptr<flow::DecodedPiece> piece) {
+    merger_.on_merged(purpose, [&](std::shared_ptr<flow::DecodedPiece> piece) {
       folder.add(std::move(piece));
       if (on_progress) on_progress();
     });
@@ -116,7 +118,7 @@ class Flow::Pipeline {
           }
         },
         [&] { folder.finish(); });
-    merger_.on_merged({});
+    merger_.on_merged(flow::Purpose::all_items, {});
   }
 
  private:
@@ -183,13 +185,13 @@ class Flow::Pipeline {
 
   void mark_thread_start(flow::DecodedItem& decoded) {
     const flow::ThreadLife* thread = decoded.thread;
-    if (thread == nullptr || thread->parent == nullptr ||
-        std::holds_alternative<Event>(decoded.item) || has_begun_[thread->thread.serial]) {
-      return;
-    }
-    has_begun_[thread->thread.serial] = true;
+    if (thread == nullptr || std::holds_alternative<Event>(decoded.item)) return;
+    auto has_begun = has_begun_[flow::place_of(decoded.item).thread.serial];
+    if (has_begun) return;
+    has_begun = true;
     auto* batch = std::get_if<Batch>(&decoded.item);
-    if (batch != nullptr && decoded.slice->position == 0 && selection_.wants(thread->start.time) &&
+    if (batch != nullptr && thread->parent != nullptr && decoded.slice->position == 0 &&
+        selection_.wants(thread->start.time) &&
         !selection_.times().has_hole_between(thread->start.time, batch->place.time) &&
         !selection_.skipped_start(thread->thread)) {
       batch->start = &thread->start;
@@ -256,7 +258,14 @@ void Flow::render(const std::function<Format()>& make_format,
 
 void Flow::fold_each(const std::function<Fold()>& make_fold,
                      const std::function<void()>& on_progress) {
-  pipeline_->fold(make_fold, on_progress);
+  pipeline_->fold([&] { return flow::folder_of(make_fold()); }, flow::Purpose::folding,
+                  on_progress);
+}
+
+void Flow::fold_edges(const std::function<EdgeCounts&()>& add_value,
+                      const std::function<void()>& on_progress) {
+  pipeline_->fold([&] { return std::make_unique<flow::EdgeFolder>(add_value()); },
+                  flow::Purpose::counting_edges, on_progress);
 }
 
 const Completeness& Flow::completeness() const { return pipeline_->completeness(); }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "timeline/prefetch.hpp"
+
 namespace ptsb::flow {
 namespace {
 
@@ -10,12 +12,6 @@ namespace {
 constexpr std::size_t pieces_ahead_per_job = 3, counted_pieces_ahead_per_job = 12;
 // With more buffers, a piece's items have left the cache by the time that they are merged.
 constexpr std::size_t buffers_in_cache = 4;
-
-void prefetch(const DecodedItem* decoded) {
-  constexpr std::size_t cache_line = 64;
-  for (std::size_t at = 0; at < sizeof *decoded; at += cache_line)
-    __builtin_prefetch(reinterpret_cast<const char*>(decoded) + at);
-}
 
 }  // namespace
 
@@ -64,9 +60,9 @@ void Merger::submit(std::uint32_t buffer) {
   Cursor& cursor = cursors_[buffer];
   auto result = spare_piece();
   auto task = pool_.submit([this, buffer, piece = selection_.pieces(buffer)[cursor.submitted],
-                            out = result, skips_events = take_merged_ != nullptr](unsigned job) {
+                            out = result, purpose = purpose_](unsigned job) {
     if (!decoders_[job]) decoders_[job] = make_decoder_();
-    decoders_[job]->decode(buffer, piece, skips_events, *out);
+    decoders_[job]->decode(buffer, piece, purpose, *out);
   });
   cursor.pending.push_back({std::move(result), std::move(task)});
   ++ahead_;
@@ -106,7 +102,7 @@ void Merger::enqueue(std::uint32_t buffer) {
   Cursor& cursor = cursors_[buffer];
   if (cursor.next_item < cursor.piece->items.size()) {
     const DecodedItem& decoded = cursor.piece->items[cursor.next_item];
-    if (cursors_.size() > buffers_in_cache) prefetch(&decoded + 1);
+    if (cursors_.size() > buffers_in_cache) prefetch(&decoded + 2);
     cursor.order = std::max(cursor.order, by_ticks_ ? Time{raw(decoded.tick)} : decoded.order);
     const QueueEntry entry{cursor.order, decoded.slice != nullptr ? decoded.slice->sequence : 0,
                            buffer};

@@ -21,8 +21,9 @@ class Merger {
   DecodedItem* next();
   [[nodiscard]] const std::shared_ptr<DecodedPiece>& piece() const { return last_piece_; }
   // From now on, each piece is given to `take` once all of its items have been taken and the next
-  // is asked for. The jobs may leave out events that merging does not need.
-  void on_merged(std::function<void(std::shared_ptr<DecodedPiece>)> take) {
+  // is asked for.
+  void on_merged(Purpose purpose, std::function<void(std::shared_ptr<DecodedPiece>)> take) {
+    purpose_ = purpose;
     take_merged_ = std::move(take);
   }
   [[nodiscard]] const FlowProgress& progress() const { return progress_; }
@@ -76,6 +77,7 @@ class Merger {
   std::size_t ahead_ = 0;  // pieces that are submitted and not yet taken
   std::vector<std::shared_ptr<DecodedPiece>> used_;  // reused once nobody else holds them
   std::shared_ptr<DecodedPiece> last_piece_;
+  Purpose purpose_ = Purpose::all_items;
   std::function<void(std::shared_ptr<DecodedPiece>)> take_merged_;
   std::shared_ptr<DecodedPiece> merged_;  // for that
   FlowProgress progress_;

@@ -53,9 +53,10 @@ bool is_traced_later(const Schedule& schedule, Tick end) {
 // Whether a traced thread was on the CPU for longer than the shortest pause in this time.
 bool runs_untraced(const Timeline& timeline, const Schedule& schedule, Tick from, Tick until) {
   for (const Slice& slice : slices_during(schedule, from, until)) {
-    if (!timeline.expects_trace(slice)) continue;
     const Tick begin = std::max(from, slice.user_begin);
-    if (saturated_sum(begin, shortest_pause_ns) < std::min(until, slice.user_end)) return true;
+    if (saturated_sum(begin, shortest_pause_ns) < std::min(until, slice.user_end) &&
+        timeline.expects_trace(slice))
+      return true;
   }
   return false;
 }

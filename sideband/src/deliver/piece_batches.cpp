@@ -18,7 +18,9 @@ WalkResult& PieceDecoder::walk(const Segment& segment, const CodeView& code, Wal
     walker_.code().select(code.for_privilege(segment.kernel), segment.mode);
     return walker_.last_result();
   }
-  return walker_.walk(scanned_.scan, segment, code, {selection_.options().walker, keep_runs, true},
+  return walker_.walk(scanned_.scan, segment, code,
+                      {selection_.options().walker, keep_runs, true,
+                       keeps_strides_ && !keep_runs ? &result_->strides : nullptr},
                       at, result_->runs);
 }
 

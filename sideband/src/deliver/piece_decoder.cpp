@@ -13,9 +13,9 @@ constexpr std::size_t most_runs_kept = 1 << 19;
 
 }  // namespace
 
-void PieceDecoder::decode(std::uint32_t buffer, const Piece& piece, bool skips_events,
+void PieceDecoder::decode(std::uint32_t buffer, const Piece& piece, Purpose purpose,
                           DecodedPiece& result) {
-  skips_events_ = skips_events;
+  skips_events_ = purpose != Purpose::all_items;
   buffer_ = buffer;
   trace_ = &traces_[buffer];
   stretch_ = &trace_->stretches()[piece.stretch];
@@ -24,11 +24,12 @@ void PieceDecoder::decode(std::uint32_t buffer, const Piece& piece, bool skips_e
   counted_.clear();
   placer_.place(*trace_, piece, scanned_, placement_);
   const FlowOptions& options = selection_.options();
-  // If the last piece needed its runs, this one is likely to.
-  const bool keep_runs = std::exchange(needs_runs_, false) || !options.counts_only ||
-                         selection_.times().is_limited() || loses_trace(piece);
   const bool may_count =
       !selection_.times().is_limited() && options.walker == Walker::graph && config_.has_tnt;
+  keeps_strides_ = purpose == Purpose::counting_edges && !options.counts_only && may_count;
+  // If the last piece needed its runs, this one is likely to.
+  bool keep_runs = std::exchange(needs_runs_, false) || !(options.counts_only || keeps_strides_) ||
+                   selection_.times().is_limited() || loses_trace(piece);
   const auto add_all_within = [&](std::size_t most_runs) {
     result.runs.limit = most_runs;
     if (!add_all(piece, keep_runs)) add_all(piece, true);
@@ -37,6 +38,7 @@ void PieceDecoder::decode(std::uint32_t buffer, const Piece& piece, bool skips_e
   counts_long_segments_ = false;
   if (!add_all_within(may_count ? most_runs_kept : RunBuffer::most) && may_count) {
     counts_long_segments_ = true;
+    keep_runs = keep_runs || keeps_strides_;
     add_all_within(RunBuffer::most);
   }
 
@@ -75,6 +77,7 @@ bool PieceDecoder::runs_suspect_code(const DecodedItem& decoded) const {
 bool PieceDecoder::add_all(const Piece& piece, bool keep_runs) {
   result_->runs.size = 0;
   result_->runs.has_overflowed = false;
+  result_->strides.clear();
   result_->items.clear();
   first_runs_.clear();
   suspect_files_.clear();
@@ -100,25 +103,42 @@ bool PieceDecoder::add_all(const Piece& piece, bool keep_runs) {
       add_untraced_span(untraced[0]);
     }
   };
-  const auto add_all_before = [&](const PlacedSegment* next) {
-    for (; !events.empty() && (next == nullptr || events[0].segments_before <= next->scan_index);
-         events = events.subspan(1)) {
-      if (events[0].owner != TraceEvent::Owner::previous) add_losses_up_to(events[0].offset);
-      if (skips_events_ && can_skip(events[0], next)) {
-        skipped_time_ = std::max(events[0].time, owner_.order);
-      } else {
-        add_event(events[0], next);
-      }
+  const auto add_found = [&](const TraceEvent& event, const PlacedSegment* next) {
+    if (event.owner != TraceEvent::Owner::previous) add_losses_up_to(event.offset);
+    if (can_skip(event)) {
+      skipped_time_ = std::max(event.time, owner_.order);
+    } else {
+      add_event(event, next);
     }
-    add_losses_up_to(next != nullptr ? next->segment.offset : scanned_.end);
+  };
+  // Adds what lies before the scanned segment with this index, or after the last.
+  const auto add_between = [&](std::size_t index, const PlacedSegment* next) {
+    const auto add_found_before = [&](std::uint64_t offset) {
+      for (; !events.empty() && events[0].segments_before <= index && events[0].offset < offset;
+           events = events.subspan(1)) {
+        add_found(events[0], next);
+      }
+    };
+    const Segment* const after = scanned_.scan.segments.data() + index;
+    if (index != 0 && after[-1].end_kind == Segment::End::disabled && !after[-1].enters_guest) {
+      add_found_before(after[-1].end_offset);
+      add_disabled(after[-1]);
+    }
+    add_found_before(UINT64_MAX);
+    if (next == nullptr || after->start_kind != Segment::Start::enabled) return;
+    add_losses_up_to(after->offset);
+    add_enabled(*after, *next);
   };
 
   WalkState at;
+  std::size_t begun = 0;  // scanned segments
   for (const PlacedSegment& placed : placement_.segments) {
-    add_all_before(&placed);
+    if (placed.scan_index == begun) add_between(begun++, &placed);
+    add_losses_up_to(placed.segment.offset);
     if (!add_segment(placed, at, keep_runs)) return false;
   }
-  add_all_before(nullptr);
+  add_between(begun, nullptr);
+  add_losses_up_to(scanned_.end);
   add_end(piece);
   return true;
 }

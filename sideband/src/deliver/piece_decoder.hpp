@@ -29,8 +29,7 @@ class PieceDecoder {
                     ? &counted_
                     : nullptr) {}
 
-  // With `skips_events`, it leaves out those that merging does not need.
-  void decode(std::uint32_t buffer, const Piece& piece, bool skips_events, DecodedPiece& result);
+  void decode(std::uint32_t buffer, const Piece& piece, Purpose purpose, DecodedPiece& result);
 
  private:
   // The thread that the next items belong to, and where they go in the merge.
@@ -59,6 +58,10 @@ class PieceDecoder {
   void add_start(const Piece& piece);
   void add_end(const Piece& piece);
   void add_event(const TraceEvent& found, const PlacedSegment* next);
+  void add_enabled(const Segment& scanned, const PlacedSegment& next);
+  void add_disabled(const Segment& scanned);
+  void add_trace_switch(Event::Kind kind, std::uint64_t offset, Time time,
+                        const std::optional<Address>& to);
   void add_untraced_span(const UntracedSpan& span);
   bool may_end_in_mremap(const Block* block) {
     return block->ending == Ending::far_call &&
@@ -83,7 +86,7 @@ class PieceDecoder {
   [[nodiscard]] bool follows_batch() const {
     return !result_->items.empty() && std::holds_alternative<Batch>(result_->items.back().item);
   }
-  [[nodiscard]] bool can_skip(const TraceEvent& found, const PlacedSegment* next) const;
+  [[nodiscard]] bool can_skip(const TraceEvent& found) const;
 
   const Timeline& timeline_;
   const TraceConfig& config_;
@@ -103,6 +106,7 @@ class PieceDecoder {
   LookupCache<bool> mremap_blocks_;
   bool counts_long_segments_ = false;
   bool skips_events_ = false;
+  bool keeps_strides_ = false;
   bool is_unbroken_ = false;  // the piece shows no loss of trace
   Time skipped_time_{};       // of the last event that was left out, if no item has followed it
   Owner owner_;

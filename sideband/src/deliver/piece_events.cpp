@@ -50,21 +50,33 @@ void PieceDecoder::add_untraced_span(const UntracedSpan& span) {
   owner_ = before;
 }
 
-// Merging learns nothing from tracing being disabled or enabled right after flow. Where no trace is
-// lost, it needs no other event either, except the interrupt at an INT n.
-bool PieceDecoder::can_skip(const TraceEvent& found, const PlacedSegment* next) const {
-  const auto* kind = std::get_if<Event::Kind>(&found.what);
-  if (kind == nullptr || !follows_batch()) return false;
-  switch (*kind) {
-    case Event::Kind::disabled:
-      return found.owner == TraceEvent::Owner::previous;
-    case Event::Kind::enabled:
-      return found.owner == TraceEvent::Owner::next && next != nullptr;
-    case Event::Kind::interrupt:
-      return is_unbroken_ && at_fup_.unproven_int == nullptr;
-    default:
-      return is_unbroken_;
+void PieceDecoder::add_enabled(const Segment& scanned, const PlacedSegment& next) {
+  if (!skips_events_ || !follows_batch()) set_owner(next);
+  add_trace_switch(Event::Kind::enabled, scanned.offset, scanned.time, scanned.begin);
+}
+
+void PieceDecoder::add_disabled(const Segment& scanned) {
+  add_trace_switch(Event::Kind::disabled, scanned.end_offset, scanned.end_time, scanned.end);
+}
+
+// Merging learns nothing from tracing being disabled or enabled right after flow.
+void PieceDecoder::add_trace_switch(Event::Kind kind, std::uint64_t offset, Time time,
+                                    const std::optional<Address>& to) {
+  if (skips_events_ && follows_batch()) {
+    skipped_time_ = std::max(time, owner_.order);
+    return;
   }
+  Event& event = add<Event>(offset, time);
+  event.kind = kind;
+  event.to = to;
+  select_last(selection_.wants(event.place, false));
+}
+
+// Where no trace is lost, merging needs no event after flow, except the interrupt at an INT n.
+bool PieceDecoder::can_skip(const TraceEvent& found) const {
+  const auto* kind = std::get_if<Event::Kind>(&found.what);
+  return is_unbroken_ && kind != nullptr && follows_batch() &&
+         (*kind != Event::Kind::interrupt || at_fup_.unproven_int == nullptr);
 }
 
 void PieceDecoder::add_event(const TraceEvent& found, const PlacedSegment* next) {

@@ -8,14 +8,27 @@
 
 namespace ptsb::flow {
 
+// What one job adds its share of the flow to.
+class JobFolder {
+ public:
+  virtual ~JobFolder() = default;
+  virtual void add(const Item& item, std::uint64_t position) = 0;
+  // Adds the items that have a position.
+  virtual void add(const DecodedPiece& piece) = 0;
+  virtual void finish() {}
+};
+
+std::unique_ptr<JobFolder> folder_of(Flow::Fold fold);
+
 // Unless finish() has returned, the pool must be stopped before this is destroyed.
 class PieceFolder {
  public:
-  PieceFolder(TaskPool& pool, const std::function<Flow::Fold()>& make_fold);
+  using MakeFolder = std::function<std::unique_ptr<JobFolder>()>;
+
+  PieceFolder(TaskPool& pool, const MakeFolder& make_folder);
 
   // For an item that is in no piece.
-  void add_now(const Item& item, std::uint64_t position) { folds_[0](item, position); }
-  // Folds the items that have a position.
+  void add_now(const Item& item, std::uint64_t position) { folders_[0]->add(item, position); }
   void add(std::shared_ptr<DecodedPiece> piece);
   void finish();
 
@@ -28,7 +41,7 @@ class PieceFolder {
   void wait_for_oldest();
 
   TaskPool& pool_;
-  std::vector<Flow::Fold> folds_;  // by job
+  std::vector<std::unique_ptr<JobFolder>> folders_;  // by job
   std::deque<Pending> pending_;
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "packets/trace_config.hpp"
 #include "sideband/packet.hpp"
@@ -41,8 +42,8 @@ class Clock {
   // through an overflow and in a guest, but a guest's TSC is its own.
   std::optional<Time> on_packet(const RawPacket& packet, bool in_guest = false);
   std::optional<Time> on_mtc(std::uint8_t payload);
-  // For an MTC whose time is not needed, if another follows at once.
-  void count_mtc(std::uint8_t payload);
+  // The time of the last in a row of MTC packets. The one before them must have given a time.
+  Time on_mtcs(Bytes packets);
   std::optional<Time> on_cyc(std::uint64_t cycles);
   [[nodiscard]] std::optional<Time> to_time(std::uint64_t tsc) const;
 
@@ -50,6 +51,7 @@ class Clock {
   std::optional<Time> on_tsc(std::uint64_t low_56_bits);
   void on_tma(std::uint16_t crystal, std::uint16_t fast_counter);
   void on_cbr(std::uint8_t ratio);
+  std::optional<Time> count_mtc_periods(std::uint64_t periods, std::uint8_t last_payload);
   std::optional<Time> set_tsc(std::uint64_t tsc);
 
   const TraceConfig& config_;
@@ -67,17 +69,24 @@ class Clock {
 };
 
 // These are inline, since a call would pass each result through memory and stall on it.
-[[gnu::always_inline]] inline void Clock::count_mtc(std::uint8_t payload) {
-  if (mtc_mask_ == 0) return;
-  const std::uint32_t periods = (payload - mtc_) & mtc_mask_;
-  mtc_ = payload;
-  mtc_mask_ = 0xff;
-  crystal_ticks_ += std::int64_t{periods} << config_.libipt.mtc_freq;
-}
-
 [[gnu::always_inline]] inline std::optional<Time> Clock::on_mtc(std::uint8_t payload) {
   if (mtc_mask_ == 0) return {};
-  count_mtc(payload);
+  return count_mtc_periods((payload - mtc_) & mtc_mask_, payload);
+}
+
+[[gnu::always_inline]] inline Time Clock::on_mtcs(Bytes packets) {
+  std::uint64_t periods = 0;
+  auto payload = static_cast<std::uint8_t>(mtc_);
+  for (std::size_t at = 1; at < packets.size(); at += 2)
+    periods += static_cast<std::uint8_t>(packets[at] - std::exchange(payload, packets[at]));
+  return count_mtc_periods(periods, payload).value_or(Time{});
+}
+
+[[gnu::always_inline]] inline std::optional<Time> Clock::count_mtc_periods(
+    std::uint64_t periods, std::uint8_t last_payload) {
+  mtc_ = last_payload;
+  mtc_mask_ = 0xff;
+  crystal_ticks_ += static_cast<std::int64_t>(periods << config_.libipt.mtc_freq);
   const pt_config& libipt = config_.libipt;
   const auto ticks = static_cast<std::uint64_t>(std::max<std::int64_t>(crystal_ticks_, 0));
   return set_tsc(

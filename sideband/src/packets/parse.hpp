@@ -21,7 +21,6 @@ class LastIp {
  public:
   // Undoes the compression. False if the IP is suppressed.
   bool update(unsigned ip_bytes, std::uint64_t payload) {
-    constexpr std::uint64_t masks[8] = {0, 0xffff, 0xffff'ffff, 0, 0xffff'ffff'ffff, 0, ~0ULL, 0};
     ip_ = ip_bytes == sign_extended
               ? static_cast<std::uint64_t>(static_cast<std::int64_t>(payload << 16) >> 16)
               : (ip_ & ~masks[ip_bytes]) | (payload & masks[ip_bytes]);
@@ -33,6 +32,8 @@ class LastIp {
 
  private:
   static constexpr unsigned sign_extended = 3, full = 6;
+  static constexpr std::uint64_t masks[8] = {0,     0xffff, 0xffff'ffff, 0, 0xffff'ffff'ffff, 0,
+                                             ~0ULL, 0};
   std::uint64_t ip_ = 0;
 };
 

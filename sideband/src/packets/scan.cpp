@@ -64,16 +64,20 @@ struct ShortTnts {
 
 struct ShortCyc {
   std::uint64_t cycles = 0;
-  unsigned size =
-      0;  // 0 if the bytes are no CYC of one or two bytes, or may be one that an erratum cut
+  // 0 if the bytes are no CYC of up to three bytes, or may be one that an erratum cut.
+  unsigned size = 0;
 };
 
-ShortCyc short_cyc_in(std::uint8_t first, std::uint8_t second) {
+ShortCyc short_cyc_in(const std::uint8_t* bytes) {
   constexpr std::uint8_t start_of_overflow = 2;
-  const unsigned has_second = first >> 2 & 1U;
-  if (!is_cyc(first) || (has_second != 0 && ((second & 1) != 0 || second == start_of_overflow)))
-    return {};
-  return {(unsigned{first} >> 3) + has_second * (unsigned{second} >> 1 << 5), 1 + has_second};
+  const unsigned first = bytes[0], has_second = first >> 2 & 1U, second = bytes[1] * has_second;
+  if (!is_cyc(bytes[0]) || second == start_of_overflow) return {};
+  const std::uint64_t cycles = (first >> 3) + (second >> 1 << 5);
+  if ((second & 1) == 0) [[likely]]
+    return {cycles, 1 + has_second};
+  const unsigned third = bytes[2];
+  if ((third & 1) != 0 || third == start_of_overflow) return {};
+  return {cycles + (third >> 1 << 12), 3};
 }
 
 class PacketReader {
@@ -85,7 +89,7 @@ class PacketReader {
         skips_guests_(config.by_linux),
         parser_(config.errata),
         clock_(config, input.reference),
-        segmenter_(scan, config) {}
+        segmenter_(scan, config, input.trace.size()) {}
 
   // Reads one PSB period after another. After damage it goes on at the next PSB.
   bool read(std::size_t size) {
@@ -119,9 +123,7 @@ class PacketReader {
       segmenter_.at(size);
       segmenter_.close_at_psb(psb_);
     }
-    const bool still_tracing = segmenter_.finish();
-    segmenter_.end_scan();
-    return still_tracing;
+    return segmenter_.finish();
   }
 
   Time first_time() {
@@ -265,17 +267,16 @@ class PacketReader {
 
   // MTC packets go on while tracing is off. Of such a row, only the first and the last time matter.
   void read_mtcs(std::size_t stop) {
-    const auto read_time = [&] {
-      segmenter_.on_time(Packet::Kind::timestamp, clock_.on_mtc(trace_[at_ + 1]));
-      at_ += 2;
-    };
-    read_time();
-    if (segmenter_.is_open() || at_ + 2 > stop || trace_[at_] != mtc_opcode) return;
-    std::size_t at = at_;
-    for (; at + 4 <= stop && trace_[at + 2] == mtc_opcode; at += 2)
-      clock_.count_mtc(trace_[at + 1]);
-    segmenter_.at(at_ = at);
-    read_time();
+    const std::uint8_t* const trace = trace_.data();
+    const std::optional<Time> first = clock_.on_mtc(trace[at_ + 1]);
+    if (first) segmenter_.on_time(Packet::Kind::timestamp, *first);
+    std::size_t at = at_ += 2;
+    if (segmenter_.is_open() || !first) return;
+    while (at + 2 <= stop && trace[at] == mtc_opcode) at += 2;
+    if (at == at_) return;
+    segmenter_.at(at - 2);
+    segmenter_.on_later_timestamp(clock_.on_mtcs({trace + at_, trace + at}));
+    at_ = at;
   }
 
   // Inside a PEBS block, some bytes that look like a TNT are not.
@@ -287,7 +288,7 @@ class PacketReader {
     return true;
   }
 
-  // Reads TNT, TIP, MTC and short CYC packets for as long as they stay in the open segment.
+  // Reads TNT, TIP, MTC, PAD and short CYC packets for as long as they stay in the open segment.
   void read_plain_packets(std::size_t stop) {
     // Each of them, and a CYC after a TIP, lies within this many bytes.
     constexpr std::size_t reach = 16;
@@ -297,7 +298,7 @@ class PacketReader {
     std::size_t at = at_;
     LastIp last_ip = last_ip_;
     Segmenter::Appender out(segmenter_);
-    while (at < end && !out.is_full()) {
+    while (at < end) {
       const std::uint8_t byte = trace[at];
       if (is_short_tnt(byte)) {
         const ShortTnts tnts =
@@ -319,16 +320,18 @@ class PacketReader {
         if (const auto time = clock_.on_mtc(trace[at + 1]))
           out.add_time(at, Packet::Kind::timestamp, *time);
         at += 2;
-      } else if (const ShortCyc cyc = short_cyc_in(byte, trace[at + 1]); cyc.size != 0) {
+      } else if (const ShortCyc cyc = short_cyc_in(trace + at); cyc.size != 0) {
         if (const auto time = clock_.on_cyc(cyc.cycles))
           out.add_time(at, Packet::Kind::cyc_time, *time);
         at += cyc.size;
         // Usually one TNT follows, and then the next CYC.
         if (const std::uint8_t next = trace[at];
-            is_short_tnt(next) && is_cyc(trace[at + 1]) && at < end && !out.is_full()) {
+            is_short_tnt(next) && is_cyc(trace[at + 1]) && at < end) {
           const ShortTnts tnt = short_tnt_in(next);
           out.add_tnt(at++, tnt.bits, tnt.count, tnt.last);
         }
+      } else if (const std::uint64_t word = word_at(trace + at); byte == 0 && word != 0) {
+        at += static_cast<std::size_t>(std::countr_zero(word)) / 8;
       } else {
         break;
       }

@@ -76,8 +76,8 @@ struct Segment {
   std::optional<Address> end;    // see End
   // It began between `earliest` and `latest_begin`, and had ended by `latest_end`.
   Time earliest{}, latest_begin = end_of_time, latest_end = end_of_time;
-  Time last_timestamp{};  // the last one before its end
-  Time time{};            // the best estimate of its start
+  Time last_timestamp{};    // the last one before its end
+  Time time{}, end_time{};  // the best estimates of its start and its end
   Start start_kind = Start::resync;
   End end_kind = End::at_last_packet;
   Mode mode = Mode::bits64;
@@ -89,6 +89,7 @@ struct Segment {
   bool damaged = false;        // damaged bytes follow, and may have begun inside it
   bool then_disabled = false;  // TIP.PGD follows the FUP that interrupts it
   bool then_int = false;       // a CFE says that the FUP that interrupts it names an INT n that ran
+  bool enters_guest = false;   // that, and no TIP.PGD, is what has disabled it
   bool then_pip = false;       // a PIP lies between its last branch and its TIP.PGD
   std::uint8_t overtaken_by = 0;  // as in a Packet, if it starts at a TIP after lost trace
   std::uint8_t core_ratio = 0;
@@ -99,7 +100,8 @@ struct Segment {
   }
 };
 
-// An event or a gap that the packets show between two segments.
+// An event or a gap that the packets show between two segments. The most frequent two get none: a
+// segment itself says whether a TIP.PGE starts it, and a TIP.PGD ends it.
 struct TraceEvent {
   // Which of the two segments ran in the same thread as the event.
   enum class Owner : std::uint8_t { previous, next, unknown };

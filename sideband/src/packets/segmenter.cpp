@@ -31,8 +31,9 @@ void Segmenter::open(const std::optional<Address>& begin, Segment::Start start_k
 }
 
 void Segmenter::close(Segment::End end_kind, const std::optional<Address>& end) {
-  packet_ranges_.emplace_back(first_packet_, scan_.packets.size());
   Segment& closed = scan_.segments.emplace_back(open_);
+  closed.packets = {scan_.packets.data() + first_packet_, scan_.packets.size() - first_packet_};
+  closed.end_time = time_;
   closed.end_offset = scan_.base + offset_;
   closed.last_timestamp = timestamp_;
   closed.end_kind = end_kind;
@@ -138,7 +139,6 @@ bool Segmenter::on_enable(const std::optional<Address>& target) {
   if (state_ != State::off && state_ != State::lost) return false;
   settle(TraceEvent::Owner::unknown);
   last_tnt_ = {};
-  add(Event::Kind::enabled, TraceEvent::Owner::next).to = *target;
   open(target, Segment::Start::enabled);
   return true;
 }
@@ -155,8 +155,7 @@ bool Segmenter::on_disable(const std::optional<Address>& target) {
   if (is_open()) {
     open_.then_pip = has_pip_after_last_branch();
     close(Segment::End::disabled, target);
-    TraceEvent& event = add(Event::Kind::disabled, TraceEvent::Owner::previous);
-    if (target) event.to = *target;
+    settle(TraceEvent::Owner::previous);
   } else if (state_ != State::lost) {  // erratum APL11 puts a TIP.PGD after an overflow
     return false;
   }
@@ -246,7 +245,10 @@ void Segmenter::on_pip(bool in_guest) {
   }
   guest_is_reported_ = is_open() || state_ == State::interrupted;
   if (state_ == State::interrupted) end_interrupt({});
-  if (is_open()) close(Segment::End::disabled);
+  if (is_open()) {
+    open_.enters_guest = true;
+    close(Segment::End::disabled);
+  }
   settle(guest_is_reported_ ? TraceEvent::Owner::previous : TraceEvent::Owner::unknown);
   if (guest_is_reported_) add(GapCause::guest, TraceEvent::Owner::previous);
   after_loss_ = true;
@@ -259,16 +261,13 @@ void Segmenter::report_guest() {
 
 void Segmenter::note_timestamp() {
   scan_.last_timestamp = timestamp_ = time_;
-  for (Segment& segment :
-       std::span(scan_.segments).subspan(std::exchange(first_unbounded_, scan_.segments.size()))) {
+  for (; first_unbounded_ != scan_.segments.size(); ++first_unbounded_) {
+    Segment& segment = scan_.segments[first_unbounded_];
     segment.latest_end = timestamp_;
     segment.latest_begin = std::min(segment.latest_begin, timestamp_);
   }
-  for (TraceEvent& event :
-       std::span(scan_.events)
-           .subspan(std::exchange(first_unbounded_event_, scan_.events.size()))) {
-    event.latest = timestamp_;
-  }
+  for (; first_unbounded_event_ != scan_.events.size(); ++first_unbounded_event_)
+    scan_.events[first_unbounded_event_].latest = timestamp_;
   if (is_open()) open_.latest_begin = std::min(open_.latest_begin, timestamp_);
 }
 
@@ -332,13 +331,6 @@ bool Segmenter::finish() {
   after_loss_ = true;
   last_tnt_ = {};
   return was_on;
-}
-
-void Segmenter::end_scan() {
-  for (std::size_t i = 0; i < packet_ranges_.size(); ++i) {
-    const auto [first, end] = packet_ranges_[i];
-    scan_.segments[i].packets = {scan_.packets.data() + first, end - first};
-  }
 }
 
 }  // namespace ptsb::flow

@@ -18,7 +18,11 @@ struct PsbPlus {
 // The on_...() functions that return bool give false if that packet cannot come at this point.
 class Segmenter {
  public:
-  Segmenter(Scan& scan, const TraceConfig& config) : scan_(scan), config_(config) {}
+  // `size` is that of the trace, which bounds the number of packets. So they never move.
+  Segmenter(Scan& scan, const TraceConfig& config, std::size_t size)
+      : scan_(scan), config_(config) {
+    scan.packets.reserve(size + 1);
+  }
 
   // Sets the offset of the packet that comes next.
   void at(std::size_t offset) { offset_ = static_cast<std::uint32_t>(offset); }
@@ -33,19 +37,12 @@ class Segmenter {
    public:
     explicit Appender(Segmenter& segmenter)
         : segmenter_(segmenter),
+          out_(segmenter.scan_.packets.data() + segmenter.scan_.packets.size()),
           last_tnt_(segmenter.last_tnt_),
-          in_kernel_(segmenter.open_.kernel) {
-      // The packets are written where they stay.
-      Packets& packets = segmenter.scan_.packets;
-      const std::size_t size = packets.size();
-      if (size == packets.capacity()) packets.reserve(2 * size + 1024);
-      out_ = packets.data() + size;
-      limit_ = packets.data() + packets.capacity();
-    }
+          in_kernel_(segmenter.open_.kernel) {}
     Appender(const Appender&) = delete;
     Appender& operator=(const Appender&) = delete;
 
-    [[nodiscard]] bool is_full() const { return out_ == limit_; }
     [[nodiscard]] bool stays_in_segment(Address target) const {
       return is_kernel(target) == in_kernel_;
     }
@@ -82,7 +79,7 @@ class Segmenter {
     }
 
     Segmenter& segmenter_;
-    Packet *out_, *limit_;
+    Packet* out_;
     LastTnt last_tnt_;
     bool in_kernel_;
   };
@@ -110,6 +107,8 @@ class Segmenter {
   void on_time(Packet::Kind kind, const std::optional<Time>& time) {
     if (time) on_time(kind, *time);
   }
+  // The timestamp after another one, with no segment open.
+  void on_later_timestamp(Time time) { scan_.last_timestamp = timestamp_ = time_ = time; }
   void on_frequency(std::uint8_t ratio);
   void on_overflow();
   // The packets from this offset in the buffer on go to a new segment. It starts where the last
@@ -124,8 +123,6 @@ class Segmenter {
   void on_damage(std::string_view detail);
   // Closes the open segment where the trace ends or is lost. Returns whether tracing was enabled.
   bool finish();
-  // Points each segment at its packets, which no longer move in memory.
-  void end_scan();
 
   // Whether the trace is of a guest that is not decoded.
   [[nodiscard]] bool is_in_guest() const { return state_ == State::guest; }
@@ -194,7 +191,6 @@ class Segmenter {
   State state_ = State::lost;
   Segment open_;                  // the segment that is being read
   std::size_t first_packet_ = 0;  // of `open_`
-  std::vector<std::pair<std::size_t, std::size_t>> packet_ranges_;  // of each closed segment
   std::uint32_t offset_ = 0;
   LastTnt last_tnt_;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "code/kallsyms.hpp"
+#include "timeline/prefetch.hpp"
 
 namespace ptsb::flow {
 namespace {
@@ -16,6 +17,14 @@ constexpr std::uint64_t longest_exit_ns = 1'000'000'000;
 // Erases the candidates that meet the test, unless all do.
 void drop_if(std::vector<Candidate>& all, const auto& test) {
   if (!std::all_of(all.begin(), all.end(), test)) std::erase_if(all, test);
+}
+
+// With thousands of threads that take short turns, each is out of the cache when its turn comes.
+void prefetch_after(const Schedule& schedule, std::size_t slice) {
+  constexpr std::size_t threads_ahead = 3, slices_ahead = 10;
+  if (slice + slices_ahead >= schedule.slices.size()) return;
+  prefetch(&schedule.slices[slice + slices_ahead]);
+  if (const ThreadLife* thread = schedule.slices[slice + threads_ahead].thread) prefetch(thread);
 }
 
 }  // namespace
@@ -99,6 +108,7 @@ void CandidateFinder::find_slices(const Segment& segment) {
   if (!is_cpu) found_.common.rule = Rule::own_buffer;
   std::span<const Slice> near =
       slices_during(schedule, when.earliest, kernel ? when.latest_end : when.latest_begin, &hint_);
+  prefetch_after(schedule, hint_.slice);
   if (near.size() > 4 * most_candidates) {
     near = near.first(1);
     found_.common.put_in_doubt(Doubt::thread, Rule::too_many);
@@ -346,6 +356,44 @@ Attribution CandidateFinder::attribute(const Candidate& candidate,
   if (timeline_.lacks_switches)
     result.tick = std::max(result.tick, arrival_on_cpu(*candidate.thread));
   return result;
+}
+
+std::size_t CandidateFinder::count_in_same_slice(std::span<const Segment> next) const {
+  const Slice* const slice = found_.all[0].slice;
+  if (next.empty() || slice == nullptr || Tick{raw(next[0].latest_end)} >= slice->user_end ||
+      !timeline_.timed || !config_.time || timeline_.lacks_switches || timeline_.is_callers_own ||
+      explains_ || !stretch_->aux_begin) {
+    return 0;
+  }
+  ScheduleHint hint = hint_;
+  const auto anchors = anchors_after(*trace_, *stretch_, next[0].offset, &hint);
+  const Tick until = anchors.empty() ? slice->user_end : std::min(slice->user_end, anchors[0].tick);
+  const std::uint64_t aux_end = anchors.empty() ? UINT64_MAX : anchors[0].offset;
+  Time earliest{raw(slice->user_begin)};
+  const auto differs = [&](const Segment& segment) {
+    return segment.kernel || segment.earliest < std::exchange(earliest, segment.last_timestamp) ||
+           segment.earliest > segment.last_timestamp || segment.earliest > segment.latest_begin ||
+           segment.latest_begin > segment.latest_end ||
+           segment.last_timestamp > segment.latest_end || Tick{raw(segment.latest_end)} >= until ||
+           stretch_->aux_offset(segment.end_offset) >= aux_end;
+  };
+  return static_cast<std::size_t>(std::ranges::find_if(next, differs) - next.begin());
+}
+
+// A segment has no candidate that a longer span of time around it lacks.
+std::optional<Attribution> CandidateFinder::attribute_all(std::span<const Segment> segments) {
+  Segment all = segments.back();
+  all.offset = segments.front().offset;
+  all.earliest = all.last_timestamp = segments.front().earliest;
+  const Candidates& found = find(all);
+  const Candidate& only = found.all[0];
+  const auto is_one_version = [](VersionRange range) { return range.oldest == range.newest; };
+  if (found.needs_search || found.common.doubt != Doubt::none || only.thread == nullptr ||
+      found.when.earliest != Tick{raw(all.earliest)} ||
+      !std::ranges::all_of(only.versions, is_one_version)) {
+    return {};
+  }
+  return attribute(only, only.versions);
 }
 
 const Anchor* CandidateFinder::stop_after(const Segment& segment, std::uint64_t next_offset) const {

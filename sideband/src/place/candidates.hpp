@@ -60,6 +60,11 @@ class CandidateFinder {
   // The attribution for one candidate of the last find(), with the newest of these versions.
   [[nodiscard]] Attribution attribute(const Candidate& candidate,
                                       const VersionRanges& versions) const;
+  // How many of the segments after the last find()'s are user code that their timestamps put in its
+  // slice, with no AUX record among them.
+  [[nodiscard]] std::size_t count_in_same_slice(std::span<const Segment> next) const;
+  // The attribution of the first of such segments, if all have the same but for its tick.
+  std::optional<Attribution> attribute_all(std::span<const Segment> segments);
   // The AUX record of the stop, if the kernel stopped the trace between this kernel segment and
   // `next_offset`.
   [[nodiscard]] const Anchor* stop_after(const Segment& segment, std::uint64_t next_offset) const;

@@ -10,6 +10,8 @@ namespace {
 // so that the result does not depend on which job places which piece.
 constexpr std::uint64_t window_block = 128 << 10;
 constexpr std::size_t windows_kept = 4;
+// Fewer segments are placed faster one by one.
+constexpr std::size_t least_alike = 3;
 
 // Replaces the placement of a piece with what the search of the window around it found. A segment
 // that the window's scan cut differently keeps the placement that it has.
@@ -78,6 +80,18 @@ void keep_ticks_in_order(std::vector<PlacedSegment>& placed) {
 
 }  // namespace
 
+// Asks once for all of them. False, with nothing placed, if they may differ.
+bool Placer::place_alike(std::span<const Segment> segments, std::uint32_t index,
+                         std::vector<PlacedSegment>& placed) {
+  const std::optional<Attribution> common = finder_.attribute_all(segments);
+  if (!common) return false;
+  for (const Segment& segment : segments) {
+    placed.emplace_back(segment, index++, *common).attribution.tick =
+        std::max(common->tick, Tick{raw(segment.earliest)});
+  }
+  return true;
+}
+
 bool Placer::place_alone(const BufferTrace& trace, const Piece& piece, const ScannedPiece& scanned,
                          bool searches_all, Placement& result) {
   finder_.select(trace, trace.stretches()[piece.stretch]);
@@ -88,12 +102,19 @@ bool Placer::place_alone(const BufferTrace& trace, const Piece& piece, const Sca
   std::optional<std::uint32_t> first;
   std::uint32_t last = 0;
   bool threads_compete = false;
-  for (std::uint32_t i = 0; i < segments.size(); ++i) {
+  for (std::uint32_t i = 0, tried_until = 0; i < segments.size(); ++i) {
     const Candidates& found = finder_.find(segments[i]);
     PlacedSegment& one = placed.emplace_back(segments[i], i);
     // Constructed in place, since reading a copy back would stall.
     new (&one.attribution) Attribution(finder_.attribute(found.all[0], found.all[0].versions));
-    if (!found.needs_search) continue;
+    if (!found.needs_search) {
+      if (i < tried_until) continue;
+      const auto rest = std::span(segments).subspan(i + 1);
+      const auto alike = rest.first(finder_.count_in_same_slice(rest));
+      tried_until = i + static_cast<std::uint32_t>(alike.size());
+      if (alike.size() >= least_alike && place_alike(alike, i + 1, placed)) i = tried_until;
+      continue;
+    }
     first = first.value_or(i);
     last = i;
     threads_compete = threads_compete || found.all.size() > 1;

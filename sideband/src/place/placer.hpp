@@ -33,6 +33,8 @@ class Placer {
     Placement placement;
   };
 
+  bool place_alike(std::span<const Segment> segments, std::uint32_t index,
+                   std::vector<PlacedSegment>& placed);
   // Places the piece without looking beyond it. Returns whether a wider window might change the
   // result.
   bool place_alone(const BufferTrace& trace, const Piece& piece, const ScannedPiece& scanned,

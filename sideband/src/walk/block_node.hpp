@@ -34,6 +34,11 @@ struct alignas(64) BlockNode : Block {
   // 0 both are its target. A link never leaves its section, so it is valid in every address space.
   std::atomic<BlockNode*> links[2] = {};
 
+  // Nodes lie in the order in which flow first reached them, so these are likely to come soon.
+  void prefetch_neighbours() const {
+    __builtin_prefetch(this + 2);
+    __builtin_prefetch(this + 3);
+  }
   // Whether it pushes on the return stack. The processor does not for a call to the next
   // instruction, which only serves to read the IP.
   [[nodiscard]] bool pushes() const {
@@ -56,6 +61,14 @@ struct alignas(64) BlockNode : Block {
     const std::uint64_t base = mode == Mode::bits16 ? raw(begin) & 0xffff'0000 : 0;
     return Address{base | (raw(sum) & 0xffff)};
   }
+};
+
+// A block in one address space. All blocks that it is linked to have the same `base`.
+struct PlacedBlock {
+  BlockNode* node;
+  std::uint64_t base;  // where the start of its file would lie
+
+  [[nodiscard]] Address address() const { return Address{base + node->offset}; }
 };
 
 }  // namespace ptsb::flow

@@ -100,10 +100,19 @@ code::CodeRange locate(const code::CodeFinder& finder, const CodeView& view, Add
 
 void CodeCursor::change_view(const CodeView& view, Mode mode) {
   if (views_.size() >= most_views) views_.clear();
-  const auto [entry, fresh] = views_.try_emplace({view, mode});
-  if (fresh) entry->second.serial = ++serials_;
-  current_ = &entry->second;
+  const auto ranges_of = [&](const CodeView& some) -> Ranges& {
+    const auto [entry, fresh] = views_.try_emplace({some, mode});
+    if (fresh) entry->second.serial = ++serials_;
+    return entry->second;
+  };
+  current_ = &ranges_of(view);
   serial_ = current_->serial;
+  if (current_->serial_of_files == 0) {
+    CodeView files = view;
+    files.versions[jit_layer] = 0;
+    current_->serial_of_files = ranges_of(files).serial;
+  }
+  serial_of_files_ = current_->serial_of_files;
   view_ = view;
   mode_ = mode;
   recent_ = {};
@@ -132,10 +141,32 @@ CodeCursor::Range CodeCursor::find_range(Address address) {
   if (address < found.begin || address >= found.end) return {address, 1, nullptr, &unmapped};
   range.dependence = dependence_of(view_, found.begin, found.end);
   range.dependence.assumed = found.is_assumed;
+  if (view_.program != nullptr) {
+    const Version& last = view_.program->jit.last();
+    range.may_get_jit_code = last.last_removal != 0 ||
+                             last.space.any_of([](auto&) { return true; }, found.begin, found.end);
+  }
   if (found.file != nullptr) {
     range.section = &blocks_.section(*found.file, found.offset, range.size, mode_);
   }
   return *sorted.insert(after, range);
+}
+
+PlacedBlock CodeCursor::cache_block(Address address) {
+  BlockNode* const node = find_block(address);
+  if (node == nullptr) return {};
+  if (++cache_misses_ == cached_blocks_.size() && cache_shift_ > 64 - most_cache_bits) {
+    cached_blocks_.assign(4 * cached_blocks_.size(), {});
+    cache_shift_ -= 2;
+  }
+  // Code that differs between versions is cached only until the next select(), so that it is
+  // counted in dependence() again.
+  return (slot_of(address) = {address,
+                              recent_.dependence.is_none() && !recent_.may_get_jit_code
+                                  ? serial_of_files_
+                                  : selection_,
+                              {node, raw(address) - node->offset}})
+      .block;
 }
 
 BlockNode* CodeCursor::find_block(Address address) {
@@ -161,6 +192,7 @@ BlockNode* CodeCursor::find_block(Address address) {
       return nullptr;
     }
     recent_.dependence.add(next.dependence);
+    recent_.may_get_jit_code = recent_.may_get_jit_code || next.may_get_jit_code;
     const Bytes more = next.section->read(end - next.begin, pt_max_insn_size);
     rest.insert(rest.end(), more.begin(), more.end());
     if (BlockNode* node = blocks_.straddling(*range.section, position, rest)) return node;

@@ -89,6 +89,7 @@ class CodeCursor {
     Section* section = nullptr;
     const code::Missing* missing = nullptr;
     VersionDependence dependence;
+    bool may_get_jit_code = false;  // in any version
 
     [[nodiscard]] bool holds(Address address) const { return address - begin < size; }
   };
@@ -109,18 +110,14 @@ class CodeCursor {
   [[nodiscard]] std::uint64_t serial() const { return serial_; }
 
   // Null if there is no code; missing() then says why.
-  BlockNode* block_at(Address address) {
-    CachedBlock& cached =
-        cached_blocks_[(raw(address) ^ raw(address) >> 11) % cached_blocks_.size()];
-    if (cached.address != address || (cached.serial != serial_ && cached.serial != selection_))
-        [[unlikely]] {
-      BlockNode* node = find_block(address);
-      if (node == nullptr) return nullptr;
-      // Code that differs between versions is cached only until the next select(), so that it is
-      // counted in dependence() again.
-      cached = {address, recent_.dependence.is_none() ? serial_ : selection_, node};
+  BlockNode* block_at(Address address) { return placed_block_at(address).node; }
+  PlacedBlock placed_block_at(Address address) {
+    const CachedBlock& cached = slot_of(address);
+    if (cached.address == address &&
+        (cached.serial == serial_of_files_ || cached.serial == selection_)) [[likely]] {
+      return cached.block;
     }
-    return cached.node;
+    return cache_block(address);
   }
   // The block at the target or at the end of `from`. Null unless both lie in one section.
   BlockNode* linked(BlockNode& from, Address from_address, bool taken) {
@@ -145,17 +142,23 @@ class CodeCursor {
 
  private:
   struct Ranges {
-    std::uint64_t serial = 0;
+    std::uint64_t serial = 0, serial_of_files = 0;
     std::vector<Range> sorted;
   };
 
   // A recent answer of block_at(), which mostly serves returns and indirect branches.
-  struct CachedBlock {
+  struct alignas(32) CachedBlock {
     Address address{};
     std::uint64_t serial = 0;
-    BlockNode* node = nullptr;
+    PlacedBlock block{};
   };
+  // The cache starts small, since a recording can have thousands of short traces.
+  static constexpr unsigned least_cache_bits = 8, most_cache_bits = 12;
 
+  CachedBlock& slot_of(Address address) {
+    return cached_blocks_[raw(address) * 0x9e3779b97f4a7c15 >> cache_shift_];
+  }
+  PlacedBlock cache_block(Address address);
   void change_view(const CodeView& view, Mode mode);
   BlockNode* find_block(Address address);
   BlockNode* link(BlockNode& from, Address from_address, bool taken);
@@ -168,10 +171,13 @@ class CodeCursor {
   code::Lookups lookups_;
   BlockCache blocks_;
   std::map<std::pair<CodeView, Mode>, Ranges> views_;
-  // Numbers from one counter: the last given out, that of the view, and that of this select().
-  std::uint64_t serials_ = 0, serial_ = 0, selection_ = 0;
+  // Numbers from one counter: the last given out, that of the view, that of the view with no
+  // JIT code, and that of this select().
+  std::uint64_t serials_ = 0, serial_ = 0, serial_of_files_ = 0, selection_ = 0;
   VersionDependence dependence_;
-  std::array<CachedBlock, 2048> cached_blocks_;
+  std::vector<CachedBlock> cached_blocks_{1 << least_cache_bits};
+  unsigned cache_shift_ = 64 - least_cache_bits;
+  std::size_t cache_misses_ = 0;
   CodeView view_;
   Mode mode_ = Mode::bits64;
   Ranges* current_ = nullptr;

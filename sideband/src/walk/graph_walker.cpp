@@ -1,7 +1,6 @@
 // The fast walker. It follows the links between cached basic blocks, so that a TNT bit costs one
-// pointer load. If it only counts, it takes a superblock at a time.
+// pointer load. If it only counts, it takes the middle of a long segment by superblocks.
 #include <algorithm>
-#include <tuple>
 #include <utility>
 
 #include "walk/walk.hpp"
@@ -10,35 +9,32 @@ namespace ptsb::flow {
 
 namespace {
 
-using Exit = Superblock::Exit;
-
-// Every function is inlined into run(), so that the members stay in registers.
+// Every function is inlined into run(), so that the members stay in registers. Without `keeps_runs`
+// each run overwrites the one before, unless that is the first or at the watched address.
+template <bool keeps_runs>
 class GraphWalk {
  public:
-  GraphWalk(Walk& walk, bool joins_tnt)
+  GraphWalk(Walk& walk, std::size_t most_blocks)
       : walk_(walk),
         stack_(walk.at.stack),
         address_(*walk.at.address),
         tnt_(walk.at.tnt),
         tnt_count_(walk.at.tnt_count),
         time_(walk.at.time),
+        instructions_(walk.instructions),
         out_(walk.runs.data() + walk.runs.size),
-        limit_(out_),
-        joins_tnt_(joins_tnt) {}
+        blocks_left_(most_blocks) {}
 
-  template <bool keep_runs>
   [[gnu::always_inline]] WalkStatus run() {
-    if (!keep_runs) look_for_tip();
-    while (take_packet<keep_runs>() && find_block() &&
-           (keep_runs ? take_blocks() : take_superblock())) {
+    while (take_packet() && find_block() && take_blocks()) {
     }
-    if (!keep_runs) finish_counting();
+    if (has_last_ && status_ != WalkStatus::goes_on) ++out_;
     WalkState& at = walk_.at;
     at.address = address_;
     at.tnt = tnt_;
     at.tnt_count = tnt_count_;
     at.time = time_;
-    walk_.instructions += instructions_;
+    walk_.instructions = instructions_;
     walk_.runs.size = runs_written();
     return status_;
   }
@@ -59,41 +55,14 @@ class GraphWalk {
   // A time in the trace holds only once a branch has used a packet after it.
   [[gnu::always_inline]] void move_time_on() { time_ = std::max(time_, walk_.pending_time); }
 
-  [[gnu::always_inline]] void look_for_tip() {
-    const Packet* packet = walk_.packet;
-    while (packet != walk_.end && !packet->is_branch()) ++packet;
-    then_tip_ = packet != walk_.end && packet->kind == Packet::Kind::tip;
-  }
-
-  // Takes the TNT packets that follow too, as far as they fit. With CYC, each has only six bits.
-  [[gnu::always_inline]] void join_tnt() {
-    then_tip_ = false;
-    Time time = walk_.pending_time;
-    for (const Packet* packet = walk_.packet; packet != walk_.end; ++packet) {
-      if (!packet->is_branch()) {
-        time = std::max(time, Time{packet->value});
-        continue;
-      }
-      then_tip_ = packet->kind == Packet::Kind::tip;
-      if (then_tip_ || tnt_count_ + packet->count > 64) return;
-      tnt_ |= packet->value >> tnt_count_;
-      tnt_count_ += packet->count;
-      walk_.packet = packet + 1;
-      walk_.pending_time = time;
-    }
-  }
-
   // Afterwards there are TNT bits, or else the next packet is a TIP.
-  template <bool keep_runs>
   [[gnu::always_inline]] bool take_packet() {
     if (tnt_count_ != 0) return true;
     if (!walk_.at_branch()) return end(WalkStatus::done);
-    then_tip_ = true;
     if (walk_.packet->kind == Packet::Kind::tnt) {
       tnt_ = walk_.packet->value;
       tnt_count_ = walk_.packet->count;
       ++walk_.packet;
-      if (!keep_runs) joins_tnt_ ? join_tnt() : look_for_tip();
     }
     return true;
   }
@@ -103,22 +72,30 @@ class GraphWalk {
     return node_ != nullptr || end(WalkStatus::no_code);
   }
 
-  // For one run, and for the last one of a walk that only counts.
   [[gnu::always_inline]] bool make_room() {
-    if (out_ != limit_) [[likely]]
+    if (room_ != 0) [[likely]]
       return true;
+    if (blocks_left_ == 0) return end(WalkStatus::goes_on);
     if (walk_.loops_for_ever(address_, tnt_count_)) return end(WalkStatus::endless_loop);
     walk_.runs.size = runs_written();
     if (walk_.runs.size == walk_.most_runs) return end(WalkStatus::run_limit);
+    has_last_ = false;
     if (!walk_.runs.reserve()) return end(WalkStatus::over_limit);
     out_ = walk_.runs.data() + walk_.runs.size;
-    limit_ = out_ + std::min(RunBuffer::room - 1, walk_.most_runs - walk_.runs.size);
+    room_ = std::min({RunBuffer::room - 1, walk_.most_runs - walk_.runs.size, blocks_left_});
+    blocks_left_ -= room_;
     return true;
   }
 
   // Goes on to the end of the TNT bits, or through the first block that has no link to follow.
   [[gnu::always_inline]] bool take_blocks() {
     if (!make_room()) return false;
+    const Address watched = walk_.superblocks.watched();
+    bool keeps = keeps_runs || instructions_ == 0;
+    if (!keeps && address_ == watched) {
+      if (walk_.visits_left-- == 0) return end(WalkStatus::run_limit);
+      keeps = true;
+    }
     const unsigned count_before = tnt_count_, most_needed = std::min(tnt_count_, 1U);
     const unsigned stop_at_count = tnt_count_ == 0              ? ~0U
                                    : walk_.pending_time > time_ ? tnt_count_ - 1
@@ -126,7 +103,10 @@ class GraphWalk {
     // Nearly all the time goes here. A block that needs no TNT bit has the same link twice, so this
     // loop branches neither on the bit nor on the kind of block.
     for (;;) {
-      *out_++ = {address_, node_, time_};
+      *out_ = {address_, node_, time_};
+      out_ += static_cast<std::size_t>(keeps);
+      has_last_ = !std::exchange(keeps, keeps_runs);
+      --room_;
       instructions_ += node_->count;
       const unsigned needed = node_->tnt_needed;
       BlockNode* const next = node_->links[tnt_ >> 63].load(std::memory_order_acquire);
@@ -134,7 +114,7 @@ class GraphWalk {
       address_ = address_ + (next->offset - node_->offset);
       node_ = next;
       use_bits(needed);
-      if (tnt_count_ == stop_at_count || out_ == limit_) {
+      if (tnt_count_ == stop_at_count || room_ == 0 || (!keeps_runs && address_ == watched)) {
         if (tnt_count_ != count_before) move_time_on();
         return true;
       }
@@ -154,49 +134,6 @@ class GraphWalk {
     node_ = walk_.code.linked(last, address_, taken);
     address_ = taken ? last.target(address_) : last.end(address_);
     return true;
-  }
-
-  [[gnu::always_inline]] bool take_superblock() {
-    SuperblockCache& cache = walk_.superblocks;
-    const unsigned count = std::min(tnt_count_, NextBits::most);
-    const Superblock& step = cache.at(walk_.code, *node_, address_,
-                                      NextBits(tnt_, count, then_tip_ && count == tnt_count_));
-    if (instructions_ == 0 || step.is_marked) [[unlikely]] {
-      last_step_ = nullptr;
-      if (instructions_ != 0 && address_ == cache.watched() && walk_.visits_left-- == 0)
-        return end(WalkStatus::run_limit);
-      if (!make_room()) return false;
-      *out_++ = {address_, node_, time_};
-    }
-    last_step_ = &step;
-    last_step_address_ = address_;
-    instructions_ += step.instructions;
-    if ((step.tnt_used | step.deepest) != 0) {
-      stack_.push_first(step.calls, step.deepest, address_, step.returns);
-      use_bits(step.tnt_used);
-      if (step.tnt_used != 0) move_time_on();
-    }
-    address_ = moved(address_, step.exit_distance);
-    node_ = step.next;
-
-    if (step.exit == Exit::linked) return true;
-    if (step.exit == Exit::ret && tnt_count_ != 0) return take_return();
-    if (step.exit <= Exit::tip) {
-      if (!take_tip(step.exit == Exit::ret)) return false;
-      if (tnt_count_ != 0) look_for_tip();
-      return true;
-    }
-    if (step.exit == Exit::mismatch) return end(WalkStatus::mismatch);
-    address_ = step.exit == Exit::taken ? step.last->target(address_) : step.last->end(address_);
-    return true;
-  }
-
-  [[gnu::always_inline]] void finish_counting() {
-    if (last_step_ == nullptr) return;
-    const bool is_written = last_step_->blocks == 1 &&
-                            (last_step_->is_marked || instructions_ == last_step_->instructions);
-    if (is_written) return;
-    *out_++ = {moved(last_step_address_, last_step_->last_distance), last_step_->last, time_};
   }
 
   [[gnu::always_inline]] bool take_return() {
@@ -227,66 +164,38 @@ class GraphWalk {
   std::uint64_t tnt_;
   unsigned tnt_count_;
   Time time_;
-  std::uint64_t instructions_ = 0;
-  Run *out_, *limit_;
+  std::uint64_t instructions_;
+  Run* out_;
+  bool has_last_ = false;    // the last run lies at `out_`
+  std::size_t room_ = 0;     // blocks until make_room() looks again
+  std::size_t blocks_left_;  // after those
   WalkStatus status_ = WalkStatus::done;
-
-  // Only for counting.
-  bool joins_tnt_;
-  bool then_tip_ = false;  // the next branch packet is a TIP
-  const Superblock* last_step_ = nullptr;
-  Address last_step_address_{};
 };
 
-template <bool keep_runs>
-[[gnu::noinline]] WalkStatus walk_with(Walk& walk, bool joins_tnt = false) {
-  return GraphWalk(walk, joins_tnt).run<keep_runs>();
+// Gives `goes_on` if there is a block to take after the first `most_blocks`.
+template <bool keeps_runs>
+[[gnu::noinline]] WalkStatus follow_links(Walk& walk, std::size_t most_blocks = Walk::no_limit) {
+  return GraphWalk<keeps_runs>(walk, most_blocks).run();
 }
 
-// With TNT packets joined, a walk that ends early does not know at which. It is then repeated.
-WalkStatus count(Walk& walk) {
-  constexpr std::ptrdiff_t least_packets = 16;
-  if (walk.end - walk.packet < least_packets || walk.visits_left != Walk::no_limit)
-    return walk_with<false>(walk);
-  const WalkState start = walk.at;
-  auto progress = std::tie(walk.packet, walk.instructions, walk.pending_time, walk.confirmed_runs,
-                           walk.runs.size, walk.asked_at, walk.looked_ahead);
-  const auto before = std::apply([](auto... values) { return std::tuple(values...); }, progress);
-  if (walk_with<false>(walk, true) == WalkStatus::done) return WalkStatus::done;
-  walk.at = start;
-  progress = before;
-  return walk_with<false>(walk);
-}
-
-// Follows links, and after every few runs drops those that counting does not give.
-WalkStatus count_by_links(Walk& walk) {
-  constexpr std::size_t runs_at_once = 1024;
-  RunBuffer& runs = walk.runs;
-  const Address watched = walk.superblocks.watched();
-  WalkStatus status = WalkStatus::run_limit;
-  for (std::size_t kept = runs.size + 1; status == WalkStatus::run_limit; kept = runs.size) {
-    walk.most_runs = kept + runs_at_once;
-    status = walk_with<true>(walk);
-    if (runs.size <= kept) continue;
-    const std::size_t unconfirmed = walk.confirmed_runs < runs.size ? 1 : 0;
-    const Run last = runs.from(0).back();
-    Run* end = std::remove_if(runs.data() + kept, runs.data() + runs.size - 1,
-                              [&](const Run& run) { return run.address != watched; });
-    if (status != WalkStatus::run_limit || last.address == watched) *end++ = last;
-    runs.size = static_cast<std::size_t>(end - runs.data());
-    walk.confirmed_runs = std::min(walk.confirmed_runs, runs.size - unconfirmed);
-  }
-  walk.most_runs = Walk::no_limit;
-  return status;
-}
+// With fewer packets left, superblocks take longer to set up than they save.
+bool is_long(const Walk& walk) { return walk.end - walk.packet >= 4; }
 
 }  // namespace
 
 WalkStatus walk_graph(Walk& walk) {
-  if (!walk.counts_only) return walk_with<true>(walk);
-  const bool by_links = !walk.superblocks.pays() && walk.visits_left == Walk::no_limit;
+  if (!walk.counts_only) return follow_links<true>(walk);
+  const auto follow = [&](std::size_t most_blocks) {
+    return walk.strides != nullptr ? follow_links<true>(walk, most_blocks)
+                                   : follow_links<false>(walk, most_blocks);
+  };
+  if (!is_long(walk)) return follow(Walk::no_limit);
   const std::uint64_t before = walk.instructions;
-  const WalkStatus status = by_links ? count_by_links(walk) : count(walk);
+  WalkStatus status = follow(walk.superblocks.pays() ? 1 : Walk::no_limit);
+  while (status == WalkStatus::goes_on) {
+    const std::size_t blocks = take_superblocks(walk);
+    status = follow(is_long(walk) ? blocks : Walk::no_limit);
+  }
   walk.superblocks.count(walk.instructions - before);
   return status;
 }

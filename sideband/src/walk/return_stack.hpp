@@ -15,26 +15,20 @@ namespace ptsb::flow {
 // where the missing code returned, and are guesses from then on.
 class ReturnStack {
  public:
+  static constexpr std::size_t depth = 64;
+
   void push(Address address) { entries_[++top_ % depth] = address; }
-  // For several calls and returns at once, which made the stack up to `peak` higher, and left the
-  // first `count` of these distances from `base` on it.
-  template <std::size_t most>
-  void push_first(std::size_t count, std::size_t peak, Address base,
-                  const std::array<std::int32_t, most>& distances) {
-    const std::size_t top = top_;
-    if (top + peak - floor_ > depth) [[unlikely]] {
-      drop_overwritten(top + peak);
-    }
-    // A branch on `count` would often be mispredicted, so what is not pushed goes to a spare entry.
-#pragma GCC unroll 4
-    for (std::size_t i = 0; i < most; ++i) {
-      entries_[std::max((top + 1 + i) % depth, depth * (count <= i))] = moved(base, distances[i]);
-    }
-    top_ = top + count;
+  // For calls that have made the stack this much higher, and have returned.
+  void overwrite(std::size_t count) {
+    if (top_ + count - floor_ > depth) drop_overwritten(top_ + count);
+  }
+  // What pop() would give, after overwrite().
+  [[nodiscard]] std::optional<Address> top() const {
+    return top_ != bottom_ ? std::optional(entries_[top_ % depth]) : std::nullopt;
   }
   // Gives only a known entry. If it pops a guess, popped_guess() has that.
   std::optional<Address> pop() {
-    if (top_ - floor_ > depth) drop_overwritten(top_);
+    overwrite(0);
     if (top_ != bottom_) return entries_[top_-- % depth];
     popped_guess_ = !is_hidden_ && bottom_ != floor_;
     if (popped_guess_) bottom_ = --top_;
@@ -66,15 +60,13 @@ class ReturnStack {
   }
 
  private:
-  static constexpr std::size_t depth = 64;
-
   void drop_overwritten(std::size_t top) {
     floor_ = top - depth;
     bottom_ = std::max(bottom_, floor_);
   }
 
   std::size_t top_ = 0;
-  std::array<Address, depth + 1> entries_{};
+  std::array<Address, depth> entries_{};
   std::size_t bottom_ = 0, floor_ = 0;  // below the known entries, and below all
   bool is_hidden_ = false, popped_guess_ = false;
 };

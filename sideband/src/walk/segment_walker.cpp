@@ -102,6 +102,7 @@ WalkResult& SegmentWalker::walk(const Scan& scan, const Segment& segment, const 
   next_sure_tip_ = nullptr;
   Walk walk = begin(segment, view, at, runs);
   walk.counts_only = !options.keep_runs;
+  walk.strides = options.strides;
 
   // After a gap, the FUP of a PTWRITE names an instruction too.
   std::optional<Address> ptwrite =

@@ -80,8 +80,9 @@ class SegmentWalker {
 
   struct Options {
     Walker walker = Walker::graph;
-    bool keep_runs = true;  // if not, most blocks are only counted
-    bool guesses = false;   // after a gap, about deferred TIPs and returns
+    bool keep_runs = true;       // if not, most blocks are only counted
+    bool guesses = false;        // after a gap, about deferred TIPs and returns
+    Strides* strides = nullptr;  // see Walk::strides
   };
 
   // Appends to `runs`, and updates `at`. The result is valid until the next call.

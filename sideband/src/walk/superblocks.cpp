@@ -1,94 +1,77 @@
 #include "walk/superblocks.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <memory>
 #include <utility>
 
 namespace ptsb::flow {
 
-void Superblock::build(CodeCursor& code, BlockNode& first, Address address, NextBits bits,
-                       Address watched) {
-  const std::uint64_t first_offset = first.offset;
-  const auto distance_to = [&](const BlockNode* to) {
-    return static_cast<std::int64_t>(to->offset - first_offset);
+void Superblock::build(CodeCursor& code, PlacedBlock first, NextBits bits, Address watched) {
+  const std::uint64_t watched_offset = raw(watched) - first.base;
+  const auto linked = [&](BlockNode* from, bool taken) {
+    return code.linked(*from, Address{first.base + from->offset}, taken);
   };
-  // Leaves room for the size of a block.
-  const auto is_near = [](std::int64_t distance) { return std::abs(distance) < 1 << 30; };
-  const auto watched_distance = static_cast<std::int64_t>(watched - address);
-  const unsigned tnt_count = bits.count(), stop_at = bits.then_tip() ? ~0U : 0;
+  const unsigned tnt_count = bits.count(), stop_at = tnt_count == NextBits::most ? 0 : ~0U;
   std::uint64_t tnt = bits.tnt();
   unsigned left = tnt_count, count = 0, depth = 0, peak = 0, sum = 0;
-  std::array<BlockNode*, most_calls> callers{};
-  BlockNode* node = &first;
-  next = nullptr;
+  BlockNode* node = first.node;
+  pops = meets_obstacle;
+  takes_tip = false;
 
-  for (std::int32_t distance = 0;;) {
+  while (node->offset != watched_offset) {
+    node->prefetch_neighbours();
+    BlockNode* to = nullptr;
+    unsigned needed = node->tnt_needed;
+    if (needed <= std::min(left, 1U)) {
+      // Nothing here branches on a TNT bit, or on whether a jump has a condition.
+      to = linked(node, tnt >> 63 != 0);
+      if (to == nullptr) break;
+    } else if (node->ending == Ending::conditional) {
+      break;
+    } else if (node->ending == Ending::ret) {
+      needed = std::min(left, 1U);
+      if (needed > tnt >> 63) break;
+      takes_tip = needed == 0;
+      if (takes_tip || depth == 0) pops = depth == 0;
+      if (depth != 0) to = returns[--depth];
+    } else {
+      needed = 0;
+      if (node->is_direct() && (to = linked(node, true)) == nullptr) break;
+      if (node->pushes()) {
+        if ((returns[depth] = linked(node, false)) == nullptr) break;
+        peak = std::max(peak, ++depth);
+      }
+      takes_tip = to == nullptr;
+      if (takes_tip) pops = 0;
+    }
     ++count;
     sum += node->count;
-    last = node;
-    last_distance = exit_distance = distance;
-
-    // Flow goes on along one link of this block, which for a return is the call. Nothing here
-    // branches on a TNT bit, or on whether a jump has a condition.
-    BlockNode* from = node;
-    unsigned needed = node->tnt_needed;
-    bool taken = (tnt >> 63) != 0;
-    if (needed > std::min(left, 1U)) {
-      if (node->ending == Ending::ret) {
-        exit = Exit::ret;
-        if (depth == 0 || left == 0 || (tnt >> 63) == 0) break;
-        from = callers[depth - 1];
-        if (code.linked(*from, address + (from->offset - first_offset), false) == nullptr) break;
-        --depth;
-        needed = 1;
-        taken = false;
-      } else {
-        exit = node->ending == Ending::conditional ? Exit::mismatch : Exit::tip;
-        if (node->pushes()) {
-          callers[depth] = node;
-          returns[depth++] = distance + node->size;
-          peak = std::max(peak, depth);
-        }
-        if (!node->is_direct()) break;
-        needed = 0;
-        taken = true;
-      }
-    }
     tnt <<= needed;
     left -= needed;
-    node = code.linked(*from, address + (from->offset - first_offset), taken);
-    if (node == nullptr || (from == last && !is_near(distance_to(node)))) {
-      exit = taken || needed == 0 ? Exit::taken : Exit::not_taken;
-      break;
-    }
-    distance = static_cast<std::int32_t>(distance_to(node));
-    if (count == most_blocks || left == stop_at || depth == most_calls ||
-        distance == watched_distance) {
-      exit = Exit::linked;
-      next = node;
-      exit_distance = distance;
+    node = takes_tip ? nullptr : to;
+    if (node == nullptr) break;
+    if (count == most_blocks || left == stop_at || depth == most_calls) {
+      pops = left == tnt_count ? makes_no_progress : 0;
       break;
     }
   }
+  next = node;
   instructions = static_cast<std::uint16_t>(sum);
-  blocks = static_cast<std::uint8_t>(count);
   tnt_used = static_cast<std::uint8_t>(tnt_count - left);
+  turns = {static_cast<std::uint32_t>((bits.tnt() & ~(~0ULL >> tnt_used)) >> 32), count};
   calls = static_cast<std::uint8_t>(depth);
   deepest = static_cast<std::uint8_t>(peak);
-  is_marked = address == watched || (tnt_used == 0 && exit != Exit::ret && exit != Exit::tip);
 }
 
-const Superblock& SuperblockCache::add(std::uint64_t key, CodeCursor& code, BlockNode& first,
-                                       Address address, NextBits bits) {
-  const unsigned log2_size = 64 - shift_;
-  if (++added_ >> log2_size != 0 && log2_size < most_log2_size) resize(log2_size + 3);
-  Superblock& made = slot_of(key);
+void SuperblockCache::add(CodeCursor& code, PlacedBlock first, NextBits bits) {
+  const unsigned log2_size = 64 - slots_.shift_;
+  if (++added_ >> (log2_size - 1) != 0 && log2_size < most_log2_size) resize(log2_size + 3);
+  const std::uint64_t key = key_of(first.node, bits);
+  Superblock& made = slots_.of(key);
   made.key = 0;  // in case reading the code throws
-  made.build(code, first, address, bits, watched_);
+  made.build(code, first, bits, watched_);
   made.key = key;
   built_ += made.instructions;
-  return made;
 }
 
 void SuperblockCache::count(std::uint64_t instructions) {
@@ -107,7 +90,8 @@ void SuperblockCache::resize(unsigned log2_size) {
   std::uninitialized_default_construct_n(superblocks.data(), size);
   added_ = 0;
   superblocks_ = std::move(superblocks);
-  shift_ = 64 - log2_size;
+  slots_.first_ = superblocks_.data();
+  slots_.shift_ = 64 - log2_size;
 }
 
 }  // namespace ptsb::flow

@@ -4,6 +4,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <memory>
 #include <new>
 
@@ -18,8 +19,8 @@ class Table {
   Table() = default;
   // A huge page takes all of its memory at the first touch, so `is_sparse` does without.
   explicit Table(std::size_t count, bool is_sparse = false) {
-    const std::size_t size = count * sizeof(T);
-    const bool is_huge = size >= huge_page_size && !is_sparse;
+    const bool is_huge = count * sizeof(T) >= huge_page_size / 2 && !is_sparse;
+    const std::size_t size = std::max(count * sizeof(T), is_huge ? huge_page_size : 0);
     const std::align_val_t alignment{is_huge ? huge_page_size : alignof(T)};
     values_ = {static_cast<T*>(::operator new(size, alignment)), Free{alignment}};
     if (is_huge) ::madvise(values_.get(), size, MADV_HUGEPAGE);

@@ -5,13 +5,7 @@
 
 namespace ptsb::flow {
 
-bool Walk::loops_for_ever(Address address, unsigned tnt_left) {
-  if (is_known_to_end) return false;
-  if (const std::pair now{packet, tnt_left}; std::exchange(asked_at, now) != now) {
-    looked_ahead = false;
-    return false;
-  }
-  if (std::exchange(looked_ahead, true)) return false;
+bool Walk::leads_into_cycle(Address address) const {
   for (CycleDetector watch; !watch.repeats(address);) {
     const BlockNode* node = code.block_at(address);
     if (node == nullptr || !node->is_direct()) return false;
@@ -26,12 +20,11 @@ std::uint64_t instructions_in(std::span<const Run> runs) {
   return count;
 }
 
-bool RunBuffer::reserve() {
+bool RunBuffer::grow() {
   if (size >= limit) {
     has_overflowed = true;
     return false;
   }
-  if (size + room <= capacity_) return true;
   const std::size_t capacity = size + size / 2 + room;
   void* grown = std::realloc(data(), capacity * sizeof(Run));
   if (grown == nullptr) throw std::bad_alloc();

@@ -7,6 +7,7 @@
 #include <bit>
 #include <cstdlib>
 #include <memory>
+#include <utility>
 
 #include "packets/scan.hpp"
 #include "walk/code_view.hpp"
@@ -39,7 +40,7 @@ class RunBuffer {
   static constexpr std::size_t room = 256;
 
   // Makes sure that `room` more runs fit. False if it has reached its limit.
-  bool reserve();
+  bool reserve() { return (size < limit && size + room <= capacity_) || grow(); }
   [[nodiscard]] Run* data() const { return runs_.get(); }
   [[nodiscard]] std::span<const Run> from(std::size_t first) const {
     return {data() + first, size - first};
@@ -54,11 +55,29 @@ class RunBuffer {
   bool has_overflowed = false;
 
  private:
+  bool grow();
+
   struct Free {
     void operator()(Run* runs) const { std::free(runs); }
   };
   std::unique_ptr<Run, Free> runs_;
   std::size_t capacity_ = 0;
+};
+
+// The flow that walks have taken by superblocks, and so have left out of their runs.
+struct Strides {
+  // Strides that come right before the run with this index.
+  struct Insertion {
+    std::size_t run = 0, first = 0, count = 0;
+  };
+
+  void clear() {
+    all.clear();
+    insertions.clear();
+  }
+
+  boost::container::vector<Stride> all;
+  std::vector<Insertion> insertions;
 };
 
 std::uint64_t instructions_in(std::span<const Run> runs);
@@ -112,7 +131,14 @@ struct Walk {
 
   // Call this every so many runs. If no packet was used since the last call, it looks ahead once
   // for a cycle of direct branches.
-  bool loops_for_ever(Address address, unsigned tnt_left);
+  bool loops_for_ever(Address address, unsigned tnt_left) {
+    if (const std::pair now{packet, tnt_left}; std::exchange(asked_at, now) != now) {
+      looked_ahead = false;
+      return false;
+    }
+    return !is_known_to_end && !std::exchange(looked_ahead, true) && leads_into_cycle(address);
+  }
+  [[nodiscard]] bool leads_into_cycle(Address address) const;
   std::pair<const Packet*, unsigned> asked_at{};
   bool looked_ahead = false;
   bool is_known_to_end = false;
@@ -148,6 +174,7 @@ struct Walk {
   [[nodiscard]] Walk through(const Packet* tip) const {
     Walk part = *this;
     part.counts_only = false;
+    part.strides = nullptr;
     if (tip != end) {
       part.end = tip + 1;
       part.ends_at_tip = true;
@@ -159,9 +186,10 @@ struct Walk {
     return part.end == end && part.ends_at_tip == ends_at_tip;
   }
   bool ends_at_tip = false;
-  // The walker need write only its first and last run, and those at the watched address. The last
-  // one's time may then be late, and runs cannot be taken back after a mismatch.
+  // The walker need write only its first and last run, and those at the watched address. Runs
+  // then cannot be taken back after a mismatch.
   bool counts_only = false;
+  Strides* strides = nullptr;          // with `counts_only`: all flow goes either here or to `runs`
   std::size_t visits_left = no_limit;  // to the watched address, before counting stops there
   std::size_t most_runs = no_limit;    // stop at this size of `runs`; graph walker only
 };
@@ -173,6 +201,9 @@ inline bool needs_tnt(const Block& block, const TraceConfig& config) {
 }
 
 WalkStatus walk_graph(Walk& walk);
+// Takes superblocks for as long as nothing unusual happens, and writes no runs. It leaves at least
+// one block of the walk. Returns how many blocks to take by their links before the next call.
+std::size_t take_superblocks(Walk& walk);
 
 // Keeps a libipt decoder and its images. Each job has its own.
 class LibiptWalker {

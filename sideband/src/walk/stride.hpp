@@ -1,0 +1,40 @@
+// A short form of the runs of one superblock, from which its edges can be counted.
+#pragma once
+
+#include <vector>
+
+#include "walk/block_node.hpp"
+
+namespace ptsb::flow {
+
+// The way that flow takes from a block on.
+struct Turns {
+  std::uint32_t tnt = 0;  // the oldest bit is the top one
+  std::uint32_t blocks = 0;
+  bool operator==(const Turns&) const = default;
+};
+
+struct Stride {
+  const BlockNode* first;
+  Turns turns;
+};
+
+// Calls visit(from, to) for each of a stride's edges but the last, and returns its last block.
+const BlockNode* follow(Stride stride, const auto& visit) {
+  std::array<const BlockNode*, 8> callers{};
+  std::size_t depth = 0;
+  const BlockNode* node = stride.first;
+  for (auto [tnt, blocks] = stride.turns; blocks > 1; --blocks) {
+    const bool returns = node->ending == Ending::ret;
+    if (node->pushes()) callers[depth++] = node;
+    const bool taken = node->is_direct() || (!returns && tnt >> 31 != 0);
+    const BlockNode* const next =
+        (returns ? callers[--depth] : node)->links[taken].load(std::memory_order_acquire);
+    if (!node->is_direct()) tnt <<= 1;
+    visit(*node, *next);
+    node = next;
+  }
+  return node;
+}
+
+}  // namespace ptsb::flow
