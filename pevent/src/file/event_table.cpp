@@ -94,7 +94,7 @@ const Event* EventTable::event_of(const Record& record) const {
   return event_of_trailer(record, record.bytes.size());
 }
 
-void EventTable::resolve(Record& record) const {
+[[gnu::flatten]] void EventTable::resolve(Record& record) const {
   const bool has_event = from_kernel(record.type);
   record.event = has_event ? event_of(record) : nullptr;
   record.layout = record.event != nullptr ? record.event->attr.layout(common_.order) : common_;

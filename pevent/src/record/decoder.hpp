@@ -114,7 +114,9 @@ class Decoder {
     return problem_ == runs_past || problem_ == unterminated ? ErrorCode::truncated
                                                              : ErrorCode::malformed;
   }
-  [[nodiscard]] std::string cause() const { return std::string(field_) + " " + problem_; }
+  [[nodiscard, gnu::noinline]] std::string cause() const {
+    return std::string(field_) + " " + problem_;
+  }
 
  private:
   static constexpr char runs_past[] = "runs past the end";

@@ -30,7 +30,7 @@ bool store_header(u8* at, RecordType type, u16 misc, std::size_t size, ByteOrder
           std::string(name(record.type)) + " record: " + cause};
 }
 
-Error unknown_event_error(const Record& record) {
+[[gnu::noinline]] Error unknown_event_error(const Record& record) {
   return record_error(record, ErrorCode::unknown_event,
                       "its id names no event, so its layout cannot be told");
 }
@@ -70,7 +70,7 @@ std::size_t end_of_oversized_body(const Record& record) {
 }
 
 // Flattening lets the compiler keep the Decoder in registers.
-Result<SampleId> sample_id(const Record& record) {
+[[gnu::flatten]] Result<SampleId> sample_id(const Record& record) {
   SampleId id;
   if (!from_kernel(record.type)) return id;
   if (!record.layout_known) return unknown_event_error(record);

@@ -88,6 +88,9 @@ class PTSB_EXPORT Flow {
   // a value of its own from `make`, and those are merged at the end. A Value has
   //   void add(const Item& item, std::uint64_t position);  // higher for a thread's later items
   //   void merge(Value&& other);
+  // A Value that only adds up each thread's counts can say
+  //   static constexpr bool joins_batches = true;
+  // With FlowOptions::counts_only, a batch may then go on across system calls and interrupts.
   // The calling thread runs `on_progress` now and then.
   template <class Value>
   Value fold(
@@ -104,7 +107,11 @@ class PTSB_EXPORT Flow {
       const auto make_fold = [&]() -> Fold {
         return [&own = add_value()](const Item& item, std::uint64_t at) { own.add(item, at); };
       };
-      fold_each(make_fold, on_progress);
+      if constexpr (requires { requires Value::joins_batches; }) {
+        fold_joined(make_fold, on_progress);
+      } else {
+        fold_each(make_fold, on_progress);
+      }
     }
     for (; all.size() > 1; all.pop_back()) all.front().value.merge(std::move(all.back().value));
     return std::move(all.front().value);
@@ -123,6 +130,8 @@ class PTSB_EXPORT Flow {
 
  private:
   void fold_each(const std::function<Fold()>& make_fold, const std::function<void()>& on_progress);
+  void fold_joined(const std::function<Fold()>& make_fold,
+                   const std::function<void()>& on_progress);
   // The same, but faster, since it needs no list of the runs.
   void fold_edges(const std::function<EdgeCounts&()>& add_value,
                   const std::function<void()>& on_progress);

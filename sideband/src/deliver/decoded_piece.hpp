@@ -22,6 +22,7 @@ struct DecodedItem {
   Tick tick{};  // sideband records up to this tick come before it
   const Slice* slice = nullptr;
   const ThreadLife* thread = nullptr;
+  std::uint32_t sequence = 0;  // of `slice`, which has left the cache by the time of the merge
   bool wanted = true;          // if false, it is not delivered and only serves to track losses
   std::uint64_t position = 0;  // for Flow::fold(); 0 if it is not to be folded
 
@@ -40,11 +41,12 @@ struct DecodedItem {
   Doubt doubt = Doubt::none;
 };
 
-// What a piece is decoded for. Each needs less than the one before.
+// What a piece is decoded for.
 enum class Purpose : std::uint8_t {
   all_items,
   folding,         // of the events, only those that merging needs
-  counting_edges,  // strides will do in place of runs
+  adding_up,       // the same, and counted batches may be joined
+  counting_edges,  // the same, and strides will do in place of runs
 };
 
 struct DecodedPiece {

@@ -32,11 +32,17 @@ void EdgeFolder::add(const DecodedPiece& piece) {
 }
 
 void EdgeFolder::add(std::span<const Stride> strides, const Block* next, bool is_uncertain) {
-  if (slots_.empty()) slots_.resize(1 << slot_bits);
+  if (slots_.empty()) {
+    slots_.resize(1 << slot_bits);
+    links_.resize(1 << link_bits);
+  }
   Counted* const slots = slots_.data();
   for (auto stride = strides.rbegin(); stride != strides.rend(); next = stride++->first) {
     if (is_uncertain) {
-      add_edges({*stride, next, 1}, true);
+      const auto add_edge = [&](const Block& from, const Block& to) {
+        tables_.within_batches[true].add({&from, &to, 1});
+      };
+      add_edge(*follow(*stride, add_edge), *next);
       continue;
     }
     const auto turns = std::bit_cast<std::uint64_t>(stride->turns);
@@ -47,21 +53,36 @@ void EdgeFolder::add(std::span<const Stride> strides, const Block* next, bool is
         std::bit_cast<std::uint64_t>(slot.stride.turns) == turns) [[likely]] {
       ++slot.count;
     } else {
-      add_edges(std::exchange(slot, {*stride, next, 1}), false);
+      add_edges(std::exchange(slot, {*stride, next, 1}));
     }
   }
 }
 
-[[gnu::noinline]] void EdgeFolder::add_edges(const Counted& counted, bool is_uncertain) {
+[[gnu::noinline]] void EdgeFolder::add_edges(const Counted& counted) {
   if (counted.count == 0) return;
-  const auto add_edge = [&](const Block& from, const Block& to) {
-    tables_.within_batches[is_uncertain].add({&from, &to, counted.count});
-  };
-  add_edge(*follow(counted.stride, add_edge), *counted.next);
+  BlockPairs<const Block*>& pairs = tables_.within_batches[false];
+  const BlockNode* last = follow(counted.stride, [&](const BlockNode& from, const BlockNode& to) {
+    if (from.ending == Ending::ret) return pairs.add({&from, &to, counted.count});
+    LinkCounts& links =
+        links_[std::bit_cast<std::uintptr_t>(&from) / sizeof from % (1 << link_bits)];
+    if (links.node != &from) add_edges(std::exchange(links, {&from}));
+    links.counts[from.links[true].load(std::memory_order_acquire) == &to] += counted.count;
+  });
+  pairs.add({last, counted.next, counted.count});
+}
+
+void EdgeFolder::add_edges(const LinkCounts& links) {
+  for (const bool taken : {false, true}) {
+    if (links.counts[taken] == 0) continue;
+    tables_.within_batches[false].add({links.node,
+                                       links.node->links[taken].load(std::memory_order_acquire),
+                                       links.counts[taken]});
+  }
 }
 
 void EdgeFolder::finish() {
-  for (const Counted& counted : std::exchange(slots_, {})) add_edges(counted, false);
+  for (const Counted& counted : std::exchange(slots_, {})) add_edges(counted);
+  for (const LinkCounts& links : std::exchange(links_, {})) add_edges(links);
 }
 
 }  // namespace ptsb::flow

@@ -21,15 +21,24 @@ class EdgeFolder : public JobFolder {
     const Block* next = nullptr;
     std::uint64_t count = 0;
   };
-  static constexpr unsigned slot_bits = 15;
+  // How often flow took each link of a node.
+  struct LinkCounts {
+    const BlockNode* node = nullptr;
+    std::array<std::uint64_t, 2> counts{};
+  };
+  static constexpr unsigned slot_bits = 15, link_bits = 17;
 
   // `next` is the block after the last of them.
   void add(std::span<const Stride> strides, const Block* next, bool is_uncertain);
-  void add_edges(const Counted& counted, bool is_uncertain);
+  void add_edges(const Counted& counted);
+  void add_edges(const LinkCounts& links);
 
   EdgeCounts& counts_;
   EdgeTables& tables_;
-  std::vector<Counted> slots_;  // of certain flow; empty until there is a stride
+  // Two caches of certain flow, which are empty until there is a stride. Neighbouring nodes have
+  // neighbouring entries in the second, which saves most of the cache misses of a hash table.
+  std::vector<Counted> slots_;
+  std::vector<LinkCounts> links_;
 };
 
 }  // namespace ptsb::flow

@@ -169,6 +169,7 @@ class Flow::Pipeline {
     do {
       current_ = merger_.next();
       if (current_ == nullptr) return thread_gaps_.add_last_gaps(inserted_);
+      if (const flow::DecodedItem* next = merger_.after(*current_)) thread_gaps_.expect(*next);
       moved_code_.add_doubt(*current_);
       mark_thread_start(*current_);
       thread_gaps_.add_gaps_before(*current_, inserted_);
@@ -259,6 +260,12 @@ void Flow::render(const std::function<Format()>& make_format,
 void Flow::fold_each(const std::function<Fold()>& make_fold,
                      const std::function<void()>& on_progress) {
   pipeline_->fold([&] { return flow::folder_of(make_fold()); }, flow::Purpose::folding,
+                  on_progress);
+}
+
+void Flow::fold_joined(const std::function<Fold()>& make_fold,
+                       const std::function<void()>& on_progress) {
+  pipeline_->fold([&] { return flow::folder_of(make_fold()); }, flow::Purpose::adding_up,
                   on_progress);
 }
 

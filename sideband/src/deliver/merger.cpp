@@ -104,8 +104,7 @@ void Merger::enqueue(std::uint32_t buffer) {
     const DecodedItem& decoded = cursor.piece->items[cursor.next_item];
     if (cursors_.size() > buffers_in_cache) prefetch(&decoded + 2);
     cursor.order = std::max(cursor.order, by_ticks_ ? Time{raw(decoded.tick)} : decoded.order);
-    const QueueEntry entry{cursor.order, decoded.slice != nullptr ? decoded.slice->sequence : 0,
-                           buffer};
+    const QueueEntry entry{cursor.order, decoded.sequence, buffer};
     if (ready_.empty() || entry < ready_.top()) {
       first_ = buffer;
     } else {

@@ -19,6 +19,10 @@ class Merger {
   // The next item, or null at the end. It is valid until the next call, or for as long as piece()
   // is held.
   DecodedItem* next();
+  // The item after `decoded` in its piece, if there is one.
+  [[nodiscard]] const DecodedItem* after(const DecodedItem& decoded) const {
+    return &decoded != &last_piece_->items.back() ? &decoded + 1 : nullptr;
+  }
   [[nodiscard]] const std::shared_ptr<DecodedPiece>& piece() const { return last_piece_; }
   // From now on, each piece is given to `take` once all of its items have been taken and the next
   // is asked for.

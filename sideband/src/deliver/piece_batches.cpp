@@ -10,6 +10,11 @@ namespace {
 
 constexpr std::uint64_t instructions_of_short_segment = 256;
 
+// Where the thread should go on.
+std::optional<Address> resumption_after(const Run& last, const RunSequence& sequence) {
+  return last.block->ending == Ending::far_call ? last.address + last.block->size : sequence.next;
+}
+
 }  // namespace
 
 WalkResult& PieceDecoder::walk(const Segment& segment, const CodeView& code, WalkState& at,
@@ -50,7 +55,9 @@ bool PieceDecoder::add_segment(const PlacedSegment& placed, WalkState& at, bool 
   at.time = std::max(at.time, owner_.order);
   const bool inherits_tnt = segment.start_kind == Segment::Start::continues && at.tnt_count != 0;
   const Doubt from_placement = placement_doubt(placed, inherits_tnt ? &placed - 1 : nullptr);
-  const BlockNode* interrupted = walker_.interrupted_block(segment, attribution.code);
+  const BlockNode* interrupted = segment.end_kind == Segment::End::interrupted
+                                     ? walker_.interrupted_block(segment, attribution.code)
+                                     : nullptr;
   const BlockNode* interrupted_int =
       interrupted != nullptr && interrupted->count == 1 && interrupted->is_software_interrupt
           ? interrupted
@@ -81,6 +88,11 @@ bool PieceDecoder::add_segment(const PlacedSegment& placed, WalkState& at, bool 
   const bool reached_end = !walked.sequences.empty() && !walked.sequences.back().error;
   at_fup_ = {walked.ran_at_fup, reached_end && !walked.ran_at_fup ? interrupted_int : nullptr,
              doubt, interrupted};
+  if (joins_batches_ && !keep_runs && doubt == Doubt::none && resumes_last_batch(placed, walked)) {
+    // The first of such batches stays as it is, since merging may put a gap before it.
+    if (open_batch_ == result_->items.size()) return join_last_batch(walked.sequences[0]), true;
+    open_batch_ = result_->items.size() + 1;
+  }
   for (RunSequence& sequence : walked.sequences) {
     if (walked.ran_at_fup && sequence.end_run == result_->runs.size && from_here.size() > 1 &&
         from_here[1].segment.start_kind == Segment::Start::continues) {
@@ -104,6 +116,36 @@ bool PieceDecoder::add_segment(const PlacedSegment& placed, WalkState& at, bool 
              walked.cycle});
   }
   return true;
+}
+
+// Whether the walk is certain user code that goes on where the last item stopped, as after a system
+// call.
+bool PieceDecoder::resumes_last_batch(const PlacedSegment& placed, const WalkResult& walked) {
+  if (!is_unbroken_ || !follows_batch() || placed.segment.kernel || walked.sequences.size() != 1 ||
+      walked.ran_at_fup || !walked.cycle.empty()) {
+    return false;
+  }
+  const RunSequence& sequence = walked.sequences[0];
+  const DecodedItem& last = result_->items.back();
+  const Batch& batch = *std::get_if<Batch>(&last.item);
+  const Run* const runs = result_->runs.data();
+  return !sequence.error && sequence.doubt == Doubt::none && sequence.instructions != 0 &&
+         batch.doubt == Doubt::none && !batch.kernel && last.slice == owner_.slice &&
+         last.thread == owner_.life && last.program == placed.attribution.code.program &&
+         batch.place.thread.comm.data() == owner_.thread.comm.data() &&
+         last.resume.address == runs[sequence.first_run].address &&
+         !may_end_in_mremap(runs[sequence.end_run - 1].block);
+}
+
+// The batch is merged as late as its last part, so that it gets any doubt that this part would.
+void PieceDecoder::join_last_batch(const RunSequence& sequence) {
+  DecodedItem& last = result_->items.back();
+  Batch& batch = *std::get_if<Batch>(&last.item);
+  batch.instructions += sequence.instructions;
+  batch.next = sequence.next;
+  last.order = owner_.order;
+  last.tick = owner_.tick;
+  last.resume.address = resumption_after(result_->runs.data()[sequence.end_run - 1], sequence);
 }
 
 void PieceDecoder::add_walk_error(const PlacedSegment& placed, const WalkError& error,
@@ -199,11 +241,7 @@ void PieceDecoder::add_batch(const PlacedSegment& placed, const RunSequence& seq
   decoded.mapped_version = placed.attribution.code.versions[mapped_layer];
   decoded.begin = begin;
   decoded.unwalked = std::move(unwalked);
-  if (last_run.block->ending == Ending::far_call) {
-    decoded.resume.address = last_run.address + last_run.block->size;
-  } else {
-    decoded.resume.address = sequence.next;
-  }
+  decoded.resume.address = resumption_after(last_run, sequence);
   if (doubt != Doubt::none) join_uncertain_batches();
 }
 

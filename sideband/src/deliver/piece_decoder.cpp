@@ -27,6 +27,9 @@ void PieceDecoder::decode(std::uint32_t buffer, const Piece& piece, Purpose purp
   const bool may_count =
       !selection_.times().is_limited() && options.walker == Walker::graph && config_.has_tnt;
   keeps_strides_ = purpose == Purpose::counting_edges && !options.counts_only && may_count;
+  joins_batches_ = purpose == Purpose::adding_up && options.counts_only && may_count &&
+                   !timeline_.lacks_switches && !options.last_bytes &&
+                   !selection_.marks_other_cpus();
   // If the last piece needed its runs, this one is likely to.
   bool keep_runs = std::exchange(needs_runs_, false) || !(options.counts_only || keeps_strides_) ||
                    selection_.times().is_limited() || loses_trace(piece);
@@ -83,6 +86,7 @@ bool PieceDecoder::add_all(const Piece& piece, bool keep_runs) {
   suspect_files_.clear();
   ran_assumed_code_.clear();
   owner_ = {};
+  open_batch_ = 0;
   skipped_time_ = {};
   add_start(piece);
 
@@ -95,13 +99,18 @@ bool PieceDecoder::add_all(const Piece& piece, bool keep_runs) {
                  std::ranges::none_of(events, [](const TraceEvent& event) {
                    return std::holds_alternative<GapCause>(event.what);
                  });
-  const auto add_losses_up_to = [&](std::uint64_t offset) {
+  const auto add_losses = [&](std::uint64_t offset) {
     for (; !partials.empty() && partials[0].end <= offset; partials = partials.subspan(1)) {
       add_gap({.place = place_at(partials[0].end, last_time()), .cause = GapCause::trace_partial});
     }
     for (; !untraced.empty() && untraced[0].offset <= offset; untraced = untraced.subspan(1)) {
       add_untraced_span(untraced[0]);
     }
+  };
+  const bool has_losses = !partials.empty() || !untraced.empty();
+  const auto add_losses_up_to = [&](std::uint64_t offset) {
+    if (has_losses) [[unlikely]]
+      add_losses(offset);
   };
   const auto add_found = [&](const TraceEvent& event, const PlacedSegment* next) {
     if (event.owner != TraceEvent::Owner::previous) add_losses_up_to(event.offset);

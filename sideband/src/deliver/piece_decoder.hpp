@@ -71,6 +71,8 @@ class PieceDecoder {
   bool add_segment(const PlacedSegment& placed, WalkState& at, bool keep_runs);
   void add_walk_error(const PlacedSegment& placed, const WalkError& error, bool blames_file);
   void join_uncertain_batches();
+  [[nodiscard]] bool resumes_last_batch(const PlacedSegment& placed, const WalkResult& walked);
+  void join_last_batch(const RunSequence& sequence);
   void add_runs(const PlacedSegment& placed, const RunSequence& sequence, Doubt doubt,
                 std::unique_ptr<UnwalkedSegment>& unwalked);
   // `runs` are all of the sequence's, or a part.
@@ -107,8 +109,10 @@ class PieceDecoder {
   bool counts_long_segments_ = false;
   bool skips_events_ = false;
   bool keeps_strides_ = false;
-  bool is_unbroken_ = false;  // the piece shows no loss of trace
-  Time skipped_time_{};       // of the last event that was left out, if no item has followed it
+  bool joins_batches_ = false;
+  std::size_t open_batch_ = 0;  // the item that later flow may join, from 1
+  bool is_unbroken_ = false;    // the piece shows no loss of trace
+  Time skipped_time_{};         // of the last event that was left out, if no item has followed it
   Owner owner_;
   bool needs_runs_ = false;  // counting was not enough for the last piece
   // What the FUP of the last segment names.
@@ -132,6 +136,7 @@ Kind& PieceDecoder::add(std::uint64_t offset, Time time) {
   decoded.order = owner_.order;
   decoded.tick = owner_.tick;
   decoded.slice = owner_.slice;
+  if (owner_.slice != nullptr) decoded.sequence = owner_.slice->sequence;
   decoded.thread = owner_.life;
   skipped_time_ = {};
   Kind& item = *std::get_if<Kind>(&decoded.item);

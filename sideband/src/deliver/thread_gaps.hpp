@@ -4,6 +4,7 @@
 
 #include "deliver/pauses.hpp"
 #include "deliver/selection.hpp"
+#include "timeline/prefetch.hpp"
 
 namespace ptsb::flow {
 
@@ -16,6 +17,11 @@ class ThreadGaps {
 
   // Takes the items in merged order, and appends the gaps that must come before this one.
   void add_gaps_before(const DecodedItem& decoded, std::vector<Item>& gaps);
+  // Loads what is known of the thread of an item that comes soon.
+  [[gnu::always_inline]] void expect(const DecodedItem& decoded) const {
+    if (const auto* batch = std::get_if<Batch>(&decoded.item))
+      prefetch(&threads_[batch->place.thread.serial]);
+  }
   // Takes each selected item, and appends a gap if its thread was last selected in an earlier range
   // of time, or has since run on a CPU that is left out.
   void add_gap_for_hole(const DecodedItem& decoded, std::vector<Item>& gaps);

@@ -10,75 +10,14 @@
 #include "packets/parse.hpp"
 #include "packets/psb.hpp"
 #include "packets/segmenter.hpp"
+#include "packets/short_packets.hpp"
 
 namespace ptsb::flow {
 namespace {
 
 // Where a processor has one output region, the kernel fills up to 512 bytes of it with PAD packets.
 constexpr std::size_t most_padding = 768;
-constexpr unsigned short_tnt_bits = 6, long_tnt_bits = 47;
-
-std::uint64_t word_at(const std::uint8_t* bytes) {
-  std::uint64_t word = 0;
-  std::memcpy(&word, bytes, sizeof word);
-  return word;
-}
-
-struct ShortTnts {
-  std::uint64_t bits;
-  unsigned count, size;
-  LastTnt last;
-};
-
-[[gnu::always_inline]] inline ShortTnts short_tnt_in(std::uint64_t byte) {
-  const auto count = static_cast<unsigned>(std::bit_width(byte)) - 2;
-  return {
-      byte >> 1 << (64 - count),
-      count,
-      1,
-      {static_cast<std::uint8_t>(count), static_cast<std::uint8_t>(byte), count == short_tnt_bits}};
-}
-
-// Most of a trace is runs of short TNT packets. This reads up to eight at once, with no branch for
-// each. The first byte is one.
-[[gnu::always_inline]] inline ShortTnts short_tnts_in(std::uint64_t bytes) {
-  constexpr std::uint64_t each_byte = 0x0101'0101'0101'0101;
-  // `others` gets the low bit of each byte that is no short TNT: one that is odd, or below 4.
-  const std::uint64_t large = ((bytes >> 2 & 0x3f * each_byte) + 0x3f * each_byte) >> 6;
-  const std::uint64_t others = (bytes | ~large) & each_byte;
-  const auto packets = static_cast<unsigned>(std::countr_zero(others)) / 8;
-
-  // A short TNT with fewer than six bits was flushed by another packet, so it is nearly always
-  // the last. This takes the full ones and one more, and packs their TNT bits together.
-  const std::uint64_t not_full = ~bytes >> 7 & each_byte;
-  const unsigned full =
-      std::min(packets - 1, static_cast<unsigned>(std::countr_zero(not_full)) / 8);
-  std::uint64_t tnt = __builtin_bswap64(bytes) << 1 & 0xfc * each_byte;
-  tnt = (tnt & 0xfc00'fc00'fc00'fc00) | (tnt & 0x00fc'00fc'00fc'00fc) << 2;
-  tnt = (tnt & 0xfff0'0000'fff0'0000) | (tnt & 0x0000'fff0'0000'fff0) << 4;
-  tnt = (tnt & 0xffff'ff00'0000'0000) | (tnt & 0x0000'0000'ffff'ff00) << 8;
-  const ShortTnts last = short_tnt_in(bytes >> 8 * full & 0xff);
-  return {(tnt & ~(~0ULL >> 6 * full)) | last.bits >> 6 * full, 6 * full + last.count, full + 1,
-          last.last};
-}
-
-struct ShortCyc {
-  std::uint64_t cycles = 0;
-  // 0 if the bytes are no CYC of up to three bytes, or may be one that an erratum cut.
-  unsigned size = 0;
-};
-
-ShortCyc short_cyc_in(const std::uint8_t* bytes) {
-  constexpr std::uint8_t start_of_overflow = 2;
-  const unsigned first = bytes[0], has_second = first >> 2 & 1U, second = bytes[1] * has_second;
-  if (!is_cyc(bytes[0]) || second == start_of_overflow) return {};
-  const std::uint64_t cycles = (first >> 3) + (second >> 1 << 5);
-  if ((second & 1) == 0) [[likely]]
-    return {cycles, 1 + has_second};
-  const unsigned third = bytes[2];
-  if ((third & 1) != 0 || third == start_of_overflow) return {};
-  return {cycles + (third >> 1 << 12), 3};
-}
+constexpr unsigned long_tnt_bits = 47;
 
 class PacketReader {
  public:
@@ -327,7 +266,7 @@ class PacketReader {
         // Usually one TNT follows, and then the next CYC.
         if (const std::uint8_t next = trace[at];
             is_short_tnt(next) && is_cyc(trace[at + 1]) && at < end) {
-          const ShortTnts tnt = short_tnt_in(next);
+          const ShortTnts& tnt = short_tnts[next];
           out.add_tnt(at++, tnt.bits, tnt.count, tnt.last);
         }
       } else if (const std::uint64_t word = word_at(trace + at); byte == 0 && word != 0) {

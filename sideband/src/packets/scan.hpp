@@ -15,7 +15,7 @@ namespace ptsb::flow {
 
 // The last TNT packet. A processor may hold TIPs back while a TNT fills, and send them after it.
 // The last bits of that TNT are then of branches that ran after the TIP's.
-struct LastTnt {
+struct alignas(4) LastTnt {
   // Stands for a long TNT packet, whose bits are not kept.
   static constexpr std::uint8_t too_long = 1;
 

@@ -81,7 +81,7 @@ bool Segmenter::has_branches() {
 }
 
 bool Segmenter::has_pip_after_last_branch() const {
-  if (!last_pip_ || scan_.base + *last_pip_ <= open_.offset) return false;
+  if (scan_.base + *last_pip_ <= open_.offset) return false;
   const auto packets = std::span(scan_.packets.data(), scan_.packets.size()).subspan(first_packet_);
   const auto branch =
       std::find_if(packets.rbegin(), packets.rend(), std::mem_fn(&Packet::is_branch));
@@ -153,7 +153,7 @@ bool Segmenter::on_disable(const std::optional<Address>& target) {
   }
   if (!(is_open() && waits_for_tip_) && !stop_waiting()) return false;
   if (is_open()) {
-    open_.then_pip = has_pip_after_last_branch();
+    open_.then_pip = last_pip_ && has_pip_after_last_branch();
     close(Segment::End::disabled, target);
     settle(TraceEvent::Owner::previous);
   } else if (state_ != State::lost) {  // erratum APL11 puts a TIP.PGD after an overflow
@@ -269,11 +269,6 @@ void Segmenter::note_timestamp() {
   for (; first_unbounded_event_ != scan_.events.size(); ++first_unbounded_event_)
     scan_.events[first_unbounded_event_].latest = timestamp_;
   if (is_open()) open_.latest_begin = std::min(open_.latest_begin, timestamp_);
-}
-
-void Segmenter::on_time(Packet::Kind kind, Time time) {
-  if (!is_open()) return note_time(kind, time);
-  append([&](Appender& out) { out.add_time(offset_, kind, time); });
 }
 
 void Segmenter::on_tsc(std::optional<Time> time) {

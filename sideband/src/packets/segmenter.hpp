@@ -103,7 +103,12 @@ class Segmenter {
   void ignore_fup() { expect_fup(Fup::names_event); }
 
   void on_tsc(std::optional<Time> time);
-  void on_time(Packet::Kind kind, Time time);
+  void on_time(Packet::Kind kind, Time time) {
+    if (!is_open()) return note_time(kind, time);
+    Appender out(*this);
+    out.add_time(offset_, kind, time);
+    out.finish();
+  }
   void on_time(Packet::Kind kind, const std::optional<Time>& time) {
     if (time) on_time(kind, *time);
   }

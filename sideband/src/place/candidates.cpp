@@ -20,7 +20,7 @@ void drop_if(std::vector<Candidate>& all, const auto& test) {
 }
 
 // With thousands of threads that take short turns, each is out of the cache when its turn comes.
-void prefetch_after(const Schedule& schedule, std::size_t slice) {
+[[gnu::always_inline]] inline void prefetch_after(const Schedule& schedule, std::size_t slice) {
   constexpr std::size_t threads_ahead = 3, slices_ahead = 10;
   if (slice + slices_ahead >= schedule.slices.size()) return;
   prefetch(&schedule.slices[slice + slices_ahead]);

@@ -20,6 +20,8 @@ constexpr std::size_t most_trials = 128;
 constexpr std::size_t most_transitions = 1 << 14;
 constexpr std::size_t most_edges = 1 << 17;
 constexpr unsigned most_cut_depth = 64;  // how often the halves of a segment are cut again
+// Each cut copies the packets, so after this many the rest is cut at its middle switch.
+constexpr unsigned most_first_switches = 8;
 
 // For recordings without switch records: the tick up to which other CPUs have trace. Each stop of
 // the trace writes an AUX record, so a CPU has none after its last one.
@@ -88,11 +90,16 @@ void Search::add(const Segment& segment, unsigned depth) {
                                stop_before_,
                                finder_.stop_after(segment, next_offset_)};
   compares_flows_ = states_.size() > 1 || found.all.size() > 1 || found.spans_switch;
+  may_cut_ = depth < most_cut_depth && found.common.rule != Rule::too_many;
+  cuts_at_first_switch_ = may_cut_ && depth < most_first_switches && found.spans_switch &&
+                          !found.spans_exec && states_.size() == 1 &&
+                          !timeline_.kernel.replaces_code(found.all[0].versions[kernel_layer]);
   find_transitions(context, found);
-  if (const auto halves = depth < most_cut_depth ? cut(segment, found) : std::nullopt) {
+  if (const auto halves = may_cut_ ? cut(segment, found) : std::nullopt) {
     add(halves->first, depth + 1);
     return add(halves->second, depth + 1);
   }
+  may_cut_ = false;
   if (versions_differ_ && !std::exchange(compares_flows_, true)) find_transitions(context, found);
   take_transitions(segment, found);
   previous_ = segment;
@@ -132,6 +139,7 @@ void Search::find_transitions(const SegmentContext& context, const Candidates& f
       Transition transition{.from = from, .candidate = &*candidate, .merged = states_[from].merged};
       transition.versions = versions_left(context, path, *candidate, transition.penalty);
       add_transitions(context, transition);
+      if (halves_) return;
     }
   }
   sort_transitions();
@@ -174,6 +182,7 @@ void Search::add_transitions(const SegmentContext& context, Transition transitio
   CodeView code{candidate.program, &timeline_.kernel};
   for (const Layer layer : all_layers) code.versions[layer] = transition.versions[layer].newest;
   transition.trial = trial_of(context.segment, from, code.for_privilege(context.segment.kernel));
+  if (halves_) return;
 
   const VersionDependence dependence = next_trials_[transition.trial].dependence;
   ByLayer<std::optional<Transition>> older;
@@ -184,7 +193,10 @@ void Search::add_transitions(const SegmentContext& context, Transition transitio
     transition.versions[layer].oldest = dependence.replaced[layer];
     versions_differ_ = true;
     const std::uint32_t serial = candidate.thread != nullptr ? candidate.thread->thread.serial : 0;
-    may_change_inside_ = may_change_inside_ || !code.history(layer)->is_replaced_only_by(serial);
+    if (code.history(layer)->is_replaced_only_by(serial) || std::exchange(may_change_inside_, true))
+      continue;
+    // No further trial could keep the segment whole.
+    if (may_cut_ && (halves_ = cut_in_half(*scan_, context.segment))) return;
   }
   transition.versions[jit_layer].oldest =
       std::max(transition.versions[jit_layer].oldest, dependence.loaded);
@@ -192,7 +204,7 @@ void Search::add_transitions(const SegmentContext& context, Transition transitio
   transition.cost = from.cost + transition.penalty.cost;
   transitions_.push_back(transition);
   for (const std::optional<Transition>& rest : older) {
-    if (rest) add_transitions(context, *rest);
+    if (rest && !halves_) add_transitions(context, *rest);
   }
 }
 
@@ -210,19 +222,25 @@ std::size_t Search::trial_of(const Segment& segment, const State& from, const Co
   TrialWalk& trial = next_trials_.emplace_back();
   trial.code = code;
   trial.start_hash = start;
-  walker_.walk(*scan_, segment, before.after,
-               segment.kernel ? finder_.switch_address() : std::nullopt, compares_flows_, trial);
-  if (compares_flows_ && next_trials_.size() > 1) trial.flow_hash = walker_.hash_last_flow();
+  TrialWalker::Options options{segment.kernel ? finder_.switch_address() : std::nullopt,
+                               compares_flows_, compares_flows_ && next_trials_.size() > 1};
+  options.stops_at_switch = std::exchange(cuts_at_first_switch_, false) && options.switch_address;
+  if (const auto position = walker_.walk(*scan_, segment, before.after, options, trial)) {
+    halves_ = cut_at(*scan_, segment, *position, *options.switch_address, placement_->packets);
+    options.stops_at_switch = false;
+    if (!halves_) walker_.walk(*scan_, segment, before.after, options, trial);
+  }
+  if (options.is_hashed) trial.flow_hash = walker_.hash_last_flow();
   return next_trials_.size() - 1;
 }
 
 std::optional<Halves> Search::cut(const Segment& segment, const Candidates& found) {
-  if (found.common.rule == Rule::too_many) return {};
+  if (halves_) return std::exchange(halves_, {});
   const Transition& best = transitions_[0];
   const TrialWalk& trial = next_trials_[best.trial];
   const bool thread_changes_unseen =
       found.spans_exec || (found.spans_switch && trial.hides_switches);
-  if (may_change_inside_ || trial.dependence.unordered || thread_changes_unseen) {
+  if (trial.dependence.unordered || thread_changes_unseen) {
     if (auto halves = cut_in_half(*scan_, segment)) return halves;
   }
   if (trial.later_switch)

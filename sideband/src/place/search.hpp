@@ -90,7 +90,10 @@ class Search {
   bool compares_flows_ = false;     // there is a choice, so trial walks must hash their flow
   bool versions_differ_ = false;    // at an address that it runs
   bool may_change_inside_ = false;  // the code may be replaced while it runs
-  bool over_limit_ = false;         // a limit has dropped paths that may be right
+  std::optional<Halves> halves_;    // if a trial has shown that it must be cut
+  bool may_cut_ = false;
+  bool cuts_at_first_switch_ = false;  // all transitions would share the first trial
+  bool over_limit_ = false;            // a limit has dropped paths that may be right
 };
 
 }  // namespace ptsb::flow

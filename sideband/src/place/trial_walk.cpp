@@ -75,20 +75,23 @@ void TrialWalker::repeat_with_runs(WalkState& at) {
   last_.result = &walker_.walk(*last_.scan, *last_.segment, last_.code, {}, at, runs_);
 }
 
-void TrialWalker::walk(const Scan& scan, const Segment& segment, const WalkState& start,
-                       std::optional<Address> switch_address, bool has_alternatives,
-                       TrialWalk& trial) {
+std::optional<PacketPosition> TrialWalker::walk(const Scan& scan, const Segment& segment,
+                                                const WalkState& start, const Options& options,
+                                                TrialWalk& trial) {
+  const auto [switch_address, has_alternatives, is_hashed, stops_at_switch] = options;
   const bool checks_returns = has_alternatives || !segment.kernel;
   const bool starts_lost = !segment.begin && !start.address;
   if (switch_address) walker_.watch(*switch_address);
   // Counting shows whether the code fits, where it stops and where the kernel switches.
-  const bool needs_runs = (!segment.kernel && (tracks_callers_ || has_alternatives)) ||
+  const bool needs_runs = is_hashed || (!segment.kernel && tracks_callers_) ||
                           (checks_returns && !config_.compresses_returns);
   last_ = {&scan, &segment, &start, trial.code, needs_runs};
   runs_.size = 0;
   trial.after = start;
-  last_.result =
-      &walker_.walk(scan, segment, trial.code, {.keep_runs = last_.has_runs}, trial.after, runs_);
+  last_.result = &walker_.walk(scan, segment, trial.code,
+                               {.keep_runs = last_.has_runs, .stops_at_watched = stops_at_switch},
+                               trial.after, runs_);
+  if (last_.result->stopped_at) return last_.result->stopped_at;
   if (!last_.has_runs && last_.result->mismatched) repeat_with_runs(trial.after);
   const WalkResult& walked = *last_.result;
   const std::span<const Run> runs = runs_.from(0);
@@ -108,12 +111,13 @@ void TrialWalker::walk(const Scan& scan, const Segment& segment, const WalkState
     }
     trial.begins_after_system_call =
         !runs.empty() && segment.begin && follows_system_call(*segment.begin);
-    return;
+    return {};
   }
   trial.hides_switches =
       !switch_address || starts_lost || walked.sequences.size() != 1 || walked.sequences[0].error;
   if (switch_address && has_alternatives && !starts_lost)
     note_switches(walked, runs, *switch_address, trial);
+  return {};
 }
 
 std::uint64_t TrialWalker::hash_last_flow() {

@@ -62,10 +62,17 @@ class TrialWalker {
 
   // Without this, TrialWalk::calls stays empty, and most user code need only be counted.
   void track_callers(bool wanted) { tracks_callers_ = wanted; }
-  // Fills in `trial`, which must come with its `code` and `start_hash`. Without `has_alternatives`,
-  // __switch_to is not looked for.
-  void walk(const Scan& scan, const Segment& segment, const WalkState& start,
-            std::optional<Address> switch_address, bool has_alternatives, TrialWalk& trial);
+  struct Options {
+    std::optional<Address> switch_address;
+    bool has_alternatives = false;  // if not, __switch_to is not looked for
+    bool is_hashed = false;         // hash_last_flow() is sure to follow
+    bool stops_at_switch = false;
+  };
+  // Fills in `trial`, which must come with its `code` and `start_hash`. Or else, with
+  // `stops_at_switch`, says where the walk was about to enter __switch_to.
+  std::optional<PacketPosition> walk(const Scan& scan, const Segment& segment,
+                                     const WalkState& start, const Options& options,
+                                     TrialWalk& trial);
   // For TrialWalk::flow_hash. Call it right after walk(), while its arguments live.
   std::uint64_t hash_last_flow();
   PacketPosition position_before(WalkStop run, const Segment& segment, const WalkState& start,

@@ -13,6 +13,7 @@
 #include "timeline/kernel_history.hpp"
 #include "timeline/packed_records.hpp"
 #include "timeline/pause_finder.hpp"
+#include "timeline/prefetch.hpp"
 #include "timeline/races.hpp"
 #include "timeline/schedule_builder.hpp"
 #include "timeline/timeline.hpp"
@@ -370,17 +371,27 @@ class TimelineBuilder {
     for (auto& [buffer, schedule] : timeline_.schedules) {
       for (Slice& slice : schedule.slices) all[slice.sequence - 1] = &slice;
     }
-    for (Slice* slice : all) {
+    // Of each thread's last slice so far, which may have left the cache.
+    struct Before {
+      Tick user_begin{}, user_end{};
+      std::uint64_t off_cpu = 0;
+    };
+    std::vector<Before> befores(timeline_.threads.size());
+    constexpr std::size_t ahead = 16;
+    for (std::size_t index = 0; index < all.size(); ++index) {
+      if (index + ahead < all.size()) prefetch(all[index + ahead]);
+      Slice* const slice = all[index];
       if (slice->thread == nullptr) continue;
       auto& slices = timeline_.threads[index_of(*slice->thread)].slices;
+      Before& before = befores[index_of(*slice->thread)];
       slice->position = static_cast<std::uint32_t>(slices.size());
-      if (!slices.empty() && timeline_.timed) {
-        const Slice& before = *slices.back();
-        slice->off_cpu_before = before.off_cpu_before + raw(slice->user_begin) -
-                                raw(std::min(before.user_end, slice->user_begin));
-        // A slice that was taken back has no end.
-        if (before.user_end < before.user_begin) slice->off_cpu_before = before.off_cpu_before;
-      }
+      // A slice that was taken back has no end.
+      if (!slices.empty() && timeline_.timed && before.user_end >= before.user_begin)
+        before.off_cpu +=
+            raw(slice->user_begin) - raw(std::min(before.user_end, slice->user_begin));
+      slice->off_cpu_before = before.off_cpu;
+      before.user_begin = slice->user_begin;
+      before.user_end = slice->user_end;
       slices.push_back(slice);
     }
   }

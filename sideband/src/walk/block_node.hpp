@@ -35,7 +35,7 @@ struct alignas(64) BlockNode : Block {
   std::atomic<BlockNode*> links[2] = {};
 
   // Nodes lie in the order in which flow first reached them, so these are likely to come soon.
-  void prefetch_neighbours() const {
+  [[gnu::always_inline]] void prefetch_neighbours() const {
     __builtin_prefetch(this + 2);
     __builtin_prefetch(this + 3);
   }

@@ -145,6 +145,15 @@ CodeCursor::Range CodeCursor::find_range(Address address) {
     const Version& last = view_.program->jit.last();
     range.may_get_jit_code = last.last_removal != 0 ||
                              last.space.any_of([](auto&) { return true; }, found.begin, found.end);
+    const model::Mapping* load = find_in(view_.space(jit_layer), address);
+    // What is left of a load may end its blocks elsewhere than the whole did.
+    const bool is_whole =
+        load != nullptr && load->begin == load->origin->begin && load->end == load->origin->end;
+    if (range.may_get_jit_code) {
+      range.oldest_jit_version =
+          is_whole ? std::max(range.dependence.replaced[jit_layer], range.dependence.loaded)
+                   : view_.versions[jit_layer];
+    }
   }
   if (found.file != nullptr) {
     range.section = &blocks_.section(*found.file, found.offset, range.size, mode_);
@@ -153,20 +162,34 @@ CodeCursor::Range CodeCursor::find_range(Address address) {
 }
 
 PlacedBlock CodeCursor::cache_block(Address address) {
+  const std::uint32_t jit_version = view_.versions[jit_layer];
+  if (CachedBlock& cached = cached_blocks_[slot_of(address)]; cached.address == address) {
+    // What a version gave holds for the older ones that have the same code there.
+    Validity& valid = validities_[slot_of(address)];
+    if (valid.serial == cached.serial && valid.serial_of_files == serial_of_files_ &&
+        valid.jit_versions.oldest <= jit_version && jit_version <= valid.jit_versions.newest) {
+      dependence_.add(valid.dependence);
+      cached.serial = valid.serial = selection_;
+      return cached.block;
+    }
+  }
   BlockNode* const node = find_block(address);
   if (node == nullptr) return {};
   if (++cache_misses_ == cached_blocks_.size() && cache_shift_ > 64 - most_cache_bits) {
     cached_blocks_.assign(4 * cached_blocks_.size(), {});
+    validities_.assign(cached_blocks_.size(), {});
     cache_shift_ -= 2;
   }
-  // Code that differs between versions is cached only until the next select(), so that it is
-  // counted in dependence() again.
-  return (slot_of(address) = {address,
-                              recent_.dependence.is_none() && !recent_.may_get_jit_code
-                                  ? serial_of_files_
-                                  : selection_,
-                              {node, raw(address) - node->offset}})
-      .block;
+  const bool is_lasting = recent_.dependence.is_none() && !recent_.may_get_jit_code;
+  if (!is_lasting) {
+    validities_[slot_of(address)] = {selection_,
+                                     serial_of_files_,
+                                     {recent_.oldest_jit_version, jit_version},
+                                     recent_.dependence};
+  }
+  const PlacedBlock block{node, raw(address) - node->offset};
+  cached_blocks_[slot_of(address)] = {address, is_lasting ? serial_of_files_ : selection_, block};
+  return block;
 }
 
 BlockNode* CodeCursor::find_block(Address address) {
@@ -193,6 +216,7 @@ BlockNode* CodeCursor::find_block(Address address) {
     }
     recent_.dependence.add(next.dependence);
     recent_.may_get_jit_code = recent_.may_get_jit_code || next.may_get_jit_code;
+    recent_.oldest_jit_version = view_.versions[jit_layer];
     const Bytes more = next.section->read(end - next.begin, pt_max_insn_size);
     rest.insert(rest.end(), more.begin(), more.end());
     if (BlockNode* node = blocks_.straddling(*range.section, position, rest)) return node;

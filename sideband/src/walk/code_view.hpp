@@ -89,7 +89,8 @@ class CodeCursor {
     Section* section = nullptr;
     const code::Missing* missing = nullptr;
     VersionDependence dependence;
-    bool may_get_jit_code = false;  // in any version
+    bool may_get_jit_code = false;         // in any version
+    std::uint32_t oldest_jit_version = 0;  // that has the same blocks there
 
     [[nodiscard]] bool holds(Address address) const { return address - begin < size; }
   };
@@ -112,7 +113,7 @@ class CodeCursor {
   // Null if there is no code; missing() then says why.
   BlockNode* block_at(Address address) { return placed_block_at(address).node; }
   PlacedBlock placed_block_at(Address address) {
-    const CachedBlock& cached = slot_of(address);
+    const CachedBlock& cached = cached_blocks_[slot_of(address)];
     if (cached.address == address &&
         (cached.serial == serial_of_files_ || cached.serial == selection_)) [[likely]] {
       return cached.block;
@@ -152,11 +153,19 @@ class CodeCursor {
     std::uint64_t serial = 0;
     PlacedBlock block{};
   };
+  // Code that differs between versions has the serial of one select(), so that the next counts it
+  // in dependence() again. This says where it still holds.
+  struct Validity {
+    std::uint64_t serial = 0;  // that of its CachedBlock
+    std::uint64_t serial_of_files = 0;
+    VersionRange jit_versions;
+    VersionDependence dependence;
+  };
   // The cache starts small, since a recording can have thousands of short traces.
   static constexpr unsigned least_cache_bits = 8, most_cache_bits = 12;
 
-  CachedBlock& slot_of(Address address) {
-    return cached_blocks_[raw(address) * 0x9e3779b97f4a7c15 >> cache_shift_];
+  [[nodiscard]] std::size_t slot_of(Address address) const {
+    return raw(address) * 0x9e3779b97f4a7c15 >> cache_shift_;
   }
   PlacedBlock cache_block(Address address);
   void change_view(const CodeView& view, Mode mode);
@@ -176,6 +185,7 @@ class CodeCursor {
   std::uint64_t serials_ = 0, serial_ = 0, serial_of_files_ = 0, selection_ = 0;
   VersionDependence dependence_;
   std::vector<CachedBlock> cached_blocks_{1 << least_cache_bits};
+  std::vector<Validity> validities_{1 << least_cache_bits};  // one for each
   unsigned cache_shift_ = 64 - least_cache_bits;
   std::size_t cache_misses_ = 0;
   CodeView view_;

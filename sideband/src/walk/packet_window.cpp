@@ -3,7 +3,14 @@
 namespace ptsb::flow {
 namespace {
 
-constexpr std::uint64_t all_ones_if(bool is_so) { return 0 - std::uint64_t{is_so}; }
+// Comparisons would become branches, which the processor could not predict.
+std::uint64_t all_ones_if_tnt(Packet::Kind kind) {
+  return static_cast<std::uint64_t>((std::int64_t{raw(kind)} - 1) >> 63);
+}
+std::uint64_t all_ones_if_time(Packet::Kind kind) { return 0 - std::uint64_t{raw(kind)} / 2; }
+std::size_t one_if_tip(Packet::Kind kind) { return 2U >> raw(kind) & 1; }
+static_assert(raw(Packet::Kind::tnt) == 0 && raw(Packet::Kind::tip) == 1 &&
+              raw(Packet::Kind::cyc_time) == 3);
 
 unsigned tnt_bits_in(const Packet& packet) {
   return packet.kind == Packet::Kind::tnt ? packet.count : 0;
@@ -21,29 +28,28 @@ PacketWindow::PacketWindow(const Walk& walk, std::uint8_t margin) {
   size = std::min(size, most_packets);
 
   std::uint32_t position = 0;
-  std::uint64_t word = 0;  // the bits from the start of the byte that `position` is in
+  std::uint64_t newest = 0;  // bits
   const auto append = [&](std::uint64_t tnt, std::uint32_t count) {
-    word |= tnt >> position % 8;
-    const std::uint64_t bytes = __builtin_bswap64(word);
-    std::memcpy(&tnt_[position / 8], &bytes, sizeof bytes);
-    word <<= (position % 8 + count) / 8 * 8;
+    __extension__ using Wide = unsigned __int128;
+    newest = static_cast<std::uint64_t>((Wide{newest} << 64 | tnt) << count % 64 >> 64);
     position += count;
+    const std::uint64_t bytes = __builtin_bswap64(newest << (8 - position % 8));
+    std::memcpy(&tnt_[position / 8], &bytes, sizeof bytes);
   };
-  append(walk.at.tnt_count != 0 ? walk.at.tnt : 0, walk.at.tnt_count);
+  append(walk.at.tnt, walk.at.tnt_count);
   Tip* end = tips_.data();
   Time time = walk.pending_time;
   for (std::size_t index = 0; index != size; ++index) {
     const Packet packet = packets[index];
-    const std::uint64_t is_tnt = all_ones_if(packet.kind == Packet::Kind::tnt);
     times_[index] = time;
-    time = std::max(time, Time{packet.value & all_ones_if(!packet.is_branch())});
+    time = std::max(time, Time{packet.value & all_ones_if_time(packet.kind)});
     end->position = position;
     end->packet = static_cast<std::uint16_t>(index);
-    end += static_cast<std::size_t>(packet.kind == Packet::Kind::tip);
-    append(packet.value & is_tnt, static_cast<std::uint32_t>(packet.count & is_tnt));
+    end += one_if_tip(packet.kind);
+    append(packet.value, static_cast<std::uint32_t>(packet.count & all_ones_if_tnt(packet.kind)));
   }
   times_[size] = time;
-  append(0, 0);
+  std::memset(&tnt_[position / 8 + sizeof newest], 0, sizeof newest);
   end->position = position;
   end->packet = static_cast<std::uint16_t>(size);
 

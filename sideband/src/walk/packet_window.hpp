@@ -27,7 +27,7 @@ class PacketWindow {
   // At least 57 TNT bits, the oldest in the top bit.
   [[nodiscard]] std::uint64_t tnt_at(std::uint32_t position) const {
     std::uint64_t word = 0;
-    std::memcpy(&word, &tnt_[position / 8], sizeof word);
+    std::memcpy(&word, &tnt_[lead + position / 8], sizeof word);
     return __builtin_bswap64(word) << position % 8;
   }
   // Whether only its size has ended it.
@@ -37,6 +37,8 @@ class PacketWindow {
 
  private:
   static constexpr std::size_t most_packets = 256;
+  // Bits are written as the word that ends with their byte.
+  static constexpr std::size_t lead = sizeof(std::uint64_t) - 1;
 
   std::array<std::uint8_t, (most_packets + 3) * sizeof(std::uint64_t)> tnt_;
   std::array<Tip, most_packets + 1> tips_;

@@ -101,7 +101,7 @@ WalkStatus SegmentWalker::run_at_fup(Walk& walk, const Segment& segment) {
 }
 
 const BlockNode* SegmentWalker::interrupted_block(const Segment& segment, const CodeView& view) {
-  if (segment.end_kind != Segment::End::interrupted || segment.aborted) return nullptr;
+  if (segment.aborted) return nullptr;
   code_.select(view.for_privilege(segment.kernel), segment.mode);
   return code_.block_at(*segment.end);
 }

@@ -43,6 +43,10 @@ bool skip_to_next_tip(Walk& walk) {
   return false;
 }
 
+PacketPosition position_of(const Walk& walk, const Segment& segment) {
+  return {static_cast<std::size_t>(walk.packet - segment.packets.data()), walk.at.tnt_count};
+}
+
 bool holds_32_bit_code(const CodeCursor::Range& range) {
   Elf32_Ehdr header{};
   if (range.section == nullptr || range.section->file.bytes.size() < sizeof header) return false;
@@ -73,7 +77,7 @@ PacketPosition SegmentWalker::position_at(WalkStop stop, const Segment& segment,
   walk.counts_only = stop.counts_visits;
   (stop.counts_visits ? walk.visits_left : walk.most_runs) = stop.passed;
   if (at.address || skip_to_next_tip(walk)) walk_graph(walk);
-  return {static_cast<std::size_t>(walk.packet - segment.packets.data()), at.tnt_count};
+  return position_of(walk, segment);
 }
 
 bool SegmentWalker::walk_on(UnwalkedSegment& rest, std::size_t most_runs, RunBuffer& runs) {
@@ -103,6 +107,7 @@ WalkResult& SegmentWalker::walk(const Scan& scan, const Segment& segment, const 
   Walk walk = begin(segment, view, at, runs);
   walk.counts_only = !options.keep_runs;
   walk.strides = options.strides;
+  if (options.stops_at_watched && at.address) walk.visits_left = 0;
 
   // After a gap, the FUP of a PTWRITE names an instruction too.
   std::optional<Address> ptwrite =
@@ -122,6 +127,11 @@ WalkResult& SegmentWalker::walk(const Scan& scan, const Segment& segment, const 
       status = add_sequence(scan, walk, segment, options.walker, true);
     }
     if (status == WalkStatus::done || status == WalkStatus::over_limit) break;
+    if (status == WalkStatus::run_limit) {
+      walked_.stopped_at = position_of(walk, segment);
+      break;
+    }
+    walk.visits_left = Walk::no_limit;
     if (walked_.mismatched && !options.keep_runs) break;  // the caller walks it again with runs
   }
 
@@ -152,6 +162,7 @@ WalkStatus SegmentWalker::add_sequence(const Scan& scan, Walk& walk, const Segme
   walk.instructions = 0;
   walk.confirmed_runs = walk.runs.size;
   WalkStatus status = follow(walk, walker);
+  if (status == WalkStatus::run_limit) return status;
   if (status == WalkStatus::done && to_end) status = walk_to_end(walk, segment);
   if (status == WalkStatus::done && to_end) status = run_at_fup(walk, segment);
   if (status == WalkStatus::empty_stack && guesses_returns_ && guess_caller(walk, segment)) {

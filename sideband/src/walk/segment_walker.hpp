@@ -29,6 +29,12 @@ struct RunSequence {
   Doubt doubt = Doubt::none;       // if it rests on a guess after a gap
 };
 
+// How many of a segment's packets a walk has used.
+struct PacketPosition {
+  std::size_t packet = 0;  // the index of the first that it has not begun to use
+  unsigned tnt_left = 0;   // unused TNT bits of the packets before that one
+};
+
 struct WalkResult {
   std::vector<RunSequence> sequences;  // a new one starts after each error, and around a guess
   bool ran_at_fup = false;  // the instruction that the FUP names ran, so it was no interrupt
@@ -37,19 +43,15 @@ struct WalkResult {
   // If the segment ends inside a loop of direct branches, which makes no packets: the loop's first
   // blocks.
   std::vector<Run> cycle;
+  std::optional<PacketPosition> stopped_at;  // see Options::stops_at_watched
 
   void clear() {
     sequences.clear();
     mismatched = ran_at_fup = false;
     if (!suspect_files.empty()) suspect_files.clear();
     cycle.clear();
+    stopped_at.reset();
   }
-};
-
-// How many of a segment's packets a walk has used.
-struct PacketPosition {
-  std::size_t packet = 0;  // the index of the first that it has not begun to use
-  unsigned tnt_left = 0;   // unused TNT bits of the packets before that one
 };
 
 // The start of one of a walk's runs.
@@ -83,6 +85,9 @@ class SegmentWalker {
     bool keep_runs = true;       // if not, most blocks are only counted
     bool guesses = false;        // after a gap, about deferred TIPs and returns
     Strides* strides = nullptr;  // see Walk::strides
+    // A walk that only counts is given up where it first comes to the watched address with no
+    // error.
+    bool stops_at_watched = false;
   };
 
   // Appends to `runs`, and updates `at`. The result is valid until the next call.

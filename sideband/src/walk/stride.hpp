@@ -1,7 +1,7 @@
 // A short form of the runs of one superblock, from which its edges can be counted.
 #pragma once
 
-#include <vector>
+#include <array>
 
 #include "walk/block_node.hpp"
 
@@ -9,9 +9,8 @@ namespace ptsb::flow {
 
 // The way that flow takes from a block on.
 struct Turns {
-  std::uint32_t tnt = 0;  // the oldest bit is the top one
-  std::uint32_t blocks = 0;
-  bool operator==(const Turns&) const = default;
+  std::uint32_t tnt;  // the oldest bit is the top one
+  std::uint32_t blocks;
 };
 
 struct Stride {

@@ -43,7 +43,7 @@ struct alignas(64) Superblock {
   std::uint64_t key = 0;
   BlockNode* next = nullptr;                     // null if it ends in a return or takes a TIP
   std::array<BlockNode*, most_calls> returns{};  // of its calls that have not returned
-  Turns turns;
+  Turns turns{};
   std::uint16_t instructions = 0;
   std::uint8_t tnt_used = 0;
   std::uint8_t calls = 0, deepest = 0;  // open at its end, and at most

@@ -2,6 +2,7 @@
 // much room.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 
@@ -21,12 +22,20 @@ class BlockTexts {
  public:
   // As LookupCache::get().
   const BlockText& get(const Block* block, Address address, const auto& make) {
+    // Otherwise each job would keep texts alive that the others have long forgotten.
+    if (const auto round = shared_->made.load(std::memory_order_relaxed) / most_texts;
+        round != round_) {
+      round_ = round;
+      recent_ = LookupCache<std::shared_ptr<Entry>>(most_recent);
+    }
     return recent_
         .get(block, address,
              [&] {
                std::unique_lock lock(shared_->mutex);
-               std::shared_ptr<Entry> entry =
-                   shared_->all.get(block, address, [] { return std::make_shared<Entry>(); });
+               std::shared_ptr<Entry> entry = shared_->all.get(block, address, [&] {
+                 ++shared_->made;
+                 return std::make_shared<Entry>();
+               });
                lock.unlock();
                const std::lock_guard making(entry->mutex);
                if (entry->text.sizes.empty()) entry->text = make();
@@ -42,17 +51,21 @@ class BlockTexts {
   }
 
  private:
+  static constexpr std::size_t most_texts = 1 << 18, most_recent = 32'000;
+
   struct Entry {
     std::mutex mutex;
     BlockText text;
   };
   struct Shared {
     std::mutex mutex;
-    LookupCache<std::shared_ptr<Entry>> all;
+    LookupCache<std::shared_ptr<Entry>> all{most_texts};
+    std::atomic<std::size_t> made{};
   };
 
   std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
-  LookupCache<std::shared_ptr<Entry>> recent_{32'000};
+  LookupCache<std::shared_ptr<Entry>> recent_{most_recent};
+  std::size_t round_ = 0;  // how often the shared cache had started afresh
 };
 
 }  // namespace ptsb::report

@@ -14,6 +14,9 @@ struct Fields {
   bool insnlen = false, insn = false, disasm = false, srcline = false;
 
   static Fields standard() { return {true, true, true, true, true, true, true, true, true}; }
+  [[nodiscard]] bool describes_code() const {
+    return sym || symoff || dso || elfaddr || insnlen || insn || disasm || srcline;
+  }
   static std::string names();
   // Null if there is no field of this name.
   bool* find(std::string_view name);

@@ -23,7 +23,9 @@ class Listing {
     const Fields& fields = options.fields;
     starts_with_code_ = !options.json && !fields.time && !fields.cpu && !fields.comm &&
                         !fields.pid && !fields.tid && !fields.ip;
-    if (!fields.time && options.unit != Unit::branch) recent_.emplace();
+    if (options.unit == Unit::instruction && !fields.describes_code() && !starts_with_code_)
+      line_end_.emplace(options.json ? "}\n" : "\n");
+    if (!fields.time && options.unit != Unit::branch && !line_end_) recent_.emplace();
   }
 
   void format(const Item& item, std::string& out) {
@@ -155,6 +157,7 @@ class Listing {
     add_lines(run, address, [](std::size_t) { return true; });
   }
   void add_lines(const Run& run, Address address, const auto& is_selected) {
+    if (line_end_) return add_addresses(run, is_selected);
     const BlockText& lines = texts_.get(run.block, options_.fields.disasm ? run.address : Address{},
                                         [&] { return describe(run); });
     // Locals, since the compiler must assume that writing text changes members.
@@ -173,6 +176,22 @@ class Listing {
       }
       text += size;
       address = address + *length++;
+    }
+    lines_.advance(out);
+  }
+
+  void add_addresses(const Run& run, const auto& is_selected) {
+    const char *const prefix = prefix_.data(), *const end = line_end_->data();
+    const std::size_t prefix_size = prefix_.size(), end_size = line_end_->size();
+    const bool with_address = options_.fields.ip;
+    const std::span lengths(run.block->lengths, run.block->count);
+    std::uint64_t address = raw(run.address);
+    char* out = lines_.reserve(lengths.size() * (prefix_size + 16 + end_size));
+    for (std::size_t line = 0; line < lengths.size(); address += lengths[line++]) {
+      if (!is_selected(line)) continue;
+      out = put(out, prefix, prefix_size);
+      if (with_address) out = put_hex(out, address);
+      out = put(out, end, end_size);
     }
     lines_.advance(out);
   }
@@ -237,6 +256,7 @@ class Listing {
   ListingOptions options_;
   FieldWriter writer_;
   bool starts_with_code_ = false;
+  std::optional<Padded> line_end_;  // what follows the address, if that is the same for all code
   BlockTexts texts_;
   LookupCache<std::string> target_texts_;
   LookupCache<std::vector<bool>> selected_;

@@ -16,6 +16,8 @@ struct ThreadCount {
 // A value for Flow::fold().
 class ThreadCounts {
  public:
+  static constexpr bool joins_batches = true;
+
   void add(const Item& item, std::uint64_t position) {
     if (const auto* batch = std::get_if<Batch>(&item)) {
       const std::uint64_t uncertain = batch->doubt != Doubt::none ? batch->instructions : 0;
