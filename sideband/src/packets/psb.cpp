@@ -9,17 +9,16 @@ namespace {
 constexpr std::uint8_t psb_pattern[psb_size] = {2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82,
                                                 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82};
 
-// Any PSB holds one whole word of every eight bytes, and that word is the pattern from its first or
-// its second byte on. So this reads a word at a time, several times as fast as memmem.
+// Any PSB holds one whole pair of bytes of every 15, and each of its bytes is 2 but for the top
+// bit. So this reads little, several times as fast as memmem.
 std::size_t find_pattern(Bytes trace, std::size_t from) {
-  constexpr std::uint64_t even = 0x8202'8202'8202'8202, odd = 0x0282'0282'0282'0282;
-  constexpr std::size_t word_size = sizeof even;
-  for (std::size_t at = from; at + word_size <= trace.size(); at += word_size) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, &trace[at], word_size);
-    if (word != even && word != odd) [[likely]]
+  constexpr std::size_t step = psb_size - 1;
+  for (std::size_t at = from; at + 1 < trace.size(); at += step) {
+    std::uint16_t pair = 0;
+    std::memcpy(&pair, &trace[at], sizeof pair);
+    if ((pair & 0x7f7f) != 0x0202) [[likely]]
       continue;
-    for (std::size_t begin = at - std::min(at - from, word_size); begin <= at; ++begin) {
+    for (std::size_t begin = at - std::min(at - from, step - 1); begin <= at; ++begin) {
       if (starts_with_psb(trace.subspan(begin))) return begin;
     }
   }

@@ -3,15 +3,6 @@
 namespace ptsb::flow {
 namespace {
 
-// Comparisons would become branches, which the processor could not predict.
-std::uint64_t all_ones_if_tnt(Packet::Kind kind) {
-  return static_cast<std::uint64_t>((std::int64_t{raw(kind)} - 1) >> 63);
-}
-std::uint64_t all_ones_if_time(Packet::Kind kind) { return 0 - std::uint64_t{raw(kind)} / 2; }
-std::size_t one_if_tip(Packet::Kind kind) { return 2U >> raw(kind) & 1; }
-static_assert(raw(Packet::Kind::tnt) == 0 && raw(Packet::Kind::tip) == 1 &&
-              raw(Packet::Kind::cyc_time) == 3);
-
 unsigned tnt_bits_in(const Packet& packet) {
   return packet.kind == Packet::Kind::tnt ? packet.count : 0;
 }
@@ -37,32 +28,27 @@ PacketWindow::PacketWindow(const Walk& walk, std::uint8_t margin) {
     std::memcpy(&tnt_[position / 8], &bytes, sizeof bytes);
   };
   append(walk.at.tnt, walk.at.tnt_count);
-  Tip* end = tips_.data();
-  Time time = walk.pending_time;
-  for (std::size_t index = 0; index != size; ++index) {
-    const Packet packet = packets[index];
-    times_[index] = time;
-    time = std::max(time, Time{packet.value & all_ones_if_time(packet.kind)});
-    end->position = position;
-    end->packet = static_cast<std::uint16_t>(index);
-    end += one_if_tip(packet.kind);
-    append(packet.value, static_cast<std::uint32_t>(packet.count & all_ones_if_tnt(packet.kind)));
-  }
-  times_[size] = time;
-  std::memset(&tnt_[position / 8 + sizeof newest], 0, sizeof newest);
-  end->position = position;
-  end->packet = static_cast<std::uint16_t>(size);
-
   Tip* tip = tips_.data();
-  for (; tip != end; ++tip) {
-    const Packet& packet = packets[tip->packet];
-    tip->target = walk.code.placed_block_at(Address{packet.value});
-    if (tip->target.node == nullptr) break;
-    tip->deferrable = packet.count;
-    tip->margin = 0;
+  CodeCursor& code = walk.code;
+  Time time = walk.pending_time;
+  std::size_t index = 0;
+  for (; index != size; ++index) {
+    const Packet& packet = packets[index];
+    times_[index] = time;
+    if (packet.kind == Packet::Kind::tnt) {
+      append(packet.value, packet.count);
+    } else if (packet.kind == Packet::Kind::tip) {
+      const PlacedBlock target = code.placed_block_at(Address{packet.value});
+      if (target.node == nullptr) break;
+      *tip++ = {target, position, static_cast<std::uint16_t>(index), packet.count, 0};
+    } else {
+      time = std::max(time, Time{packet.value});
+    }
   }
-  is_full_ = is_full_ && tip == end;
-  *tip = {{}, tip->position, tip->packet, 0, margin};
+  times_[index] = time;
+  std::memset(&tnt_[position / 8 + sizeof newest], 0, sizeof newest);
+  is_full_ = is_full_ && index == size;
+  *tip = {{}, position, static_cast<std::uint16_t>(index), 0, margin};
 }
 
 void PacketWindow::use(Walk& walk, std::uint32_t position, const Tip* tip) const {

@@ -1,5 +1,6 @@
-// The next packets of a walk, as one string of TNT bits and a list of TIPs. A loop over those need
-// not branch on the kind of packet, which the processor could not predict.
+// The next packets of a walk, as one string of TNT bits and a list of TIPs. So a superblock's bits
+// do not depend on where packets end, and the TIPs' targets are looked up with no wait for each
+// other.
 #pragma once
 
 #include <cstring>
