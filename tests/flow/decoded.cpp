@@ -8,6 +8,8 @@
 
 #include "pevent/reader.hpp"
 
+#include "sideband/edge_counts.hpp"
+
 namespace ptsb::test {
 
 Addresses Decoded::flow(std::uint32_t tid) const {
@@ -126,6 +128,53 @@ Decoded decode(const Recording& recording, const FlowOptions& options) {
   return decoded;
 }
 
+namespace {
+
+struct Total {
+  std::uint64_t instructions = 0, certain = 0, gaps = 0;
+  bool operator==(const Total&) const = default;
+};
+
+struct Totals {
+  static constexpr bool joins_batches = true;
+
+  void add(const Item& item, std::uint64_t) {
+    if (const auto* gap = std::get_if<Gap>(&item)) ++by_tid[gap->place.thread.tid].gaps;
+    if (const auto* batch = std::get_if<Batch>(&item)) {
+      Total& total = by_tid[batch->place.thread.tid];
+      total.instructions += batch->instructions;
+      total.certain += batch->doubt == Doubt::none ? batch->instructions : 0;
+    }
+  }
+  static void merge(Totals&&) { BOOST_ERROR("one job has nothing to merge"); }
+
+  std::map<Tid, Total> by_tid;
+};
+
+std::map<Tid, Total> totals_of(const Recording& recording) {
+  return Flow(recording, {.counts_only = true, .jobs = 1}).fold<Totals>().by_tid;
+}
+
+std::map<Tid, Total> totals_in(const Decoded& decoded) {
+  std::map<Tid, Total> totals;
+  for (const auto& [tid, flow] : decoded.flows) totals[tid].instructions = flow.size();
+  for (const auto& [tid, flow] : decoded.certain) totals[tid].certain = flow.size();
+  for (const Gap& gap : decoded.gaps) ++totals[gap.place.thread.tid].gaps;
+  return totals;
+}
+
+bool counts_edges_alike(const Recording& recording) {
+  Flow listed(recording, {.jobs = 1}), folded(recording, {.jobs = 1});
+  EdgeCounts of_runs;
+  while (const Item* item = listed.next()) of_runs.add(*item);
+  return std::ranges::equal(of_runs.edges(), folded.fold<EdgeCounts>().edges(),
+                            [](const EdgeCount& a, const EdgeCount& b) {
+                              return a.from == b.from && a.to == b.to && a.count == b.count;
+                            });
+}
+
+}  // namespace
+
 Decoded decode(const Recording& recording) {
   Decoded graph = decode(recording, {.jobs = 1});
   const Decoded reference = decode(recording, {.walker = Walker::libipt, .jobs = 1});
@@ -138,6 +187,8 @@ Decoded decode(const Recording& recording) {
                 << graph.transcript.substr(from, 400) << "\nlibipt:\n"
                 << reference.transcript.substr(from, 400));
   }
+  if (totals_of(recording) != totals_in(graph)) BOOST_ERROR("counting gives other totals");
+  if (!counts_edges_alike(recording)) BOOST_ERROR("folding gives other edges than the runs");
   return graph;
 }
 

@@ -52,7 +52,7 @@ struct Decoded {
 
 void transcribe(const Item& item, std::string& out);
 Decoded decode(const Recording& recording, const FlowOptions& options);
-// With both walkers, which must agree.
+// With both walkers and by counting, which must all agree.
 Decoded decode(const Recording& recording);
 
 // Points into the output. It has no libipt configuration, and so no use for MTC or CYC.

@@ -24,6 +24,20 @@ struct Transcripts {
   std::map<std::uint64_t, std::string> by_position;
 };
 
+// Each batch's comm and count.
+template <bool joins>
+struct Batches {
+  static constexpr bool joins_batches = joins;
+
+  void add(const Item& item, std::uint64_t) {
+    const Batch& batch = std::get<Batch>(item);
+    words.push_back(fmt::format("{}:{}", batch.place.thread.comm, batch.instructions));
+  }
+  void merge(Batches&& other) { words.insert(words.end(), other.words.begin(), other.words.end()); }
+
+  Words words;
+};
+
 // The batches and gaps among the next `count` items.
 std::string transcript_of_next(Flow& flow, std::size_t count = SIZE_MAX) {
   std::string text;
@@ -77,6 +91,18 @@ BOOST_AUTO_TEST_CASE(goes_on_wherever_next_stopped) {
     BOOST_TEST_REQUIRE((start + flow.fold<Transcripts>().text() == expected), "after " << count);
     if (start == expected) break;
   }
+}
+
+BOOST_AUTO_TEST_CASE(joins_counted_batches_only_for_a_value_that_asks) {
+  Launched a(rounds, {.psb_period = 1 << 16});
+  for (int round = 0; round < 20; ++round) a.thread.runs("T");
+  a.thread.renames("b");
+  for (int round = 0; round < 10; ++round) a.thread.runs("T");
+  const Saved saved(a.story.finish());
+  const auto flow = [&] { return Flow(saved.open(), {.counts_only = true, .jobs = 1}); };
+  BOOST_TEST(flow().fold<Batches<false>>().words.size() == 30U);
+  const Words joined{"a:2", "a:57", "b:3", "b:27"};
+  BOOST_TEST(flow().fold<Batches<true>>().words == joined);
 }
 
 BOOST_AUTO_TEST_CASE(a_failure_on_any_job_reaches_the_caller) {

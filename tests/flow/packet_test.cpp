@@ -1,5 +1,6 @@
 // Packets that only some processors and some options give.
 #include <boost/test/unit_test.hpp>
+#include <numeric>
 
 #include "literal_trace.hpp"
 
@@ -134,6 +135,21 @@ BOOST_AUTO_TEST_CASE(a_guest_goes_on_across_a_psb_and_its_tsc_does_not_count) {
   BOOST_TEST(raw(decoded.times.at(Tid{100}).back()) == 100U);
 }
 
+BOOST_AUTO_TEST_CASE(cyc_packets_of_any_length_and_padding_can_come_between_branches) {
+  const std::string trace =
+      psb + tsc(1000) + "0203 1800" + psb_end + "9901 310010" +
+      "0b 06 00 0f04 06 000000 070504 06 07010104 06 0000000000000000 00 0b 04" +
+      std::string(64, '0') + "01";
+  const Decoded decoded =
+      decode_packets("75fe 0f05", trace, [](pt_config& config) { config.nom_freq = 24; });
+  std::vector<std::uint64_t> cycles;
+  for (const Time time : decoded.times.at(Tid{100})) cycles.push_back(raw(time));
+  std::adjacent_difference(cycles.begin(), cycles.end(), cycles.begin());
+  const std::vector<std::uint64_t> expected{1000,    1, 1 + (2 << 5), (2 << 5) + (2 << 12),
+                                            2 << 19, 1};
+  BOOST_TEST(cycles == expected, boost::test_tools::per_element());
+}
+
 // An MTC comes at every tick of the crystal, which is 100 ticks of the TSC. A cycle is one.
 BOOST_AUTO_TEST_CASE(time_goes_on_after_an_overflow_and_inside_a_psb) {
   const auto last_time = [](const std::string& trace) {
@@ -148,6 +164,7 @@ BOOST_AUTO_TEST_CASE(time_goes_on_after_an_overflow_and_inside_a_psb) {
   BOOST_TEST(last_time(clocks + psb_end + "310010" + overflow + "5907 3d0010 01") == 1700U);
   BOOST_TEST(last_time(clocks + "5903" + psb_end + "310010 01") == 1300U);
   BOOST_TEST(last_time(clocks + "5903 2b" + psb_end + "310010 01") == 1305U);
+  BOOST_TEST(last_time(clocks + psb_end + "5901 5902 59f0 5910 310010 01") == 1000U + 100 * 0x110);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -42,6 +42,18 @@ BOOST_AUTO_TEST_CASE(versions_that_both_fit_are_uncertain) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(code_can_change_among_many_system_calls_of_one_slice) {
+  Launched a(plugin_host, {.psb_period = 1 << 16});
+  const auto call_often = [&] {
+    for (int call = 0; call < 10; ++call) a.thread.runs("N", {0x5000});
+  };
+  a.thread.maps(0x5000, "/one", hex("7400 c3"));
+  call_often();
+  a.thread.maps(0x5000, "/two", hex("90 7400 c3"));
+  call_often();
+  decode_exactly(a.story.finish());
+}
+
 BOOST_AUTO_TEST_CASE(good_timing_tells_the_same_versions_apart) {
   Launched a(plugin_host);
   a.thread.maps(0x5000, "/one", hex("7400 c3")).runs("N", {0x5000}).runs("N", {0x5000});

@@ -168,7 +168,7 @@ void PieceDecoder::add_walk_error(const PlacedSegment& placed, const WalkError& 
 // uncertain flow finely, and a listing would mark the start and end of every batch.
 void PieceDecoder::join_uncertain_batches() {
   auto& items = result_->items;
-  if (items.size() < 2) return;
+  if (items.size() < 2 || items.size() == items_at_skip_ + 1) return;
   const DecodedItem &earlier = items.end()[-2], &later = items.back();
   auto* const first = std::get_if<Batch>(&items.end()[-2].item);
   const Batch& second = std::get<Batch>(later.item);

@@ -86,7 +86,7 @@ bool PieceDecoder::add_all(const Piece& piece, bool keep_runs) {
   suspect_files_.clear();
   ran_assumed_code_.clear();
   owner_ = {};
-  open_batch_ = 0;
+  open_batch_ = items_at_skip_ = 0;
   skipped_time_ = {};
   add_start(piece);
 
@@ -115,7 +115,7 @@ bool PieceDecoder::add_all(const Piece& piece, bool keep_runs) {
   const auto add_found = [&](const TraceEvent& event, const PlacedSegment* next) {
     if (event.owner != TraceEvent::Owner::previous) add_losses_up_to(event.offset);
     if (can_skip(event)) {
-      skipped_time_ = std::max(event.time, owner_.order);
+      skip_event(event.time);
     } else {
       add_event(event, next);
     }

@@ -88,6 +88,10 @@ class PieceDecoder {
   [[nodiscard]] bool follows_batch() const {
     return !result_->items.empty() && std::holds_alternative<Batch>(result_->items.back().item);
   }
+  void skip_event(Time time) {
+    skipped_time_ = std::max(time, owner_.order);
+    items_at_skip_ = result_->items.size();
+  }
   [[nodiscard]] bool can_skip(const TraceEvent& found) const;
 
   const Timeline& timeline_;
@@ -113,6 +117,7 @@ class PieceDecoder {
   std::size_t open_batch_ = 0;  // the item that later flow may join, from 1
   bool is_unbroken_ = false;    // the piece shows no loss of trace
   Time skipped_time_{};         // of the last event that was left out, if no item has followed it
+  std::size_t items_at_skip_ = 0;  // how many came before that event
   Owner owner_;
   bool needs_runs_ = false;  // counting was not enough for the last piece
   // What the FUP of the last segment names.

@@ -62,10 +62,7 @@ void PieceDecoder::add_disabled(const Segment& scanned) {
 // Merging learns nothing from tracing being disabled or enabled right after flow.
 void PieceDecoder::add_trace_switch(Event::Kind kind, std::uint64_t offset, Time time,
                                     const std::optional<Address>& to) {
-  if (skips_events_ && follows_batch()) {
-    skipped_time_ = std::max(time, owner_.order);
-    return;
-  }
+  if (skips_events_ && follows_batch()) return skip_event(time);
   Event& event = add<Event>(offset, time);
   event.kind = kind;
   event.to = to;
