@@ -41,6 +41,8 @@ BOOST_FIXTURE_TEST_CASE(decode_shows_sideband_before_the_code_it_maps, TwoProces
 }
 
 BOOST_FIXTURE_TEST_CASE(decode_prints_json_lines, TwoProcesses) {
+  BOOST_TEST(json_values(output("ptsb decode . --tid 200 --json -F tid,ip | sed -n 3p"),
+                         {"/tid"}) == "200");
   const std::string line = output("ptsb decode . --tid 200 --json -F +insn | sed -n 3p");
   BOOST_TEST(json_values(line, {"/type", "/tid", "/ip", "/symbol", "/offset", "/bytes"}) ==
              "instruction 200 0x1008 work 0x1 75fd");

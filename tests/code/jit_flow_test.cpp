@@ -269,6 +269,20 @@ BOOST_AUTO_TEST_CASE(a_load_replaces_the_code_of_a_library_and_a_library_that_of
   BOOST_TEST(!mentions(run("maps").out, "50000-50004"));
 }
 
+// Each CPU's trace is decoded in one go, so the older code is walked between two walks of the
+// newer.
+BOOST_AUTO_TEST_CASE(a_jump_leads_into_a_load_though_another_cpu_took_it_before_that) {
+  start();
+  vm().maps(0x7000, "/lib/patched.so", synth::hex("eb00 90 90 c3")).runs("", {0x7004});
+  synth::Thread other = vm().spawns(8);
+  other.on(1).runs("", {0x7000});
+  compile(0x7002, "6690 c3");
+  call(0x7000);
+  other.runs("", {0x7000});
+  finish();
+  expect_exact();
+}
+
 BOOST_AUTO_TEST_CASE(a_library_that_comes_back_to_its_addresses_replaces_the_loads_there) {
   constexpr std::uint64_t base = 0x80000, second_page = base + 0x1000;
   synth::Code code(0x1000, 0xcc);

@@ -135,6 +135,13 @@ BOOST_AUTO_TEST_CASE(a_guest_goes_on_across_a_psb_and_its_tsc_does_not_count) {
   BOOST_TEST(raw(decoded.times.at(Tid{100}).back()) == 100U);
 }
 
+BOOST_AUTO_TEST_CASE(an_event_before_the_first_branch_comes_after_the_enable) {
+  const Decoded decoded = decode_packets("7400 0f05", start + "0203 2000 04 01");
+  Words names;
+  for (const Event& event : decoded.events) names.emplace_back(name(event.kind));
+  BOOST_TEST((names == Words{"enabled", "frequency", "disabled"}));
+}
+
 BOOST_AUTO_TEST_CASE(cyc_packets_of_any_length_and_padding_can_come_between_branches) {
   const std::string trace =
       psb + tsc(1000) + "0203 1800" + psb_end + "9901 310010" +

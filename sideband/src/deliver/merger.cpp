@@ -9,7 +9,7 @@ namespace ptsb::flow {
 namespace {
 
 // Some pieces take far longer than others. Those without runs are small, so more can wait.
-constexpr std::size_t pieces_ahead_per_job = 3, counted_pieces_ahead_per_job = 12;
+constexpr std::size_t pieces_ahead_per_job = 2, counted_pieces_ahead_per_job = 12;
 // With more buffers, a piece's items have left the cache by the time that they are merged.
 constexpr std::size_t buffers_in_cache = 4;
 
@@ -75,7 +75,7 @@ void Merger::submit(std::uint32_t buffer) {
 void Merger::read_ahead() {
   const std::size_t per_job =
       selection_.options().counts_only ? counted_pieces_ahead_per_job : pieces_ahead_per_job;
-  while (pool_.jobs() > 1 && ahead_ < per_job * pool_.jobs() && !unread_.empty()) {
+  while (pool_.jobs() > 1 && ahead_ < per_job * (pool_.jobs() + 1) && !unread_.empty()) {
     const QueueEntry next = unread_.top();
     unread_.pop();
     if (next.sequence == cursors_[next.buffer].submitted) submit(next.buffer);

@@ -88,7 +88,7 @@ bool PieceDecoder::add_segment(const PlacedSegment& placed, WalkState& at, bool 
   const bool reached_end = !walked.sequences.empty() && !walked.sequences.back().error;
   at_fup_ = {walked.ran_at_fup, reached_end && !walked.ran_at_fup ? interrupted_int : nullptr,
              doubt, interrupted};
-  if (joins_batches_ && !keep_runs && doubt == Doubt::none && resumes_last_batch(placed, walked)) {
+  if (joins_batches_ && doubt == Doubt::none && resumes_last_batch(placed, walked)) {
     // The first of such batches stays as it is, since merging may put a gap before it.
     if (open_batch_ == result_->items.size()) return join_last_batch(walked.sequences[0]), true;
     open_batch_ = result_->items.size() + 1;

@@ -36,6 +36,8 @@ void PieceDecoder::decode(std::uint32_t buffer, const Piece& piece, Purpose purp
   const auto add_all_within = [&](std::size_t most_runs) {
     result.runs.limit = most_runs;
     if (!add_all(piece, keep_runs)) add_all(piece, true);
+    // Only some of a joined batch may have run the files that a mismatch puts in doubt.
+    if (!suspect_files_.empty() && std::exchange(joins_batches_, false)) add_all(piece, true);
     return !result.runs.has_overflowed;
   };
   counts_long_segments_ = false;
@@ -133,10 +135,13 @@ bool PieceDecoder::add_all(const Piece& piece, bool keep_runs) {
       add_found_before(after[-1].end_offset);
       add_disabled(after[-1]);
     }
+    if (next != nullptr && after->start_kind == Segment::Start::enabled) {
+      const std::uint64_t offset = scanned_.scan.base + after->opened_at;
+      add_found_before(offset);
+      add_losses_up_to(offset);
+      add_enabled(*after, *next);
+    }
     add_found_before(UINT64_MAX);
-    if (next == nullptr || after->start_kind != Segment::Start::enabled) return;
-    add_losses_up_to(after->offset);
-    add_enabled(*after, *next);
   };
 
   WalkState at;

@@ -52,7 +52,8 @@ void PieceDecoder::add_untraced_span(const UntracedSpan& span) {
 
 void PieceDecoder::add_enabled(const Segment& scanned, const PlacedSegment& next) {
   if (!skips_events_ || !follows_batch()) set_owner(next);
-  add_trace_switch(Event::Kind::enabled, scanned.offset, scanned.time, scanned.begin);
+  add_trace_switch(Event::Kind::enabled, scanned_.scan.base + scanned.opened_at, scanned.time,
+                   scanned.begin);
 }
 
 void PieceDecoder::add_disabled(const Segment& scanned) {

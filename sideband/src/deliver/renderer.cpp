@@ -6,7 +6,7 @@ namespace ptsb::flow {
 namespace {
 
 // The size of a portion, which bounds the text that waits to be written.
-constexpr std::uint64_t instructions_per_portion = 1 << 15;
+constexpr std::uint64_t instructions_per_portion = 1 << 14;
 constexpr std::uint64_t cost_of_an_item = 16;
 constexpr std::size_t portions_ahead_per_job = 2;
 

@@ -76,8 +76,9 @@ struct Segment {
   std::optional<Address> end;    // see End
   // It began between `earliest` and `latest_begin`, and had ended by `latest_end`.
   Time earliest{}, latest_begin = end_of_time, latest_end = end_of_time;
-  Time last_timestamp{};    // the last one before its end
-  Time time{}, end_time{};  // the best estimates of its start and its end
+  Time last_timestamp{};        // the last one before its end
+  Time time{}, end_time{};      // the best estimates of its start and its end
+  std::uint32_t opened_at = 0;  // `offset` as in a Packet, before any cut moved it
   Start start_kind = Start::resync;
   End end_kind = End::at_last_packet;
   Mode mode = Mode::bits64;

@@ -16,6 +16,7 @@ void Segmenter::open(const std::optional<Address>& begin, Segment::Start start_k
   static constexpr Segment empty;
   open_ = empty;
   open_.offset = scan_.base + offset_;
+  open_.opened_at = offset_;
   if (begin) open_.begin = *begin;
   open_.earliest = timestamp_;
   open_.time = time_;

@@ -10,6 +10,7 @@
 #include "code/debug_files.hpp"
 #include "code/ranges.hpp"
 #include "recording/access.hpp"
+#include "support/location.hpp"
 
 namespace ptsb {
 namespace {
@@ -126,7 +127,7 @@ struct ProcessImage::State {
                    .entry = Address{bias + elf.entry()},
                    .dynamic_section = Address{dynamic != nullptr ? bias + dynamic->address : 0},
                    .debug_files = debug_files_of(flow::code_of(recording), file, elf)});
-      const std::string_view name = std::string_view(file.name).substr(file.name.rfind('/') + 1);
+      const std::string_view name = pevent::support::base_name(file.name);
       if (name.starts_with("ld-") || name.starts_with("ld.so"))
         object->role = LoadedObject::Role::dynamic_linker;
     }

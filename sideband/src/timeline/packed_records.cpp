@@ -100,7 +100,7 @@ constexpr auto comes_after = [](const auto& one, const auto& other) {
 
 }  // namespace
 
-void RecordPacker::add(const SidebandRecord& record) {
+[[gnu::flatten]] void RecordPacker::add(const SidebandRecord& record) {
   if (can_pack(record)) return pack(record, sideband_.records.back());
   sideband_.records.push_back(record);
   if (room_.size() < most_packed_size) {
@@ -139,7 +139,7 @@ void RecordPacker::pack(const SidebandRecord& record, SidebandRecord& first) {
   room_ = room_.subspan(static_cast<std::size_t>(out.at - room_.data()));
 }
 
-const SidebandRecord* RecordsInOrder::next() {
+[[gnu::flatten]] const SidebandRecord* RecordsInOrder::next() {
   const SidebandRecord* whole = next_whole_ < records_.size() ? &records_[next_whole_] : nullptr;
   if (whole != nullptr &&
       (heap_.empty() || comes_after(heap_.front(), Cursor{whole->timing.tick, whole->logged}))) {

@@ -143,13 +143,16 @@ CodeCursor::Range CodeCursor::find_range(Address address) {
   range.dependence.assumed = found.is_assumed;
   if (view_.program != nullptr) {
     const Version& last = view_.program->jit.last();
-    range.may_get_jit_code = last.last_removal != 0 ||
-                             last.space.any_of([](auto&) { return true; }, found.begin, found.end);
+    // A load next to it has cut it short, so it is another section in older versions.
+    const Address before{std::max<std::uint64_t>(raw(found.begin), 1) - 1};
+    const Address after = std::min(found.end, Address{~0ULL - 1}) + 1;
+    range.meets_jit_code =
+        last.last_removal != 0 || last.space.any_of([](auto&) { return true; }, before, after);
     const model::Mapping* load = find_in(view_.space(jit_layer), address);
     // What is left of a load may end its blocks elsewhere than the whole did.
     const bool is_whole =
         load != nullptr && load->begin == load->origin->begin && load->end == load->origin->end;
-    if (range.may_get_jit_code) {
+    if (range.meets_jit_code) {
       range.oldest_jit_version =
           is_whole ? std::max(range.dependence.replaced[jit_layer], range.dependence.loaded)
                    : view_.versions[jit_layer];
@@ -180,7 +183,7 @@ PlacedBlock CodeCursor::cache_block(Address address) {
     validities_.assign(cached_blocks_.size(), {});
     cache_shift_ -= 2;
   }
-  const bool is_lasting = recent_.dependence.is_none() && !recent_.may_get_jit_code;
+  const bool is_lasting = recent_.dependence.is_none() && !recent_.meets_jit_code;
   if (!is_lasting) {
     validities_[slot_of(address)] = {selection_,
                                      serial_of_files_,
@@ -215,7 +218,7 @@ BlockNode* CodeCursor::find_block(Address address) {
       return nullptr;
     }
     recent_.dependence.add(next.dependence);
-    recent_.may_get_jit_code = recent_.may_get_jit_code || next.may_get_jit_code;
+    recent_.meets_jit_code = recent_.meets_jit_code || next.meets_jit_code;
     recent_.oldest_jit_version = view_.versions[jit_layer];
     const Bytes more = next.section->read(end - next.begin, pt_max_insn_size);
     rest.insert(rest.end(), more.begin(), more.end());

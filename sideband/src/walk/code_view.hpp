@@ -89,7 +89,7 @@ class CodeCursor {
     Section* section = nullptr;
     const code::Missing* missing = nullptr;
     VersionDependence dependence;
-    bool may_get_jit_code = false;         // in any version
+    bool meets_jit_code = false;           // in any version
     std::uint32_t oldest_jit_version = 0;  // that has the same blocks there
 
     [[nodiscard]] bool holds(Address address) const { return address - begin < size; }

@@ -108,6 +108,7 @@ class GraphWalk {
       has_last_ = !std::exchange(keeps, keeps_runs);
       --room_;
       instructions_ += node_->count;
+      node_->prefetch_neighbours();
       const unsigned needed = node_->tnt_needed;
       BlockNode* const next = node_->links[tnt_ >> 63].load(std::memory_order_acquire);
       if (needed > most_needed || next == nullptr) break;

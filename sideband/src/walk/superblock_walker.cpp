@@ -241,7 +241,7 @@ class SuperblockWalk {
 std::size_t take_superblocks(Walk& walk) {
   Strides* const strides = walk.strides;
   const std::size_t first = strides != nullptr ? strides->all.size() : 0;
-  if (!has_room(walk)) return Walk::no_limit;
+  if (!has_room(walk) || walk.code.block_at(*walk.at.address) == nullptr) return Walk::no_limit;
   SuperblockWalk(walk).run();
   if (strides != nullptr && strides->all.size() != first)
     strides->insertions.push_back({walk.runs.size, first, strides->all.size() - first});

@@ -5,19 +5,20 @@
 
 namespace ptsb::report {
 
-CallTree::Node& CallTree::add_node() {
-  return *new (nodes_.allocate(sizeof(Node), alignof(Node))) Node;
+template <class Kind>
+Kind& CallTree::add_node() {
+  return *new (nodes_.allocate(sizeof(Kind), alignof(Kind))) Kind;
 }
 
-CallTree::Node& CallTree::add_root() {
-  Node& root = add_node();
+CallTree::Root& CallTree::add_root() {
+  Root& root = add_node<Root>();
   roots_.push_back(&root);
   return root;
 }
 
-CallTree::Node& CallTree::reveal(Node& root, const Frame& frame) {
-  Node& above = add_root();
-  above.last_child = &root;
+CallTree::Root& CallTree::reveal(Node& root, const Frame& frame) {
+  Root& above = add_root();
+  above.first_child = above.latest_child = &root;
   root.parent = &above;
   root.function = frame.function;
   root.doubted = frame.uncertain;
@@ -25,22 +26,23 @@ CallTree::Node& CallTree::reveal(Node& root, const Frame& frame) {
 }
 
 CallTree::Node& CallTree::add_child(Node& parent, const Frame& frame) {
-  if (parent.last_child != nullptr) add_older_child(*parent.last_child);
-  Node& child = add_node();
+  Node& child = add_node<Node>();
   child.function = frame.function;
   child.parent = &parent;
   child.doubted = frame.uncertain;
   child.inlined = frame.kind == Frame::Kind::inlined;
-  child.older_sibling = std::exchange(parent.last_child, &child);
+  if (parent.latest_child == nullptr) return *(parent.first_child = &child);
+  child.next_sibling = std::exchange(parent.latest_child->next_sibling, &child);
+  add_later_child(child);
   return child;
 }
 
-void CallTree::add_older_child(Node& child) {
+void CallTree::add_later_child(Node& child) {
   const auto put = [&](Node& node) { slot_for(*node.parent, node.function, node.doubted) = &node; };
   // Each collision would load a node, so the table stays nearly empty.
-  if (4 * ++older_count_ > older_children_.size()) {
+  if (4 * ++later_count_ > later_children_.size()) {
     for (Node* node :
-         std::exchange(older_children_, std::vector<Node*>(2 * older_children_.size()))) {
+         std::exchange(later_children_, std::vector<Node*>(2 * later_children_.size()))) {
       if (node != nullptr) put(*node);
     }
   }

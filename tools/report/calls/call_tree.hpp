@@ -17,20 +17,34 @@ class CallTree {
     const Node* parent = nullptr;
     bool doubted = false;
     bool inlined = false;
-    const Thread* thread = nullptr;  // of a root
     std::uint64_t certain = 0, uncertain = 0;
-    Node* last_child = nullptr;
-    Node* older_sibling = nullptr;
+    // The children are in the order in which they were first called.
+    Node *first_child = nullptr, *next_sibling = nullptr;
+    Node* latest_child = nullptr;  // that was called
+  };
+  struct Root : Node {
+    const Thread* thread = nullptr;
   };
 
-  Node& add_root();
+  Root& add_root();
   // A return has shown that `root` stands for this frame. Gives the new root above it.
-  Node& reveal(Node& root, const Frame& frame);
+  Root& reveal(Node& root, const Frame& frame);
+  // A large tree is mostly out of the cache. But calls tend to come in the same order each time, so
+  // the nodes that are likely to come next can be loaded early.
   Node& child_of(Node& parent, const Frame& frame) {
-    Node* child = parent.last_child;
-    if (child != nullptr && !is_child(*child, parent, frame.function, frame.uncertain))
+    const auto fits = [&](const Node* node) {
+      return node != nullptr && is_child(*node, parent, frame.function, frame.uncertain);
+    };
+    Node* child = parent.latest_child;
+    if (child != nullptr && !fits(child) && !fits(child = child->next_sibling) &&
+        !fits(child = parent.first_child))
       child = slot_for(parent, frame.function, frame.uncertain);
-    return child != nullptr ? *child : add_child(parent, frame);
+    if (child == nullptr) child = &add_child(parent, frame);
+    parent.latest_child = child;
+    __builtin_prefetch(child->first_child);
+    __builtin_prefetch(child->latest_child);
+    __builtin_prefetch(child->next_sibling);
+    return *child;
   }
   [[nodiscard]] std::vector<const Node*> roots() const;
 
@@ -43,19 +57,20 @@ class CallTree {
     const std::uint64_t key =
         std::bit_cast<std::uintptr_t>(&parent) * 3 + std::bit_cast<std::uintptr_t>(function);
     for (std::size_t at = key * 0x9e3779b97f4a7c15 >> 32;; ++at) {
-      Node*& slot = older_children_[at & (older_children_.size() - 1)];
+      Node*& slot = later_children_[at & (later_children_.size() - 1)];
       if (slot == nullptr || is_child(*slot, parent, function, doubted)) return slot;
     }
   }
-  Node& add_node();
+  template <class Kind>
+  Kind& add_node();
   Node& add_child(Node& parent, const Frame& frame);
-  void add_older_child(Node& child);
+  void add_later_child(Node& child);
 
   std::pmr::monotonic_buffer_resource nodes_;
   std::vector<const Node*> roots_;  // also those that have since been revealed
-  // All but the last child of each node, in a hash table with open addressing.
-  std::vector<Node*> older_children_ = std::vector<Node*>(64);
-  std::size_t older_count_ = 0;
+  // All but the first child of each node, in a hash table with open addressing.
+  std::vector<Node*> later_children_ = std::vector<Node*>(64);
+  std::size_t later_count_ = 0;
 };
 
 }  // namespace ptsb::report

@@ -47,10 +47,11 @@ class Folded : public StackView, CallObserver {
   static constexpr std::size_t deepest = 1024;
 
   using Node = CallTree::Node;
+  using Root = CallTree::Root;
 
   struct State {
-    Node* root = nullptr;             // of the outermost frame
-    Node* shared_root = nullptr;      // of frames that no return will give a caller
+    Root* root = nullptr;             // of the outermost frame
+    Root* shared_root = nullptr;      // of frames that no return will give a caller
     std::forward_list<Thread> names;  // the thread with each of its comms
     std::vector<Node*> path;
     std::size_t revealed = 0;
@@ -95,8 +96,8 @@ class Folded : public StackView, CallObserver {
     return &state.names.front();
   }
 
-  Node& shared_root(State& state, const Thread& thread) {
-    Node*& root = state.shared_root;
+  Root& shared_root(State& state, const Thread& thread) {
+    Root*& root = state.shared_root;
     if (root == nullptr || root->thread->comm != thread.comm) {
       root = &tree_.add_root();
       root->thread = named(state, thread);
@@ -131,7 +132,8 @@ class Folded : public StackView, CallObserver {
     const auto keep = [&](std::string label) -> std::string_view {
       return labels_.emplace_back(std::move(label) + ';');
     };
-    if (node.function == nullptr) return keep(folded_name(comm_of(*node.thread)));
+    if (node.function == nullptr)
+      return keep(folded_name(comm_of(*static_cast<const Root&>(node).thread)));
     const Address marks{(node.doubted ? 1U : 0U) | (node.inlined ? 2U : 0U)};
     return names_.get(node.function, marks, [&] {
       // Flame graph tools know the second mark.
@@ -146,15 +148,15 @@ class Folded : public StackView, CallObserver {
     struct Lines {
       std::string_view key;
       std::uint64_t weight;
-      const Node* last_child = nullptr;
+      const Node* first_child = nullptr;
     };
     boost::container::small_vector<Lines, 8> all;
     if (uncertain != 0) all.push_back({"[uncertain]", uncertain});
     for (const Node* node : nodes) {
       const std::string_view label = label_of(*node);
       if (node->certain != 0) all.push_back({label.substr(0, label.size() - 1), node->certain});
-      if (node->uncertain != 0 || node->last_child != nullptr)
-        all.push_back({label, node->uncertain, node->last_child});
+      if (node->uncertain != 0 || node->first_child != nullptr)
+        all.push_back({label, node->uncertain, node->first_child});
     }
     std::sort(all.begin(), all.end(), [](const Lines& a, const Lines& b) { return a.key < b.key; });
 
@@ -165,7 +167,7 @@ class Folded : public StackView, CallObserver {
       boost::container::small_vector<const Node*, 8> children;
       for (; lines != all.end() && lines->key == key; ++lines) {
         weight += lines->weight;
-        for (const Node* child = lines->last_child; child != nullptr; child = child->older_sibling)
+        for (const Node* child = lines->first_child; child != nullptr; child = child->next_sibling)
           children.push_back(child);
       }
       path_ += key;

@@ -8,6 +8,7 @@
 
 #include "sideband/code_sources.hpp"
 #include "support/descriptor.hpp"
+#include "support/location.hpp"
 
 namespace ptsb::report::gdb {
 namespace {
@@ -16,7 +17,7 @@ namespace fs = std::filesystem;
 
 std::string plain_name(std::string_view path) {
   constexpr std::size_t longest = 200;
-  std::string name(path.substr(path.rfind('/') + 1, longest));
+  std::string name(pevent::support::base_name(path).substr(0, longest));
   std::ranges::replace_if(
       name,
       [](unsigned char byte) {

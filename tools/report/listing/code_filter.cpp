@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "report/text.hpp"
+#include "support/location.hpp"
 
 namespace ptsb::report {
 
@@ -19,7 +20,7 @@ CodeFilter::CodeFilter(std::vector<Word> symbols, std::uint64_t range,
 bool CodeFilter::selects_file(const CodeFile* file) {
   if (files_.empty()) return true;
   if (file == nullptr) return false;
-  const std::string last_part = file->name.substr(file->name.rfind('/') + 1);
+  const std::string last_part(pevent::support::base_name(file->name));
   files_tried_.insert(last_part);
   bool has_match = false;
   for (File& one : files_) {

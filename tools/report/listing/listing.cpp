@@ -24,7 +24,7 @@ class Listing {
     starts_with_code_ = !options.json && !fields.time && !fields.cpu && !fields.comm &&
                         !fields.pid && !fields.tid && !fields.ip;
     if (options.unit == Unit::instruction && !fields.describes_code() && !starts_with_code_)
-      line_end_.emplace(options.json ? "}\n" : "\n");
+      line_end_.emplace(writer_.code({}, {}, {}) + (options.json ? "}\n" : "\n"));
     if (!fields.time && options.unit != Unit::branch && !line_end_) recent_.emplace();
   }
 
