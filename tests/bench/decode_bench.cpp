@@ -9,9 +9,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <filesystem>
 #include <fstream>
+#include <functional>
+#include <limits>
 
 #include "ptsb.h"
 #include "sideband/edge_counts.hpp"
@@ -81,20 +84,24 @@ Measured run(Arguments command) {
   return measured;
 }
 
-// Short runs are repeated, and the best is kept.
-template <class Measure>
-Measured best_of(const Measure& measure) {
-  Measured best = measure();
-  for (double spent = best.seconds, runs = 1; spent < 6 && runs < 5; ++runs) {
-    const Measured next = measure();
-    spent += next.seconds;
-    best = {std::min(best.seconds, next.seconds), std::max(best.heap_kb, next.heap_kb)};
+using Measure = std::function<Measured()>;
+
+// The best of several rounds. They take turns, so that a slow spell of the machine hits all alike.
+template <std::size_t count>
+std::array<Measured, count> best_of(const Measure (&measures)[count]) {
+  constexpr double enough_seconds = 45;
+  constexpr int most_rounds = 5;
+  std::array<Measured, count> best;
+  best.fill({std::numeric_limits<double>::infinity()});
+  const Stopwatch watch;
+  for (int round = 0; round < most_rounds && watch.seconds() < enough_seconds; ++round) {
+    for (std::size_t at = 0; at < count; ++at) {
+      const Measured next = measures[at]();
+      best[at] = {std::min(best[at].seconds, next.seconds),
+                  std::max(best[at].heap_kb, next.heap_kb)};
+    }
   }
   return best;
-}
-
-Measured best_run(const Arguments& command) {
-  return best_of([&] { return run(command); });
 }
 
 // A folder with perf.data and sysroot/.
@@ -104,46 +111,55 @@ class Case {
 
   void print_counting() const {
     std::uint64_t instructions = 0;
-    const Measured loop = best_of([&] { return loop_over_runs(instructions); });
+    const auto [peer, one, two, opening, loop, in_c, edges, folded, profile] = best_of({
+        perf({"--itrace=e"}),
+        ptsb({"stat", "-j1"}),
+        ptsb({"stat", "-j2"}),
+        [&] { return open(); },
+        [&] { return loop_over_runs(instructions); },
+        [&] { return loop_in_c(instructions); },
+        [&] { return count_edges(); },
+        ptsb({"export", "--format", "folded", "-j1"}),
+        ptsb({"profile", "-j1"}),
+    });
     if (std::uint64_t truth = 0; std::ifstream(folder_ / "count") >> truth && truth != instructions)
       throw std::runtime_error(
           fmt::format("{} has {} instructions, not {}", name(), truth, instructions));
-    const Measured peer = perf({"--itrace=e"}), one = ptsb({"stat", "-j1"});
-    const double speedup = one.seconds / ptsb({"stat", "-j2"}).seconds;
-    const auto share = [&](const Measured& part) { return part.seconds / one.seconds; };
+    const double speedup = one.seconds / two.seconds;
+    const auto share = [whole = one.seconds](const Measured& part) { return part.seconds / whole; };
+    const double serial =
+        std::clamp(2 / speedup - 1, share(opening), std::max(share(opening), 1.0));
     fmt::print(
         "| `{}` | {} | {:.2f} | {:.1f}× | {:.1f}× | {:.0f}–{:.0f}% | {:.1f} | {:.1f} | {:.1f} | "
         "{:.1f} | {:.1f} | {} | {} |\n",
-        name(), instructions / 1'000'000, one.seconds, peer.seconds / one.seconds, speedup,
-        100 * share(best_of([&] { return open(); })), 100 * std::clamp(2 / speedup - 1, 0.0, 1.0),
-        share(loop), share(best_of([&] { return loop_in_c(instructions); })),
-        share(best_of([&] { return count_edges(); })),
-        share(ptsb({"export", "--format", "folded", "-j1"})), share(ptsb({"profile", "-j1"})),
+        name(), instructions / 1'000'000, one.seconds, share(peer), speedup, 100 * share(opening),
+        100 * serial, share(loop), share(in_c), share(edges), share(folded), share(profile),
         one.heap_kb / 1024, peer.heap_kb / 1024);
   }
 
   void print_listing() const {
-    fmt::print(
-        "| `{}` | {:.0f}× | {:.0f}× |\n", name(),
-        perf({"--itrace=i1i", "-F", "tid,ip"}).seconds / ptsb({"decode", "-F", "tid,ip"}).seconds,
-        perf({"--itrace=cr"}).seconds / ptsb({"calls"}).seconds);
+    const auto [peers_listing, listing] =
+        best_of({perf({"--itrace=i1i", "-F", "tid,ip"}), ptsb({"decode", "-F", "tid,ip"})});
+    const auto [peers_calls, calls] = best_of({perf({"--itrace=cr"}), ptsb({"calls"})});
+    fmt::print("| `{}` | {:.0f}× | {:.0f}× |\n", name(), peers_listing.seconds / listing.seconds,
+               peers_calls.seconds / calls.seconds);
   }
 
  private:
   [[nodiscard]] std::string name() const { return (folder_ / "").parent_path().filename(); }
 
-  [[nodiscard]] Measured ptsb(Arguments command) const {
+  [[nodiscard]] Measure ptsb(Arguments command) const {
     command.insert(command.begin(),
                    std::filesystem::read_symlink("/proc/self/exe").replace_filename("ptsb"));
     command.push_back(folder_);
-    return best_run(command);
+    return [command] { return run(command); };
   }
 
-  [[nodiscard]] Measured perf(const Arguments& options) const {
+  [[nodiscard]] Measure perf(const Arguments& options) const {
     Arguments command{"perf",    "script",           "-i", folder_ / "perf.data",
                       "--symfs", folder_ / "sysroot"};
     command.insert(command.end(), options.begin(), options.end());
-    return best_run(command);
+    return [command] { return run(command); };
   }
 
   [[nodiscard]] Measured open() const {
