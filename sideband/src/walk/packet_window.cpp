@@ -9,7 +9,7 @@ unsigned tnt_bits_in(const Packet& packet) {
 
 }  // namespace
 
-// NOLINTNEXTLINE(*-member-init): clearing the arrays would take longer than filling them
+// Clearing the arrays would take longer than filling them.
 PacketWindow::PacketWindow(const Walk& walk, std::uint8_t margin) {
   const Packet* const packets = walk.packet;
   auto size = static_cast<std::size_t>(walk.end - packets);

@@ -14,9 +14,9 @@ bool has_room(const Walk& walk) {
 
 // The newest entries of the return stack, as blocks, so that a return needs no lookup.
 struct OpenCalls {
-  static constexpr unsigned most = ReturnStack::depth - 2 * Superblock::most_calls;
+  static constexpr unsigned most = ReturnStack::depth - std::size_t{2} * Superblock::most_calls;
 
-  // The entry at 0 is read, but never used.
+  // Clearing these would take longer than a short walk. The entry at 0 is read, but never used.
   std::array<BlockNode*, ReturnStack::depth + 1> nodes;
   std::array<std::uint64_t, ReturnStack::depth + 1> bases;
   unsigned count = 0, peak = 0;
@@ -36,7 +36,6 @@ struct OpenCalls {
 
 class SuperblockWalk {
  public:
-  // NOLINTNEXTLINE(*-member-init): see OpenCalls
   explicit SuperblockWalk(Walk& walk)
       : walk_(walk), block_(walk.code.placed_block_at(*walk.at.address)) {
     calls_.nodes[0] = nullptr;
