@@ -45,12 +45,12 @@ void EdgeFolder::add(std::span<const Stride> strides, const Block* next, bool is
       add_edge(*follow(*stride, add_edge), *next);
       continue;
     }
-    const auto turns = std::bit_cast<std::uint64_t>(stride->turns);
+    const std::uint64_t turns = stride->turns.packed();
     const std::uint64_t key = (std::bit_cast<std::uintptr_t>(stride->first) << 20) +
-                              std::bit_cast<std::uintptr_t>(next) + turns;
+                              std::bit_cast<std::uintptr_t>(next) + (turns << 32 | turns);
     Counted& slot = slots[key * 0x9e3779b97f4a7c15 >> (64 - slot_bits)];
     if (slot.stride.first == stride->first && slot.next == next &&
-        std::bit_cast<std::uint64_t>(slot.stride.turns) == turns) [[likely]] {
+        slot.stride.turns.packed() == turns) [[likely]] {
       ++slot.count;
     } else {
       add_edges(std::exchange(slot, {*stride, next, 1}));

@@ -8,9 +8,21 @@
 namespace ptsb::flow {
 
 // The way that flow takes from a block on.
-struct Turns {
-  std::uint32_t tnt;  // the oldest bit is the top one
-  std::uint32_t blocks;
+class Turns {
+ public:
+  static constexpr unsigned most_blocks = 0xff, most_bits = 24;
+
+  Turns() = default;
+  // `tnt` has the oldest bit at the top, and zeros after the last.
+  Turns(std::uint64_t tnt, unsigned blocks)
+      : packed_(static_cast<std::uint32_t>(tnt >> 32) | blocks) {}
+
+  [[nodiscard]] std::uint32_t tnt() const { return packed_ & ~most_blocks; }
+  [[nodiscard]] unsigned blocks() const { return packed_ & most_blocks; }
+  [[nodiscard]] std::uint32_t packed() const { return packed_; }
+
+ private:
+  std::uint32_t packed_;
 };
 
 struct Stride {
@@ -23,7 +35,8 @@ const BlockNode* follow(Stride stride, const auto& visit) {
   std::array<const BlockNode*, 8> callers{};
   std::size_t depth = 0;
   const BlockNode* node = stride.first;
-  for (auto [tnt, blocks] = stride.turns; blocks > 1; --blocks) {
+  std::uint32_t tnt = stride.turns.tnt();
+  for (unsigned blocks = stride.turns.blocks(); blocks > 1; --blocks) {
     const bool returns = node->ending == Ending::ret;
     if (node->pushes()) callers[depth++] = node;
     const bool taken = node->is_direct() || (!returns && tnt >> 31 != 0);

@@ -69,12 +69,12 @@ class SuperblockWalk {
       const Superblock* const step =
           walk_.strides != nullptr ? take_strides(window) : take_usual<false>(window, nullptr);
       if (step == nullptr) return true;
-      const NextBits bits = next_bits(window);
-      if (step->key != SuperblockCache::key_of(block_.node, bits)) {
-        walk_.superblocks.add(walk_.code, block_, bits);
-      } else if (!take_unusual(*step, window)) {
-        return false;
+      if (step->key == 0) {
+        walk_.superblocks.add(walk_.code, block_, next_bits(window));
+        continue;
       }
+      last_ = walk_.superblocks.finder().number_of(*step);
+      if (!take_unusual(*step, window)) return false;
     }
   }
 
@@ -89,18 +89,19 @@ class SuperblockWalk {
     }
   }
 
-  // Nearly all the time goes here. Returns the slot of the superblock that it cannot take, or null
-  // at the window's end.
+  // Nearly all the time goes here. Returns the superblock that it cannot take, which has no key if
+  // it is yet to be built. Null at the window's end.
   template <bool keeps_strides>
   [[gnu::noinline]] const Superblock* take_usual(const PacketWindow& window, Stride* stride) {
     const Stride* const last_stride = keeps_strides ? stride + strides_at_once : nullptr;
-    const SuperblockCache::Slots slots = walk_.superblocks.slots();
+    const SuperblockCache::Finder finder = walk_.superblocks.finder();
+    Superblock* last = &finder[last_];
     auto [node, base] = block_;
     const PacketWindow::Tip* tip = tip_;
     std::uint32_t position = position_;
     std::size_t depth = calls_.count, peak = calls_.peak;
     std::uint64_t instructions = 0;
-    const Superblock* step = nullptr;
+    Superblock* step = nullptr;
     while (!keeps_strides || stride != last_stride) {
       const std::uint32_t before_tip = tip->position - position;
       if (before_tip < tip->margin) {
@@ -109,7 +110,7 @@ class SuperblockWalk {
       }
       const std::uint64_t key = SuperblockCache::key_of(
           node, {window.tnt_at(position), std::min(before_tip, NextBits::most)});
-      step = &slots.of(key);
+      step = &finder.after(*last, key);
       const std::size_t kept = depth - step->pops;
       if (step->key != key || kept > OpenCalls::most) [[unlikely]]
         break;
@@ -141,6 +142,7 @@ class SuperblockWalk {
       peak = std::max(peak, depth + step->deepest);
       depth = kept + step->calls;
       instructions += step->instructions;
+      last = step;
       if (keeps_strides) ++stride;
     }
     block_ = {node, base};
@@ -150,6 +152,7 @@ class SuperblockWalk {
     calls_.peak = static_cast<unsigned>(peak);
     walk_.instructions += instructions;
     stride_ = stride;
+    last_ = finder.number_of(*last);
     return step;
   }
 
@@ -210,7 +213,7 @@ class SuperblockWalk {
   }
 
   void advance(Turns turns, std::uint64_t instructions, unsigned tnt_used, PlacedBlock next) {
-    if (walk_.strides != nullptr && turns.blocks != 0)
+    if (walk_.strides != nullptr && turns.blocks() != 0)
       walk_.strides->all.push_back({block_.node, turns});
     walk_.instructions += instructions;
     position_ += tnt_used;
@@ -227,6 +230,7 @@ class SuperblockWalk {
 
   Walk& walk_;
   PlacedBlock block_;
+  SuperblockNumber last_{};
   std::uint32_t position_ = 0;  // in the window
   const PacketWindow::Tip* tip_ = nullptr;
   Stride* stride_ = nullptr;  // after the last that take_usual() wrote

@@ -58,20 +58,24 @@ void Superblock::build(CodeCursor& code, PlacedBlock first, NextBits bits, Addre
   next = node;
   instructions = static_cast<std::uint16_t>(sum);
   tnt_used = static_cast<std::uint8_t>(tnt_count - left);
-  turns = {static_cast<std::uint32_t>((bits.tnt() & ~(~0ULL >> tnt_used)) >> 32), count};
+  turns = {bits.tnt() & ~(~0ULL >> tnt_used), count};
   calls = static_cast<std::uint8_t>(depth);
   deepest = static_cast<std::uint8_t>(peak);
 }
 
 void SuperblockCache::add(CodeCursor& code, PlacedBlock first, NextBits bits) {
-  const unsigned log2_size = 64 - slots_.shift_;
-  if (++added_ >> (log2_size - 1) != 0 && log2_size < most_log2_size) resize(log2_size + 3);
-  const std::uint64_t key = key_of(first.node, bits);
-  Superblock& made = slots_.of(key);
-  made.key = 0;  // in case reading the code throws
+  if (size_ == most_size) clear();
+  if (size_ == index_.size() / 2) make_room();
+  Superblock& made = *new (superblocks_.data() + size_) Superblock;
   made.build(code, first, bits, watched_);
-  made.key = key;
+  made.key = key_of(first.node, bits);
   built_ += made.instructions;
+  add_to_index(size_++);
+}
+
+void SuperblockCache::add_to_index(std::size_t number) {
+  const std::uint64_t key = superblocks_.data()[number].key;
+  finder_.entry_of(key) = {static_cast<SuperblockNumber>(number), Finder::tag_of(key)};
 }
 
 void SuperblockCache::count(std::uint64_t instructions) {
@@ -84,14 +88,24 @@ void SuperblockCache::count(std::uint64_t instructions) {
   }
 }
 
-void SuperblockCache::resize(unsigned log2_size) {
-  const std::size_t size = std::size_t{1} << log2_size;
-  Table<Superblock> superblocks(size);
-  std::uninitialized_default_construct_n(superblocks.data(), size);
-  added_ = 0;
+void SuperblockCache::clear() {
+  std::ranges::fill(index_, Finder::Entry{});
+  new (superblocks_.data()) Superblock;
+  size_ = 1;
+}
+
+void SuperblockCache::make_room() {
+  constexpr std::size_t growth = 16, prefetched = 3;
+  const std::size_t room = std::max(least_size, growth * size_);
+  Table<Superblock> superblocks(room + prefetched);
+  std::uninitialized_copy_n(superblocks_.data(), size_, superblocks.data());
+  index_.assign(2 * room, {});
   superblocks_ = std::move(superblocks);
-  slots_.first_ = superblocks_.data();
-  slots_.shift_ = 64 - log2_size;
+  finder_.all_ = superblocks_.data();
+  finder_.index_ = index_.data();
+  finder_.mask_ = index_.size() - 1;
+  if (size_ == 0) clear();
+  for (std::size_t number = 1; number != size_; ++number) add_to_index(number);
 }
 
 }  // namespace ptsb::flow
