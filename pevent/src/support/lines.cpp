@@ -26,7 +26,7 @@ std::string_view take_line(std::string_view& text) {
 }
 
 std::string_view take_word(std::string_view& text) {
-  const auto is_blank = [](char c) { return c == ' ' || c == '\t' || c == '\r'; };
+  const auto is_blank = [](char c) { return c <= ' ' && (c == ' ' || c == '\t' || c == '\r'); };
   while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
   return take_until(text,
                     static_cast<std::size_t>(std::ranges::find_if(text, is_blank) - text.begin()));

@@ -21,11 +21,9 @@ auto extent_of(const Segment& segment) {
 std::uint64_t hash_of(const WalkState& at) {
   std::uint64_t hash =
       mixed(mixed(raw(at.address.value_or(Address{})), at.tnt_count), at.stack_is_complete);
-  const auto add = [&](ReturnStack stack) {
-    while (const auto caller = stack.pop()) hash = mixed(hash, raw(*caller));
-  };
-  add(at.stack);
-  if (at.user_stack) add(*at.user_stack);
+  const auto add = [&](Address caller) { hash = mixed(hash, raw(caller)); };
+  at.stack.for_each_known(add);
+  if (at.user_stack) at.user_stack->for_each_known(add);
   return hash;
 }
 
@@ -35,9 +33,10 @@ void CountedWalks::remember(const Segment& segment, const CodeView& code, std::u
                             const WalkState& after) {
   if (!is_long(segment) || walks_.size() == most_counted_walks || !after.stack_is_complete ||
       walked.sequences.size() != 1 || walked.ran_at_fup || !walked.cycle.empty() ||
-      runs.size() < 2) {
+      runs.size() < 2 || (!offsets_.empty() && segment.offset < offsets_.back())) {
     return;
   }
+  offsets_.push_back(segment.offset);
   walks_.push_back(
       {segment, code, start_hash, walked.sequences[0], runs.front(), runs.back(), after});
 }
@@ -45,11 +44,14 @@ void CountedWalks::remember(const Segment& segment, const CodeView& code, std::u
 bool CountedWalks::recall_long(const Segment& segment, const CodeView& code, WalkState& at,
                                RunBuffer& runs, WalkResult& walked) const {
   const CodeView view = code.for_privilege(segment.kernel);
-  const auto known = std::ranges::find_if(walks_, [&](const Counted& one) {
-    return one.segment.offset == segment.offset && extent_of(one.segment) == extent_of(segment) &&
-           one.code == view && one.start_hash == (segment.after_psb ? 0 : hash_of(at));
+  const auto [first, last] = std::ranges::equal_range(offsets_, segment.offset);
+  const std::span here(walks_.begin() + (first - offsets_.begin()),
+                       walks_.begin() + (last - offsets_.begin()));
+  const auto known = std::ranges::find_if(here, [&](const Counted& one) {
+    return extent_of(one.segment) == extent_of(segment) && one.code == view &&
+           one.start_hash == (segment.after_psb ? 0 : hash_of(at));
   });
-  if (known == walks_.end() || !runs.reserve()) return false;
+  if (known == here.end() || !runs.reserve()) return false;
 
   walked.clear();
   RunSequence& sequence = walked.sequences.emplace_back(known->sequence);

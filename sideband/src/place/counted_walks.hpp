@@ -14,7 +14,10 @@ std::uint64_t hash_of(const WalkState& at);
 // Each job has its own.
 class CountedWalks {
  public:
-  void clear() { walks_.clear(); }
+  void clear() {
+    walks_.clear();
+    offsets_.clear();
+  }
   // `start_hash` is that of the state before the walk, or 0 after a PSB.
   void remember(const Segment& segment, const CodeView& code, std::uint64_t start_hash,
                 const WalkResult& walked, std::span<const Run> runs, const WalkState& after);
@@ -40,6 +43,7 @@ class CountedWalks {
                    WalkResult& walked) const;
 
   std::vector<Counted> walks_;
+  std::vector<std::uint64_t> offsets_;  // of their segments, in order
 };
 
 }  // namespace ptsb::flow

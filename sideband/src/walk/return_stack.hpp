@@ -34,6 +34,11 @@ class ReturnStack {
     if (popped_guess_) bottom_ = --top_;
     return {};
   }
+  // Gives `visit` all that pop() would.
+  void for_each_known(const auto& visit) const {
+    for (std::size_t at = top_; at != bottom_ && top_ - at != depth; --at)
+      visit(entries_[at % depth]);
+  }
   void clear() { floor_ = bottom_ = top_; }
   void drop_kernel_frames() {
     while (top_ != bottom_ && is_kernel(entries_[top_ % depth])) pop();

@@ -265,8 +265,9 @@ WalkError SegmentWalker::handle_error(Walk& walk, WalkStatus status, RunSequence
     sequence.next = error.address;
 
   if (segment.kernel && !at.user_stack) {
-    at.user_stack = at.stack;
-    at.user_stack->drop_kernel_frames();
+    auto saved = std::make_shared<ReturnStack>(at.stack);
+    saved->drop_kernel_frames();
+    at.user_stack = std::move(saved);
   }
   // A lost return may be one into the missing code of an earlier gap.
   const bool may_return = guesses_returns_ && !walked_.mismatched &&

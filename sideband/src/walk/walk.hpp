@@ -27,8 +27,9 @@ struct WalkState {
   ReturnStack stack;
   bool stack_is_complete = false;  // no call since the last PSB has been missed
 
-  std::optional<Address> user_resume;     // where the last user code will resume
-  std::optional<ReturnStack> user_stack;  // saved while the kernel's code cannot be followed
+  std::optional<Address> user_resume;  // where the last user code will resume
+  // Saved while the kernel's code cannot be followed. That is rare, and states are often copied.
+  std::shared_ptr<const ReturnStack> user_stack;
 };
 
 // A vector of runs whose spare room is uninitialized, so that a walker can write straight to it.
