@@ -38,6 +38,45 @@ struct Batches {
   Words words;
 };
 
+// Gaps are "-", and uncertain flow has a "?".
+struct JoinedBatches {
+  static constexpr bool joins_batches = true;
+
+  void add(const Item& item, std::uint64_t) {
+    const auto* batch = std::get_if<Batch>(&item);
+    text += batch == nullptr
+                ? "- "
+                : fmt::format("{}{} ", batch->instructions, batch->doubt == Doubt::none ? "" : "?");
+  }
+  void merge(JoinedBatches&& other) { text += other.text; }
+
+  std::string text;
+};
+
+// Thread 100 calls a function that makes a system call, and does so twelve times before and after
+// something else happens. A round has four instructions, and the first has two.
+struct Interlude : Launched {
+  static constexpr std::uint64_t usual = 0x5000, missing = 0x6000, mremap = 0x7000, twice = 0x8000;
+
+  Interlude() : Launched("ffd0 ebfc", {.psb_period = 1 << 16}) {
+    thread.maps(usual, "/usual", hex("0f05 c3"))
+        .maps({.address = missing, .name = "/missing", .code = hex("0f05 c3"), .saved = false})
+        .maps(mremap, "/mremap", hex("b819000000 0f05 c3"))
+        .maps(twice, "/twice", hex("0f05 0f05 c3"))
+        .maps({.address = 0x9000, .code = hex("c3")});
+    makes_calls();
+  }
+  void makes_calls() {
+    for (int round = 0; round < 12; ++round) thread.runs("", {usual});
+  }
+  std::string joined_batches() {
+    makes_calls();
+    const Saved saved(story.finish());
+    decode(saved.open());
+    return Flow(saved.open(), {.counts_only = true, .jobs = 1}).fold<JoinedBatches>().text;
+  }
+};
+
 // The batches and gaps among the next `count` items.
 std::string transcript_of_next(Flow& flow, std::size_t count = SIZE_MAX) {
   std::string text;
@@ -103,6 +142,33 @@ BOOST_AUTO_TEST_CASE(joins_counted_batches_only_for_a_value_that_asks) {
   BOOST_TEST(flow().fold<Batches<false>>().words.size() == 30U);
   const Words joined{"a:2", "a:57", "b:3", "b:27"};
   BOOST_TEST(flow().fold<Batches<true>>().words == joined);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_joined_batch_returns_from_calls_made_before_a_system_call, Interlude) {
+  thread.runs("", {twice}).runs();
+  BOOST_TEST(joined_batches() == "2 97 ");
+}
+
+BOOST_FIXTURE_TEST_CASE(a_joined_batch_ends_where_the_thread_resumes_elsewhere, Interlude) {
+  thread.starts_at(0x1000).runs("", {usual});
+  BOOST_TEST(joined_batches() == "2 44 2 48 ");
+}
+
+BOOST_FIXTURE_TEST_CASE(a_joined_batch_ends_at_missing_code, Interlude) {
+  thread.runs("", {missing});
+  BOOST_TEST(joined_batches().starts_with("2 44 3 - "));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_joined_batch_ends_at_an_mremap, Interlude) {
+  thread.runs("", {mremap});
+  BOOST_TEST(joined_batches() == "2 44 5 48? ");
+}
+
+BOOST_FIXTURE_TEST_CASE(a_joined_batch_follows_code_that_is_replaced, Interlude) {
+  story.waits(5000);
+  thread.maps(usual, "/longer", hex("0f05 90 c3"));
+  story.waits(5000);
+  BOOST_TEST(joined_batches() == "2 104 ");
 }
 
 BOOST_AUTO_TEST_CASE(a_failure_on_any_job_reaches_the_caller) {

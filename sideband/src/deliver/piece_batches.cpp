@@ -10,11 +10,6 @@ namespace {
 
 constexpr std::uint64_t instructions_of_short_segment = 256;
 
-// Where the thread should go on.
-std::optional<Address> resumption_after(const Run& last, const RunSequence& sequence) {
-  return last.block->ending == Ending::far_call ? last.address + last.block->size : sequence.next;
-}
-
 }  // namespace
 
 WalkResult& PieceDecoder::walk(const Segment& segment, const CodeView& code, WalkState& at,
@@ -118,36 +113,6 @@ bool PieceDecoder::add_segment(const PlacedSegment& placed, WalkState& at, bool 
   return true;
 }
 
-// Whether the walk is certain user code that goes on where the last item stopped, as after a system
-// call.
-bool PieceDecoder::resumes_last_batch(const PlacedSegment& placed, const WalkResult& walked) {
-  if (!is_unbroken_ || !follows_batch() || placed.segment.kernel || walked.sequences.size() != 1 ||
-      walked.ran_at_fup || !walked.cycle.empty()) {
-    return false;
-  }
-  const RunSequence& sequence = walked.sequences[0];
-  const DecodedItem& last = result_->items.back();
-  const Batch& batch = *std::get_if<Batch>(&last.item);
-  const Run* const runs = result_->runs.data();
-  return !sequence.error && sequence.doubt == Doubt::none && sequence.instructions != 0 &&
-         batch.doubt == Doubt::none && !batch.kernel && last.slice == owner_.slice &&
-         last.thread == owner_.life && last.program == placed.attribution.code.program &&
-         batch.place.thread.comm.data() == owner_.thread.comm.data() &&
-         last.resume.address == runs[sequence.first_run].address &&
-         !may_end_in_mremap(runs[sequence.end_run - 1].block);
-}
-
-// The batch is merged as late as its last part, so that it gets any doubt that this part would.
-void PieceDecoder::join_last_batch(const RunSequence& sequence) {
-  DecodedItem& last = result_->items.back();
-  Batch& batch = *std::get_if<Batch>(&last.item);
-  batch.instructions += sequence.instructions;
-  batch.next = sequence.next;
-  last.order = owner_.order;
-  last.tick = owner_.tick;
-  last.resume.address = resumption_after(result_->runs.data()[sequence.end_run - 1], sequence);
-}
-
 void PieceDecoder::add_walk_error(const PlacedSegment& placed, const WalkError& error,
                                   bool blames_file) {
   Gap gap{place_at(error.offset, error.time), error.cause, error.address};
@@ -241,7 +206,7 @@ void PieceDecoder::add_batch(const PlacedSegment& placed, const RunSequence& seq
   decoded.mapped_version = placed.attribution.code.versions[mapped_layer];
   decoded.begin = begin;
   decoded.unwalked = std::move(unwalked);
-  decoded.resume.address = resumption_after(last_run, sequence);
+  note_resumption(last_run, sequence);
   if (doubt != Doubt::none) join_uncertain_batches();
 }
 

@@ -88,6 +88,7 @@ bool PieceDecoder::add_all(const Piece& piece, bool keep_runs) {
   suspect_files_.clear();
   ran_assumed_code_.clear();
   owner_ = {};
+  unusual_ = placement_.segments.data();
   open_batch_ = items_at_skip_ = 0;
   skipped_time_ = {};
   add_start(piece);
@@ -146,10 +147,18 @@ bool PieceDecoder::add_all(const Piece& piece, bool keep_runs) {
 
   WalkState at;
   std::size_t begun = 0;  // scanned segments
-  for (const PlacedSegment& placed : placement_.segments) {
+  for (std::span<const PlacedSegment> next = placement_.segments; !next.empty();) {
+    const PlacedSegment& placed = next.front();
+    next = next.subspan(1);
     if (placed.scan_index == begun) add_between(begun++, &placed);
     add_losses_up_to(placed.segment.offset);
     if (!add_segment(placed, at, keep_runs)) return false;
+    if (keep_runs || open_batch_ == 0 || open_batch_ != result_->items.size()) continue;
+    const std::size_t before_event = events.empty() ? SIZE_MAX : events[0].segments_before - begun;
+    const std::size_t joined =
+        join_system_calls(next.first(std::min(next.size(), before_event)), at);
+    next = next.subspan(joined);
+    begun += joined;
   }
   add_between(begun, nullptr);
   add_losses_up_to(scanned_.end);

@@ -71,8 +71,11 @@ class PieceDecoder {
   bool add_segment(const PlacedSegment& placed, WalkState& at, bool keep_runs);
   void add_walk_error(const PlacedSegment& placed, const WalkError& error, bool blames_file);
   void join_uncertain_batches();
+  [[nodiscard]] bool follows_own_batch(const Program* program) const;
   [[nodiscard]] bool resumes_last_batch(const PlacedSegment& placed, const WalkResult& walked);
   void join_last_batch(const RunSequence& sequence);
+  [[nodiscard]] bool is_like_the_one_before(const PlacedSegment& placed) const;
+  std::size_t join_system_calls(std::span<const PlacedSegment> next, WalkState& at);
   void add_runs(const PlacedSegment& placed, const RunSequence& sequence, Doubt doubt,
                 std::unique_ptr<UnwalkedSegment>& unwalked);
   // `runs` are all of the sequence's, or a part.
@@ -81,6 +84,15 @@ class PieceDecoder {
                  std::unique_ptr<UnwalkedSegment>& unwalked);
   std::unique_ptr<UnwalkedSegment> count_if_long(const Segment& segment, const CodeView& code,
                                                  WalkState& at);
+  // Says where the thread of the last item should go on.
+  void note_resumption(const Run& last, const RunSequence& sequence) {
+    std::optional<Address>& address = result_->items.back().resume.address;
+    if (last.block->ending == Ending::far_call) {
+      address = last.address + last.block->size;
+    } else {
+      address = sequence.next;
+    }
+  }
   void add_gap(Gap gap);
   template <class Kind>
   Kind& add(std::uint64_t offset, Time time);
@@ -114,9 +126,10 @@ class PieceDecoder {
   bool skips_events_ = false;
   bool keeps_strides_ = false;
   bool joins_batches_ = false;
-  std::size_t open_batch_ = 0;  // the item that later flow may join, from 1
-  bool is_unbroken_ = false;    // the piece shows no loss of trace
-  Time skipped_time_{};         // of the last event that was left out, if no item has followed it
+  std::size_t open_batch_ = 0;              // the item that later flow may join, from 1
+  const PlacedSegment* unusual_ = nullptr;  // the last that join_system_calls() could not take
+  bool is_unbroken_ = false;                // the piece shows no loss of trace
+  Time skipped_time_{};  // of the last event that was left out, if no item has followed it
   std::size_t items_at_skip_ = 0;  // how many came before that event
   Owner owner_;
   bool needs_runs_ = false;  // counting was not enough for the last piece

@@ -42,8 +42,8 @@ class Clock {
   // through an overflow and in a guest, but a guest's TSC is its own.
   std::optional<Time> on_packet(const RawPacket& packet, bool in_guest = false);
   std::optional<Time> on_mtc(std::uint8_t payload);
-  // The time of the last in a row of MTC packets. The one before them must have given a time.
-  Time on_mtcs(Bytes packets);
+  // For a row of MTC packets. The one before them must have given a time.
+  std::optional<Time> count_mtc_periods(std::uint64_t periods, std::uint8_t last_payload);
   std::optional<Time> on_cyc(std::uint64_t cycles);
   [[nodiscard]] std::optional<Time> to_time(std::uint64_t tsc) const;
 
@@ -51,7 +51,6 @@ class Clock {
   std::optional<Time> on_tsc(std::uint64_t low_56_bits);
   void on_tma(std::uint16_t crystal, std::uint16_t fast_counter);
   void on_cbr(std::uint8_t ratio);
-  std::optional<Time> count_mtc_periods(std::uint64_t periods, std::uint8_t last_payload);
   std::optional<Time> set_tsc(std::uint64_t tsc);
 
   const TraceConfig& config_;
@@ -72,14 +71,6 @@ class Clock {
 [[gnu::always_inline]] inline std::optional<Time> Clock::on_mtc(std::uint8_t payload) {
   if (mtc_mask_ == 0) return {};
   return count_mtc_periods((payload - mtc_) & mtc_mask_, payload);
-}
-
-[[gnu::always_inline]] inline Time Clock::on_mtcs(Bytes packets) {
-  std::uint64_t periods = 0;
-  auto payload = static_cast<std::uint8_t>(mtc_);
-  for (std::size_t at = 1; at < packets.size(); at += 2)
-    periods += static_cast<std::uint8_t>(packets[at] - std::exchange(payload, packets[at]));
-  return count_mtc_periods(periods, payload).value_or(Time{});
 }
 
 [[gnu::always_inline]] inline std::optional<Time> Clock::count_mtc_periods(

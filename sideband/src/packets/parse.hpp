@@ -19,6 +19,8 @@ inline constexpr std::uint8_t ip_sizes[8] = {0, 2, 4, 6, 6, reserved_ip_size, 8,
 // The IP that compressed ones are relative to.
 class LastIp {
  public:
+  static constexpr unsigned sign_extended = 3, full = 6;  // values of IPBytes
+
   // Undoes the compression. False if the IP is suppressed.
   bool update(unsigned ip_bytes, std::uint64_t payload) {
     ip_ = ip_bytes == sign_extended
@@ -31,7 +33,6 @@ class LastIp {
   [[nodiscard]] Address address() const { return Address{ip_}; }
 
  private:
-  static constexpr unsigned sign_extended = 3, full = 6;
   static constexpr std::uint64_t masks[8] = {0,     0xffff, 0xffff'ffff, 0, 0xffff'ffff'ffff, 0,
                                              ~0ULL, 0};
   std::uint64_t ip_ = 0;

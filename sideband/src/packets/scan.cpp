@@ -209,13 +209,14 @@ class PacketReader {
     const std::uint8_t* const trace = trace_.data();
     const std::optional<Time> first = clock_.on_mtc(trace[at_ + 1]);
     if (first) segmenter_.on_time(Packet::Kind::timestamp, *first);
-    std::size_t at = at_ += 2;
+    at_ += 2;
     if (segmenter_.is_open() || !first) return;
-    while (at + 2 <= stop && trace[at] == mtc_opcode) at += 2;
-    if (at == at_) return;
-    segmenter_.at(at - 2);
-    segmenter_.on_later_timestamp(clock_.on_mtcs({trace + at_, trace + at}));
-    at_ = at;
+    const MtcRow row = mtc_row_after(trace + at_, trace + stop);
+    if (row.size == 0) return;
+    at_ += row.size;
+    segmenter_.at(at_ - 2);
+    if (const auto last = clock_.count_mtc_periods(row.periods, trace[at_ - 1]))
+      segmenter_.on_later_timestamp(*last);
   }
 
   // Inside a PEBS block, some bytes that look like a TNT are not.
@@ -237,6 +238,20 @@ class PacketReader {
     std::size_t at = at_;
     LastIp last_ip = last_ip_;
     Segmenter::Appender out(segmenter_);
+    constexpr std::uint8_t far_tip = LastIp::sign_extended << 5 | tip;
+    const auto read_tip = [&](unsigned ip_bytes) __attribute__((always_inline)) {
+      const std::size_t size = ip_sizes[ip_bytes];
+      LastIp next = last_ip;
+      if (size == reserved_ip_size || !next.update(ip_bytes, word_at(trace + at + 1)) ||
+          !out.stays_in_segment(next.address()))
+        return false;
+      const std::size_t after = at + 1 + size;
+      out.add_tip(at, next.address(),
+                  is_cyc(trace[after]) ? is_tnt_at(after) : is_short_tnt(trace[after]));
+      last_ip = next;
+      at = after;
+      return true;
+    };
     while (at < end) {
       const std::uint8_t byte = trace[at];
       if (is_short_tnt(byte)) {
@@ -244,17 +259,11 @@ class PacketReader {
             short_tnts_in(at + sizeof(std::uint64_t) <= stop ? word_at(trace + at) : byte);
         out.add_tnt(at, tnts.bits, tnts.count, tnts.last);
         at += tnts.size;
+      } else if (byte == far_tip) {
+        // With a constant size, the next packet need not wait for this one's first byte.
+        if (!read_tip(LastIp::sign_extended)) break;
       } else if ((byte & 0x1fU) == tip) {
-        const std::size_t size = ip_sizes[byte >> 5];
-        LastIp next = last_ip;
-        if (size == reserved_ip_size || !next.update(byte >> 5, word_at(trace + at + 1)) ||
-            !out.stays_in_segment(next.address()))
-          break;
-        const std::size_t after = at + 1 + size;
-        out.add_tip(at, next.address(),
-                    is_cyc(trace[after]) ? is_tnt_at(after) : is_short_tnt(trace[after]));
-        last_ip = next;
-        at = after;
+        if (!read_tip(byte >> 5)) break;
       } else if (byte == mtc_opcode) {
         if (const auto time = clock_.on_mtc(trace[at + 1]))
           out.add_time(at, Packet::Kind::timestamp, *time);

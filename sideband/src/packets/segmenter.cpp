@@ -154,7 +154,7 @@ bool Segmenter::on_disable(const std::optional<Address>& target) {
   }
   if (!(is_open() && waits_for_tip_) && !stop_waiting()) return false;
   if (is_open()) {
-    open_.then_pip = last_pip_ && has_pip_after_last_branch();
+    if (last_pip_) open_.then_pip = has_pip_after_last_branch();
     close(Segment::End::disabled, target);
     settle(TraceEvent::Owner::previous);
   } else if (state_ != State::lost) {  // erratum APL11 puts a TIP.PGD after an overflow

@@ -1,4 +1,4 @@
-// Parses the short TNT and CYC packets that make up most of a trace, with few branches.
+// Parses the short TNT, MTC and CYC packets that make up most of a trace, with few branches.
 #pragma once
 
 #include <array>
@@ -55,6 +55,20 @@ inline constexpr auto short_tnts = [] {
   return {(tnt & ~(~0ULL >> full_bits)) | last.bits >> full_bits,
           static_cast<std::uint8_t>(full_bits + last.count),
           static_cast<std::uint8_t>(last_at / 8 + 1), last.last};
+}
+
+struct MtcRow {
+  std::size_t size = 0;
+  std::uint64_t periods = 0;
+};
+
+// The MTC packets from `begin` on. One must end right before it.
+inline MtcRow mtc_row_after(const std::uint8_t* begin, const std::uint8_t* end) {
+  std::uint64_t periods = 0;
+  const std::uint8_t* at = begin;
+  for (; end - at >= 2 && at[0] == mtc_opcode; at += 2)
+    periods += static_cast<std::uint8_t>(at[1] - at[-1]);
+  return {static_cast<std::size_t>(at - begin), periods};
 }
 
 struct ShortCyc {

@@ -8,7 +8,7 @@
 namespace ptsb::flow {
 namespace {
 
-void enter(const Segment& segment, WalkState& at) {
+[[gnu::always_inline]] inline void enter(const Segment& segment, WalkState& at) {
   if (segment.after_psb || segment.start_kind == Segment::Start::resync) {
     at.stack.clear();
     at.stack_is_complete = segment.after_psb;
@@ -147,6 +147,18 @@ WalkResult& SegmentWalker::walk(const Scan& scan, const Segment& segment, const 
       at.user_resume = segment.end;
   }
   return walked_;
+}
+
+std::uint64_t SegmentWalker::count_until_disabled(const Segment& segment, WalkState& at,
+                                                  RunBuffer& runs) {
+  enter(segment, at);
+  const Packet* first = segment.packets.data();
+  Walk walk{first, first + segment.packets.size(), at, code_, superblocks_, runs};
+  walk.counts_only = true;
+  if (walk_graph(walk) != WalkStatus::done || walk_to_end(walk, segment) != WalkStatus::done)
+    return 0;
+  at.user_resume = *at.address;
+  return walk.instructions;
 }
 
 // `to_end`: the walk's packets are the last of the segment.

@@ -94,6 +94,9 @@ class SegmentWalker {
   WalkResult& walk(const Scan& scan, const Segment& segment, const CodeView& view,
                    const Options& options, WalkState& at, RunBuffer& runs);
   [[nodiscard]] WalkResult& last_result() { return walked_; }
+  // Counts a segment of user code that ends in a TIP.PGD, in the code that is selected. It gives 0
+  // if anything is unusual, and `at` is then of no use.
+  std::uint64_t count_until_disabled(const Segment& segment, WalkState& at, RunBuffer& runs);
   // Appends about `most_runs` more of its runs. False if those were the last.
   bool walk_on(UnwalkedSegment& rest, std::size_t most_runs, RunBuffer& runs);
   // The block that the FUP of an interrupted segment names, or null.
