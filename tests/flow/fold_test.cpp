@@ -56,13 +56,13 @@ struct JoinedBatches {
 // Thread 100 calls a function that makes a system call, and does so twelve times before and after
 // something else happens. A round has four instructions, and the first has two.
 struct Interlude : Launched {
-  static constexpr std::uint64_t usual = 0x5000, missing = 0x6000, mremap = 0x7000, twice = 0x8000;
+  static constexpr std::uint64_t usual = 0x5000, missing = 0x6000, mremap = 0x7000, nested = 0x8000;
 
   Interlude() : Launched("ffd0 ebfc", {.psb_period = 1 << 16}) {
     thread.maps(usual, "/usual", hex("0f05 c3"))
         .maps({.address = missing, .name = "/missing", .code = hex("0f05 c3"), .saved = false})
         .maps(mremap, "/mremap", hex("b819000000 0f05 c3"))
-        .maps(twice, "/twice", hex("0f05 0f05 c3"))
+        .maps(nested, "/nested", hex("e801000000 c3 0f05 c3"))
         .maps({.address = 0x9000, .code = hex("c3")});
     makes_calls();
   }
@@ -145,8 +145,8 @@ BOOST_AUTO_TEST_CASE(joins_counted_batches_only_for_a_value_that_asks) {
 }
 
 BOOST_FIXTURE_TEST_CASE(a_joined_batch_returns_from_calls_made_before_a_system_call, Interlude) {
-  thread.runs("", {twice}).runs();
-  BOOST_TEST(joined_batches() == "2 97 ");
+  thread.runs("", {nested}).renames("b");
+  BOOST_TEST(joined_batches() == "2 49 5 44 ");
 }
 
 BOOST_FIXTURE_TEST_CASE(a_joined_batch_ends_where_the_thread_resumes_elsewhere, Interlude) {
@@ -155,7 +155,7 @@ BOOST_FIXTURE_TEST_CASE(a_joined_batch_ends_where_the_thread_resumes_elsewhere, 
 }
 
 BOOST_FIXTURE_TEST_CASE(a_joined_batch_ends_at_missing_code, Interlude) {
-  thread.runs("", {missing});
+  thread.runs("", {missing}).renames("b");
   BOOST_TEST(joined_batches().starts_with("2 44 3 - "));
 }
 
