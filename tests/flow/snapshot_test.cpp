@@ -54,6 +54,26 @@ BOOST_AUTO_TEST_CASE(a_snapshot_that_is_cut_or_changed_repeats_nothing_of_the_on
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_cut_snapshot_with_no_timestamps_repeats_nothing_either) {
+  synth::Options options = small_ring;
+  options.timing = Timing::none;
+  Launched a("7401 90 7401 90 ebf8", options);
+  a.thread.wanders(20'000);
+  a.story.snapshot();
+  a.thread.wanders(400).exits();
+  synth::Output output = a.story.finish();
+  const auto snapshots = records_of(output, pevent::RecordType::auxtrace);
+  const auto flow_up_to = [&](const std::uint8_t* end) {
+    synth::Output cut = output;
+    cut.perf_data.resize(static_cast<std::size_t>(end - output.perf_data.data()));
+    return decode(cut).flow(100);
+  };
+  const Bytes first = snapshots.at(0).payload, second = snapshots.at(1).payload;
+  const Addresses of_first = flow_up_to(first.data() + first.size());
+  BOOST_TEST(!of_first.empty());
+  BOOST_TEST((flow_up_to(second.data() + second.size() / 2) == of_first));
+}
+
 BOOST_AUTO_TEST_CASE(snapshots_far_apart_have_an_edge_between_them) {
   Launched a(spinner, small_ring);
   a.thread.runs(turns(5000));

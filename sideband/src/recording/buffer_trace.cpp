@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <unordered_set>
 #include <utility>
 
@@ -54,7 +55,7 @@ class SeenPeriods {
 BufferTrace::BufferTrace(std::span<const Chunk> chunks, const Schedule& schedule,
                          const TraceConfig& config, bool cut, const pevent::Reader* reader)
     : schedule_(schedule), reader_(reader) {
-  std::uint64_t aux_end = 0;
+  std::uint64_t aux_end = 0, largest = 0;
   SeenPeriods seen(config);
   auto unread = chunks.begin();
   // Reading PSB times is slow, so earlier snapshots are read only when one fails to join on.
@@ -71,7 +72,11 @@ BufferTrace::BufferTrace(std::span<const Chunk> chunks, const Schedule& schedule
   for (const Chunk& chunk : chunks) {
     if (chunk.bytes.empty()) continue;
     if (chunk.snapshot) snapshots_.push_back(chunk.reference);
-    if (!extend_stretch(chunk, aux_end)) start_stretch(chunk, repeated_in(chunk));
+    largest = std::max(largest, chunk.bytes.size());
+    if (!extend_stretch(chunk, aux_end)) {
+      if (cut && &chunk == &chunks.back() && ends_in_old_trace(chunk, largest)) break;
+      start_stretch(chunk, repeated_in(chunk));
+    }
     aux_end = chunk.aux_offset + chunk.bytes.size();
   }
   if (cut && !stretches_.empty()) stretches_.back().after = GapCause::trace_cut;
@@ -122,6 +127,16 @@ void BufferTrace::start_stretch(const Chunk& chunk, std::size_t seen) {
     stretch.before = cause;
   stretches_.push_back(stretch);
   append_bytes(chunk.bytes.subspan(seen), chunk.reference);
+}
+
+// Whether a snapshot that is cut short has not yet got past the trace that it repeats.
+bool BufferTrace::ends_in_old_trace(const Chunk& chunk, std::uint64_t ring_size) const {
+  if (!chunk.snapshot || stretches_.empty()) return false;
+  std::vector<std::uint8_t> snapshot, old;
+  read(chunk.bytes, snapshot);
+  const Bytes bytes = Bytes(snapshot).subspan(find_psb(snapshot, 0));
+  copy(std::max(stretches_.back().begin, size_ - std::min(size_, ring_size)), size_, old);
+  return !bytes.empty() && memmem(old.data(), old.size(), bytes.data(), bytes.size()) != nullptr;
 }
 
 void BufferTrace::read(Bytes stored, std::vector<std::uint8_t>& out) const {

@@ -96,6 +96,7 @@ class BufferTrace {
   bool extend_stretch(const Chunk& chunk, std::uint64_t aux_end);
   // Skips the first `seen` bytes, whose PSB times an earlier snapshot already had.
   void start_stretch(const Chunk& chunk, std::size_t seen);
+  [[nodiscard]] bool ends_in_old_trace(const Chunk& chunk, std::uint64_t ring_size) const;
   void read(Bytes stored, std::vector<std::uint8_t>& out) const;  // appends
   [[nodiscard]] std::size_t possible_padding() const;
   void append_bytes(Bytes bytes, Tsc reference);
