@@ -72,15 +72,13 @@ std::size_t PieceDecoder::join_system_calls(std::span<const PlacedSegment> next,
       ran_assumed_code_.contains(owner_.life)) {
     return 0;
   }
-  const std::span series(next.begin(), std::ranges::find_if_not(next, [&](const auto& placed) {
-                           return is_like_the_one_before(placed);
-                         }));
-  if (series.size() < least_series) return 0;
+  const auto is_alike = [&](const PlacedSegment& placed) { return is_like_the_one_before(placed); };
+  if (!std::ranges::all_of(next.first(least_series), is_alike)) return 0;
 
   RunBuffer& runs = result_->runs;
   RunSequence all{.first_run = runs.size};
   WalkState after = at;
-  walker_.code().select(series[0].attribution.code.for_privilege(false), series[0].segment.mode);
+  walker_.code().select(next[0].attribution.code.for_privilege(false), next[0].segment.mode);
   const auto count = [&](const Segment& segment, std::optional<Address> resumption) {
     runs.size = all.first_run;
     if (segment.begin != resumption) return false;
@@ -90,22 +88,24 @@ std::size_t PieceDecoder::join_system_calls(std::span<const PlacedSegment> next,
     const Block* const last = runs.data()[runs.size - 1].block;
     return last->ending == Ending::far_call && !may_end_in_mremap(last);
   };
-  for (const PlacedSegment& placed : series) {
+  std::size_t joined = 0;
+  for (; joined != next.size() && is_alike(next[joined]); ++joined) {
+    const PlacedSegment& placed = next[joined];
     if (!count(placed.segment,
-               &placed == series.data() ? result_->items.back().resume.address : after.address)) {
+               joined == 0 ? result_->items.back().resume.address : after.address)) {
       runs.size = all.first_run;
       unusual_ = &placed;
       return 0;
     }
   }
   all.end_run = runs.size;
-  all.next = series.back().segment.end;
-  set_owner(series.back());
+  all.next = next[joined - 1].segment.end;
+  set_owner(next[joined - 1]);
   join_last_batch(all);
   at = after;
   at.time = std::max(at.time, owner_.order);
   at_fup_ = {};
-  return series.size();
+  return joined;
 }
 
 }  // namespace ptsb::flow
