@@ -21,7 +21,7 @@ flow::StraightCode check_instruction(Bytes code, Mode mode) {
   const auto reference = decode_with_zydis(code, mode);
   expect_of_code(!reference || agree(ours, *reference), "Zydis agrees", code, mode);
   if (ours.count == 0) return ours;
-  expect_of_code(ours.size <= code.size() && ours.size <= flow::longest_instruction,
+  expect_of_code(ours.size <= code.size() && ours.size <= Block::longest_instruction,
                  "the instruction fits", code, mode);
 
   // A copy of its own, so that the sanitizer sees a read past its end.

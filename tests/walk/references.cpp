@@ -105,7 +105,7 @@ std::string describe(const flow::StraightCode& instruction) {
 
 std::string describe(Bytes code, Mode mode) {
   return fmt::format("{}-bit {:02x}", 16 << raw(mode),
-                     fmt::join(code.first(std::min(code.size(), flow::longest_instruction)), ""));
+                     fmt::join(code.first(std::min(code.size(), Block::longest_instruction)), ""));
 }
 
 std::optional<flow::StraightCode> decode_with_zydis(Bytes code, Mode mode) {

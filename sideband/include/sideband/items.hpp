@@ -64,6 +64,8 @@ enum class Ending : std::uint8_t {
 
 // Straight-line code, wherever it is loaded. Lives as long as its Flow.
 struct Block {
+  static constexpr std::size_t longest_instruction = 15;
+
   const CodeFile* file = nullptr;
   std::uint64_t offset = 0;               // of the first instruction, in `file`
   const std::uint8_t* bytes = nullptr;    // `size` of them

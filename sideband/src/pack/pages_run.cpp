@@ -9,7 +9,6 @@ namespace ptsb::packing {
 namespace {
 
 constexpr std::uint64_t packed_page_size = 0x1000;
-constexpr std::uint64_t longest_instruction = 15;
 
 template <class Struct>
 void append_struct(std::string& out, const Struct& value) {
@@ -54,7 +53,7 @@ std::string core_file(std::vector<Elf64_Phdr> segments, const std::string& conte
 
 void PagesRun::add(Address begin, std::uint64_t size) {
   // Decoders look at the instruction after the last one that ran.
-  const std::uint64_t last = raw(begin + size + longest_instruction) / packed_page_size;
+  const std::uint64_t last = raw(begin + size + Block::longest_instruction) / packed_page_size;
   for (std::uint64_t page = raw(begin) / packed_page_size; page <= last; ++page) {
     if (page != latest_ || pages_.empty()) pages_.insert(latest_ = page);
   }

@@ -44,7 +44,7 @@ void CountedWalks::remember(const Segment& segment, const CodeView& code, std::u
 bool CountedWalks::recall_long(const Segment& segment, const CodeView& code, WalkState& at,
                                RunBuffer& runs, WalkResult& walked) const {
   const CodeView view = code.for_privilege(segment.kernel);
-  const auto [first, last] = std::ranges::equal_range(offsets_, segment.offset);
+  const auto [first, last] = std::equal_range(offsets_.begin(), offsets_.end(), segment.offset);
   const std::span here(walks_.begin() + (first - offsets_.begin()),
                        walks_.begin() + (last - offsets_.begin()));
   const auto known = std::ranges::find_if(here, [&](const Counted& one) {

@@ -11,6 +11,7 @@
 #include "code/ranges.hpp"
 #include "recording/access.hpp"
 #include "support/location.hpp"
+#include "support/section_names.hpp"
 
 namespace ptsb {
 namespace {
@@ -147,7 +148,7 @@ struct ProcessImage::State {
       if ((section.flags & SHF_EXECINSTR) == 0 || !offset) continue;
       const FileSpan span = span_at(section.address, section.bytes.size(), *offset);
       constant.add(span);
-      if (section.name.starts_with(".plt") || section.name == ".iplt") plt.add(span);
+      if (pevent::support::is_plt(section.name)) plt.add(span);
     }
   }
 };

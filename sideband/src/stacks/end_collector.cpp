@@ -102,7 +102,7 @@ void EndCollector::add(const Event& event) {
 std::optional<Step> EndCollector::interrupted_step(const Tail& tail) {
   const CodePoint point = tail.interrupted.value_or(CodePoint{});
   if (point.file == nullptr || point.offset >= point.file->bytes.size()) return {};
-  const Bytes code = point.file->read(point.offset, flow::longest_instruction);
+  const Bytes code = point.file->read(point.offset, Block::longest_instruction);
   const Bytes bytes =
       code.first(std::max<std::size_t>(flow::decode_instruction(code, tail.mode).size, 1));
   const ThreadEnd& end = tail.end;

@@ -6,6 +6,8 @@
 #include <cstring>
 #include <map>
 
+#include "support/section_names.hpp"
+
 namespace ptsb::symbols {
 namespace {
 
@@ -66,7 +68,7 @@ std::vector<PltStub> plt_stubs(const code::ElfFile& elf) {
   const auto slots = relocations_of(elf);
   std::vector<PltStub> stubs;
   for (const ElfFile::Section& section : elf.sections()) {
-    if (!section.name.starts_with(".plt") && section.name != ".iplt") continue;
+    if (!pevent::support::is_plt(section.name)) continue;
     elf.load(section.bytes);
     // Stubs take 8 or 16 bytes. One starts wherever there is a jump through a known slot.
     const std::size_t first = stubs.size();

@@ -30,7 +30,7 @@ BlockNode* BlockCache::block(Section& section, std::uint64_t position) {
     if (BlockNode* const known = find(first, section.offset + position)) return known;
     if (made == BlockNumber{}) {
       made = analyse(section, position,
-                     section.read(position, most_instructions * longest_instruction),
+                     section.read(position, most_instructions * Block::longest_instruction),
                      most_instructions);
       if (made == BlockNumber{}) return nullptr;
     }
@@ -41,9 +41,9 @@ BlockNode* BlockCache::block(Section& section, std::uint64_t position) {
 }
 
 BlockNode* BlockCache::straddling(const Section& section, std::uint64_t position, Bytes rest) {
-  const Bytes start = section.read(position, longest_instruction);
-  if (start.size() >= longest_instruction) return nullptr;
-  rest = rest.first(std::min(rest.size(), longest_instruction));
+  const Bytes start = section.read(position, Block::longest_instruction);
+  if (start.size() >= Block::longest_instruction) return nullptr;
+  rest = rest.first(std::min(rest.size(), Block::longest_instruction));
   std::vector<std::uint8_t> bytes(start.size() + rest.size());
   std::copy(rest.begin(), rest.end(), std::copy(start.begin(), start.end(), bytes.begin()));
   const auto [entry, fresh] = straddling_.try_emplace({&section, position, std::move(bytes)});

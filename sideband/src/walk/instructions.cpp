@@ -51,7 +51,7 @@ class Decoder {
   bool read() {
     for (PrefixEffect effect; (effect = tables.prefixes[peek()]).keeps != 0;) {
       prefixes_ = (prefixes_ & effect.keeps) | effect.sets;
-      if (++length_ == longest_instruction) return false;
+      if (++length_ == Block::longest_instruction) return false;
     }
     select(next());
     if (opcode_.operands == Operands::escape) {
@@ -63,7 +63,7 @@ class Decoder {
     const bool is_irregular = (opcode_.irregular_forms & tables.modrm[0][modrm].form) != 0;
     if (is_irregular && !apply_own_rule(modrm)) return false;
     length_ += immediate_size();
-    return length_ <= longest_instruction;
+    return length_ <= Block::longest_instruction;
   }
 
   [[nodiscard]] unsigned peek() const { return bytes_[length_]; }

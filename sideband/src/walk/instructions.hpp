@@ -8,8 +8,6 @@
 
 namespace ptsb::flow {
 
-inline constexpr std::size_t longest_instruction = 15;
-
 // What the walkers need to know of an instruction besides its Ending, as bits.
 namespace trait {
 inline constexpr std::uint8_t ptwrite = 1;

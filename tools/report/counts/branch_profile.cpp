@@ -8,6 +8,8 @@
 #include <span>
 #include <utility>
 
+#include "support/section_names.hpp"
+
 namespace ptsb::report {
 namespace {
 
@@ -159,7 +161,7 @@ BranchProfile branch_profile(const Binary& binary, const FileCounts& counts) {
 
   // BOLT counts every range in a stub as a mismatch.
   for (const Binary::Section& section : binary.sections()) {
-    if (!section.name.starts_with(".plt") && section.name != ".iplt") continue;
+    if (!pevent::support::is_plt(section.name)) continue;
     std::erase_if(profile.ranges, [&](const BranchProfile::Counted& range) {
       return section.begin <= range.from && range.from < section.end;
     });

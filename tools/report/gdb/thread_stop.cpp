@@ -8,8 +8,6 @@
 namespace ptsb::report::gdb {
 namespace {
 
-constexpr std::uint64_t longest_instruction = 15;
-
 // Indexes into user_regs_struct.
 struct RegisterLayout {
   std::size_t size = 0, count = 0, pc = 0, sp = 0, flags = 0;
@@ -53,7 +51,7 @@ const CodePoint* innermost_point(std::span<const Frame> stack) {
 }
 
 Address after(const CodePoint& instruction, Mode mode) {
-  const Bytes code = instruction.file->read(instruction.offset, longest_instruction);
+  const Bytes code = instruction.file->read(instruction.offset, Block::longest_instruction);
   return instruction.address + length_of_first(code, mode).value_or(1);
 }
 
@@ -73,7 +71,7 @@ ThreadStop::ThreadStop(const ThreadEnd& end, const ProcessImage& image, Mode mod
   std::vector<std::uint64_t> core = image.core_registers(end.place.thread.tid);
   if (core.size() == layout.count) {
     const Address core_pc{core[layout.pc]};
-    const Bytes code = instruction.file->read(instruction.offset, longest_instruction);
+    const Bytes code = instruction.file->read(instruction.offset, Block::longest_instruction);
     const auto undone = stack_change_undone(end.ending, code, layout.size);
     if (core_pc == pc || (enters_kernel(code) && core_pc == after(instruction, mode))) {
       pc = core_pc;

@@ -49,7 +49,7 @@ void InstructionCounts::add(const Batch& batch) {
 }
 
 void InstructionCounts::add_unrun(CountedFunction& counted) const {
-  constexpr std::uint64_t longest_instruction = 15, largest_function = 1 << 20;
+  constexpr std::uint64_t largest_function = 1 << 20;
   const CountedInstruction first = counted.instructions.begin()->second;
   const std::uint64_t into = symbols_.symbol(first.point).offset;
   if (into > std::min(first.point.offset, largest_function)) return;
@@ -64,7 +64,7 @@ void InstructionCounts::add_unrun(CountedFunction& counted) const {
     }
     Bytes bytes = point.file->read(
         point.offset,
-        std::min(longest_instruction, is_past_last ? ~0UL : next->first - point.offset));
+        std::min(Block::longest_instruction, is_past_last ? ~0UL : next->first - point.offset));
     const Symbol symbol = symbols_.symbol(point);
     if (bytes.empty() || symbol.function != counted.function || symbol.offset != at) return;
     bytes = bytes.first(length_of_first(bytes, first.mode).value_or(1));
