@@ -33,10 +33,9 @@ void CountedWalks::remember(const Segment& segment, const CodeView& code, std::u
                             const WalkState& after) {
   if (!is_long(segment) || walks_.size() == most_counted_walks || !after.stack_is_complete ||
       walked.sequences.size() != 1 || walked.ran_at_fup || !walked.cycle.empty() ||
-      runs.size() < 2 || (!offsets_.empty() && segment.offset < offsets_.back())) {
+      runs.size() < 2 || (!walks_.empty() && segment.offset < walks_.back().segment.offset)) {
     return;
   }
-  offsets_.push_back(segment.offset);
   walks_.push_back(
       {segment, code, start_hash, walked.sequences[0], runs.front(), runs.back(), after});
 }
@@ -44,9 +43,9 @@ void CountedWalks::remember(const Segment& segment, const CodeView& code, std::u
 bool CountedWalks::recall_long(const Segment& segment, const CodeView& code, WalkState& at,
                                RunBuffer& runs, WalkResult& walked) const {
   const CodeView view = code.for_privilege(segment.kernel);
-  const auto [first, last] = std::equal_range(offsets_.begin(), offsets_.end(), segment.offset);
-  const std::span here(walks_.begin() + (first - offsets_.begin()),
-                       walks_.begin() + (last - offsets_.begin()));
+  const auto offset_of = [](const Counted& one) { return one.segment.offset; };
+  const std::span here(std::ranges::lower_bound(walks_, segment.offset, {}, offset_of),
+                       std::ranges::upper_bound(walks_, segment.offset, {}, offset_of));
   const auto known = std::ranges::find_if(here, [&](const Counted& one) {
     return extent_of(one.segment) == extent_of(segment) && one.code == view &&
            one.start_hash == (segment.after_psb ? 0 : hash_of(at));

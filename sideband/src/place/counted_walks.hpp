@@ -14,10 +14,7 @@ std::uint64_t hash_of(const WalkState& at);
 // Each job has its own.
 class CountedWalks {
  public:
-  void clear() {
-    walks_.clear();
-    offsets_.clear();
-  }
+  void clear() { walks_.clear(); }
   // `start_hash` is that of the state before the walk, or 0 after a PSB.
   void remember(const Segment& segment, const CodeView& code, std::uint64_t start_hash,
                 const WalkResult& walked, std::span<const Run> runs, const WalkState& after);
@@ -42,8 +39,7 @@ class CountedWalks {
   bool recall_long(const Segment& segment, const CodeView& code, WalkState& at, RunBuffer& runs,
                    WalkResult& walked) const;
 
-  std::vector<Counted> walks_;
-  std::vector<std::uint64_t> offsets_;  // of their segments, in order
+  std::vector<Counted> walks_;  // by the offset of their segments
 };
 
 }  // namespace ptsb::flow

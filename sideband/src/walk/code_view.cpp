@@ -208,10 +208,10 @@ BlockNode* CodeCursor::find_block(Address address) {
   if (BlockNode* node = blocks_.block(*range.section, position)) return node;
 
   missing_ = &no_instruction;
-  if (range.size - position >= pt_max_insn_size) return nullptr;
+  if (range.size - position >= Block::longest_instruction) return nullptr;
   // A patch or a code provider can cut one instruction into several ranges.
   std::vector<std::uint8_t> rest;
-  for (Address end = range.begin + range.size; end - address < pt_max_insn_size;) {
+  for (Address end = range.begin + range.size; end - address < Block::longest_instruction;) {
     const Range next = range_at(end);
     if (next.section == nullptr) {
       missing_ = next.missing;
@@ -220,7 +220,7 @@ BlockNode* CodeCursor::find_block(Address address) {
     recent_.dependence.add(next.dependence);
     recent_.meets_jit_code = recent_.meets_jit_code || next.meets_jit_code;
     recent_.oldest_jit_version = view_.versions[jit_layer];
-    const Bytes more = next.section->read(end - next.begin, pt_max_insn_size);
+    const Bytes more = next.section->read(end - next.begin, Block::longest_instruction);
     rest.insert(rest.end(), more.begin(), more.end());
     if (BlockNode* node = blocks_.straddling(*range.section, position, rest)) return node;
     end = next.begin + next.size;

@@ -18,7 +18,7 @@ class CallTree {
     bool doubted = false;
     bool inlined = false;
     std::uint64_t certain = 0, uncertain = 0;
-    // The children are in the order in which they were first called.
+    // A new child goes after the one that was called before it.
     Node *first_child = nullptr, *next_sibling = nullptr;
     Node* latest_child = nullptr;  // that was called
   };
